@@ -1,0 +1,47 @@
+"""A discrete-event wireless network simulator with plug-in policies."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from netsim.errors import InputError as InputError
+    from netsim.errors import PolicyError as PolicyError
+    from netsim.policy.base import Planner as Planner
+    from netsim.policy.base import PowerAllocator as PowerAllocator
+    from netsim.policy.base import Scheduler as Scheduler
+    from netsim.policy.base import compiled as compiled
+    from netsim.policy.views import Slot as Slot
+    from netsim.policy.views import Task as Task
+    from netsim.policy.views import Uplink as Uplink
+    from netsim.results.folder import load_results as load_results
+    from netsim.study.api import run as run
+    from netsim.world.forecast import Forecast as Forecast
+
+# Imported on first use, so that `netsim --help` doesn't wait for numba and pandas.
+_HOMES = {
+    "Forecast": "world.forecast",
+    "InputError": "errors",
+    "Planner": "policy.base",
+    "PolicyError": "errors",
+    "PowerAllocator": "policy.base",
+    "Scheduler": "policy.base",
+    "Slot": "policy.views",
+    "Task": "policy.views",
+    "Uplink": "policy.views",
+    "compiled": "policy.base",
+    "load_results": "results.folder",
+    "run": "study.api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'netsim' has no attribute {name!r}")
+    return getattr(import_module(f"netsim.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,33 @@
+"""Array types, and the guard on arrays that policies are shown."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+FloatArray = NDArray[np.float64]
+IntArray = NDArray[np.int64]
+Rows = NDArray[Any]
+"""A structured array: a small table without the cost of a DataFrame."""
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def frozen(array: _Array) -> _Array:
+    """The same array, which now refuses writes."""
+    array.setflags(write=False)
+    return array
+
+
+def rows(**columns: NDArray[Any]) -> Rows:
+    """Equally long columns as one structured array."""
+    table = np.empty(len(next(iter(columns.values()))), [(name, column.dtype) for name, column in columns.items()])
+    for name, column in columns.items():
+        table[name] = column
+    return table
+
+
+def ragged(counts: IntArray) -> tuple[IntArray, IntArray]:
+    """For runs of these lengths laid end to end: each element's run, and its place in the run."""
+    run = np.repeat(np.arange(len(counts)), counts)
+    return run, np.arange(len(run)) - (np.cumsum(counts) - counts)[run]

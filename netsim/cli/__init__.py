@@ -1,0 +1,45 @@
+"""The command line. It only parses arguments, and each command imports what it needs when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import netsim
+from netsim.cli import listing, running
+from netsim.errors import InputError, PolicyError
+
+app = typer.Typer(
+    help="Compare wireless resource-allocation policies in simulation. Start with: netsim run roadside",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("run")(running.run)
+app.command("list")(listing.list_all)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"netsim {netsim.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Exit status: 0 done, 1 a policy or trial failed, 2 bad input."""
+    try:
+        app(prog_name="netsim")
+    except (InputError, PolicyError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        print(f"error: {error}. Finished work is kept, and the same command carries on.", file=sys.stderr)
+        sys.exit(1)

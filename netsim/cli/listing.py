@@ -1,0 +1,21 @@
+import typer
+
+
+def list_all() -> None:
+    """Show the bundled scenarios and the installed policies."""
+    from netsim.policy import registry
+    from netsim.scenario.source import bundled
+
+    sections: dict[str, dict[str, str]] = {"Scenarios": {}, "Downlink policies": {}, "Uplink policies": {}}
+    for name, path in bundled().items():
+        sections["Scenarios"][name] = path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
+    for name, targets in registry.registered().items():
+        link, summary = registry.summarise(targets[0])
+        clash = f"Registered twice: {' and '.join(targets)}" if len(targets) > 1 else ""
+        sections.setdefault(f"{link.capitalize() or 'Other'} policies", {})[name] = clash or summary
+    width = max(len(name) for entries in sections.values() for name in entries)
+    blocks = [
+        "\n".join([title, *(f"  {name:{width}}  {text}" for name, text in entries.items())])
+        for title, entries in sections.items()
+    ]
+    typer.echo("\n\n".join(blocks))

@@ -1,0 +1,47 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Any
+
+import typer
+
+from netsim.errors import InputError
+
+Scenario = Annotated[str, typer.Argument(metavar="SCENARIO", help="A YAML file, or a name from `netsim list`.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a dotted key to a YAML value. Repeatable.")
+]
+Trials = Annotated[int | None, typer.Option(help="The number of trials.")]
+Seed = Annotated[int | None, typer.Option(help="The seed of all randomness.")]
+Jobs = Annotated[int | None, typer.Option(help="Worker processes. Default: all cores, for a run that is long enough.")]
+Baselines = Annotated[
+    list[str] | None,
+    typer.Option("--baseline", metavar="LABEL", help="The policy to compare with, one a link. Default: its first."),
+]
+
+
+def parse_settings(texts: list[str] | None) -> dict[str, Any]:
+    from netsim.scenario.source import parse_value
+
+    return {key: parse_value(value, f"--set {key}") for key, value in _pairs(texts, "--set", "key=value").items()}
+
+
+def parse_sweeps(texts: list[str] | None) -> dict[str, Any]:
+    from netsim.scenario.source import parse_value
+
+    swept = {
+        key: parse_value(f"[{text}]", f"--sweep {key}") for key, text in _pairs(texts, "--sweep", "key=a,b,c").items()
+    }
+    # One value is no sweep, so a lone list is the values themselves, written as in a file.
+    return {key: each[0] if len(each) == 1 and isinstance(each[0], list) else each for key, each in swept.items()}
+
+
+def _pairs(texts: list[str] | None, option: str, form: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts or ():
+        key, _, value = (part.strip() for part in text.partition("="))
+        if not key or not value:
+            raise InputError(f"{option} takes {form}, not {text!r}")
+        if key in pairs:
+            raise InputError(f"{option} {key} is given twice")
+        pairs[key] = value
+    return pairs

@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netsim.cli import options
+from netsim.errors import PolicyError
+
+
+def run(
+    scenario: options.Scenario,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name, label or file.py:Class. Repeatable; replaces the scenario's list."),
+    ] = None,
+    settings: options.Settings = None,
+    sweep: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B,C", help="Sweep a dotted key. Repeatable.")
+    ] = None,
+    trials: options.Trials = None,
+    seed: options.Seed = None,
+    baseline: options.Baselines = None,
+    jobs: options.Jobs = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The results folder. Default: results/<name>.")
+    ] = None,
+) -> None:
+    """Run a scenario, sweep included, and compare its policies."""
+    from netsim.scenario.load import load
+    from netsim.scenario.source import parse_value
+
+    entries = [parse_value(each, "--policy") if each.startswith("{") else each for each in policy] if policy else None
+    overrides = options.parse_settings(settings)
+    study = load(
+        scenario, policies=entries, overrides=overrides, sweep=options.parse_sweeps(sweep), trials=trials, seed=seed
+    )
+
+    # Only now, so that a slip in the scenario is reported without waiting for the engine to load.
+    from netsim.report.terminal import describe_failures, print_results
+    from netsim.study.api import run_study
+
+    out = out or Path("results", study.name)
+    try:
+        results = run_study(study, jobs=jobs, cluster=cluster, out=out, shown=True, baselines=baseline or ())
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Finished trials are kept, and the same command carries on.", err=True)
+        raise typer.Exit(130) from None
+    print_results(results, baseline or ())
+    typer.echo(f"Results are in {out}")
+    if results.about.failures:
+        raise PolicyError(describe_failures(results))

@@ -1,0 +1,1 @@
+"""The SimPy processes of both links, the slot loop, scores and bounds."""

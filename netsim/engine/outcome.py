@@ -1,0 +1,12 @@
+"""What one policy's run in one world leaves behind."""
+
+from dataclasses import dataclass, field
+
+from netsim.arrays import Rows
+
+
+@dataclass
+class Outcome:
+    scores: dict[str, float]
+    tables: dict[str, Rows] = field(default_factory=dict)
+    """`users` or `devices`, and `grants` if they were asked for."""

@@ -1,0 +1,46 @@
+"""Running one policy in one world, on either link."""
+
+import copy
+
+import simpy
+
+from netsim.engine import downlink_scores, uplink_scores
+from netsim.engine.downlink import DownlinkRun
+from netsim.engine.outcome import Outcome
+from netsim.engine.uplink import UplinkRun
+from netsim.policy.base import Planner, Policy, PowerAllocator, Scheduler
+from netsim.world.downlink import DownlinkModel, DownlinkWorld
+from netsim.world.uplink import UplinkModel, UplinkWorld
+
+Model = DownlinkModel | UplinkModel
+World = DownlinkWorld | UplinkWorld
+
+
+def simulate(world: World, prototype: Policy, *, guard: bool = True, log_grants: bool = False) -> Outcome:
+    policy = copy.deepcopy(prototype)
+    policy.rng = world.streams.generator("policy")
+    env = simpy.Environment()
+    if isinstance(world, UplinkWorld):
+        assert isinstance(policy, PowerAllocator)
+        uplink = UplinkRun(env, world, policy)
+        _run(env)
+        return uplink_scores.score(uplink)
+    assert isinstance(policy, Scheduler | Planner)
+    downlink = DownlinkRun(env, world, policy, guard, log_grants)
+    _run(env)
+    return downlink_scores.score(downlink)
+
+
+def bounds(world: World) -> Outcome:
+    return uplink_scores.bounds(world) if isinstance(world, UplinkWorld) else downlink_scores.bounds(world)
+
+
+def _run(env: simpy.Environment) -> None:
+    try:
+        env.run()
+    except BaseException as error:
+        # SimPy raises a copy. The original has the traceback into the policy.
+        original = error.__cause__ or error
+    else:
+        return
+    raise original

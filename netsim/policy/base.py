@@ -1,0 +1,72 @@
+"""The three kinds of policy. A plug-in subclasses one and writes its one method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike
+
+    from netsim.policy.views import Slot, Uplink
+    from netsim.world.forecast import Forecast
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+class Policy(ABC):
+    """Each trial gets a deep copy of the policy as it was constructed."""
+
+    link: ClassVar[str]
+    rng: "np.random.Generator"
+    """Seeded for each trial. It isn't there yet in `__init__`."""
+    _constructed_with: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        policy = super().__new__(cls)
+        policy._constructed_with = args, kwargs  # so that a stored scenario can name an instance
+        return policy
+
+
+class Scheduler(Policy):
+    """Decides slot by slot whom each cell serves."""
+
+    link = "downlink"
+    memory: tuple[float, ...] = ()
+    """The starting values of the numbers that the engine keeps for each user, in `slot.memory`."""
+
+    @abstractmethod
+    def priority(self, slot: "Slot") -> "ArrayLike":
+        """A number for each waiting user. Each cell serves its highest (ties: the lowest user); -inf waits."""
+
+    def on_frame(self, slot: "Slot", forecast: "Forecast") -> None:
+        """Optional. Called before `priority` when a frame starts or users arrive, to write to `slot.memory`."""
+
+
+class Planner(Policy):
+    """Shares out frames ahead of time. The engine follows the plan."""
+
+    link = "downlink"
+
+    @abstractmethod
+    def plan(self, forecast: "Forecast") -> "ArrayLike":
+        """share[user, frame]: the fraction of its cell's slots that each user should get."""
+
+
+class PowerAllocator(Policy):
+    """Shares the power budget among the uplink's devices."""
+
+    link = "uplink"
+
+    @abstractmethod
+    def allocate(self, uplink: "Uplink") -> "ArrayLike":
+        """mW for each device: each within its cap, and in all within the budget."""
+
+
+def compiled(priority: _Method) -> _Method:
+    """Run a scheduler's `priority` inside the compiled slot loop.
+
+    It must be code that numba can compile. `self` holds the scheduler's attributes that are numbers, as floats.
+    """
+    priority.netsim_compiled = True  # type: ignore[attr-defined]
+    return priority

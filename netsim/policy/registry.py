@@ -1,0 +1,64 @@
+"""Policies that installed packages register under the entry-point group `netsim.policies`."""
+
+import ast
+import functools
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
+
+from netsim.errors import InputError, suggest
+
+_KINDS = {
+    "Scheduler": "downlink",
+    "Planner": "downlink",
+    "LearnedPlanner": "downlink",
+    "PowerAllocator": "uplink",
+}
+
+
+@functools.cache
+def registered() -> dict[str, list[str]]:
+    """Each name's `module:Class`: more than one if packages clash."""
+    found: dict[str, list[str]] = {}
+    for entry in entry_points(group="netsim.policies"):
+        if entry.value not in found.setdefault(entry.name, []):
+            found[entry.name].append(entry.value)
+    return found
+
+
+def reference(name: str) -> str:
+    """The `module:Class` or `file.py:Class` that a scenario's `use` stands for."""
+    if ":" in name:
+        return name
+    if name.endswith(".py"):
+        raise InputError(f"name the class too: {name}:ClassName")
+    if name not in registered():
+        raise InputError(f"no policy is called {name!r}. {suggest(name, registered())}")
+    if len(targets := registered()[name]) > 1:
+        raise InputError(f"two packages register {name!r}. Use one of {' or '.join(targets)} in its place.")
+    return targets[0]
+
+
+def name_of(kind: type) -> str | None:
+    """The name that a class is registered under."""
+    target = f"{kind.__module__}:{kind.__qualname__}"
+    return next((name for name, targets in registered().items() if targets == [target]), None)
+
+
+def summarise(target: str) -> tuple[str, str]:
+    """A policy's link and the first line of its docstring, read from its source: importing it might load torch."""
+    module, _, name = target.partition(":")
+    try:
+        spec = find_spec(module)
+        tree = ast.parse(Path(spec.origin).read_bytes()) if spec and spec.origin else ast.Module([], [])
+    except (ImportError, OSError, SyntaxError, ValueError) as error:
+        return "", f"can't be read: {error}"
+    classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
+    if name not in classes:
+        return "", target
+
+    def link(kind: str) -> str:
+        bases = [ast.unparse(base).rpartition(".")[2] for base in classes[kind].bases] if kind in classes else []
+        return _KINDS.get(kind) or next((found for base in bases if base != kind and (found := link(base))), "")
+
+    return link(name), (ast.get_docstring(classes[name]) or "").partition("\n")[0]

@@ -1,0 +1,40 @@
+"""The rate formulas of both links."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from netsim.arrays import FloatArray
+
+
+def from_db(decibels: ArrayLike) -> FloatArray:
+    linear: FloatArray = np.exp(np.multiply(decibels, np.log(10) / 10))
+    return linear
+
+
+def shannon_bps(bandwidth_hz: float | FloatArray, sinr: FloatArray) -> FloatArray:
+    """W log2(1 + SINR)."""
+    rate: FloatArray = np.log1p(sinr) * (bandwidth_hz / np.log(2))
+    return rate
+
+
+def mrc_gain(channel: NDArray[np.complexfloating[Any, Any]]) -> FloatArray:
+    """G[k, l] = |h_k^H h_l|² / ‖h_k‖², the gain of device l in device k's combiner, from h[device, antenna].
+
+    Equation (2) of "Learning Centric Power Allocation for Edge Intelligence" (Wang et al.).
+    """
+    inner = channel.conj() @ channel.T
+    gain: FloatArray = np.abs(inner) ** 2 / inner.diagonal().real[:, None]
+    return gain
+
+
+def cross_gain(gain: FloatArray) -> FloatArray:
+    """G without its diagonal: what interferes."""
+    return gain - np.diag(gain.diagonal())
+
+
+def uplink_sinr(gain: FloatArray, noise_mw: float, power_mw: FloatArray) -> FloatArray:
+    """Each device's SINR with all of them sending: the ratio in that paper's equation (1)."""
+    sinr: FloatArray = gain.diagonal() * power_mw / (cross_gain(gain) @ power_mw + noise_mw)
+    return sinr

@@ -1,0 +1,154 @@
+"""The comparison as tables of text, which the terminal, the HTML report and LaTeX all show."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from netsim.results import statistics
+from netsim.results.metrics import BOUNDS, BUILT_IN, MAIN, describe
+from netsim.results.ranking import Ranking, rank
+from netsim.results.statistics import Estimate
+from netsim.results.tables import Group, Results
+
+_PREFIXES = {"s": [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")], "bit/s": [(1e6, "Mbit/s"), (1e3, "kbit/s"), (1.0, "bit/s")]}
+LEGEND = "Means with 95% intervals. Comparisons are paired: every policy met the same users and channels."
+
+
+@dataclass
+class Board:
+    title: str
+    headers: list[str]
+    text_columns: int
+    """How many columns at the start hold names, not numbers."""
+    sections: list[list[list[str]]] = field(default_factory=list)
+    """The rows of each sweep point."""
+    notes: list[str] = field(default_factory=list)
+
+
+_Cell = Callable[[Group, str, Ranking], str]
+
+
+def boards(results: Results, chosen: Sequence[str] = (), groups: Sequence[Group] | None = None) -> Iterator[Board]:
+    for link, baseline in sorted(results.baselines(chosen).items()):
+        own = [group for group in (results.groups if groups is None else groups) if group.link == link]
+        maker = _Maker(results, own)
+        main = MAIN[link]
+        versus = (
+            {f"vs {baseline}": _versus(baseline, main)} if list(results.about.links.values()).count(link) > 1 else {}
+        )
+        if link == "downlink":
+            scores = maker.means(main, "missed", "completion_time_s")
+            yield maker.board("Downlink", scores | versus | maker.gap("above slot bound", main, "slot_bound_s"), True)
+            if plans := maker.means("planned_time_s"):
+                plans |= maker.gap("above plan bound", "planned_time_s", "plan_bound_s")
+                plans |= maker.means("plan_overload", "plan_shortfall")
+                yield maker.board("Plans", plans, needs="planned_time_s")
+        else:
+            scores = maker.means(main) | versus | maker.means("measured_error", "objective")
+            scores |= maker.gap("objective above bound", "objective", "objective_bound") | maker.means("sum_rate_bps")
+            yield maker.board("Uplink", scores, True)
+        others = [name for name in maker.held if name not in BUILT_IN and not name.endswith(".completion_time_s")]
+        for first in range(0, len(others), 4):
+            yield maker.board(f"More {link} scores", maker.means(*others[first : first + 4]))
+
+
+def unit_for(metric: str, typical: float) -> tuple[float, str]:
+    """The size and name of the unit in which a metric of this magnitude reads best."""
+    described = describe(metric)
+    if described.share:
+        return 0.01, "%"
+    units = _PREFIXES.get(described.unit, [(1.0, described.unit)])
+    return next((each for each in units if typical >= each[0] or not typical), units[-1])
+
+
+def heading(metric: str, unit: str) -> str:
+    return f"{describe(metric).title} ({unit})" if unit else describe(metric).title
+
+
+def show(estimate: Estimate, unit: float = 1.0, sign: str = "", least_half: float = 0.0) -> str:
+    """With as many digits as the interval supports. One that is far from symmetric is given by its ends."""
+    mean, low, high = (value / unit for value in estimate[:3])
+    if math.isnan(mean):
+        return ""
+    half = (high - low) / 2
+    if not half > max(1e-9 * abs(mean), least_half):
+        return f"{0 if abs(mean) < least_half else mean:{sign if abs(mean) >= least_half else ''}.4g}"
+    digits = max(0, 1 - math.floor(math.log10(half)))
+    if digits > 8 or abs(mean) > 1e9:
+        return f"{mean:{sign}.3e} ± {half:.1e}"
+    if abs(low + high - 2 * mean) > 0.3 * half:
+        return "{} ({}–{})".format(*(f"{value:.{digits}f}" if value else "0" for value in (mean, low, high)))
+    return f"{mean:{sign}.{digits}f} ± {half:.{digits}f}"
+
+
+def value_text(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _percent(estimate: Estimate) -> str:
+    text = show(estimate, 0.01, "+", least_half=5e-4)
+    return text and f"{text}%"
+
+
+def _versus(baseline: str, metric: str) -> _Cell:
+    def cell(group: Group, label: str, _: Ranking) -> str:
+        if label == baseline or baseline not in group.trials:
+            return ""
+        return _percent(statistics.excess(*(group.trials[each][metric].to_numpy() for each in (label, baseline))))
+
+    return cell
+
+
+class _Maker:
+    def __init__(self, results: Results, groups: list[Group]) -> None:
+        self.groups, self.swept = groups, results.about.swept
+        self.rankings = [rank(group) for group in groups]
+        labels = {label for group in groups for label in group.trials}
+        means = results.summary[results.summary["policy"].isin(labels)].dropna(subset="mean")
+        self.held = means.groupby("metric", sort=False)["mean"].agg(lambda values: values.abs().median()).to_dict()
+
+    def means(self, *metrics: str) -> dict[str, _Cell]:
+        def column(metric: str) -> tuple[str, _Cell]:
+            size, unit = unit_for(metric, self.held[metric])
+            return heading(metric, unit), lambda group, label, _: show(
+                statistics.estimate(group.trials[label], metric), size
+            )
+
+        return dict(column(metric) for metric in metrics if metric in self.held)
+
+    def gap(self, header: str, metric: str, bound: str) -> dict[str, _Cell]:
+        def cell(group: Group, label: str, ranking: Ranking) -> str:
+            if label in ranking.misses_more:
+                return ""
+            return _percent(statistics.excess(*group.trials[label][[metric, bound]].to_numpy().T))
+
+        return {header: cell} if bound in self.held else {}
+
+    def board(self, title: str, columns: dict[str, _Cell], ranked: bool = False, needs: str | None = None) -> Board:
+        columns = columns or {"": lambda *_: ""}
+        board = Board(title, [*self.swept, "policy", *columns], len(self.swept) + 1)
+        for group, ranking in zip(self.groups, self.rankings, strict=True):
+            point, rows = [value_text(value) for value in group.point.values()], []
+            for label, trials in group.trials.items():
+                if needs is None or trials[needs].notna().any():
+                    mark = " †" if label in ranking.misses_more else " *" if ranked and label == ranking.best else ""
+                    rows.append([*point, label + mark, *(cell(group, label, ranking) for cell in columns.values())])
+            rows += [[*point, label, "failed", *[""] * (len(columns) - 1)] for label in group.failed if ranked]
+            board.sections.append(rows)
+        board.notes = list(self._notes(ranked, needs))
+        return board
+
+    def _notes(self, ranked: bool, needs: str | None) -> Iterator[str]:
+        some = [next(iter(group.trials.values())) for group in self.groups if group.trials]
+        trials = pd.concat(some) if some else pd.DataFrame(columns=[*BOUNDS, "unreachable"])
+        if ranked and any(ranking.best for ranking in self.rankings):
+            yield f"* Best: the lowest {describe(MAIN[self.groups[0].link]).title}, by every paired interval."
+        if ranked and any(ranking.misses_more for ranking in self.rankings):
+            yield "† Misses more deadlines than another policy, so it is neither ranked nor compared with a bound."
+        if ranked and "unreachable" in self.held:
+            lost, scored = trials["unreachable"].sum(), trials["requests"].sum()
+            yield f"{lost:,.0f} of {lost + scored:,.0f} requests had no rate before their deadline, and are not scored."
+        if needs and trials["slot_bound_s"].notna().any() and (lacking := trials["plan_bound_s"].isna().sum()):
+            yield f"In {lacking:,} of {len(trials):,} trials no plan carries every file. They have no plan bound."

@@ -1,0 +1,1 @@
+"""Tables of results, paired statistics, and the store."""

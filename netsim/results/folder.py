@@ -1,0 +1,115 @@
+"""A results folder. netsim replaces only the files there that it wrote itself, and all of a run's files or none."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+
+from netsim.errors import InputError
+from netsim.results import hdf
+from netsim.results.tables import Results
+from netsim.scenario.source import dump
+from netsim.storage import atomic, file_digest
+
+TABLES = ("trials.csv", "summary.csv", "scenario.yaml", "results.h5")
+
+
+def load_results(folder: str | os.PathLike[str]) -> Results:
+    """The results that a run stored in this folder."""
+    path = Path(folder) if Path(folder).is_file() else Path(folder) / "results.h5"
+    if not path.is_file():
+        raise InputError(f"there is no {path}. If a run was stopped, the same command carries on and writes it.")
+    return hdf.read(path)
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    write_csv(results.trials, folder / "trials.csv")
+    write_csv(results.summary, folder / "summary.csv")
+    (folder / "scenario.yaml").write_text(dump(results.about.scenario), "utf-8")
+    hdf.write(results, folder / "results.h5")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """A quote goes before any text that a spreadsheet would run as a formula."""
+
+    def inert(value: Any) -> Any:
+        return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r")) else value
+
+    texts = {name: column.map(inert) for name, column in table.items() if column.dtype.kind == "O"}
+    table.assign(**texts).rename(columns=inert).to_csv(path, index=False)
+
+
+class Folder:
+    """Its ledger lists the digest of each file that netsim has put there, and which set of files it belonged to."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._own = path / ".netsim"
+
+    def check(self, names: Iterable[str]) -> None:
+        """Refuse if writing these files would destroy something of the user's, or can't work."""
+        nearest = next(each for each in (self.path, *self.path.absolute().parents) if each.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise InputError(f"results can't be written to {self.path}: {nearest} is not a writable folder")
+        for name in names:
+            if os.path.lexists(self.path / name) and not self._is_ours(name):
+                raise InputError(
+                    f"{self.path / name} is in the way: netsim didn't write it, or it has been edited since. "
+                    "Move it, or choose another folder."
+                )
+
+    def holds(self, key: str) -> bool:
+        """Whether the files that were published under this key are all still there."""
+        files = self._ledger().get(key)
+        return files is not None and all(self._digest(name) == digest for name, digest in files.items())
+
+    @contextmanager
+    def publish(self, key: str, clear: str | None = None) -> Iterator[Path]:
+        """A folder to write files to, which then take their places together.
+
+        netsim's own older files that match the pattern `clear` go, so that none outlives the run that it shows.
+        """
+        self._own.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._own / "lock"):
+            stage = self._own / "stage"
+            shutil.rmtree(stage, ignore_errors=True)
+            stage.mkdir()
+            try:
+                yield stage
+                staged = sorted(path for path in stage.rglob("*") if path.is_file())
+                files = {path.relative_to(stage).as_posix(): file_digest(path) for path in staged}
+                self.check(name for name, digest in files.items() if self._digest(name) != digest)
+                older = {path.relative_to(self.path).as_posix() for path in self.path.glob(clear)} if clear else set()
+                stale = [name for name in older - files.keys() if self._is_ours(name)]
+                self._record(key, files)
+                for name in files:
+                    (self.path / name).parent.mkdir(exist_ok=True)
+                    (stage / name).replace(self.path / name)
+                for name in stale:
+                    (self.path / name).unlink()
+            finally:
+                shutil.rmtree(stage, ignore_errors=True)
+
+    def _record(self, key: str, files: dict[str, str]) -> None:
+        ledger = self._ledger()
+        if key in ledger:  # its old files stay ours until they have been replaced
+            ledger[f"{key} {len(ledger)}"] = ledger[key]
+        with atomic(self._own / "written.json") as temporary:
+            temporary.write_text(json.dumps(ledger | {key: files}))
+
+    def _ledger(self) -> dict[str, dict[str, str]]:
+        path = self._own / "written.json"
+        return json.loads(path.read_text()) if path.is_file() else {}
+
+    def _digest(self, name: str) -> str | None:
+        return file_digest(self.path / name) if (self.path / name).is_file() else None
+
+    def _is_ours(self, name: str) -> bool:
+        digest = self._digest(name)
+        return digest is not None and any(files.get(name) == digest for files in self._ledger().values())

@@ -1,0 +1,102 @@
+"""results.h5: a group for each table, and a dataset for each column. docs/results.md gives the format."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from netsim.errors import InputError
+from netsim.results.tables import About, Results
+
+FORMAT = "netsim results"
+FORMAT_VERSION = 1
+_PART_ROWS = 500_000
+
+
+def write(results: Results, path: Path) -> None:
+    # Through a Python file, a full disk is an ordinary OSError. HDF5's own driver can crash on it when closing.
+    with path.open("w+b") as raw, h5py.File(raw, "w") as file:
+        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
+        file["about"] = json.dumps(asdict(results.about))
+        _write_table(file, "trials", [results.trials])
+        _write_table(file, "summary", [results.summary])
+        for table in ("users", "devices"):
+            _write_table(file, table, results.parts(table))
+
+
+def read(path: Path) -> Results:
+    with _open(path) as file:
+        text = file["about"][()]
+
+    def parts(table: str) -> Iterator[pd.DataFrame]:
+        with _open(path) as file:
+            if file["about"][()] != text:
+                raise InputError(f"another run has replaced {path} since it was loaded. Load it again.")
+            yield from _read_table(file[table])
+
+    results = Results(About(**json.loads(text)), parts)
+    _ = results.trials, results.summary  # these stay valid whatever happens to the file
+    return results
+
+
+def _open(path: Path) -> Any:
+    try:
+        file = h5py.File(path, "r", locking=False)  # it is never written in place
+    except OSError as error:
+        raise InputError(f"{path} can't be read as HDF5: {error}") from None
+    kind, version = file.attrs.get("format"), file.attrs.get("format_version")
+    if kind == FORMAT and version <= FORMAT_VERSION:
+        return file
+    file.close()
+    if kind != FORMAT:
+        raise InputError(f"{path} doesn't hold netsim results")
+    raise InputError(f"{path} has format version {version}, and this netsim reads up to {FORMAT_VERSION}. Upgrade it.")
+
+
+def _write_table(file: Any, table: str, parts: Iterable[pd.DataFrame]) -> None:
+    group = file.create_group(table, track_order=True)
+    labels: dict[str, dict[str, int]] = {}
+    datasets: dict[str, Any] = {}
+    for part in parts:
+        for name, column in part.items():
+            if column.dtype.kind in "biuf":
+                values = column.to_numpy()
+            else:
+                codes, texts = pd.factorize(column)
+                known = labels.setdefault(name, {})
+                values = np.array([*(known.setdefault(text, len(known)) for text in texts), -1], np.int32)[codes]
+            if name not in datasets:
+                chunk = int(np.clip(len(values), 64, 2**16))
+                datasets[name] = group.create_dataset(
+                    _escape(name), (0,), values.dtype, maxshape=(None,), chunks=(chunk,)
+                )
+                datasets[name].attrs["name"] = name
+            datasets[name].resize((len(datasets[name]) + len(values),))
+            datasets[name][len(datasets[name]) - len(values) :] = values
+    for name, known in labels.items():
+        texts = file.create_dataset(f"labels/{table}/{_escape(name)}", data=list(known), dtype=h5py.string_dtype())
+        datasets[name].attrs["labels"] = texts.name
+
+
+def _read_table(group: Any) -> Iterator[pd.DataFrame]:
+    datasets = {dataset.attrs["name"]: dataset for dataset in group.values()}
+    labels = {
+        name: pd.array(group.file[dataset.attrs["labels"]].asstr()[()], dtype="str")
+        for name, dataset in datasets.items()
+        if "labels" in dataset.attrs
+    }
+    for first in range(0, max(map(len, datasets.values()), default=0), _PART_ROWS):
+        columns = {name: dataset[first : first + _PART_ROWS] for name, dataset in datasets.items()}
+        yield pd.DataFrame(
+            columns | {name: texts.take(columns[name], allow_fill=True) for name, texts in labels.items()}
+        )
+
+
+def _escape(name: str) -> str:
+    """A slash would open a subgroup, and a lone point is the group itself."""
+    return name.replace("%", "%25").replace("/", "%2F") if name != "." else "%2E"

@@ -1,0 +1,40 @@
+"""What the trials allow to be said about who is best."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from netsim.results import statistics
+from netsim.results.metrics import MAIN
+from netsim.results.tables import Group
+
+_CLEARLY_MORE_MISSED = 0.01
+_SOLVER_NOISE = 1e-6
+
+
+@dataclass(frozen=True)
+class Ranking:
+    misses_more: set[str]
+    """Time alone can reward missing deadlines, so these are neither called best nor compared with a bound."""
+    best: str | None
+    """The policy that beats each of the rest on the link's main metric, by the paired interval."""
+
+
+def rank(group: Group) -> Ranking:
+    trials, metric = group.trials, MAIN[group.link]
+    misses_more: set[str] = set()
+    if group.link == "downlink" and trials:
+        safest = min(trials.values(), key=lambda each: each["missed"].mean())
+        more = {label: statistics.difference(each, safest, "missed") for label, each in trials.items()}
+        misses_more = {label for label, by in more.items() if by.ci_low > 0 or by.mean > _CLEARLY_MORE_MISSED}
+    rest = {label: each for label, each in trials.items() if label not in misses_more}
+    if len(trials) < 2 or group.failed:
+        return Ranking(misses_more, None)
+    leader = min(rest, key=lambda label: rest[label][metric].mean())
+    # A leader that is left alone has to beat those who miss more as well, or nothing has been shown.
+    rivals = [each for label, each in (rest if len(rest) > 1 else trials).items() if label != leader]
+    return Ranking(misses_more, leader if all(_beats(rest[leader], each, metric) for each in rivals) else None)
+
+
+def _beats(trials: pd.DataFrame, other: pd.DataFrame, metric: str) -> bool:
+    return bool(statistics.difference(trials, other, metric).ci_high < -_SOLVER_NOISE * other[metric].mean())

@@ -1,0 +1,150 @@
+"""The results of a run, as `netsim.run` and `netsim.load_results` return them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from netsim.errors import InputError, suggest
+from netsim.results import statistics
+from netsim.results.metrics import BOUNDS, NOT_METRICS
+from netsim.results.statistics import Estimate
+
+EMPTY = {
+    "users": "user arrival_s deadline_s file_bits delivered_bits transmission_time_s completion_time_s missed",
+    "devices": "device task power_mw rate_bps samples",
+}
+
+
+@dataclass(frozen=True)
+class About:
+    """All that is known of a run but its tables. It is plain data, which is stored as JSON."""
+
+    name: str
+    key: str
+    """Equal for two runs exactly if their tables are."""
+    scenario: dict[str, Any]
+    """Fully resolved: it reruns to the same numbers."""
+    swept: list[str]
+    links: dict[str, str]
+    """Each policy's link, by label."""
+    versions: dict[str, str]
+    notes: list[str] = field(default_factory=list)
+    failures: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Group:
+    """The policies of one link at one sweep point."""
+
+    point: dict[str, Any]
+    link: str
+    trials: dict[str, pd.DataFrame]
+    """By label, for policies that finished every trial."""
+    failed: dict[str, pd.DataFrame]
+
+
+class Results:
+    """Every table starts with one column for each swept key."""
+
+    def __init__(self, about: About, parts: Callable[[str], Iterator[pd.DataFrame]]) -> None:
+        self.about = about
+        self.parts = parts
+        """A table by name, a part at a time, for when it is too large to hold."""
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """A row for each trial and policy. A failed trial's row has no numbers."""
+        return self._whole("trials")
+
+    @cached_property
+    def users(self) -> pd.DataFrame:
+        """A row for each trial, policy and user. It is loaded when it is first asked for."""
+        return self._whole("users")
+
+    @cached_property
+    def devices(self) -> pd.DataFrame:
+        """A row for each trial, policy and device."""
+        return self._whole("devices")
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each policy and metric: the mean and its 95% interval. A policy that failed has no mean."""
+        if stored := list(self.parts("summary")):
+            return pd.concat(stored, ignore_index=True)
+        found = []
+        for group in self.groups:
+            for label, trials in group.trials.items():
+                found += [(group, label, name, statistics.estimate(trials, name)) for name in self._scored(trials)]
+            names = dict.fromkeys(
+                name for each in (group.trials | group.failed).values() for name in self._scored(each)
+            )
+            found += [(group, label, name, statistics.UNKNOWN) for label in group.failed for name in names]
+        rows = [(*group.point.values(), label, name, *estimate) for group, label, name, estimate in found]
+        return pd.DataFrame(rows, columns=[*self.about.swept, "policy", "metric", *Estimate._fields])
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        """A row for each policy and point with failed trials: the first one's error, and how to replay it."""
+        columns = [*self.about.swept, "policy", "failed_trials", "trial", "error", "traceback", "replay"]
+        return pd.DataFrame(self.about.failures, columns=columns)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        swept, groups = self.about.swept, []
+        for (*values, link), rows in self.trials.groupby([*swept, "link"], sort=False):
+            each = dict(tuple(rows.groupby("policy", sort=False)))
+            failed = {label: trials for label, trials in each.items() if trials["decision_time_s"].isna().any()}
+            finished = {label: trials for label, trials in each.items() if label not in failed}
+            groups.append(Group(dict(zip(swept, values, strict=True)), link, finished, failed))
+        return groups
+
+    def baselines(self, chosen: str | Sequence[str] | None = None) -> dict[str, str]:
+        """Each link's baseline: the chosen label on that link, or else its first policy."""
+        links = self.about.links
+        chosen = [chosen] if isinstance(chosen, str) else list(chosen or ())
+        check_baselines(chosen, links)
+        return {link: label for label, link in reversed(links.items())} | {links[label]: label for label in chosen}
+
+    def compare(self, baseline: str) -> pd.DataFrame:
+        """Each other policy on the baseline's link, minus the baseline, trial by trial, with 95% intervals."""
+        check_baselines([baseline], self.about.links)
+        rows = []
+        for group in self.groups:
+            everyone = group.trials | group.failed
+            if baseline not in everyone:
+                continue
+            for label, trials in everyone.items():
+                shared = [name for name in self._scored(trials) if name in self._scored(everyone[baseline])]
+                for name in shared if label != baseline else ():
+                    if name in (*BOUNDS, "unreachable"):
+                        continue
+                    whole = label in group.trials and baseline in group.trials
+                    estimate = statistics.difference(trials, everyone[baseline], name) if whole else statistics.UNKNOWN
+                    rows.append((*group.point.values(), label, baseline, name, *estimate))
+        columns = ["policy", "baseline", "metric", "difference", *Estimate._fields[1:]]
+        return pd.DataFrame(rows, columns=[*self.about.swept, *columns])
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.about.name}: {', '.join(self.about.links)}>"
+
+    def _scored(self, trials: pd.DataFrame) -> list[str]:
+        """The metrics that these trials have."""
+        held = trials.columns[trials.notna().to_numpy().any(axis=0)][len(self.about.swept) :]
+        names = [name for name in held if name not in NOT_METRICS and name.rpartition(".")[2] != "requests"]
+        return [name for name in names if name != "unreachable" or trials[name].any()]
+
+    def _whole(self, table: str) -> pd.DataFrame:
+        if parts := list(self.parts(table)):
+            return pd.concat(parts, ignore_index=True)
+        return pd.DataFrame(columns=[*self.about.swept, "trial", "policy", *EMPTY[table].split()])
+
+
+def check_baselines(chosen: Sequence[str], links: dict[str, str]) -> None:
+    for label in chosen:
+        if label not in links:
+            raise InputError(f"baseline: no policy is labelled {label!r}. {suggest(label, links)}")
+    if len({links[label] for label in chosen}) < len(set(chosen)):
+        raise InputError("baseline: give at most one for each link")

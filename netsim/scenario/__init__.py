@@ -1,0 +1,1 @@
+"""The scenario: its schema, its YAML, overrides and sweep points."""

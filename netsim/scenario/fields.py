@@ -1,0 +1,109 @@
+"""The kinds of value that a scenario holds."""
+
+import math
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
+
+_Number = TypeVar("_Number", int, float)
+
+
+class Section(BaseModel):
+    """Strict, because pydantic would otherwise take `true` for 1 and NaN for a number."""
+
+    model_config = ConfigDict(
+        strict=True, extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class KeyedError(ValueError):
+    """A check on a whole section that blames one key, given relative to the section."""
+
+    def __init__(self, key: str, text: str) -> None:
+        super().__init__(text)
+        self.key = key
+
+
+def _whole(value: Any) -> Any:
+    """YAML reads 1e3 as a float."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Whole = Annotated[int, BeforeValidator(_whole)]
+ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+
+
+def between(low: float, high: float) -> Any:
+    return Field(ge=low, le=high)
+
+
+def positive(high: float) -> Any:
+    return Field(gt=0, le=high)
+
+
+def _ordered(ends: list[float]) -> list[float]:
+    if ends[0] > ends[1]:
+        raise ValueError(f"the range is empty: {ends[0]:g} is above {ends[1]:g}")
+    return ends
+
+
+class Uniform(Section, Generic[_Number]):
+    uniform: Annotated[list[_Number], Field(min_length=2, max_length=2), AfterValidator(_ordered)]
+
+
+class Choice(Section, Generic[_Number]):
+    choice: Annotated[list[_Number], Field(min_length=1)]
+
+
+def _form(value: Any) -> str:
+    if isinstance(value, Choice) or (isinstance(value, dict) and any(key.startswith("c") for key in value)):
+        return "<choice>"
+    return "<uniform>" if isinstance(value, Uniform | dict) else "<number>"
+
+
+Random = Annotated[
+    Annotated[float, Tag("<number>")]
+    | Annotated[Uniform[float], Tag("<uniform>")]
+    | Annotated[Choice[float], Tag("<choice>")],
+    Discriminator(_form),
+]
+RandomWhole = Annotated[
+    Annotated[Whole, Tag("<number>")]
+    | Annotated[Uniform[int], Tag("<uniform>")]
+    | Annotated[Choice[int], Tag("<choice>")],
+    Discriminator(_form),
+]
+
+
+def extremes(value: Random | RandomWhole) -> tuple[float, float]:
+    """The least and the most that a random number can be."""
+    values = value.uniform if isinstance(value, Uniform) else value.choice if isinstance(value, Choice) else [value]
+    return min(values), max(values)
+
+
+def always_between(low: float, high: float) -> AfterValidator:
+    """`between`, for a random number."""
+
+    def check(value: Random) -> Random:
+        least, most = extremes(value)
+        if least < low:
+            raise ValueError(f"should be at least {low:,.15g}, not {least:g}")
+        if most > high:
+            raise ValueError(f"should be at most {high:,.15g}, not {most:,.15g}")
+        return value
+
+    return AfterValidator(check)
+
+
+def is_multiple(value: float, step: float) -> bool:
+    return value >= step * (1 - 1e-9) and math.isclose(value / step, round(value / step), rel_tol=1e-9)
+
+
+def either(data: Any, default_key: str, default: Any, *others: str) -> Any:
+    """For a section with alternatives: refuse two of them, and fill in the default if there is none."""
+    if not isinstance(data, dict):
+        return data
+    given = [key for key in (default_key, *others) if data.get(key) is not None]
+    if len(given) > 1:
+        raise KeyedError(given[1], f"give either {given[0]} or {given[1]}, not both")
+    return data if given else {**data, default_key: default}

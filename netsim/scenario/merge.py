@@ -1,0 +1,125 @@
+"""How `extends`, `--set` and sweeps change scenario data. Nothing here changes its arguments."""
+
+import fnmatch
+from pathlib import Path
+from typing import Any
+
+from netsim.errors import InputError, suggest
+from netsim.scenario.schema import Scenario, as_entry
+
+_REPLACED_WHOLE = {"uplink.tasks"}
+_DISTRIBUTIONS = {"uniform", "choice"}
+_ALTERNATIVES = {
+    "downlink.channel": {"edge_snr_db", "noise_dbm"},
+    "uplink.devices.*": {"path_loss_db", "distance_m"},
+}
+_FILES = ("uplink.channels",)
+_CODE = ("policies.*.use", "metrics.*")
+
+
+def merge(old: Any, new: Any, key: str = "") -> Any:
+    """`new` laid over `old`, at this dotted key."""
+    if isinstance(new, list):
+        return [merge(None, item, f"{key}.{index}") for index, item in enumerate(new)]
+    if not isinstance(new, dict):
+        return new
+    merged = dict(old) if isinstance(old, dict) and not _replaces(old, new, key) else {}
+    _drop_alternatives(merged, new, key)
+    for name, value in new.items():
+        if value is None and not key.startswith("policies."):  # there, None is an argument like any other
+            merged.pop(name, None)
+        else:
+            merged[name] = merge(merged.get(name), value, f"{key}.{name}" if key else name)
+    return merged
+
+
+def assign(data: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
+    """The data with one dotted key set. A list item goes by its index, and a policy by its label."""
+
+    def descend(node: Any, parts: list[str], at: str) -> Any:
+        name, inner = parts[0], f"{at}.{parts[0]}" if at else parts[0]
+        if node is None:
+            node = _default(at)
+        if isinstance(node, list):
+            if at == "policies":
+                index, parts = _find_policy(node, parts)
+            elif name.isdigit() and int(name) < len(node):
+                index = int(name)
+            else:
+                raise InputError(f"{at} is a list whose items are 0 to {len(node) - 1}, so it has no {name!r}")
+            item = descend(node[index], parts[1:], inner) if parts[1:] else merge(node[index], value, inner)
+            return [*node[:index], item, *node[index + 1 :]]
+        node = dict(node) if isinstance(node, dict) else {}
+        if at.startswith("policies.") and at.endswith(".train.set"):  # its keys are dotted themselves
+            return node | {".".join(parts): value}
+        if parts[1:]:
+            return node | {name: descend(node.get(name), parts[1:], inner)}
+        return merge(node, {name: value}, "" if at in _REPLACED_WHOLE else at)
+
+    result: dict[str, Any] = descend(data, key.split("."), "")
+    return result
+
+
+def label_of(entry: Any) -> str:
+    entry = as_entry(entry)
+    use = entry.get("use")
+    if isinstance(use, str):
+        return str(entry.get("label") or use.rpartition(":")[2])
+    return str(entry.get("label") or getattr(use, "__name__", type(use).__name__))
+
+
+def anchor(value: Any, folder: Path, key: str = "") -> Any:
+    """The value with its paths made absolute, so that they stay relative to the file that names them."""
+    if key == "sweep" and isinstance(value, dict):
+        return {
+            name: [anchor(each, folder, name) for each in values] if isinstance(values, list) else values
+            for name, values in value.items()
+        }
+    if key == "policies" and isinstance(value, list):
+        value = [as_entry(entry) for entry in value]
+    if isinstance(value, list):
+        return [anchor(item, folder, f"{key}.{index}") for index, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {name: anchor(item, folder, f"{key}.{name}" if key else name) for name, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    key = key.rpartition(".train.set.")[2]
+    file, colon, name = value.rpartition(":")
+    if _matches(key, _CODE) and file.endswith(".py"):
+        return f"{(folder / Path(file).expanduser()).resolve()}{colon}{name}"
+    if _matches(key, _FILES):
+        return str((folder / Path(value).expanduser()).resolve())
+    return value
+
+
+def _matches(key: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatch.fnmatchcase(key, pattern) for pattern in patterns)
+
+
+def _replaces(old: dict[str, Any], new: dict[str, Any], key: str) -> bool:
+    another_model = key.endswith("path_loss") and new.get("model", old.get("model")) != old.get("model", "log-distance")
+    return key in _REPLACED_WHOLE or bool(_DISTRIBUTIONS & new.keys()) or (another_model and "model" in new)
+
+
+def _drop_alternatives(merged: dict[str, Any], new: dict[str, Any], key: str) -> None:
+    for pattern, names in _ALTERNATIVES.items():
+        if _matches(key, (pattern,)) and any(new.get(name) is not None for name in names):
+            for name in names:
+                merged.pop(name, None)
+
+
+def _default(key: str) -> Any:
+    """The default of a list or of a mapping that is replaced whole, so that one item of it can be set."""
+    node: Any = Scenario.model_validate({"downlink": {}, "uplink": {}}).model_dump(exclude_none=True)
+    for name in key.split("."):
+        node = node.get(name) if isinstance(node, dict) else None
+    return node if isinstance(node, list) or key in _REPLACED_WHOLE else None
+
+
+def _find_policy(entries: list[Any], parts: list[str]) -> tuple[int, list[str]]:
+    """The policy that a key names, and the key's parts with its label, which may hold dots, as one."""
+    labels = [label_of(entry) for entry in entries]
+    for length in range(len(parts), 0, -1):
+        if (label := ".".join(parts[:length])) in labels:
+            return labels.index(label), [label, *parts[length:]]
+    raise InputError(f"no policy is labelled {parts[0]!r}. {suggest(parts[0], labels)}")

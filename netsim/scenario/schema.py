@@ -1,0 +1,114 @@
+"""The schema of one sweep point, and the checks that span its sections."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.scenario.downlink import Downlink
+from netsim.scenario.fields import KeyedError, Section, Whole, between, extremes, is_multiple
+from netsim.scenario.uplink import Uplink
+
+MAX_TRIALS = 10_000_000
+MAX_SLOTS = 100_000_000
+MAX_USER_FRAMES = 50_000_000
+MAX_BLOCKS = 1_000_000
+
+
+class Clock(Section):
+    slot_ms: Annotated[float, between(1e-3, 1e6)] = 10.0
+    """A cell serves one user a slot."""
+    slots_per_frame: Annotated[Whole, between(1, 1_000_000)] = 100
+    """Positions, serving cells and plans change from frame to frame."""
+
+    @property
+    def slot_s(self) -> float:
+        return self.slot_ms / 1000
+
+    @property
+    def frame_s(self) -> float:
+        return self.slot_s * self.slots_per_frame
+
+    def slots(self, seconds: float) -> int:
+        return int(self.each_slots(seconds))
+
+    def each_slots(self, seconds: float | FloatArray) -> IntArray:
+        """The whole slots in these times. The margin keeps 0.29 / 0.01 from counting as 28."""
+        return np.asarray(seconds / self.slot_s + 1e-6).astype(np.int64)
+
+
+class PolicyEntry(Section):
+    """Any other key is an argument of the policy's constructor."""
+
+    model_config = ConfigDict(extra="allow")
+
+    use: Any
+    """A registered name, `file.py:Class` or `package.module:Class`."""
+    label: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    """Its name in tables. By default, its registered name or class name."""
+    guard: bool | None = None
+    """For a planner: `false` follows the plan literally, without moving work away from deadlines."""
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+def as_entry(entry: Any) -> Any:
+    return entry if isinstance(entry, dict) else {"use": entry}
+
+
+class Scenario(Section):
+    seed: Annotated[Whole, between(0, 2**63 - 1)] = 1
+    """All randomness follows from it."""
+    trials: Annotated[Whole, between(1, MAX_TRIALS)] = 100
+    """Independent worlds, each met by every policy."""
+    first_trial: Annotated[Whole, between(0, MAX_TRIALS)] = 0
+    """The number of the first trial, for replaying one."""
+    bounds: bool = True
+    """Whether to compute each trial's bounds."""
+    clock: Clock = Clock()
+    downlink: Downlink | None = None
+    uplink: Uplink | None = None
+    policies: list[Annotated[PolicyEntry, BeforeValidator(as_entry)]] = []
+    """What to compare. Each policy runs on its own link."""
+    metrics: list[Any] = []
+    """Your own scores, each `file.py:function`."""
+
+    @model_validator(mode="after")
+    def _fits_the_clock(self) -> Self:
+        if self.downlink:
+            self._check_downlink(self.downlink)
+        if self.uplink:
+            self._check_uplink(self.uplink)
+        return self
+
+    def _check_downlink(self, downlink: Downlink) -> None:
+        users, clock = downlink.users, self.clock
+        shortest_s, longest_s = extremes(users.deadline_s)
+        if clock.slots(shortest_s) < 1:
+            raise KeyedError("downlink.users.deadline_s", f"{shortest_s:g} s is shorter than a slot")
+        stay_s = longest_s + users.grace_s
+        if clock.slots(stay_s) > MAX_SLOTS:
+            raise KeyedError("downlink.users.deadline_s", f"a trial would pass the limit of {MAX_SLOTS:,} slots")
+        if extremes(users.count)[1] * stay_s / clock.frame_s > MAX_USER_FRAMES:
+            raise KeyedError(
+                "downlink.users",
+                f"the users present, times the frames they stay, pass the limit of {MAX_USER_FRAMES:,}",
+            )
+
+    def _check_uplink(self, uplink: Uplink) -> None:
+        for key in ("duration_s", "coherence_s"):
+            if (seconds := getattr(uplink, key)) and not is_multiple(seconds, self.clock.slot_s):
+                raise KeyedError(f"uplink.{key}", f"{seconds:g} s is not a whole number of slots (see clock.slot_ms)")
+        if uplink.coherence_s and uplink.duration_s / uplink.coherence_s > MAX_BLOCKS:
+            raise KeyedError("uplink.coherence_s", f"a trial would pass the limit of {MAX_BLOCKS:,} blocks")
+        if uplink.cell is None:
+            return
+        if not self.downlink:
+            raise KeyedError("uplink.cell", "there is no downlink to take the band from")
+        if uplink.cell >= self.downlink.cells.count:
+            raise KeyedError("uplink.cell", f"the downlink's cells are 0 to {self.downlink.cells.count - 1}")
+        if uplink.bandwidth_khz > self.downlink.cells.bandwidth_mhz * 1000:
+            raise KeyedError("uplink.bandwidth_khz", "it is more than the cell's whole band")

@@ -1,0 +1,91 @@
+"""The schema of the uplink. Defaults are those of the paper by Wang et al."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from netsim.errors import suggest
+from netsim.scenario.fields import KeyedError, Random, Section, Whole, always_between, between, either, positive
+from netsim.scenario.propagation import LogDistance, PathLoss
+
+MAX_DEVICES = 2_000
+
+
+class Task(Section):
+    a: Annotated[float, positive(1e6)]
+    """The task's error with v samples is a × v^-b."""
+    b: Annotated[float, positive(10)]
+    """See `a`."""
+    sample_bits: Annotated[float, between(1, 1e15)]
+    """The size of one training sample."""
+    weight: Annotated[float, positive(1e6)] = 1.0
+    """The factor on this task's error in `objective`."""
+    initial_samples: Annotated[Whole, between(0, 10**12)] = 0
+    """Samples that the edge has before any upload."""
+
+
+class Device(Section):
+    task: str
+    """The task whose samples it uploads."""
+    count: Annotated[Whole, between(1, MAX_DEVICES)] = 1
+    """This many such devices, each drawn independently."""
+    path_loss_db: Annotated[Random, always_between(0, 300)] | None = None
+    """Its path loss: 100 unless `distance_m` is given."""
+    distance_m: Annotated[Random, always_between(1e-6, 1e6)] | None = None
+    """Its distance, which `uplink.path_loss` turns into a loss."""
+    max_power_mw: Annotated[float, positive(1e9)] | None = None
+    """The most that it can send with."""
+    max_samples: Annotated[Whole, between(0, 10**12)] | None = None
+    """All the samples that it has. Unlimited by default."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_loss(cls, data: Any) -> Any:
+        return either(data, "path_loss_db", 100.0, "distance_m")
+
+
+class Uplink(Section):
+    antennas: Annotated[Whole, between(1, 4096)] = 4
+    """Receive antennas at the edge."""
+    bandwidth_khz: Annotated[float, positive(1e8)] = 180.0
+    """The band that all devices share."""
+    noise_dbm: Annotated[float, between(-300, 100)] = -87.0
+    """Noise power in that band."""
+    power_budget_mw: Annotated[float, positive(1e9)] = 20.0
+    """The most that all devices together may send with."""
+    duration_s: Annotated[float, positive(1e6)] = 5.0
+    """How long they upload."""
+    coherence_s: Annotated[float, positive(1e6)] | None = None
+    """Draw the channels and allocate again this often. By default, once."""
+    cell: Annotated[Whole, between(0, 10**6)] | None = None
+    """The downlink cell, counted from 0, that loses this band for `duration_s`."""
+    channels: str | None = None
+    """A table `trial,device,antenna,re,im` of channels to replay, path loss included."""
+    path_loss: PathLoss = LogDistance()
+    """The loss by distance, for devices with `distance_m`."""
+    tasks: Annotated[dict[str, Task], Field(min_length=1)] = {
+        "cnn": Task(a=7.3, b=0.69, weight=1.0, sample_bits=6276, initial_samples=300),
+        "svm": Task(a=5.2, b=0.72, weight=1.2, sample_bits=324, initial_samples=200),
+    }
+    """The learning tasks by name."""
+    devices: Annotated[list[Device], Field(min_length=1)] = [
+        Device.model_validate({"task": "cnn"}),
+        Device.model_validate({"task": "svm"}),
+    ]
+    """The machine-type devices."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for index, device in enumerate(self.devices):
+            if device.task in self.tasks:
+                continue
+            if "devices" not in self.model_fields_set:
+                raise KeyedError("tasks", "these tasks need their own uplink.devices, such as [{task: NAME}]")
+            raise KeyedError(f"devices.{index}.task", f"no task is {device.task!r}. {suggest(device.task, self.tasks)}")
+        if idle := sorted(self.tasks.keys() - {device.task for device in self.devices}):
+            raise KeyedError("devices", f"no device uploads for the task {idle[0]!r}")
+        if (count := sum(device.count for device in self.devices)) > MAX_DEVICES:
+            raise KeyedError("devices", f"{count:,} devices are more than the limit of {MAX_DEVICES:,}")
+        if self.channels and self.coherence_s and self.coherence_s < self.duration_s:
+            raise KeyedError("coherence_s", "`channels` holds one draw a trial, so it can't be drawn again")
+        return self

@@ -1,0 +1,139 @@
+"""Power control with interference. Gains are G[k, l] over the noise power, so that a power in mW gives an SINR."""
+
+import numpy as np
+from scipy.optimize import brentq
+
+from netsim.arrays import FloatArray
+from netsim.jit import jit
+
+
+@jit()
+def least_powers(gain: FloatArray, sinr: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray) -> bool:
+    """Write to `power` the least powers that give each device its SINR. False if they break a limit or don't exist.
+
+    They solve p_k = sinr_k (Σ_{l≠k} G_kl p_l + 1) / G_kk. The targets can be met exactly when that system is an
+    M-matrix, which is when elimination without pivoting meets only positive pivots.
+    """
+    count = len(sinr)
+    system = np.empty((count, count + 1))
+    for k in range(count):
+        need = sinr[k] / gain[k, k]
+        if not need <= min(budget_mw, cap_mw[k]):
+            return False
+        for j in range(count):
+            system[k, j] = -need * gain[k, j]
+        system[k, k], system[k, count] = 1.0, need
+    for k in range(count):
+        if not system[k, k] > 0:
+            return False
+        pivot_row = system[k, k + 1 :]
+        for i in range(k + 1, count):
+            factor, row = system[i, k] / system[k, k], system[i, k + 1 :]
+            for j in range(len(row)):
+                row[j] -= factor * pivot_row[j]
+    total = 0.0
+    for k in range(count - 1, -1, -1):
+        rest = system[k, count]
+        for j in range(k + 1, count):
+            rest -= system[k, j] * power[j]
+        power[k] = rest / system[k, k]
+        total += power[k]
+        if not (power[k] <= cap_mw[k] and total <= budget_mw):
+            return False
+    return True
+
+
+def equal_powers(budget_mw: float, cap_mw: FloatArray) -> FloatArray:
+    """The same power for all, but no more than each one's cap. What the caps save goes to the others."""
+    return water_fill(np.ones(len(cap_mw)), budget_mw, cap_mw)
+
+
+def water_fill(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArray:
+    """Powers that maximise the sum rate if devices don't interfere, from each one's own gain.
+
+    p_k = clip(level - 1 / g_k, 0, cap_k), with the level that spends the budget.
+    """
+    cap_mw = np.minimum(cap_mw, budget_mw)
+    if cap_mw.sum() <= budget_mw:
+        return cap_mw
+    floor = 1 / gain
+    # Levels are measured from the highest floor under water, or else far devices' floors would round the budget away.
+    floor -= max(each for each in floor if np.clip(each - floor, 0, cap_mw).sum() < budget_mw)
+    level = brentq(
+        lambda at: np.clip(at - floor, 0, cap_mw).sum() - budget_mw, 0, 2 * budget_mw, xtol=1e-14 * budget_mw
+    )
+    return np.clip(level - floor, 0, cap_mw)  # type: ignore[no-any-return]
+
+
+def balance_sinr(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArray:
+    """Powers that maximise the lowest SINR, which makes all SINRs equal."""
+    return _balance(np.array(gain, float, order="C"), budget_mw, np.array(cap_mw, float))
+
+
+@jit("float64[::1](float64[:, ::1], float64, float64[::1])")
+def _balance(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArray:
+    power = np.zeros(len(gain))
+    low, high = -100.0, 100.0  # log SINR
+    for _ in range(52):
+        middle = (low + high) / 2
+        if least_powers(gain, np.full(len(gain), np.exp(middle)), budget_mw, cap_mw, power):
+            low = middle
+        else:
+            high = middle
+    least_powers(gain, np.full(len(gain), np.exp(low)), budget_mw, cap_mw, power)
+    return power
+
+
+def raise_sum_rate(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArray:
+    """A local maximum of the sum rate, by difference-of-convex programming from equal powers."""
+    cap_mw = np.minimum(cap_mw, budget_mw)
+    return _climb(np.array(gain, float, order="C"), budget_mw, cap_mw, equal_powers(budget_mw, cap_mw))
+
+
+@jit()
+def _spend(weight: FloatArray, price: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray) -> None:
+    """Maximise Σ weight log p - price p within the limits: p = min(weight / (price + λ), cap), for the least λ ≥ 0."""
+    low, high, shadow = 0.0, weight.sum() / budget_mw, 0.0
+    for _ in range(100):
+        total, slope = 0.0, 0.0
+        for k in range(len(power)):
+            power[k] = min(weight[k] / (price[k] + shadow + 1e-300), cap_mw[k])
+            total += power[k]
+            if power[k] < cap_mw[k]:
+                slope += power[k] / (price[k] + shadow + 1e-300)
+        if abs(total - budget_mw) < 1e-13 * budget_mw or (shadow == 0 and total < budget_mw):
+            return
+        low, high = (shadow, high) if total > budget_mw else (low, shadow)
+        shadow += total * (total / budget_mw - 1) / slope  # Newton's step on 1 / total, which is nearly straight
+        if not low < shadow < high:
+            shadow = (low + high) / 2
+
+
+@jit("float64[::1](float64[:, ::1], float64, float64[::1], float64[::1])")
+def _climb(gain: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray) -> FloatArray:
+    """The sum rate is Σ log(received) - Σ log(interference). Each step replaces the second sum by its tangent and
+    the first by Jensen's lower bound. That has a closed-form maximum, and the sum rate never falls.
+    """
+    count = len(power)
+    weight, price = np.empty(count), np.empty(count)
+    previous = -np.inf
+    for _ in range(20_000):
+        weight[:], price[:], sum_rate = 0.0, 0.0, 0.0
+        for k in range(count):
+            interference = 1.0
+            for j in range(count):
+                interference += gain[k, j] * power[j] * (j != k)
+            signal = gain[k, k] * power[k]
+            sum_rate += np.log1p(signal / interference)
+            per_received, per_interference = 1 / (signal + interference), 1 / interference
+            for j in range(count):
+                weight[j] += gain[k, j] * power[j] * per_received
+                price[j] += gain[k, j] * per_interference * (j != k)
+        if sum_rate - previous <= 1e-13 * sum_rate:
+            break
+        previous = sum_rate
+        _spend(weight, price, budget_mw, cap_mw, power)
+        for k in range(count):
+            if power[k] < 1e-60 * budget_mw:  # denormal numbers would slow every later step
+                power[k] = 0.0
+    return power

@@ -1,0 +1,73 @@
+"""`netsim.run`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from netsim.errors import InputError, PolicyError
+from netsim.results.folder import TABLES, Folder, write_tables
+from netsim.results.store import Store
+from netsim.results.tables import Results, check_baselines
+from netsim.scenario.load import ScenarioLike, Study, load
+from netsim.study.collect import collect
+from netsim.study.dispatch import run_missing
+from netsim.study.layout import check, lay_out
+
+MAX_JOBS = 1024
+
+
+def run(
+    scenario: ScenarioLike,
+    *,
+    policies: Sequence[Any] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    trials: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> Results:
+    """Run a scenario, given as a bundled name, a path or a dict.
+
+    policies: replaces the scenario's list. An entry is anything that the YAML takes, a class or an instance.
+    overrides, sweep: dotted keys, each with a value or with a list of values.
+    jobs: worker processes. By default all cores, once the run has proved long enough. 1 runs in this process.
+    cluster: the address of a Dask scheduler, whose workers are used instead.
+    out: a folder for the results, where finished work is also found again. Without it nothing is written.
+
+    Raises InputError for bad input, before any trial runs. If a policy fails, the rest is finished and stored, and
+    then PolicyError is raised, with the results as its `results`.
+    """
+    study = load(scenario, policies=policies, overrides=overrides, sweep=sweep, trials=trials, seed=seed)
+    results = run_study(study, jobs=jobs, cluster=cluster, out=None if out is None else Path(out), shown=progress)
+    if results.about.failures:
+        from netsim.report.terminal import describe_failures
+
+        error = PolicyError(describe_failures(results))
+        error.results = results
+        raise error
+    return results
+
+
+def run_study(
+    study: Study, *, jobs: int | None, cluster: str | None, out: Path | None, shown: bool, baselines: Sequence[str] = ()
+) -> Results:
+    if jobs is not None and (type(jobs) is not int or not 1 <= jobs <= MAX_JOBS):
+        raise InputError(f"jobs should be a whole number from 1 to {MAX_JOBS}, not {jobs!r}")
+    if jobs is not None and cluster:
+        raise InputError("give either jobs or cluster, not both: a cluster has its own workers")
+    checked = check(study)
+    check_baselines(baselines, {entrant.label: entrant.policy.link for each in checked for entrant in each.entrants})
+    if out:
+        Folder(out).check(TABLES)
+    layout = lay_out(study, checked)
+    store = Store(out.absolute() / "pieces" if out else None)
+    failures = run_missing(layout.jobs, store, jobs, cluster, shown)
+    results = collect(layout, store, failures, out)
+    if out and not Folder(out).holds(results.about.key):
+        with Folder(out).publish(results.about.key) as stage:
+            write_tables(results, stage)
+    return results

@@ -1,0 +1,156 @@
+"""From the store's pieces to a run's results."""
+
+import functools
+import shlex
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import netsim
+from netsim.arrays import Rows
+from netsim.results.metrics import METRICS
+from netsim.results.store import Store
+from netsim.results.tables import About, Results
+from netsim.scenario.load import Study
+from netsim.scenario.merge import label_of
+from netsim.scenario.schema import as_entry
+from netsim.scenario.source import dump
+from netsim.storage import digest
+from netsim.study.entrants import written
+from netsim.study.layout import Layout, Run
+from netsim.study.work import Failure
+
+_PACKAGES = ("numpy", "scipy", "numba", "simpy", "highspy", "cvxpy", "torch", "scikit-learn", "pandas")
+_PART_ROWS = 200_000
+
+
+def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Path | None) -> Results:
+    study, shown = layout.study, _shown_values(layout.study)
+    scenario = resolved(study)
+    listed = [
+        shown(run) | _failure(run, failures, layout, store, out)
+        for run in layout.runs
+        if run.key in failures or run.bounds_key in failures
+    ]
+    links = {run.entrant.label: run.entrant.policy.link for run in layout.runs}
+    notes = list(dict.fromkeys(note for run in layout.runs for note in run.entrant.notes))
+    key = digest(study.name, scenario, [(run.key, run.bounds_key) for run in layout.runs], listed)
+    about = About(study.name, key, scenario, list(study.sweep), links, _versions(), notes, listed)
+
+    def parts(table: str) -> Iterator[pd.DataFrame]:
+        if table == "trials":
+            yield _trials(layout, store, shown)
+        elif table != "summary":
+            yield from _details(layout, store, shown, table)
+
+    return Results(about, parts)
+
+
+def resolved(study: Study) -> dict[str, Any]:
+    """The scenario with every default written out. A swept key has its first value, which the sweep then replaces."""
+    scenario = study.points[0].scenario.model_dump(exclude_none=True, exclude={"policies", "metrics"})
+    scenario["policies"] = [written(as_entry(entry)) for entry in study.source.data["policies"]]
+    if metrics := study.source.data.get("metrics"):
+        scenario["metrics"] = [written(entry) for entry in metrics]
+    for key, values in study.sweep.items():
+        # A mapping or null is merged with what it meets, so there the first point must not stand in for the base.
+        if any(isinstance(value, dict | None) for value in values) and not key.startswith("policies."):
+            _restore(scenario, study.source.data, key.split("."))
+    return scenario | ({"sweep": study.sweep} if study.sweep else {})
+
+
+def _restore(scenario: Any, given: Any, parts: list[str]) -> None:
+    name = parts[0]
+    if not isinstance(scenario, dict) or not isinstance(given, dict):
+        return
+    if parts[1:]:
+        _restore(scenario.get(name), given.get(name, {}), parts[1:])
+    elif name in given:
+        scenario[name] = given[name]
+    else:
+        scenario.pop(name, None)
+
+
+def _shown_values(study: Study) -> Any:
+    """A function that gives a run's swept values for tables: of one type in a column, and YAML text unless simple."""
+
+    def kind(values: list[Any]) -> Any:
+        types = {type(value) for value in values}
+        if types in ({int}, {bool}, {str}):
+            return types.pop()
+        return float if types <= {int, float} else functools.partial(dump, inline=True)
+
+    kinds = {key: kind(values) for key, values in study.sweep.items()}
+    return lambda run: {key: kinds[key](value) for key, value in run.point.values.items()}
+
+
+def _trials(layout: Layout, store: Store, shown: Any) -> pd.DataFrame:
+    count, first = len(layout.trials), layout.trials.start
+    links = [run.entrant.policy.link for run in layout.runs]
+    names = ["decision_time_s", *(name for link in METRICS if link in links for name in METRICS[link])]
+    columns = {name: np.full((len(layout.runs), count), np.nan) for name in names}
+    for index, run in enumerate(layout.runs):
+        for key in filter(None, (run.key, run.bounds_key)):
+            for rows in store.read(key, "trials", layout.trials):
+                for name in (rows.dtype.names or ())[1:]:
+                    if name not in columns:
+                        columns[name] = np.full((len(layout.runs), count), np.nan)
+                    columns[name][index, rows["trial"] - first] = rows[name]
+    heads = pd.DataFrame([shown(run) | {"trial": 0, "policy": run.entrant.label} for run in layout.runs])
+    table = heads.assign(link=links).take(np.repeat(np.arange(len(heads)), count)).reset_index(drop=True)
+    table["trial"] = np.tile(layout.trials, len(heads))
+    return pd.concat([table, pd.DataFrame({name: values.ravel() for name, values in columns.items()})], axis=1)
+
+
+def _details(layout: Layout, store: Store, shown: Any, table: str) -> Iterator[pd.DataFrame]:
+    """Small pieces are joined and large tables streamed, so that the parts are of a size that is cheap to handle."""
+    held: list[tuple[Run, Rows]] = []
+    count = 0
+    for run in layout.runs:
+        for rows in store.read(run.key, table, layout.trials):
+            held.append((run, rows))
+            if (count := count + len(rows)) >= _PART_ROWS:
+                yield _joined(held, shown)
+                held, count = [], 0
+    if held:
+        yield _joined(held, shown)
+
+
+def _joined(held: list[tuple[Run, Rows]], shown: Any) -> pd.DataFrame:
+    heads = pd.DataFrame([shown(run) | {"trial": 0, "policy": run.entrant.label} for run, _ in held])
+    table = heads.take(np.repeat(np.arange(len(held)), [len(rows) for _, rows in held])).reset_index(drop=True)
+    return table.assign(
+        **{name: np.concatenate([rows[name] for _, rows in held]) for name in held[0][1].dtype.names or ()}
+    )
+
+
+def _failure(run: Run, failures: dict[str, Failure], layout: Layout, store: Store, out: Path | None) -> dict[str, Any]:
+    failure = failures.get(run.key) or failures[run.bounds_key or ""]
+    label = run.entrant.label
+    others = [label_of(entry) for entry in layout.study.source.data["policies"] if label_of(entry) != label]
+    values = {
+        key: value
+        for key, value in run.point.values.items()
+        if not key.startswith(tuple(f"policies.{o}." for o in others))
+    }
+    settings = [f"{key}={dump(value, inline=True)}" for key, value in (values | {"first_trial": failure.trial}).items()]
+    replay = [f"--policy={label}", *(f"--set={each}" for each in settings), "--trials=1", "--jobs=1"]
+    return {
+        "policy": label,
+        "failed_trials": sum(map(len, store.missing(failure.key, layout.trials))),
+        "trial": failure.trial,
+        "error": failure.error if failure.key == run.key else f"the bounds failed: {failure.error}",
+        "traceback": failure.traceback,
+        "replay": shlex.join(["netsim", "run", str(out / "scenario.yaml"), *replay, f"--out={out / 'replay'}"])
+        if out
+        else "",
+    }
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    return {"netsim": netsim.__version__} | {name: version(name) for name in _PACKAGES}

@@ -1,0 +1,150 @@
+"""Handing out the missing work, about a second at a time, and storing it as it comes back."""
+
+import contextlib
+import itertools
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+
+from threadpoolctl import threadpool_limits
+
+from netsim import progress
+from netsim.results.store import Store
+from netsim.study.work import Done, Failure, Job, work
+from netsim.study.workers import Cluster, Processes, Workers, pack
+
+_BUDGET_S = 1.0
+_WORTH_WORKERS_S = 5.0  # they take about two seconds to start
+_LONGER_THAN_COMPILING_S = 20.0
+
+
+@dataclass(frozen=True)
+class _Todo:
+    job: Job
+    keys: tuple[str, ...]
+    trials: range
+    deaths: int = 0
+    """Workers that died while it was running."""
+    suspect_s: float = 0.0
+    """For this long it runs alone, a trial at a time, so that another death names its cause."""
+
+    @property
+    def size(self) -> int:
+        return len(self.keys) * len(self.trials)
+
+
+def run_missing(
+    jobs: list[Job], store: Store, processes: int | None, cluster: str | None, shown: bool
+) -> dict[str, Failure]:
+    """Fill the store. Returns the first failure of each key that has any."""
+    queue = deque(todo for job in jobs for todo in _missing(job, store))
+    with progress.bar("Running", sum(todo.size for todo in queue), shown) as advance:
+        dispatcher = _Dispatcher(queue, store, advance)
+        if not cluster and processes in (None, 1):
+            dispatcher.run_here(until_worth_workers=processes is None and _cores() > 1)
+        if queue:
+            with contextlib.closing(Cluster(cluster) if cluster else Processes(processes or _cores())) as workers:
+                dispatcher.run_on(workers)
+    return dispatcher.failures
+
+
+def _cores() -> int:
+    import joblib
+
+    return int(joblib.cpu_count())
+
+
+def _missing(job: Job, store: Store) -> list[_Todo]:
+    """Runs of trials that lack the same keys, so that each world is drawn once."""
+    gaps = {key: store.missing(key, job.trials) for key in job.entrants}
+    edges = sorted({edge for each in gaps.values() for gap in each for edge in (gap.start, gap.stop)})
+    todos = [
+        _Todo(job, tuple(key for key in gaps if any(first in gap for gap in gaps[key])), range(first, stop))
+        for first, stop in itertools.pairwise(edges)
+    ]
+    return [todo for todo in todos if todo.keys]
+
+
+class _Dispatcher:
+    def __init__(self, queue: deque[_Todo], store: Store, advance: Callable[[float], None]) -> None:
+        self.queue, self.store, self.advance = queue, store, advance
+        self.failures: dict[str, Failure] = {}
+        self._parcel: tuple[Job, bytes] | None = None
+
+    def run_here(self, until_worth_workers: bool) -> None:
+        # One thread here as in the workers, because a sum split over threads can differ in its last digits.
+        with threadpool_limits(1):
+            warm: set[str] = set()
+            while self.queue:
+                todo = self.queue.popleft()
+                done = work(todo.job, todo.keys, todo.trials, _BUDGET_S)
+                self._requeue(todo, done)
+                self._keep(todo, done)
+                left_s = sum(each.size for each in self.queue) * done.seconds / (len(done.trials) * len(todo.keys))
+                timed = todo.job.model.link in warm or done.seconds > _LONGER_THAN_COMPILING_S
+                if until_worth_workers and timed and left_s > _WORTH_WORKERS_S:
+                    return
+                warm.add(todo.job.model.link)
+
+    def run_on(self, workers: Workers) -> None:
+        running: dict[Future[Done], _Todo] = {}
+        finished: list[tuple[_Todo, Done]] = []
+        while self.queue or running or finished:
+            self._fill(workers, running)
+            while finished:  # only now, so that no worker waits for the disk
+                self._keep(*finished.pop())
+            for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
+                todo = running.pop(future)
+                try:
+                    finished.append((todo, future.result()))
+                except workers.death:
+                    self._after_death(todo)
+                else:
+                    self._requeue(*finished[-1])
+
+    def _fill(self, workers: Workers, running: dict["Future[Done]", _Todo]) -> None:
+        free = workers.count - len(running)
+        while self.queue and free > 0:
+            if running and any(each.suspect_s > 0 for each in (self.queue[0], *running.values())):
+                return
+            todo = self.queue.popleft()
+            if len(self.queue) < free - 1 and len(todo.trials) > 1 and todo.suspect_s <= 0:
+                cut = -(-len(todo.trials) // (free - len(self.queue)))
+                self.queue.appendleft(replace(todo, trials=todo.trials[cut:]))
+                todo = replace(todo, trials=todo.trials[:cut])
+            if self._parcel is None or self._parcel[0] is not todo.job:
+                self._parcel = todo.job, pack(todo.job)
+            running[workers.submit(self._parcel[1], todo.keys, todo.trials, 0 if todo.suspect_s > 0 else _BUDGET_S)] = (
+                todo
+            )
+            free -= 1
+
+    def _requeue(self, todo: _Todo, done: Done) -> None:
+        if rest := todo.trials[len(done.trials) :]:
+            self.queue.appendleft(replace(todo, trials=rest, deaths=0, suspect_s=todo.suspect_s - done.seconds))
+
+    def _keep(self, todo: _Todo, done: Done) -> None:
+        for piece in done.pieces:
+            self.store.add(piece)
+        for failure in done.failures:
+            self._fail(failure)
+        self.advance(len(done.trials) * len(todo.keys))
+
+    def _after_death(self, todo: _Todo) -> None:
+        """One death takes all running work with it, and may have come from outside, so the first is forgiven."""
+        if todo.suspect_s > 0:
+            error = "its worker died (a crash, or no memory left), so its remaining trials were not run"
+            self._fail(Failure(todo.keys[0], todo.trials[0], error))
+            others = [
+                replace(each, keys=tuple(key for key in each.keys if key not in todo.keys)) for each in self.queue
+            ]
+            self.queue.clear()
+            self.queue.extend(each for each in others if each.keys)
+        elif todo.deaths:
+            self.queue.extendleft(replace(todo, keys=(key,), suspect_s=2 * _BUDGET_S) for key in todo.keys)
+        else:
+            self.queue.appendleft(replace(todo, deaths=1))
+
+    def _fail(self, failure: Failure) -> None:
+        self.failures[failure.key] = min(self.failures.get(failure.key, failure), failure, key=lambda each: each.trial)

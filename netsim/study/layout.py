@@ -1,0 +1,96 @@
+"""What a study has to compute, with each thing in it once, and where each row of its tables comes from."""
+
+from dataclasses import dataclass
+
+from netsim import plugins
+from netsim.engine.trial import Model
+from netsim.errors import InputError
+from netsim.scenario.load import Point, Study
+from netsim.scenario.schema import Scenario
+from netsim.storage import digest
+from netsim.study.entrants import Entrant, Resolver
+from netsim.study.work import Job
+from netsim.world.downlink import DownlinkModel
+from netsim.world.uplink import UplinkModel
+
+_LENDS_THE_BAND = ("uplink.cell", "uplink.bandwidth_khz", "uplink.duration_s")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One policy at one point. Runs that can't differ have the same key, and are computed once."""
+
+    point: Point
+    entrant: Entrant
+    key: str
+    bounds_key: str | None
+
+
+@dataclass(frozen=True)
+class Layout:
+    study: Study
+    trials: range
+    runs: list[Run]
+    jobs: list[Job]
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A point whose code has been loaded and whose files have been read."""
+
+    point: Point
+    entrants: list[Entrant]
+    metrics: list[plugins.Code]
+    models: dict[str, Model]
+
+
+def check(study: Study) -> list[Checked]:
+    """Find every fault in the input, at every point, before anything is computed."""
+    resolver, checked = Resolver(), []
+    for point in study.points:
+        entrants = resolver.entrants(point)
+        models = {link: _model(point, link) for link in dict.fromkeys(each.policy.link for each in entrants)}
+        checked.append(Checked(point, entrants, resolver.metrics(point), models))
+    study.refuse_idle(lambda key, index: _why_no_effect(key, checked[index]))
+    return checked
+
+
+def lay_out(study: Study, checked: list[Checked]) -> Layout:
+    first = study.points[0].scenario
+    trials = range(first.first_trial, first.first_trial + first.trials)
+    runs, jobs = [], dict[str, Job]()
+    for each in checked:
+        keys = {link: digest(plugins.package_digest(), model.seed, model.inputs) for link, model in each.models.items()}
+        for entrant in each.entrants:
+            link = entrant.policy.link
+            metrics = [code.digest for code in each.metrics]
+            job = Job(each.models[link], trials, [code.value for code in each.metrics])
+            job = jobs.setdefault(digest(keys[link], metrics), job)
+            bounds_key = digest(keys[link], "bounds") if each.point.scenario.bounds else None
+            runs.append(Run(each.point, entrant, digest(keys[link], entrant.key, metrics), bounds_key))
+            job.entrants[runs[-1].key] = entrant
+            if bounds_key:
+                job.entrants[bounds_key] = None
+    return Layout(study, trials, runs, list(jobs.values()))
+
+
+def model_of(scenario: Scenario, link: str) -> Model:
+    return DownlinkModel(scenario) if link == "downlink" else UplinkModel(scenario)
+
+
+def _model(point: Point, link: str) -> Model:
+    try:
+        return model_of(point.scenario, link)
+    except InputError as error:
+        raise point.source.fault(error.key or link, str(error)) from error.__cause__
+
+
+def _why_no_effect(key: str, checked: Checked) -> str | None:
+    link, uplink = key.partition(".")[0], checked.point.scenario.uplink
+    if key in _LENDS_THE_BAND and uplink and uplink.cell is not None and "downlink" in checked.models:
+        return None
+    if key == "uplink.cell":
+        return "only downlink policies feel it, and none is run"
+    if link in ("downlink", "uplink") and link not in checked.models:
+        return f"no {link} policy is run"
+    return None

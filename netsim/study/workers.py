@@ -1,0 +1,147 @@
+"""Other processes to work in: on this machine through joblib's loky, or on a Dask cluster."""
+
+import contextlib
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, Protocol
+
+import cloudpickle
+from threadpoolctl import threadpool_limits
+
+from netsim import plugins
+from netsim.errors import InputError
+from netsim.study.work import Done, Job, work
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+_last_job: tuple[bytes, Job] | None = None
+
+
+class Workers(Protocol):
+    death: type[BaseException]
+    """What a future raises when its worker has died."""
+
+    @property
+    def count(self) -> int: ...
+    def submit(self, parcel: bytes, keys: tuple[str, ...], trials: range, budget_s: float) -> "Future[Done]": ...
+    def close(self) -> None:
+        """Stop all work."""
+
+
+class Processes:
+    """They start when they are first needed, and again after one has died."""
+
+    def __init__(self, count: int) -> None:
+        from joblib.externals import loky
+
+        self.count, self.death = count, loky.BrokenProcessPool
+        self._pool: Any = None
+
+    def submit(self, *arguments: Any) -> "Future[Done]":
+        from joblib.externals import loky
+
+        while True:
+            self._pool = self._pool or loky.ProcessPoolExecutor(
+                self.count, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+            )
+            try:
+                return self._pool.submit(_work_on, plugins.package_digest(), *arguments)  # type: ignore[no-any-return]
+            except self.death:
+                self.close()
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
+        self._pool = None
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError("--cluster needs Dask. Install netsim with its extra [cluster].") from None
+        self.death = distributed.KilledWorker
+        try:
+            self._client = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+        self._executor = self._client.get_executor(pure=False)
+
+    @property
+    def count(self) -> int:
+        """Asked anew each time, as workers come and go. With none, one task waits for the first."""
+        return max(len(self._client.nthreads()), 1)
+
+    def submit(self, *arguments: Any) -> "Future[Done]":
+        return self._executor.submit(_work_on, plugins.package_digest(), *arguments)  # type: ignore[no-any-return]
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+        self._client.close()
+
+
+def pack(job: Job) -> bytes:
+    """The job with its users' code and data, so that a worker needs no file of ours."""
+    code = [type(each.policy) for each in job.entrants.values() if each] + job.metrics
+    try:
+        with _by_value(code):
+            return cloudpickle.dumps(job)  # type: ignore[no-any-return]
+    except Exception as error:
+        raise InputError(f"a policy or metric can't be sent to workers ({error}). It can run with --jobs 1.") from error
+
+
+@contextlib.contextmanager
+def _by_value(code: list[Any]) -> Iterator[None]:
+    """Send whole the modules of the user's own that this code comes from, and those beside them."""
+
+    def home(module: Any) -> Path | None:
+        file = getattr(module, "__file__", None)
+        if not file or plugins.is_library(file) or module.__name__ in ("netsim_policies", "netsim_scenarios"):
+            return None
+        return Path(file).parents[1 if hasattr(module, "__path__") else 0]
+
+    homes = {home(sys.modules.get(each.__module__.partition(".")[0])) for each in code} - {None}
+    tops = [module for name, module in list(sys.modules.items()) if "." not in name and not name.startswith("__")]
+    modules = [each for each in tops if home(each) in homes and sys.modules.get(each.__name__) is each]
+    modules = [each for each in modules if each.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _work_on(version: str, parcel: bytes, keys: tuple[str, ...], trials: range, budget_s: float) -> Done:
+    global _last_job
+    if version != plugins.package_digest():
+        raise InputError("a worker has another version of netsim, whose numbers might differ. Install the same one.")
+    last = _last_job
+    if last is None or last[0] != parcel:
+        try:
+            last = _last_job = parcel, pickle.loads(parcel)
+        except ImportError as error:
+            raise InputError(f"a worker lacks a package that a plug-in needs: {error}") from None
+        threadpool_limits(1)
+    return work(last[1], keys, trials, budget_s)
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and don't outlive it if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""All that no policy can change: cells, movement, channels, requests and forecasts."""

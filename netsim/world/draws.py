@@ -1,0 +1,87 @@
+"""Random numbers as pure functions of (seed, purpose, trial, component, entity, index).
+
+Nothing is drawn "next", so no draw depends on which others were made, by whom, or in what order.
+"""
+
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.jit import jit
+from netsim.scenario.fields import Choice, Random, RandomWhole, Uniform
+
+Purpose = Literal["evaluation", "training", "validation"]
+
+
+@jit(inline="always")
+def draw(key: int, index: int) -> int:
+    """Output number `index` of the SplitMix64 generator seeded with `key` (Steele, Lea and Flood, 2014)."""
+    z = np.uint64(key) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@jit()
+def _keys(stream: int, entity: IntArray) -> IntArray:
+    keys = np.empty(len(entity), np.int64)
+    for i in range(len(entity)):
+        keys[i] = draw(stream, entity[i])
+    return keys
+
+
+@jit()
+def _uniform(keys: IntArray, index: IntArray) -> FloatArray:
+    values = np.empty((len(keys), len(index)))
+    for i in range(len(keys)):
+        for j in range(len(index)):
+            values[i, j] = ((draw(keys[i], index[j]) & (2**52 - 1)) + 0.5) * 2.0**-52
+    return values
+
+
+@dataclass(frozen=True)
+class Streams:
+    """The randomness of one trial. Training and validation never share a stream with evaluation."""
+
+    seed: int
+    trial: int
+    purpose: Purpose = "evaluation"
+
+    def keys(self, component: str, entity: ArrayLike) -> IntArray:
+        """The key of each entity's own sequence, for `draw`."""
+        return _keys(self._stream(component), np.array(entity, np.int64, ndmin=1))
+
+    def uniform(self, component: str, entity: ArrayLike, index: ArrayLike = 0) -> FloatArray:
+        """In (0, 1): [entity], or [entity, index] for an array of indices."""
+        values = _uniform(self.keys(component, entity), np.array(index, np.int64, ndmin=1))
+        return values[:, 0] if isinstance(index, int) else values
+
+    def normal(self, component: str, entity: ArrayLike, index: ArrayLike = 0) -> FloatArray:
+        values: FloatArray = ndtri(self.uniform(component, entity, index))
+        return values
+
+    def sample(self, value: Random | RandomWhole, component: str, entity: IntArray) -> FloatArray:
+        """A scenario's number for each entity. A range of whole numbers includes both ends."""
+        if isinstance(value, Choice):
+            return np.array(value.choice, float)[self.pick(len(value.choice), component, entity)]
+        if not isinstance(value, Uniform):
+            return np.full(len(entity), float(value))
+        low, high = value.uniform
+        if isinstance(low, int):
+            return (low + self.pick(int(high) - low + 1, component, entity)).astype(float)
+        return low + (high - low) * self.uniform(component, entity)
+
+    def pick(self, options: int, component: str, entity: IntArray) -> IntArray:
+        return (self.uniform(component, entity) * options).astype(np.int64)
+
+    def generator(self, component: str, entity: int = 0) -> np.random.Generator:
+        """For users' own code, which draws as it likes."""
+        return np.random.default_rng([self._stream(component), entity])
+
+    def _stream(self, component: str) -> int:
+        return int.from_bytes(sha256(f"{self.seed} {self.purpose} {self.trial} {component}".encode()).digest()[:8]) >> 1

@@ -1,0 +1,39 @@
+"""Small-scale fading: the distribution of ‖γ‖², and the mean rate that it leads to."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from netsim.arrays import FloatArray
+from netsim.radio import shannon_bps
+from netsim.world import quantiles
+
+_LOG_SNR = np.linspace(-40, 60, 2001)
+
+
+@dataclass(frozen=True)
+class Fading:
+    table: FloatArray
+    """The quantiles of the power gain, array gain included."""
+    mean_gain: float
+    log_efficiency: FloatArray
+
+    @classmethod
+    def of(cls, table: FloatArray, mean_gain: float) -> "Fading":
+        gains, weights = quantiles.quadrature(table)
+        efficiency = (shannon_bps(1.0, np.outer(np.exp(_LOG_SNR), gains)) * weights).sum(axis=1)
+        return cls(table, mean_gain, np.log(efficiency))
+
+    def efficiency(self, snr: FloatArray) -> FloatArray:
+        """E[log2(1 + snr ‖γ‖²)] in bit/s/Hz, to about 1e-4. The rate at the mean gain overstates it."""
+        position = (np.log(snr + 1e-300) - _LOG_SNR[0]) / (_LOG_SNR[1] - _LOG_SNR[0])
+        knot = np.clip(position.astype(np.int64), 0, len(_LOG_SNR) - 2)  # beyond the ends, the last slope holds
+        low, high = self.log_efficiency[knot], self.log_efficiency[knot + 1]
+        efficiency: FloatArray = np.exp(low + (position - knot) * (high - low))
+        return efficiency
+
+
+@functools.cache
+def built_in(name: str, antennas: int) -> Fading:
+    return Fading.of(quantiles.gamma(antennas) if name == "rayleigh" else quantiles.constant(antennas), antennas)

@@ -1,0 +1,99 @@
+"""The uplink's world: devices, their tasks and their channels."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netsim.arrays import FloatArray, frozen
+from netsim.errors import InputError, blaming
+from netsim.radio import from_db, mrc_gain
+from netsim.scenario.schema import Scenario
+from netsim.storage import file_digest
+from netsim.tables import read_numbers
+from netsim.world import path_loss
+from netsim.world.draws import Streams
+
+Channels = NDArray[np.complex128]
+_DRAWS_PER_BLOCK = 2**20  # far above 2 × antennas, so that more antennas keep the first ones' draws
+
+
+class UplinkModel:
+    link = "uplink"
+
+    def __init__(self, scenario: Scenario) -> None:
+        assert scenario.uplink
+        self.config, self.clock, self.seed = scenario.uplink, scenario.clock, scenario.seed
+        config = self.config
+        self.loss_db = path_loss.model(config.path_loss)
+        self.noise_mw = float(from_db(config.noise_dbm))
+        self.task = self._per_device([list(config.tasks).index(each.task) for each in config.devices])
+        self.max_power_mw = self._per_device([each.max_power_mw or np.inf for each in config.devices])
+        self.max_samples = self._per_device(
+            [np.inf if each.max_samples is None else float(each.max_samples) for each in config.devices]
+        )
+        self.slots = self.clock.slots(config.duration_s)
+        self.block_slots = min(self.clock.slots(config.coherence_s or config.duration_s), self.slots)
+        self.replayed: Channels | None = None
+        self.inputs: list[Any] = [self.clock.model_dump(), config.model_dump(exclude={"cell", "channels"})]
+        """All that determines its trials, but for the seed."""
+        if config.channels:
+            trials = scenario.first_trial + scenario.trials
+            with blaming("uplink.channels"):
+                self.replayed = read_channels(Path(config.channels), (trials, len(self.task), config.antennas))
+            self.inputs.append(file_digest(Path(config.channels)))
+
+    def world(self, trial: int) -> "UplinkWorld":
+        return UplinkWorld(self, Streams(self.seed, trial))
+
+    def _per_device(self, values: list[Any]) -> NDArray[Any]:
+        return frozen(np.repeat(values, [each.count for each in self.config.devices]))
+
+
+class UplinkWorld:
+    def __init__(self, model: UplinkModel, streams: Streams) -> None:
+        self.model, self.streams = model, streams
+        # A device is (its entry, its place in the entry), so that more of one kind leaves the others as they were.
+        entities = [(index << 32) + np.arange(each.count) for index, each in enumerate(model.config.devices)]
+        losses = [
+            streams.sample(each.path_loss_db or 0.0, "device loss", entity)
+            if each.distance_m is None
+            else model.loss_db(streams.sample(each.distance_m, "device distance", entity))
+            for each, entity in zip(model.config.devices, entities, strict=True)
+        ]
+        self._entity, self._amplitude = np.concatenate(entities), np.sqrt(from_db(-np.concatenate(losses)) / 2)
+
+    def gain(self, block: int) -> FloatArray:
+        """G[k, l] in this block, from channels h_k ~ CN(0, path gain × I)."""
+        if self.model.replayed is not None:
+            return frozen(mrc_gain(self.model.replayed[self.streams.trial]))
+        index = block * _DRAWS_PER_BLOCK + np.arange(2 * self.model.config.antennas)
+        parts = self.streams.normal("uplink channel", self._entity, index) * self._amplitude[:, None]
+        return frozen(mrc_gain(parts.view(np.complex128)))
+
+
+def read_channels(path: Path, shape: tuple[int, int, int]) -> Channels:
+    """h[trial, device, antenna] from a table of them, which may hold more trials and antennas than are wanted."""
+    axes = ("trial", "device", "antenna")
+    table = read_numbers(path, [*axes, "re", "im"])
+    for axis, wanted in zip(axes, shape, strict=True):
+        if (bad := (table[axis] < 0) | (table[axis] % 1 != 0)).any():
+            raise InputError(f"{path}, line {bad.idxmax()}: {axis} should be a whole number, counted from 0")
+        if table[axis].min() > 0:
+            raise InputError(f"{path}: {axis} should be counted from 0, not from {table[axis].min():g}")
+        held = int(table[axis].max()) + 1
+        if held < wanted or (axis == "device" and held > wanted):
+            raise InputError(f"{path} holds {held} {axis}s, and the scenario has {wanted}")
+    if (repeated := table.duplicated(list(axes))).any():
+        raise InputError(f"{path}, line {repeated.idxmax()}: this trial, device and antenna are listed twice")
+    table = table[(table[list(axes)] < shape).all(axis=1)]
+    if len(table) < np.prod(shape):
+        raise InputError(
+            f"{path} lacks {np.prod(shape) - len(table):,} of the rows for {shape} trials, devices, antennas"
+        )
+    channels = np.zeros(shape, np.complex128)
+    channels[tuple(table[axis].to_numpy(np.int64) for axis in axes)] = table["re"] + 1j * table["im"]
+    if len(silent := np.argwhere(~channels.any(axis=2))):
+        raise InputError(f"{path}: the channel of device {silent[0, 1]} in trial {silent[0, 0]} is all zero")
+    return channels

@@ -1,0 +1,10 @@
+import netsim
+from netsim.arrays import FloatArray
+from netsim.solvers.power import equal_powers
+
+
+class EqualPower(netsim.PowerAllocator):
+    """The same power for every device, up to its cap."""
+
+    def allocate(self, uplink: netsim.Uplink) -> FloatArray:
+        return equal_powers(uplink.budget_mw, uplink.max_power_mw)

@@ -1,0 +1,69 @@
+import contextlib
+import warnings
+
+import cvxpy as cp
+import numpy as np
+
+import netsim
+from netsim.arrays import FloatArray
+from netsim.radio import cross_gain
+from netsim.solvers.power import equal_powers
+
+
+class LcpaMm(netsim.PowerAllocator):
+    """Wang et al.'s majorisation-minimisation algorithm, from equal powers.
+
+    Each iteration solves their convex problem (8), in which the logarithm of the interference is replaced by its
+    tangent. The objective is taken in logarithms, which changes no minimiser.
+    """
+
+    def __init__(self, iterations: int = 10) -> None:
+        if iterations < 1:
+            raise ValueError(f"iterations should be at least 1, not {iterations}")
+        self.iterations = iterations
+
+    def allocate(self, uplink: netsim.Uplink) -> FloatArray:
+        problem, count = uplink.learning_problem(), len(uplink.task)
+        gain = problem.gain * problem.budget_mw
+        cross, cap = cross_gain(gain), np.minimum(problem.cap_mw / problem.budget_mw, 1)
+        samples_per_nat = (problem.task == np.arange(len(problem.b))[:, None]) * problem.samples_per_nat
+
+        # Each logarithm's argument is divided by its value at the current powers, to keep the solver near 1.
+        part = cp.Variable(count, bounds=[0, cap])
+        nats, log_level = cp.Variable(count), cp.Variable()
+        per_received, per_interference = cp.Parameter(count), cp.Parameter(count)
+        nats_now, per_sample, log_error_now = cp.Parameter(count), *(cp.Parameter(len(problem.b)) for _ in range(2))
+        received, interference = (
+            cp.multiply(per_received, gain @ part + 1),
+            cp.multiply(per_interference, cross @ part + 1),
+        )
+        samples = cp.multiply(per_sample, problem.initial_samples + 1e-9 + samples_per_nat @ nats)
+        constraints = [
+            cp.sum(part) == 1 if cap.min() == 1 else cp.sum(part) <= 1,  # with caps, spending it all can do harm
+            nats <= nats_now + cp.log(received) - interference + 1,
+            nats <= np.minimum(problem.max_samples / problem.samples_per_nat, 100),
+            log_error_now - cp.multiply(problem.b, cp.log(samples)) <= log_level,
+        ]
+        surrogate = cp.Problem(cp.Minimize(log_level), constraints)
+
+        now = equal_powers(1.0, cap)
+        for _ in range(self.iterations):
+            per_received.value, per_interference.value = 1 / (gain @ now + 1), 1 / (cross @ now + 1)
+            nats_now.value = np.log(per_interference.value / per_received.value)
+            total = problem.initial_samples + np.bincount(problem.task, problem.uploads(now * problem.budget_mw)) + 1e-9
+            per_sample.value, log_error_now.value = 1 / total, np.log(problem.scale) - problem.b * np.log(total)
+            _solve(surrogate)
+            now = np.clip(part.value, 0, cap)
+            now /= max(now.sum(), 1)
+        return now * problem.budget_mw
+
+
+def _solve(surrogate: cp.Problem) -> None:
+    """Clarabel can stall on exponential cones when gains span many orders of magnitude. Shorter steps get through."""
+    for step in (0.99, 0.8, 0.5):
+        with warnings.catch_warnings(), contextlib.suppress(cp.SolverError):
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            surrogate.solve(solver=cp.CLARABEL, max_step_fraction=step, accept_unknown=step == 0.5)
+            if surrogate.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+                return
+    raise ArithmeticError("Clarabel could not solve the surrogate problem")

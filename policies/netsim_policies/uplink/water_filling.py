@@ -1,0 +1,10 @@
+import netsim
+from netsim.arrays import FloatArray
+from netsim.solvers.power import water_fill
+
+
+class WaterFilling(netsim.PowerAllocator):
+    """Maximises the sum rate as if devices didn't interfere."""
+
+    def allocate(self, uplink: netsim.Uplink) -> FloatArray:
+        return water_fill(uplink.gain.diagonal() / uplink.noise_mw, uplink.budget_mw, uplink.max_power_mw)

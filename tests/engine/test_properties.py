@@ -1,0 +1,67 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from netsim import plugins
+from netsim.engine.trial import bounds, simulate
+from netsim.policy.registry import reference
+
+POLICIES = ["edf", "round-robin", "max-rate", "proportional-fair", "optimal"]
+DOWNLINKS = st.fixed_dictionaries(
+    {
+        "cells": st.fixed_dictionaries(
+            {
+                "count": st.integers(1, 6),
+                "antennas": st.sampled_from([1, 2, 8]),
+                "residual_sd": st.sampled_from([0, 0.2, 1.5]),
+            }
+        ),
+        "channel": st.fixed_dictionaries(
+            {"edge_snr_db": st.floats(-10, 30), "fading": st.sampled_from(["rayleigh", "none"])}
+        ),
+        "users": st.fixed_dictionaries(
+            {
+                "count": st.integers(1, 30),
+                "file_mbyte": st.sampled_from([1e-5, 0.3, {"uniform": [0.1, 8]}]),
+                "deadline_s": st.sampled_from([0.05, 4, {"uniform": [0.5, 9]}]),
+                "grace_s": st.sampled_from([0, 0.37, 5]),
+            }
+        ),
+    }
+)
+
+
+@settings(max_examples=120, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(DOWNLINKS, st.sampled_from(POLICIES), st.sampled_from([1, 7, 100]), st.integers(0, 1000))
+def test_every_run_keeps_the_books(model, downlink, name, per_frame, trial):
+    world = model({"downlink": downlink, "clock": {"slots_per_frame": per_frame}}).world(trial)
+    outcome = simulate(world, plugins.load(reference(name)).value(), log_grants=True)
+    users, grants = outcome.tables["users"], outcome.tables["grants"]
+    assert np.bincount(grants["user"], grants["bits"], len(users)) == pytest.approx(users["delivered_bits"])
+    assert (users["delivered_bits"] <= users["file_bits"]).all()
+    assert (grants["bits"] > 0).all()
+    assert (grants["bits"] <= grants["rate_bps"] * 0.01).all()
+    assert len(np.unique(grants[["slot", "cell"]])) == len(np.unique(grants[["slot", "user"]])) == len(grants)
+    (tracks,) = world.all_tracks()
+    for user, due in enumerate(world.requests.deadline):
+        own = grants[(grants["user"] == user) & (grants["slot"] < due)]
+        assert np.array_equal(own["rate_bps"], world.rates(tracks, user)[own["slot"]])
+        assert users["missed"][user] == (own["bits"].sum() < users["file_bits"][user] * (1 - 1e-9))
+    if not outcome.scores["missed"]:
+        assert outcome.scores["transmission_time_s"] >= bounds(world).scores["slot_bound_s"] - 1e-12
+
+
+def test_a_trial_does_not_depend_on_the_other_policies_the_trial_count_or_the_workers(run):
+    def chosen(results, table):
+        rows = getattr(results, table).query("trial == 3 and policy in ['optimal', 'lcpa']")
+        return rows.drop(columns="decision_time_s", errors="ignore").reset_index(drop=True)
+
+    alone = run("roadside", ["optimal", "lcpa"], trials=1, overrides={"first_trial": 3})
+    for other in (
+        run("roadside", ["edf", "optimal", "max-min", "lcpa"], trials=5),
+        run("roadside", ["optimal", "lcpa"], trials=8, jobs=2),
+    ):
+        for table in ("trials", "users", "devices"):
+            pd.testing.assert_frame_equal(chosen(alone, table), chosen(other, table), check_exact=True)

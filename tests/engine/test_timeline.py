@@ -1,0 +1,109 @@
+"""Cases worked by hand, in a cell that carries 100,000 bits a slot."""
+
+import numpy as np
+import pytest
+
+import netsim
+from netsim.engine.trial import simulate
+from netsim_policies.downlink.edf import EarliestDeadline
+from netsim_policies.downlink.round_robin import RoundRobin
+
+
+class Never(netsim.Scheduler):
+    def priority(self, slot):
+        return np.full(len(slot.user), -np.inf)
+
+
+class Ties(netsim.Scheduler):
+    def priority(self, slot):
+        return np.zeros(len(slot.user))
+
+
+class InFrame(netsim.Planner):
+    def __init__(self, frame=-1, part=1.0):
+        self.frame, self.part = frame, part
+
+    def plan(self, forecast):
+        share = np.zeros(forecast.rate_bps.shape)
+        share[:, self.frame] = self.part / forecast.normalised_rate[:, self.frame]
+        return share
+
+
+def grants(model, scenario, policy, **options):
+    return simulate(model(scenario).world(0), policy, log_grants=True, **options).tables["grants"]
+
+
+def test_a_slot_is_held_even_if_the_file_ends_inside_it(run, steady):
+    results = run(steady(count=2, file_mbyte=0.03, deadline_s=1), [Ties()])
+    assert results.users["transmission_time_s"].tolist() == pytest.approx([0.03, 0.03])
+    assert results.users["completion_time_s"].tolist() == pytest.approx([0.03, 0.06])
+    assert results.trials.loc[0, ["utilisation", "slot_bound_s", "plan_bound_s"]].tolist() == pytest.approx(
+        [0.06, 0.03, 0.024]
+    )
+
+
+def test_a_file_that_ends_in_the_last_slot_is_on_time(run, steady):
+    users = run(steady(count=2, file_mbyte=0.03, deadline_s=0.03), [Ties()]).users
+    assert users["missed"].tolist() == [False, True]
+
+
+def test_round_robin_takes_turns(model, steady):
+    assert grants(model, steady(count=3, file_mbyte=0.03), RoundRobin())["user"].tolist() == [0, 1, 2] * 3
+
+
+def test_edf_serves_the_earliest_deadline_then_the_most_bits_left(model, steady):
+    scenario = steady(count=8, file_mbyte={"uniform": [0.02, 0.1]}, deadline_s={"choice": [1, 2]})
+    requests = model(scenario).world(0).requests
+    left = requests.file_bits.copy()
+    for user in grants(model, scenario, EarliestDeadline())["user"]:
+        assert user == min(np.flatnonzero(left > 0), key=lambda u: (requests.deadline[u], -left[u]))
+        left[user] -= 1e5
+    assert (left <= 0).all()
+
+
+def test_late_files_get_idle_slots_in_order_of_arrival(model, steady):
+    granted = grants(model, steady(count=2, file_mbyte=0.02, deadline_s=0.5), Never())
+    assert granted[["slot", "user"]].tolist() == [(50, 0), (51, 0), (52, 1), (53, 1)]
+
+
+def test_bits_left_after_the_grace_are_charged_at_the_mean_rate(run, steady):
+    results = run(steady(count=1, file_mbyte=1, deadline_s=1, grace_s=0.2), [Never()])
+    scores = results.trials.loc[0, ["transmission_time_s", "completion_time_s", "missed", "undelivered"]]
+    assert scores.tolist() == pytest.approx([0.2 + 0.6, 1.2 + 0.6, 1, 0.75], rel=1e-6)
+
+
+def test_a_literal_plan_is_followed_to_the_frame(model, steady):
+    granted = grants(model, steady(count=1, file_mbyte=0.99, deadline_s=3), InFrame(), guard=False)
+    assert granted["slot"].tolist() == list(range(200, 280))
+
+
+def test_the_guard_fills_the_last_frames_to_70_90_and_100_percent(model, steady):
+    granted = grants(model, steady(count=1, file_mbyte=3.49, deadline_s=5), InFrame())
+    assert np.bincount(granted["slot"] // 100).tolist() == pytest.approx([0, 20, 100, 90, 70], abs=1)
+
+
+def test_the_guard_leaves_slack_before_a_deadline_inside_a_frame(model, steady):
+    granted = grants(model, steady(count=1, file_mbyte=0.62, deadline_s=2.5), InFrame())
+    assert np.bincount(granted["slot"] // 100).tolist() == pytest.approx([0, 15, 35], abs=1)
+
+
+def test_plan_scores_see_overload_and_shortfall(run, steady):
+    trials = run(steady(count=4, file_mbyte=1, deadline_s=3), [InFrame(0, part=0.5)]).trials
+    scores = trials.loc[0, ["planned_time_s", "plan_overload", "plan_shortfall", "plan_bound_s", "missed"]]
+    assert scores.tolist() == pytest.approx([0.4, 0.6 / 1.6, 0.5, 0.8, 1])
+
+
+def test_an_infeasible_trial_counts_and_has_no_plan_bound(run, steady):
+    trials = run(steady(count=4, file_mbyte=1, deadline_s=2), ["optimal"]).trials
+    assert np.isnan(trials.loc[0, "plan_bound_s"])
+    assert trials.loc[0, "plan_shortfall"] == pytest.approx(1 - 20 / 32)
+    assert trials.loc[0, "undelivered"] == 0
+
+
+def test_a_request_without_any_rate_is_counted_apart(run):
+    still = {"downlink__cells__residual_mhz": [10, 0], "downlink__users__speed_mps": 0}
+    results = run("pra", ["edf", "optimal"], **still)
+    assert (results.trials["requests"] + results.trials["unreachable"] == 40).all()
+    assert (results.trials["unreachable"] > 5).all()
+    assert (results.trials["missed"] == 0).all()
+    assert len(results.users) == results.trials["requests"].sum()

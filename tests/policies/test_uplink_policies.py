@@ -1,0 +1,148 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsim
+from netsim.engine.uplink import view
+from netsim.solvers.power import balance_sinr, water_fill
+
+ALL = ["lcpa", "lcpa-mm", "lcpa-asymptotic", "water-filling", "max-min", "sum-rate", "equal-power"]
+
+
+def one_device_a_task(count, distance_m, initial, **device):
+    rng = np.random.default_rng(count)
+    tasks = {
+        f"t{k}": {
+            "a": rng.uniform(2, 9),
+            "b": rng.uniform(0.4, 0.9),
+            "weight": rng.uniform(1, 2),
+            "sample_bits": rng.uniform(300, 6000),
+            "initial_samples": initial,
+        }
+        for k in range(count)
+    }
+    devices = [{"task": name, "distance_m": distance_m, **device} for name in tasks]
+    return {"uplink": {"antennas": max(4, count), "tasks": tasks, "devices": devices}}
+
+
+@pytest.mark.parametrize(
+    ("antennas", "key", "values"), [(4, "duration_s", [5, 10, 15, 20]), (100, "antennas", [10, 20, 40, 100])]
+)
+def test_the_authors_channels_give_the_exhaustive_search_results(run, data, antennas, key, values):
+    channels = data / f"lcpa/channels_{antennas}_antennas.csv"
+    results = run("lcpa", ALL[:-1], trials=10, uplink__channels=channels, sweep={f"uplink.{key}": values})
+    trials = results.trials.groupby([f"uplink.{key}", "policy"]).mean(numeric_only=True)
+    devices = results.devices.groupby([f"uplink.{key}", "policy", "task"]).mean()
+    expected = pd.read_csv(data / "lcpa/expected.csv").query("antennas == 4" if antennas == 4 else "antennas > 4")
+    expected = pd.concat([expected, expected.query("policy == 'lcpa'").assign(policy="lcpa-mm")])
+    assert len(expected) >= 24
+    for row in expected.itertuples():
+        at = getattr(row, key), row.policy
+        assert devices.loc[at]["power_mw"].tolist() == pytest.approx([row.cnn_power_mw, row.svm_power_mw], abs=2e-3), at
+        assert (devices.loc[at]["samples"] + [300, 200]).tolist() == pytest.approx(
+            [row.cnn_samples, row.svm_samples], abs=0.25, rel=1e-4
+        ), at
+        assert trials.loc[at, ["objective", "classification_error"]].tolist() == pytest.approx(
+            [row.objective, row.classification_error], abs=2e-5
+        ), at
+
+
+@pytest.mark.parametrize(
+    ("count", "distance_m", "initial"),
+    list(itertools.product([1, 2, 7, 20, 100], [50, {"uniform": [2, 400]}, 3000], [0, 200])),
+)
+def test_lcpa_is_never_worse_than_another_policy(run, count, distance_m, initial):
+    others = [name for name in ALL if count < 100 or name != "lcpa-mm" or (distance_m, initial) == (50, 200)]
+    trials = run(one_device_a_task(count, distance_m, initial), others, trials=3 if count < 20 else 1).trials
+    objective = trials.pivot(index="trial", columns="policy", values="objective")
+    assert (objective["lcpa"] <= objective.min(axis=1) * (1 + 1e-6)).all()
+    assert objective["lcpa"].tolist() == pytest.approx(trials.query("policy == 'lcpa'")["objective_bound"].tolist())
+
+
+@pytest.mark.parametrize("cap", [{}, {"max_power_mw": 12}, {"max_samples": 150}])
+def test_lcpa_matches_a_grid_search_within_the_caps(run, model, cap):
+    scenario = {"uplink": {"devices": [{"task": "cnn", **cap}, {"task": "svm"}]}}
+    results = run(scenario, ALL, trials=3)
+    for trial, rows in results.trials.groupby("trial"):
+        g = model(scenario, "uplink").world(trial).gain(0) / 10**-8.7
+        p1, p2 = np.meshgrid(np.linspace(0, cap.get("max_power_mw", 20), 1501), np.geomspace(1e-3, 20, 1501))
+        cnn = np.minimum(9e5 / 6276 * np.log2(1 + g[0, 0] * p1 / (g[0, 1] * p2 + 1)), cap.get("max_samples", np.inf))
+        svm = 9e5 / 324 * np.log2(1 + g[1, 1] * p2 / (g[1, 0] * p1 + 1))
+        best = np.maximum(7.3 * (300 + cnn) ** -0.69, 1.2 * 5.2 * (200 + svm) ** -0.72)[p1 + p2 <= 20].min()
+        assert best * (1 - 1e-3) <= rows["objective"].iloc[0] <= best * (1 + 1e-9)
+        assert rows["objective"].iloc[1] == pytest.approx(best, rel=2e-3)
+    assert results.devices.query("task == 'cnn'")["samples"].max() <= cap.get("max_samples", np.inf)
+
+
+def test_rates_samples_and_errors_follow_the_equations(run, write):
+    # h0 = (1, 0) and h1 = (1, i), times 1e-5: G = [[1, 1], [1/2, 2]] × 1e-10.
+    rows = ["0,0,0,1e-5,0", "0,0,1,0,0", "0,1,0,1e-5,0", "0,1,1,0,1e-5"]
+    write("h.csv", "\n".join(["trial,device,antenna,re,im", *rows]))
+    results = run({"uplink": {"channels": "h.csv", "antennas": 2, "noise_dbm": -90}}, ["equal-power"])
+    rate = 180e3 * np.log2([1 + 1 / (1 + 1), 1 + 2 / (0.5 + 1)])
+    assert results.devices["rate_bps"].tolist() == pytest.approx(rate)
+    assert results.devices["samples"].tolist() == [83, 3395]
+    assert results.trials.loc[0, "classification_error"] == pytest.approx(7.3 * 383**-0.69)
+    assert results.trials.loc[0, "objective"] == pytest.approx(7.3 * (300 + 5 * rate[0] / 6276) ** -0.69)
+
+
+def test_each_block_has_new_channels_and_the_samples_so_far(run):
+    seen = []
+
+    class Watching(netsim.PowerAllocator):
+        def allocate(self, uplink):
+            seen.append(uplink)
+            return [10, 10]
+
+    results = run("lcpa", [Watching()], uplink__coherence_s=2)
+    assert [each.duration_s for each in seen] == [2, 2, 1]
+    assert len({each.gain[0, 0] for each in seen}) == 3
+    sent = np.cumsum([each.rate_bps([10, 10])[0] * each.duration_s / 6276 for each in seen])
+    assert [each.tasks[0].samples for each in seen] == pytest.approx([300, 300 + sent[0], 300 + sent[1]])
+    assert results.devices.loc[0, "samples"] == int(sent[2])
+    assert np.isnan(results.trials.loc[0, "objective_bound"])
+
+
+def test_channels_have_the_path_loss_and_more_antennas_keep_the_first_ones(model):
+    devices = [{"task": "cnn", "count": 500, "distance_m": 100}, {"task": "svm", "count": 500}]
+    few, many = (
+        model({"uplink": {"antennas": n, "devices": devices}}, "uplink").world(0).gain(0).diagonal() for n in (8, 9)
+    )
+    assert [few[:500].mean(), few[500:].mean()] == pytest.approx([8 * 10**-11.02, 8e-10], rel=0.06)
+    assert (many > few).all()
+
+
+def test_several_devices_pool_their_samples_and_lcpa_leads(run):
+    devices = [{"task": name, "count": 3, "distance_m": {"uniform": [30, 90]}} for name in ("cnn", "svm")]
+    results = run({"uplink": {"antennas": 8, "devices": devices}}, ALL, trials=5)
+    objective = results.trials.pivot(index="trial", columns="policy", values="objective")
+    assert (objective["lcpa"] <= objective.min(axis=1) * 1.001).all()
+    samples = results.devices.query("policy == 'equal-power' and trial == 0").groupby("task")["samples"].sum()
+    error = results.trials.query("policy == 'equal-power'")["classification_error"].iloc[0]
+    assert error == pytest.approx(max(7.3 * (300 + samples["cnn"]) ** -0.69, 5.2 * (200 + samples["svm"]) ** -0.72))
+
+
+def test_water_filling_by_hand():
+    gain = np.array([1, 0.5, 0.1])
+    assert water_fill(gain, 3, np.full(3, np.inf)) == pytest.approx([2, 1, 0])
+    assert water_fill(gain, 3, np.array([1, 1.5, 9])) == pytest.approx([1, 1.5, 0.5])
+    assert water_fill(gain * 1e-20, 3, np.full(3, np.inf)) == pytest.approx([3, 0, 0])
+
+
+def test_max_min_is_the_dominant_eigenvector_of_the_extended_coupling_matrix(model):
+    gain = model(one_device_a_task(7, 60, 0), "uplink").world(0).gain(0) / 10**-8.7
+    top = np.column_stack([gain - np.diag(gain.diagonal()), np.ones(7)]) / gain.diagonal()[:, None]
+    values, vectors = np.linalg.eig(np.vstack([top, top.sum(axis=0) / 20]))
+    vector = vectors[:, values.real.argmax()].real
+    assert balance_sinr(gain, 20.0, np.full(7, np.inf)) == pytest.approx(vector[:-1] / vector[-1], rel=1e-9)
+
+
+def test_sum_rate_ends_where_no_shift_of_power_helps(model, run):
+    scenario = one_device_a_task(7, {"uniform": [20, 80]}, 0, max_power_mw=6)
+    power = run(scenario, ["sum-rate"]).devices["power_mw"].to_numpy()
+    uplink = view(model(scenario, "uplink").world(0), 0, 500, np.zeros(7))
+    for giver, taker in itertools.permutations(range(7), 2):
+        shift = min(0.01, power[giver], 6 - power[taker]) * (np.eye(7)[taker] - np.eye(7)[giver])
+        assert uplink.rate_bps(power + shift).sum() <= uplink.rate_bps(power).sum() * (1 + 1e-8)

@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import h5py
+import pandas as pd
+import pytest
+
+import netsim
+from netsim_policies.downlink.proportional_fair import ProportionalFair
+
+TABLES = ("trials", "summary", "users", "devices")
+
+
+def test_nothing_is_written_without_out(run):
+    run("roadside", ["edf", "lcpa"])
+    assert not list(Path().iterdir())
+
+
+def test_stored_results_open_as_they_were(run):
+    sweep = {"downlink.users.file_mbyte": [1, {"uniform": [1, 2]}], "uplink.antennas": [2, 4]}
+    results = run("roadside", [{"use": "edf", "label": "é/dF"}, "optimal", "lcpa"], trials=2, sweep=sweep, out="out")
+    loaded = netsim.load_results("out")
+    for table in TABLES:
+        pd.testing.assert_frame_equal(getattr(results, table), getattr(loaded, table), check_exact=True)
+        assert list(getattr(loaded, table).columns[:2]) == list(sweep)
+    assert loaded.about == results.about
+    written = pd.read_csv("out/trials.csv", float_precision="round_trip")
+    assert written["objective"].equals(results.trials["objective"])
+
+
+def test_the_stored_scenario_reruns_to_the_same_numbers(run):
+    policy = ProportionalFair(0.1)
+    policy.forget = 0.5
+    sweep = {"downlink.users": [{"count": 5}, {"file_mbyte": 2}], "policies.optimal.guard": [True, False]}
+    first = run("roadside", [policy, "optimal", "lcpa"], trials=2, seed=5, sweep=sweep, out="out")
+    again = run("out/scenario.yaml", trials=None)
+    pd.testing.assert_frame_equal(first.summary, again.summary, check_exact=True)
+
+
+@pytest.mark.parametrize("name", ["scenario.yaml", "trials.csv", "results.h5"])
+def test_a_file_that_netsim_did_not_write_is_never_replaced(run, write, name):
+    for folder in ("fresh", "used"):
+        if folder == "used":
+            run("lcpa", ["lcpa"], out=folder)
+        mine = write(f"{folder}/{name}", "mine")
+        with pytest.raises(netsim.InputError, match="in the way"):
+            run("lcpa", ["lcpa"], trials=2, out=folder)
+        assert mine.read_text() == "mine"
+
+
+def test_labels_are_not_formulas_in_a_spreadsheet(run):
+    results = run("lcpa", [{"use": "lcpa", "label": "=1+1"}], out="out")
+    assert pd.read_csv("out/summary.csv")["policy"][0] == pd.read_csv("out/trials.csv")["policy"][0] == "'=1+1"
+    assert results.trials["policy"][0] == netsim.load_results("out").trials["policy"][0] == "=1+1"
+
+
+def test_a_table_is_never_read_from_a_later_run(run):
+    run("lcpa", ["lcpa"], out="out")
+    loaded = netsim.load_results("out")
+    run("lcpa", ["lcpa"], seed=2, out="out")
+    with pytest.raises(netsim.InputError, match="replaced"):
+        _ = loaded.devices
+
+
+def test_a_newer_format_is_refused(run):
+    run("lcpa", ["lcpa"], out="out")
+    with h5py.File("out/results.h5", "r+") as file:
+        file.attrs["format_version"] = 99
+    with pytest.raises(netsim.InputError, match="format version 99"):
+        netsim.load_results("out")
