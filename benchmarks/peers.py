@@ -134,9 +134,8 @@ def slot_loops():
         )
         batch = max(batches, key=speed.get)
         print(f"{cells} cells, {users} users, in million user-slots a second")
-        print(
-            f"  Sionna {speed[batch] / 1e6:.1f} (batch {batch}; unbatched {speed[1] / 1e6:.2f}), CRRM {speed['CRRM'] / 1e6:.2f}"
-        )
+        print(f"  Sionna {speed[batch] / 1e6:.1f} (batch {batch}; unbatched {speed[1] / 1e6:.2f})")
+        print(f"  CRRM {speed['CRRM'] / 1e6:.2f}")
         for name in ("proportional-fair", "compiled plug-in"):
             print(f"  {name} {speed[name] / 1e6:.1f}: {speed[name] / speed[batch]:.2f}× Sionna")
         print(f"  plain plug-in {speed['plain plug-in'] / 1e6:.1f}: {speed['plain plug-in'] / speed['CRRM']:.1f}× CRRM")

@@ -7,7 +7,6 @@ import inspect
 import sys
 import traceback
 import types
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -126,16 +125,15 @@ def _live(value: Any, seen: set[int]) -> object:
 
 def outer_values(function: Any) -> dict[str, Any]:
     """The globals and closure variables that a function, or one nested in it, names."""
-
-    def names(code: types.CodeType) -> Iterator[str]:
-        yield from code.co_names
-        for constant in code.co_consts:
-            if inspect.iscode(constant):
-                yield from names(constant)
-
-    used = {name: function.__globals__[name] for name in names(function.__code__) if name in function.__globals__}
+    used = {name: function.__globals__[name] for name in _names(function.__code__) if name in function.__globals__}
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     return used | {name: cell.cell_contents for name, cell in cells}
+
+
+@functools.lru_cache(maxsize=1024)
+def _names(code: types.CodeType) -> tuple[str, ...]:
+    nested = (name for constant in code.co_consts if inspect.iscode(constant) for name in _names(constant))
+    return *code.co_names, *nested
 
 
 def state_digest(value: Any) -> str:

@@ -48,6 +48,8 @@ class Table:
     delimiter: str
     header_line: int
     headers: list[str]
+    has_commas: bool
+    """Whether its first rows have commas in numbers. It is then read as text, so that 1.000 is seen as written."""
 
     @classmethod
     def find(cls, path: Path, fits: Callable[[Collection[str]], bool], wanted: str) -> "Table":
@@ -57,7 +59,12 @@ class Table:
         for (number, line), delimiter in itertools.product(enumerate(lines, 1), ",;\t|"):
             headers = [normal(cell) for cell in next(csv.reader([line[:10_000]], delimiter=delimiter), [])]
             if fits(headers):
-                return cls(path, delimiter, number, headers)
+                cells = (
+                    cell
+                    for row in csv.reader((each[:10_000] for each in lines[number:]), delimiter=delimiter)
+                    for cell in row
+                )
+                return cls(path, delimiter, number, headers, any(re.search(r"\d,\d", cell) for cell in cells))
         first = next((line.strip() for line in lines if line.strip()), None)
         found = f"Its first line is {first[:120]!r}." if first else "It is empty."
         raise InputError(f"{path} needs a header line with {wanted}. {found}")
@@ -107,12 +114,11 @@ class Table:
                     skiprows=self.header_line,
                     names=range(len(self.headers) + 1),  # one to spare, to see a row that is too long
                     index_col=False,
-                    dtype=dict.fromkeys(text_columns, str),
+                    dtype=str if self.has_commas else dict.fromkeys(text_columns, str),
                     na_values=MISSING,
                     keep_default_na=False,
                     skipinitialspace=True,
                     skip_blank_lines=False,
-                    float_precision="round_trip",
                     low_memory=False,
                     chunksize=_CHUNK_ROWS,
                 )

@@ -3,7 +3,6 @@
 from collections.abc import Generator
 from time import perf_counter
 
-import numpy as np
 import simpy
 
 from netsim.arrays import FloatArray
@@ -36,12 +35,13 @@ class DownlinkRun:
         env.process(self._frames())
 
     def _arrive(self) -> Process:
-        times, firsts, counts = np.unique(self.world.requests.arrival, return_index=True, return_counts=True)
-        for time, first, count in zip(times.tolist(), firsts.tolist(), counts.tolist(), strict=True):
-            yield self.env.timeout(time - self.env.now)
+        arrival, first = self.world.requests.arrival, 0
+        while first < len(arrival):
+            yield self.env.timeout(int(arrival[first]) - self.env.now)
             self._catch_up()
-            self.cells.admit(first, first + count)
-            self._plan_is_stale = True
+            stop = int(arrival.searchsorted(arrival[first], "right"))
+            self.cells.admit(first, stop)
+            self._plan_is_stale, first = True, stop
 
     def _frames(self) -> Process:
         while self._arrivals.is_alive or self.cells.waiting:

@@ -25,9 +25,7 @@ _SIGNATURE = numba.int64(
     numba.float64[::1],
     numba.types.Array(numba.float64, 2, "C", readonly=True),
     numba.types.Array(numba.int64, 2, "C", readonly=True),
-    numba.float64[::1],
-    numba.int64,
-    numba.int64,
+    numba.float64[:, ::1],
     numba.float64,
     numba.float64,
     numba.float64[::1],
@@ -48,11 +46,8 @@ class CompiledRule:
     def __init__(self, scheduler: Scheduler) -> None:
         function: Any = type(scheduler).priority
         self.scheduler = scheduler
-        self.names = tuple(
-            name
-            for name in function.__code__.co_names
-            if isinstance(getattr(scheduler, name, None), numbers.Real | np.bool_)
-        )
+        held = (name for name in function.__code__.co_names if hasattr(scheduler, name) and name != "rng")
+        self.names = tuple(name for name in held if isinstance(getattr(scheduler, name), numbers.Real | np.bool_))
         self.boxed = _compile(function, self.names)
         self.attributes = np.zeros(len(self.names) + 1)
         self.load()
@@ -91,15 +86,13 @@ def _template(
     attributes: FloatArray,
     real: FloatArray,
     whole: IntArray,
-    packed: FloatArray,
-    rows: int,
-    n: int,
+    memory: FloatArray,
     now_s: float,
     slot_s: float,
     out: FloatArray,
 ) -> int:
     """Copied for each rule, with its own `_priority` and `_RECORD`."""
-    memory = packed[: rows * n].reshape(rows, n)
+    n = memory.shape[1]
     priority = _priority(attributes.view(_RECORD)[0], _compiled_view(real, whole, memory, n, now_s, slot_s))
     if len(priority) != n:
         return WRONG_LENGTH
@@ -131,14 +124,20 @@ def _compile(function: Any, names: tuple[str, ...]) -> Any:
             [id(function), *(plugins.state_digest(v) if hasattr(v, "shape") else id(v) for v in outer.values())]
         )
     if key not in _rules:
+        # numba names machine code after the function, and imports its module to load it, which a plug-in may not allow.
+        scope = function.__globals__ | {"__name__": __name__}
+        moved = types.FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
+        moved.__qualname__ = f"priority_{key[:32]}"
         own = {
-            "_priority": jit(cache=False, boundscheck=True)(function),
+            "_priority": jit(cache=False, boundscheck=True, forceinline=True)(moved),
             "_RECORD": np.dtype([(name, float) for name in (*names, " ")]),
         }
         wrapper = types.FunctionType(_template.__code__, globals() | own)
         wrapper.__qualname__ = f"rule_{key[:32]}"  # names the cache file
         try:
             rule = jit(_SIGNATURE, cache=keep)(wrapper)
+        except KeyError as error:
+            raise PolicyError(f"in a compiled rule, self holds only numbers, and {error} isn't one") from None
         except numba.core.errors.NumbaError as error:
             raise PolicyError(_explain(error, function)) from None
         _rules[key] = _boxer()(rule), rule, function, outer  # kept alive, for its code and for the ids in the key
@@ -158,10 +157,6 @@ def _constant(value: Any) -> str | None:
 
 def _explain(error: Exception, function: Any) -> str:
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    if field := re.search(r"Field '(\w+)' was not found in record|Unknown attribute '(\w+)' of type Record", text):
-        return (
-            f"in a compiled rule, self holds only attributes that are numbers, and {field[1] or field[2]!r} isn't one"
-        )
     if "readonly array" in text and re.search(r"setitem|function i(add|sub|mul|truediv)|Cannot modify readonly", text):
         return "priority writes to the slot, whose arrays are read-only but for slot.memory"
     if function.__code__.co_filename not in text and ("len(" in text or "setitem" in text):

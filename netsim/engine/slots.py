@@ -58,16 +58,15 @@ def _grant(state: State, slot: int) -> int:
     n, served = tally[w.WAITING], real[w.SERVED]
     for g in range(tally[w.GROUPS]):
         best[g], winner[g] = -np.inf, -1
+    served[:n] = 0.0
     not_a_number = False
     for i in range(n):
-        served[i] = 0.0
         not_a_number |= np.isnan(priority[i])
         priority[i] = priority[i] if rate[i] > 0 else -np.inf
     if not_a_number:
         return NOT_A_NUMBER
-    for i in range(n):
+    for i in range(n):  # a mask in place of a branch, which the processor would often guess wrongly
         at = np.uint64(group[i])
-        # A mask in place of a branch, which the processor would often guess wrongly.
         winner[at] += (i - winner[at]) & -np.int64(priority[i] > best[at])
         best[at] = priority[i] if priority[i] > best[at] else best[at]
     if slot >= tally[w.FIRST_DEADLINE]:
@@ -136,13 +135,17 @@ def run_compiled(state: State, air: Air, boxed: Any, attributes: FloatArray, fir
     """Run slots with a compiled rule until `stop`, or nobody waits, or it is at fault. Returns the status and slot."""
     rule = boxed[0]
     real, whole, priority = borrow(state.real), borrow(state.whole), borrow(state.priority)
-    memory, attributes, slot_s = borrow(state.memory), borrow(attributes), state.slot_s
+    packed, attributes, slot_s = borrow(state.memory), borrow(attributes), state.slot_s
+    rows = state.tally[w.MEMORY_ROWS]
+    memory = packed[:0].reshape(rows, 0)
     for slot in range(first, stop):
-        n, rows = state.tally[w.WAITING], state.tally[w.MEMORY_ROWS]
+        n = state.tally[w.WAITING]
         if not n:
             break
+        if n != memory.shape[1]:
+            memory = packed[: rows * n].reshape(rows, n)
         draw_rates(state, air, slot)
-        status = rule(attributes, real, whole, memory, rows, n, slot * slot_s, slot_s, priority)
+        status = rule(attributes, real, whole, memory, slot * slot_s, slot_s, priority)
         if status == OK:
             status = _grant(state, slot)
         if status != OK:

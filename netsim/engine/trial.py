@@ -1,6 +1,7 @@
 """Running one policy in one world, on either link."""
 
 import copy
+from functools import partial
 
 import simpy
 
@@ -18,7 +19,7 @@ World = DownlinkWorld | UplinkWorld
 
 def simulate(world: World, prototype: Policy, *, guard: bool = True, log_grants: bool = False) -> Outcome:
     policy = copy.deepcopy(prototype)
-    policy.rng = world.streams.generator("policy")
+    policy._new_rng = partial(world.streams.generator, "policy")
     env = simpy.Environment()
     if isinstance(world, UplinkWorld):
         assert isinstance(policy, PowerAllocator)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 if TYPE_CHECKING:
@@ -18,14 +19,20 @@ class Policy(ABC):
     """Each trial gets a deep copy of the policy as it was constructed."""
 
     link: ClassVar[str]
-    rng: "np.random.Generator"
-    """Seeded for each trial. It isn't there yet in `__init__`."""
+    _new_rng: Callable[[], "np.random.Generator"]
     _constructed_with: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         policy = super().__new__(cls)
         policy._constructed_with = args, kwargs  # so that a stored scenario can name an instance
         return policy
+
+    @cached_property
+    def rng(self) -> "np.random.Generator":
+        """Seeded for each trial."""
+        if not hasattr(self, "_new_rng"):
+            raise AttributeError("self.rng is seeded for each trial, so it isn't there yet in __init__")
+        return self._new_rng()
 
 
 class Scheduler(Policy):

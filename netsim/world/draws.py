@@ -36,7 +36,8 @@ def _keys(stream: int, entity: IntArray) -> IntArray:
 
 
 @jit()
-def _uniform(keys: IntArray, index: IntArray) -> FloatArray:
+def _uniform(stream: int, entity: IntArray, index: IntArray) -> FloatArray:
+    keys = _keys(stream, entity)
     values = np.empty((len(keys), len(index)))
     for i in range(len(keys)):
         for j in range(len(index)):
@@ -58,7 +59,9 @@ class Streams:
 
     def uniform(self, component: str, entity: ArrayLike, index: ArrayLike = 0) -> FloatArray:
         """In (0, 1): [entity], or [entity, index] for an array of indices."""
-        values = _uniform(self.keys(component, entity), np.array(index, np.int64, ndmin=1))
+        values = _uniform(
+            self._stream(component), np.array(entity, np.int64, ndmin=1), np.array(index, np.int64, ndmin=1)
+        )
         return values[:, 0] if isinstance(index, int) else values
 
     def normal(self, component: str, entity: ArrayLike, index: ArrayLike = 0) -> FloatArray:

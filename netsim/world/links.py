@@ -58,7 +58,7 @@ def slot_band_hz(air: Air, cell: int, slot: int) -> float:
     return max(band_hz, 0.0)
 
 
-@jit(_nrt=False)
+@jit(_nrt=False, forceinline=True)
 def to_rates(snr: FloatArray, band_hz: FloatArray) -> None:
     """Replace each SNR by W log2(1 + SNR), to 1e-13.
 
@@ -71,7 +71,9 @@ def to_rates(snr: FloatArray, band_hz: FloatArray) -> None:
         mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
         s = (mantissa - 1) / (mantissa + 1)
         z = s * s
-        series = 1 + z * (1 / 3 + z * (1 / 5 + z * (1 / 7 + z * (1 / 9 + z * (1 / 11 + z * (1 / 13 + z / 15))))))
+        z2 = z * z  # grouped in pairs, so that the processor can overlap them
+        low, high = 1 + z * (1 / 3) + z2 * (1 / 5 + z * (1 / 7)), 1 / 9 + z * (1 / 11) + z2 * (1 / 13 + z * (1 / 15))
+        series = low + z2 * z2 * high
         snr[i] = band_hz[i] * (np.int32(exponent) + s * series * (2 / np.log(2)))
 
 

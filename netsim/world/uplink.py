@@ -87,7 +87,7 @@ def read_channels(path: Path, shape: tuple[int, int, int]) -> Channels:
             raise InputError(f"{path} holds {held} {axis}s, and the scenario has {wanted}")
     if (repeated := table.duplicated(list(axes))).any():
         raise InputError(f"{path}, line {repeated.idxmax()}: this trial, device and antenna are listed twice")
-    table = table[(table[list(axes)] < shape).all(axis=1)]
+    table = table[(table[list(axes)].to_numpy() < shape).all(axis=1)]
     if len(table) < np.prod(shape):
         raise InputError(
             f"{path} lacks {np.prod(shape) - len(table):,} of the rows for {shape} trials, devices, antennas"

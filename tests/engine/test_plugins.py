@@ -64,7 +64,14 @@ def test_compiling_changes_no_result(run, make):
 
 
 def test_a_compiled_rule_follows_its_globals(run, write):
-    source = "import netsim\nSIGN = {}\nclass Mine(netsim.Scheduler):\n    @netsim.compiled\n    def priority(self, slot):\n        return SIGN * slot.rate_bps\n"
+    source = """
+import netsim
+SIGN = {}
+class Mine(netsim.Scheduler):
+    @netsim.compiled
+    def priority(self, slot):
+        return SIGN * slot.rate_bps
+"""
     times = []
     for sign in (1, -1):
         write("mine.py", source.format(sign))

@@ -88,7 +88,7 @@ def test_the_guard_leaves_slack_before_a_deadline_inside_a_frame(model, steady):
 
 
 def test_plan_scores_see_overload_and_shortfall(run, steady):
-    trials = run(steady(count=4, file_mbyte=1, deadline_s=3), [InFrame(0, part=0.5)]).trials
+    trials = run(steady(count=4, file_mbyte=1, deadline_s=4), [InFrame(0, part=0.5)]).trials
     scores = trials.loc[0, ["planned_time_s", "plan_overload", "plan_shortfall", "plan_bound_s", "missed"]]
     assert scores.tolist() == pytest.approx([0.4, 0.6 / 1.6, 0.5, 0.8, 1])
 

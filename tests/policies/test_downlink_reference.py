@@ -31,10 +31,16 @@ def test_the_reference_table(run, file_mbyte, plan_bound, slot_bound, edf, optim
         ("pra", {"downlink.users.deadline_s": {"uniform": [5, 30]}}),
         ("pra-busy", {"downlink.users.deadline_s": {"uniform": [15, 30]}}),
         ("pra", {"downlink.cells.antennas": 2}),
-        ("pra-busy", {"downlink.cells.antennas": 2}),
+        ("pra", {"downlink.cells.antennas": 2, "downlink.users.file_mbyte": {"uniform": [3, 9]}}),
         ("pra", {"downlink.cells.antennas": 1}),
         ("pra", {"downlink.cells.antennas": 1, "downlink.users.file_mbyte": {"uniform": [2, 6]}}),
     ],
 )
 def test_the_guard_holds_with_mixed_deadlines_and_few_antennas(run, name, change):
     assert run(name, ["optimal"], trials=150, overrides=change | {"bounds": False}).trials["missed"].mean() <= 0.005
+
+
+def test_the_guard_holds_near_capacity_with_two_antennas(run):
+    # Misses here come from the one trial in seventy that saturates a cell, so the mean needs many trials.
+    trials = run("pra-busy", ["optimal"], trials=2000, downlink__cells__antennas=2, overrides={"bounds": False}).trials
+    assert trials["missed"].mean() <= 0.005

@@ -23,7 +23,7 @@ def test_stored_results_open_as_they_were(run):
         pd.testing.assert_frame_equal(getattr(results, table), getattr(loaded, table), check_exact=True)
         assert list(getattr(loaded, table).columns[:2]) == list(sweep)
     assert loaded.about == results.about
-    written = pd.read_csv("out/trials.csv", float_precision="round_trip")
+    written = pd.read_csv("out/trials.csv")
     assert written["objective"].equals(results.trials["objective"])
 
 

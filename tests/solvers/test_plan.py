@@ -29,7 +29,7 @@ def test_optimal_matches_an_independent_model(model, name, deadline, method):
         share.value = Optimal(method).plan(forecast)
         assert share.value.sum() == pytest.approx(best, rel=1e-6)
         assert delivered.value == pytest.approx(1, abs=1e-6)
-        assert max(limit.violation().max() for limit in limits) < 1e-6
+        assert max(np.max(limit.violation()) for limit in limits) < 1e-6
 
 
 @pytest.mark.parametrize("method", ["simplex", "interior-point"])
