@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import netsim
-from netsim.cli import listing, running
+from netsim.cli import learning, listing, reproducing, running, training
 from netsim.errors import InputError, PolicyError
 
 app = typer.Typer(
@@ -18,6 +18,9 @@ app = typer.Typer(
 )
 app.command("run")(running.run)
 app.command("list")(listing.list_all)
+app.command("reproduce")(reproducing.reproduce)
+app.add_typer(training.commands)
+app.add_typer(learning.commands)
 
 
 def _print_version(asked: bool) -> None:

@@ -2,9 +2,10 @@ import typer
 
 
 def list_all() -> None:
-    """Show the bundled scenarios and the installed policies."""
+    """Show the bundled scenarios, the installed policies, and what can be reproduced."""
     from netsim.policy import registry
     from netsim.scenario.source import bundled
+    from netsim.tools.reproduce import NAMES
 
     sections: dict[str, dict[str, str]] = {"Scenarios": {}, "Downlink policies": {}, "Uplink policies": {}}
     for name, path in bundled().items():
@@ -13,6 +14,7 @@ def list_all() -> None:
         link, summary = registry.summarise(targets[0])
         clash = f"Registered twice: {' and '.join(targets)}" if len(targets) > 1 else ""
         sections.setdefault(f"{link.capitalize() or 'Other'} policies", {})[name] = clash or summary
+    sections["To reproduce"] = NAMES
     width = max(len(name) for entries in sections.values() for name in entries)
     blocks = [
         "\n".join([title, *(f"  {name:{width}}  {text}" for name, text in entries.items())])

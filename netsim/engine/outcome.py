@@ -10,3 +10,5 @@ class Outcome:
     scores: dict[str, float]
     tables: dict[str, Rows] = field(default_factory=dict)
     """`users` or `devices`, and `grants` if they were asked for."""
+    notes: list[str] = field(default_factory=list)
+    """What a reader of the results should know. Equal notes are shown once."""

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -57,6 +58,11 @@ def print_board(board: Board) -> None:
         console.print(table, *([""] if page is not pages[-1] else []))
     for note in board.notes:
         console.print(note, style="dim", soft_wrap=True)
+
+
+def print_table(title: str, table: pd.DataFrame) -> None:
+    rows = [["" if pd.isna(value) else value_text(value) for value in row] for row in table.itertuples(index=False)]
+    print_board(Board(title, list(table.columns), 1, [rows]))
 
 
 def describe_failures(results: Results) -> str:

@@ -1,5 +1,6 @@
 """The schema of the downlink. Defaults are those of the paper by Guo and Yang."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -22,6 +23,9 @@ from netsim.scenario.propagation import LogDistance, PathLoss
 MAX_USERS = 2_000_000
 MAX_CELLS = 10_000
 MAX_SECONDS = 1e6
+PATHS: tuple[str, ...] = ()
+CODE: tuple[str, ...] = ()
+ALTERNATIVES = {"downlink.channel": [{"edge_snr_db"}, {"noise_dbm"}]}
 
 
 class Cells(Section):
@@ -90,3 +94,11 @@ class Downlink(Section):
     cells: Cells = Cells()
     channel: Channel = Channel.model_validate({})
     users: Users = Users()
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        """Patterns of the dotted keys that can have no effect, with the reason."""
+        if self.channel.edge_snr_db is not None:
+            yield (
+                "downlink.cells.power_w downlink.channel.path_loss.intercept_db",
+                "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place",
+            )

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from netsim.errors import InputError
-from netsim.scenario.effects import why_no_effect
 from netsim.scenario.merge import anchor, assign, label_of, merge
 from netsim.scenario.messages import validate
 from netsim.scenario.schema import Scenario
@@ -79,7 +78,7 @@ def load(
         swept[key] = values
         source.places[f"sweep.{key}"] = "sweep"
     study = Study(name, source, swept, _points(source, swept), [*changed, *swept])
-    study.refuse_idle(lambda key, index: why_no_effect(key, study.points[index].scenario))
+    study.refuse_idle(lambda key, index: study.points[index].scenario.why_no_effect(key))
     return study
 
 

@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from netsim.errors import InputError, suggest
-from netsim.scenario.schema import Scenario, as_entry
+from netsim.scenario import downlink, policies, uplink
+from netsim.scenario.policies import as_entry
+from netsim.scenario.schema import Scenario
 
 _REPLACED_WHOLE = {"uplink.tasks"}
 _DISTRIBUTIONS = {"uniform", "choice"}
-_ALTERNATIVES = {
-    "downlink.channel": {"edge_snr_db", "noise_dbm"},
-    "uplink.devices.*": {"path_loss_db", "distance_m"},
-}
-_FILES = ("uplink.channels",)
-_CODE = ("policies.*.use", "metrics.*")
+# For the sections that match each pattern: groups of keys, of which setting one drops the inherited others.
+_ALTERNATIVES = [*downlink.ALTERNATIVES.items(), *uplink.ALTERNATIVES.items()]
+# Patterns of the keys that hold a path, and of those that may hold file.py:name.
+_FILES = (*downlink.PATHS, *uplink.PATHS, *policies.PATHS)
+_CODE = (*downlink.CODE, *uplink.CODE, *policies.CODE, "metrics.*")
 
 
 def merge(old: Any, new: Any, key: str = "") -> Any:
@@ -102,9 +103,10 @@ def _replaces(old: dict[str, Any], new: dict[str, Any], key: str) -> bool:
 
 
 def _drop_alternatives(merged: dict[str, Any], new: dict[str, Any], key: str) -> None:
-    for pattern, names in _ALTERNATIVES.items():
-        if _matches(key, (pattern,)) and any(new.get(name) is not None for name in names):
-            for name in names:
+    given = {name for name, value in new.items() if value is not None}
+    for pattern, groups in _ALTERNATIVES:
+        if _matches(key, (pattern,)) and any(group & given for group in groups):
+            for name in set().union(*(group for group in groups if not group & given)):
                 merged.pop(name, None)
 
 

@@ -1,13 +1,15 @@
 """The schema of one sweep point, and the checks that span its sections."""
 
+import fnmatch
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, model_validator
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.scenario.downlink import Downlink
 from netsim.scenario.fields import KeyedError, Section, Whole, between, extremes, is_multiple
+from netsim.scenario.policies import PolicyEntry, as_entry
 from netsim.scenario.uplink import Uplink
 
 MAX_TRIALS = 10_000_000
@@ -36,27 +38,6 @@ class Clock(Section):
     def each_slots(self, seconds: float | FloatArray) -> IntArray:
         """The whole slots in these times. The margin keeps 0.29 / 0.01 from counting as 28."""
         return np.asarray(seconds / self.slot_s + 1e-6).astype(np.int64)
-
-
-class PolicyEntry(Section):
-    """Any other key is an argument of the policy's constructor."""
-
-    model_config = ConfigDict(extra="allow")
-
-    use: Any
-    """A registered name, `file.py:Class` or `package.module:Class`."""
-    label: Annotated[str, Field(min_length=1, max_length=200)] | None = None
-    """Its name in tables. By default, its registered name or class name."""
-    guard: bool | None = None
-    """For a planner: `false` follows the plan literally, without moving work away from deadlines."""
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        return dict(self.model_extra or {})
-
-
-def as_entry(entry: Any) -> Any:
-    return entry if isinstance(entry, dict) else {"use": entry}
 
 
 class Scenario(Section):
@@ -112,3 +93,11 @@ class Scenario(Section):
             raise KeyedError("uplink.cell", f"the downlink's cells are 0 to {self.downlink.cells.count - 1}")
         if uplink.bandwidth_khz > self.downlink.cells.bandwidth_mhz * 1000:
             raise KeyedError("uplink.bandwidth_khz", "it is more than the cell's whole band")
+
+    def why_no_effect(self, key: str) -> str | None:
+        """Sweeping such a key would draw a flat line that looks like a finding."""
+        for link in filter(None, (self.downlink, self.uplink)):
+            for patterns, reason in link.idle_keys():
+                if any(fnmatch.fnmatchcase(f"{key}.", f"{pattern}.*") for pattern in patterns.split()):
+                    return reason
+        return None

@@ -1,5 +1,6 @@
 """The schema of the uplink. Defaults are those of the paper by Wang et al."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -9,6 +10,9 @@ from netsim.scenario.fields import KeyedError, Random, Section, Whole, always_be
 from netsim.scenario.propagation import LogDistance, PathLoss
 
 MAX_DEVICES = 2_000
+PATHS = ("uplink.channels",)
+CODE = ("uplink.path_loss",)
+ALTERNATIVES = {"uplink.devices.*": [{"path_loss_db"}, {"distance_m"}]}
 
 
 class Task(Section):
@@ -89,3 +93,13 @@ class Uplink(Section):
         if self.channels and self.coherence_s and self.coherence_s < self.duration_s:
             raise KeyedError("coherence_s", "`channels` holds one draw a trial, so it can't be drawn again")
         return self
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        """Patterns of the dotted keys that can have no effect, with the reason."""
+        if self.channels:
+            yield (
+                "uplink.path_loss uplink.devices.*.path_loss_db uplink.devices.*.distance_m uplink.coherence_s",
+                "the channels are replayed from uplink.channels, path loss included",
+            )
+        if all(device.distance_m is None for device in self.devices):
+            yield "uplink.path_loss", "no device has a distance_m"

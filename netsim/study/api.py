@@ -63,7 +63,7 @@ def run_study(
     check_baselines(baselines, {entrant.label: entrant.policy.link for each in checked for entrant in each.entrants})
     if out:
         Folder(out).check(TABLES)
-    layout = lay_out(study, checked)
+    layout = lay_out(study, checked, shown)
     store = Store(out.absolute() / "pieces" if out else None)
     failures = run_missing(layout.jobs, store, jobs, cluster, shown)
     results = collect(layout, store, failures, out)

@@ -17,7 +17,7 @@ from netsim.results.store import Store
 from netsim.results.tables import About, Results
 from netsim.scenario.load import Study
 from netsim.scenario.merge import label_of
-from netsim.scenario.schema import as_entry
+from netsim.scenario.policies import as_entry
 from netsim.scenario.source import dump
 from netsim.storage import digest
 from netsim.study.entrants import written
@@ -37,7 +37,10 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
         if run.key in failures or run.bounds_key in failures
     ]
     links = {run.entrant.label: run.entrant.policy.link for run in layout.runs}
-    notes = list(dict.fromkeys(note for run in layout.runs for note in run.entrant.notes))
+    notes = [note for job in layout.jobs for note in job.model.notes]
+    for run in layout.runs:
+        stored = (text for rows in store.read(run.key, "notes", layout.trials) for text in rows["text"].tolist())
+        notes = list(dict.fromkeys([*notes, *run.entrant.notes, *stored]))
     key = digest(study.name, scenario, [(run.key, run.bounds_key) for run in layout.runs], listed)
     about = About(study.name, key, scenario, list(study.sweep), links, _versions(), notes, listed)
 

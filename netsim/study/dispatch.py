@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
+from typing import cast
 
 from threadpoolctl import threadpool_limits
 
@@ -13,6 +14,7 @@ from netsim import progress
 from netsim.results.store import Store
 from netsim.study.work import Done, Failure, Job, work
 from netsim.study.workers import Cluster, Processes, Workers, pack
+from netsim.world.uplink import UplinkModel
 
 _BUDGET_S = 1.0
 _WORTH_WORKERS_S = 5.0  # they take about two seconds to start
@@ -39,6 +41,9 @@ def run_missing(
 ) -> dict[str, Failure]:
     """Fill the store. Returns the first failure of each key that has any."""
     queue = deque(todo for job in jobs for todo in _missing(job, store))
+    if uplinks := [todo for todo in queue if isinstance(todo.job.model, UplinkModel)]:
+        runs = sum(len(todo.trials) for todo in uplinks for key in todo.keys if todo.job.entrants[key])
+        cast(UplinkModel, uplinks[-1].job.model).announce(runs, shown)
     with progress.bar("Running", sum(todo.size for todo in queue), shown) as advance:
         dispatcher = _Dispatcher(queue, store, advance)
         if not cluster and processes in (None, 1):

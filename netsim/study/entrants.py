@@ -14,7 +14,7 @@ from netsim.policy import registry
 from netsim.policy.base import Planner, Policy
 from netsim.scenario.load import Point
 from netsim.scenario.merge import label_of
-from netsim.scenario.schema import PolicyEntry
+from netsim.scenario.policies import PolicyEntry
 from netsim.storage import digest
 
 _TYPE_WORDS = {"float": "a number", "int": "a whole number", "bool": "true or false", "str": "text"}

@@ -55,11 +55,13 @@ def check(study: Study) -> list[Checked]:
     return checked
 
 
-def lay_out(study: Study, checked: list[Checked]) -> Layout:
+def lay_out(study: Study, checked: list[Checked], shown: bool) -> Layout:
     first = study.points[0].scenario
     trials = range(first.first_trial, first.first_trial + first.trials)
     runs, jobs = [], dict[str, Job]()
     for each in checked:
+        if isinstance(uplink := each.models.get("uplink"), UplinkModel):
+            uplink.prepare(shown)
         keys = {link: digest(plugins.package_digest(), model.seed, model.inputs) for link, model in each.models.items()}
         for entrant in each.entrants:
             link = entrant.policy.link

@@ -95,6 +95,8 @@ def _pieces(key: str, outcomes: dict[int, Outcome]) -> Iterator[Piece]:
         names = dict.fromkeys(name for outcome in each for name in outcome.scores)
         scores = {name: np.array([outcome.scores.get(name, np.nan) for outcome in each], float) for name in names}
         tables = {name: _stack(trials, [outcome.tables[name] for outcome in each]) for name in each[0].tables}
+        if any(outcome.notes for outcome in each):
+            tables["notes"] = _stack(trials, [rows(text=np.array(outcome.notes, str)) for outcome in each])
         yield Piece(key, range(trials[0], trials[-1] + 1), {"trials": rows(trial=np.array(trials), **scores), **tables})
 
 

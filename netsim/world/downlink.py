@@ -21,6 +21,8 @@ BATCH_USERS = 1024
 
 class DownlinkModel:
     link = "downlink"
+    notes: tuple[str, ...] = ()
+    """What a reader of the results should know."""
 
     def __init__(self, scenario: Scenario) -> None:
         assert scenario.downlink

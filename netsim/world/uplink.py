@@ -21,6 +21,8 @@ _DRAWS_PER_BLOCK = 2**20  # far above 2 × antennas, so that more antennas keep 
 
 class UplinkModel:
     link = "uplink"
+    notes: tuple[str, ...] = ()
+    """What a reader of the results should know."""
 
     def __init__(self, scenario: Scenario) -> None:
         assert scenario.uplink
@@ -43,6 +45,12 @@ class UplinkModel:
             with blaming("uplink.channels"):
                 self.replayed = read_channels(Path(config.channels), (trials, len(self.task), config.antennas))
             self.inputs.append(file_digest(Path(config.channels)))
+
+    def prepare(self, shown: bool) -> None:
+        """Slow work that all trials share. It comes after all input has been checked, and before `inputs` is read."""
+
+    def announce(self, runs: int, shown: bool) -> None:
+        """Tell the user what to expect of this many (trial, policy) runs, which are about to start."""
 
     def world(self, trial: int) -> "UplinkWorld":
         return UplinkWorld(self, Streams(self.seed, trial))

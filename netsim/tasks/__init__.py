@@ -1,0 +1,1 @@
+"""The uplink's learning tasks: data sets, classifiers, learning curves and their fits."""

@@ -1,0 +1,1 @@
+"""Tools around a run: checking, starter files, and reproducing the papers."""

@@ -1,0 +1,1 @@
+"""Samples, the training loop and the weight cache for learned policies."""
