@@ -96,8 +96,8 @@ class Scenario(Section):
 
     def why_no_effect(self, key: str) -> str | None:
         """Sweeping such a key would draw a flat line that looks like a finding."""
-        for link in filter(None, (self.downlink, self.uplink)):
-            for patterns, reason in link.idle_keys():
+        for link in (self.downlink, self.uplink):
+            for patterns, reason in link.idle_keys() if link else ():
                 if any(fnmatch.fnmatchcase(f"{key}.", f"{pattern}.*") for pattern in patterns.split()):
                     return reason
         return None
