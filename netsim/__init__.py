@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from netsim.policy.views import Slot as Slot
     from netsim.policy.views import Task as Task
     from netsim.policy.views import Uplink as Uplink
-    from netsim.results.folder import load_results as load_results
+    from netsim.report.results import load_results as load_results
     from netsim.study.api import run as run
     from netsim.world.forecast import Forecast as Forecast
 
@@ -31,7 +31,7 @@ _HOMES = {
     "Task": "policy.views",
     "Uplink": "policy.views",
     "compiled": "policy.base",
-    "load_results": "results.folder",
+    "load_results": "report.results",
     "run": "study.api",
 }
 __all__ = list(_HOMES)

@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("run")(running.run)
+app.command("report")(running.report)
 app.command("list")(listing.list_all)
 app.command("reproduce")(reproducing.reproduce)
 app.add_typer(training.commands)

@@ -49,6 +49,23 @@ def run(
         typer.echo("Stopped. Finished trials are kept, and the same command carries on.", err=True)
         raise typer.Exit(130) from None
     print_results(results, baseline or ())
-    typer.echo(f"Results are in {out}")
+    typer.echo(f"Results are in {out}. Open {out / 'report.html'} for the figures.")
+    if results.about.failures:
+        raise PolicyError(describe_failures(results))
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
+    baseline: options.Baselines = None,
+) -> None:
+    """Make the tables, figures and report.html from stored results."""
+    from netsim.report.page import publish_report
+    from netsim.report.results import load_results
+    from netsim.report.terminal import describe_failures, print_results
+
+    results, folder = load_results(folder), folder.parent if folder.is_file() else folder
+    publish_report(results, folder, baseline or ())
+    print_results(results, baseline or ())
+    typer.echo(f"The report is {folder / 'report.html'}")
     if results.about.failures:
         raise PolicyError(describe_failures(results))

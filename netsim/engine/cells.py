@@ -19,7 +19,7 @@ _MEANING = "a number for each waiting user"
 
 
 class Cells:
-    def __init__(self, world: DownlinkWorld, scheduler: Scheduler, log_grants: bool) -> None:
+    def __init__(self, world: DownlinkWorld, scheduler: Scheduler, logged: range) -> None:
         self.world, self.scheduler = world, scheduler
         self.rule = CompiledRule(scheduler) if is_compiled(scheduler) else None
         self.first_memory = np.array(scheduler.memory, float, ndmin=1)[:, None]
@@ -36,10 +36,12 @@ class Cells:
             cell_real=np.zeros((w.CELL_REAL_ROWS, cells)),
             priority=np.zeros(0),
             outcome=np.zeros((w.OUTCOME_ROWS, users)),
-            log=np.zeros((int(log_grants), 5)),
+            log=np.zeros((0, 5)),
             slot_s=world.clock.slot_s,
         )
         self.state.tally[w.MEMORY_ROWS] = len(self.first_memory)
+        self.state.tally[w.LOG_FIRST], self.state.tally[w.LOG_STOP] = logged.start, logged.stop
+        self.logged = logged
         self._enter_frame = direct(slots.enter_frame, self.state, 0, np.arange(0), np.zeros(0), np.zeros(0))
         if self.rule:
             self._run_compiled = direct(slots.run_compiled, self.state, world.air, self.rule.boxed, np.zeros(0), 0, 0)
@@ -95,7 +97,7 @@ class Cells:
 
     def run(self, first: int, stop: int) -> None:
         """Run these slots, which lie in one frame and have no arrival among them."""
-        if len(self.state.log):
+        if self.logged:
             self._make_log_room((stop - first) * min(self.waiting, self.world.model.cells))
         if self.rule:
             rule = self.rule
@@ -142,6 +144,6 @@ class Cells:
             self.state = state._replace(real=real, whole=whole, memory=memory, priority=np.zeros(size))
 
     def _make_log_room(self, grants: int) -> None:
-        needed = self.state.tally[w.GRANTS] + grants
+        needed = self.state.tally[w.LOGGED] + grants
         if needed > len(self.state.log):
             self.state = self.state._replace(log=np.resize(self.state.log, (2 * needed, 5)))

@@ -23,10 +23,10 @@ class DownlinkRun:
     """
 
     def __init__(
-        self, env: simpy.Environment, world: DownlinkWorld, policy: Scheduler | Planner, guard: bool, log_grants: bool
+        self, env: simpy.Environment, world: DownlinkWorld, policy: Scheduler | Planner, guard: bool, logged: range
     ) -> None:
         self.env, self.world, self.policy, self.guard = env, world, policy, guard
-        self.cells = Cells(world, Follower() if isinstance(policy, Planner) else policy, log_grants)
+        self.cells = Cells(world, Follower() if isinstance(policy, Planner) else policy, logged)
         self.decision_time_s = 0.0
         self.first_plan: FloatArray | None = None
         self._next_slot = 0

@@ -39,8 +39,8 @@ def score(run: DownlinkRun) -> Outcome:
         "unreachable": len(requests) - len(user),
     }
     tables = {"users": users}
-    if len(state.log):
-        slot, who, cell, rate_bps, bits = state.log[: state.tally[w.GRANTS]].T
+    if run.cells.logged:
+        slot, who, cell, rate_bps, bits = state.log[: state.tally[w.LOGGED]].T
         slot, who, cell = slot.astype(np.int64), who.astype(np.int64), cell.astype(np.int64)
         tables["grants"] = rows(slot=slot, time_s=slot * slot_s, user=who, cell=cell, rate_bps=rate_bps, bits=bits)
     return Outcome(scores, tables)

@@ -83,8 +83,9 @@ def _grant(state: State, slot: int) -> int:
         real[w.REMAINING, i] -= bits
         state.outcome[w.SLOTS, whole[w.USER, i]] += 1
         leaving |= real[w.REMAINING, i] <= 0
-        if len(state.log):
-            row = state.log[tally[w.GRANTS]]
+        if tally[w.LOG_FIRST] <= whole[w.USER, i] < tally[w.LOG_STOP]:
+            row = state.log[tally[w.LOGGED]]
+            tally[w.LOGGED] += 1
             row[0], row[1], row[2], row[3], row[4] = slot, whole[w.USER, i], whole[w.CELL, i], rate[i], bits
         tally[w.GRANTS] += 1
     if leaving:

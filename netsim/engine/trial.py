@@ -7,6 +7,7 @@ import simpy
 
 from netsim.engine import downlink_scores, uplink_scores
 from netsim.engine.downlink import DownlinkRun
+from netsim.engine.example import example_tables, example_users
 from netsim.engine.outcome import Outcome
 from netsim.engine.uplink import UplinkRun
 from netsim.policy.base import Planner, Policy, PowerAllocator, Scheduler
@@ -17,7 +18,10 @@ Model = DownlinkModel | UplinkModel
 World = DownlinkWorld | UplinkWorld
 
 
-def simulate(world: World, prototype: Policy, *, guard: bool = True, log_grants: bool = False) -> Outcome:
+def simulate(
+    world: World, prototype: Policy, *, guard: bool = True, log_grants: bool = False, example: bool = False
+) -> Outcome:
+    """`log_grants` adds the table of all grants, and `example` those from which a report draws one trial."""
     policy = copy.deepcopy(prototype)
     policy._new_rng = partial(world.streams.generator, "policy")
     env = simpy.Environment()
@@ -27,9 +31,13 @@ def simulate(world: World, prototype: Policy, *, guard: bool = True, log_grants:
         _run(env)
         return uplink_scores.score(uplink)
     assert isinstance(policy, Scheduler | Planner)
-    downlink = DownlinkRun(env, world, policy, guard, log_grants)
+    logged = range(len(world.requests)) if log_grants else example_users(world) if example else range(0)
+    downlink = DownlinkRun(env, world, policy, guard, logged)
     _run(env)
-    return downlink_scores.score(downlink)
+    outcome = downlink_scores.score(downlink)
+    if example and logged:
+        outcome.tables |= example_tables(world, outcome.tables["grants"])
+    return outcome
 
 
 def bounds(world: World) -> Outcome:

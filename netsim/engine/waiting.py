@@ -9,7 +9,7 @@ RATE, SERVED, REMAINING, MEAN_RATE, FILE, ARRIVAL_S, DEADLINE_S, SNR, REAL_ROWS 
 # Rows of `whole`. GROUP is the user's cell as an index into the cells that have users.
 USER, CELL, GROUP, FADING_KEY, TRACK, DEADLINE, END, WHOLE_ROWS = range(8)
 # Elements of `tally`.
-WAITING, GROUPS, GRANTS, NEXT_END, FIRST_DEADLINE, MEMORY_ROWS, COUNTS = range(7)
+WAITING, GROUPS, GRANTS, NEXT_END, FIRST_DEADLINE, MEMORY_ROWS, LOGGED, LOG_FIRST, LOG_STOP, COUNTS = range(10)
 # Rows of `cell_whole` and `cell_real`, whose columns are groups; GROUP_OF's are cells.
 GROUP_CELL, WINNER, GROUP_OF, CELL_WHOLE_ROWS = range(4)
 BAND, BEST, CELL_REAL_ROWS = range(3)
@@ -29,7 +29,7 @@ class State(NamedTuple):
     """Also scratch space while rates are drawn."""
     outcome: FloatArray
     log: FloatArray
-    """A row (slot, user, cell, rate, bits) for each grant, or no rows if nobody asked for them."""
+    """A row (slot, user, cell, rate, bits) for each grant to the users from LOG_FIRST up to LOG_STOP."""
     slot_s: float
 
 

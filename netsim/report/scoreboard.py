@@ -13,6 +13,7 @@ from netsim.results.statistics import Estimate
 from netsim.results.tables import Group, Results
 
 _PREFIXES = {"s": [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")], "bit/s": [(1e6, "Mbit/s"), (1e3, "kbit/s"), (1.0, "bit/s")]}
+_PAIRED = ("transmission_time_s", "missed", "completion_time_s", "classification_error", "measured_error", "objective")
 LEGEND = "Means with 95% intervals. Comparisons are paired: every policy met the same users and channels."
 
 
@@ -30,7 +31,9 @@ class Board:
 _Cell = Callable[[Group, str, Ranking], str]
 
 
-def boards(results: Results, chosen: Sequence[str] = (), groups: Sequence[Group] | None = None) -> Iterator[Board]:
+def boards(
+    results: Results, chosen: Sequence[str] = (), groups: Sequence[Group] | None = None, differences: bool = False
+) -> Iterator[Board]:
     for link, baseline in sorted(results.baselines(chosen).items()):
         own = [group for group in (results.groups if groups is None else groups) if group.link == link]
         maker = _Maker(results, own)
@@ -50,8 +53,14 @@ def boards(results: Results, chosen: Sequence[str] = (), groups: Sequence[Group]
             scores |= maker.gap("objective above bound", "objective", "objective_bound") | maker.means("sum_rate_bps")
             yield maker.board("Uplink", scores, True)
         others = [name for name in maker.held if name not in BUILT_IN and not name.endswith(".completion_time_s")]
-        for first in range(0, len(others), 4):
-            yield maker.board(f"More {link} scores", maker.means(*others[first : first + 4]))
+        for first in range(0, len(others), 2):
+            columns: dict[str, _Cell] = {}
+            for name in others[first : first + 2]:
+                columns |= maker.means(name) | (maker.differences(baseline, name) if versus else {})
+            yield maker.board(f"More {link} scores", columns)
+        if differences and versus:
+            paired = [name for name in maker.held if name in _PAIRED]
+            yield maker.board(f"{link.capitalize()}, paired differences", maker.differences(baseline, *paired))
 
 
 def unit_for(metric: str, typical: float) -> tuple[float, str]:
@@ -74,13 +83,13 @@ def show(estimate: Estimate, unit: float = 1.0, sign: str = "", least_half: floa
         return ""
     half = (high - low) / 2
     if not half > max(1e-9 * abs(mean), least_half):
-        return f"{0 if abs(mean) < least_half else mean:{sign if abs(mean) >= least_half else ''}.4g}"
+        return f"{mean:{sign}.4g}" if abs(mean) > least_half else "0"
     digits = max(0, 1 - math.floor(math.log10(half)))
     if digits > 8 or abs(mean) > 1e9:
         return f"{mean:{sign}.3e} ± {half:.1e}"
     if abs(low + high - 2 * mean) > 0.3 * half:
         return "{} ({}–{})".format(*(f"{value:.{digits}f}" if value else "0" for value in (mean, low, high)))
-    return f"{mean:{sign}.{digits}f} ± {half:.{digits}f}"
+    return f"{mean:{sign if mean else ''}.{digits}f} ± {half:.{digits}f}"
 
 
 def value_text(value: object) -> str:
@@ -117,6 +126,21 @@ class _Maker:
             )
 
         return dict(column(metric) for metric in metrics if metric in self.held)
+
+    def differences(self, baseline: str, *metrics: str) -> dict[str, _Cell]:
+        def column(metric: str) -> tuple[str, _Cell]:
+            size, unit = unit_for(metric, self.held[metric])
+
+            def cell(group: Group, label: str, _: Ranking) -> str:
+                if label == baseline or baseline not in group.trials:
+                    return ""
+                return show(statistics.difference(group.trials[label], group.trials[baseline], metric), size, "+")
+
+            return f"{describe(metric).title} − {baseline}" + (
+                f" ({'points' if unit == '%' else unit})" if unit else ""
+            ), cell
+
+        return dict(column(metric) for metric in metrics)
 
     def gap(self, header: str, metric: str, bound: str) -> dict[str, _Cell]:
         def cell(group: Group, label: str, ranking: Ranking) -> str:

@@ -1,5 +1,6 @@
 """One look for all figures."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,15 @@ from netsim.results.folder import write_csv
 # The palettes of Okabe and Ito and of Paul Tol, which people with colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933", "#555555")
 MARKERS = "osD^vPX<>*h"
+
+
+class _Shown(Figure):
+    """A notebook shows a plain Figure only after pyplot has been set up."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=110)
+        return image.getvalue()
 
 
 def looks(labels: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -30,7 +40,7 @@ def new_figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (6.4, 3.8), **options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, as from `subplots`, but with no global state and no window."""
-    figure = Figure(figsize=size, layout="constrained")
+    figure = _Shown(figsize=size, layout="constrained")
     axes = figure.subplots(rows, columns, **options)
     for each in figure.axes:
         each.spines[["top", "right"]].set_visible(False)

@@ -4,10 +4,8 @@ import textwrap
 from collections.abc import Sequence
 
 import pandas as pd
-from rich import box
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from netsim.report.scoreboard import LEGEND, Board, boards, value_text
 from netsim.results.tables import Results
@@ -31,33 +29,38 @@ def print_results(results: Results, baselines: Sequence[str] = ()) -> None:
 
 def print_board(board: Board) -> None:
     """Headers wrap and cells don't, as a split number is easily misread. Columns that don't fit go below."""
-    console = Console(highlight=False, markup=False, emoji=False)
+    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+    name = board.text_columns - 1  # the swept keys before it become headings
     every_row = [row for rows in board.sections for row in rows]
-    widths = [
-        max(len(text) for text in (*(row[index] for row in every_row), *header.split(), " "))
+    widths = {
+        index: max(cell_len(text) for text in (*(row[index] for row in every_row), *header.split(), " "))
         for index, header in enumerate(board.headers)
-    ]
-    names, room = list(range(board.text_columns)), console.width if console.is_terminal else 10**6
-    pages = [names.copy()]
-    for index in range(board.text_columns, len(widths)):
-        if pages[-1] != names and sum(widths[each] + 2 for each in (*pages[-1], index)) - 2 > room:
-            pages.append(names.copy())
+    }
+    pages, room = [[name]], console.width if console.is_terminal else 10**6
+    for index in range(name + 1, len(widths)):
+        if pages[-1] != [name] and sum(widths[each] + 2 for each in (*pages[-1], index)) - 2 > room:
+            pages.append([name])
         pages[-1].append(index)
-    console.print(f"\n{board.title}", style="bold")
-    console.width = sum(widths) + 3 * len(widths)
+
+    def line(cells: Sequence[str], page: list[int]) -> str:
+        padded = [(cells[index], " " * (widths[index] - cell_len(cells[index]))) for index in page]
+        return "  ".join(["".join(padded[0]), *(pad + text for text, pad in padded[1:])]).rstrip()
+
     for page in pages:
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-        for index in page:
-            table.add_column(
-                Text(board.headers[index]), justify="left" if index in names else "right", width=widths[index]
-            )
-        for rows in board.sections:
-            for row in rows:
-                table.add_row(*(Text(row[index]) for index in page))
-            table.add_section()
-        console.print(table, *([""] if page is not pages[-1] else []))
+        console.print(f"\n{board.title}" + (", continued" if page is not pages[0] else ""), style="bold")
+        headers = [
+            textwrap.wrap(header, widths[index], break_on_hyphens=False) for index, header in enumerate(board.headers)
+        ]
+        height = max(len(headers[index]) for index in page)
+        for words in zip(*(([""] * height + each)[-height:] for each in headers), strict=True):
+            console.print(line(words, page))
+        console.print("─" * (sum(widths[index] + 2 for index in page) - 2))
+        for rows in filter(None, board.sections):
+            if name:
+                console.print(", ".join(f"{board.headers[i]} = {rows[0][i]}" for i in range(name)), style="cyan")
+            console.print("\n".join(line(row, page) for row in rows))
     for note in board.notes:
-        console.print(note, style="dim", soft_wrap=True)
+        console.print(note, style="dim")
 
 
 def print_table(title: str, table: pd.DataFrame) -> None:

@@ -20,14 +20,6 @@ from netsim.storage import atomic, file_digest
 TABLES = ("trials.csv", "summary.csv", "scenario.yaml", "results.h5")
 
 
-def load_results(folder: str | os.PathLike[str]) -> Results:
-    """The results that a run stored in this folder."""
-    path = Path(folder) if Path(folder).is_file() else Path(folder) / "results.h5"
-    if not path.is_file():
-        raise InputError(f"there is no {path}. If a run was stopped, the same command carries on and writes it.")
-    return hdf.read(path)
-
-
 def write_tables(results: Results, folder: Path) -> None:
     write_csv(results.trials, folder / "trials.csv")
     write_csv(results.summary, folder / "summary.csv")
@@ -70,10 +62,10 @@ class Folder:
         return files is not None and all(self._digest(name) == digest for name, digest in files.items())
 
     @contextmanager
-    def publish(self, key: str, clear: str | None = None) -> Iterator[Path]:
+    def publish(self, key: str, clear: Iterable[str] = ()) -> Iterator[Path]:
         """A folder to write files to, which then take their places together.
 
-        netsim's own older files that match the pattern `clear` go, so that none outlives the run that it shows.
+        netsim's own older files that match a pattern in `clear` go, so that none outlives the run that it shows.
         """
         self._own.mkdir(parents=True, exist_ok=True)
         with FileLock(self._own / "lock"):
@@ -85,7 +77,7 @@ class Folder:
                 staged = sorted(path for path in stage.rglob("*") if path.is_file())
                 files = {path.relative_to(stage).as_posix(): file_digest(path) for path in staged}
                 self.check(name for name, digest in files.items() if self._digest(name) != digest)
-                older = {path.relative_to(self.path).as_posix() for path in self.path.glob(clear)} if clear else set()
+                older = {path.relative_to(self.path).as_posix() for each in clear for path in self.path.glob(each)}
                 stale = [name for name in older - files.keys() if self._is_ours(name)]
                 self._record(key, files)
                 for name in files:

@@ -1,35 +1,67 @@
 """results.h5: a group for each table, and a dataset for each column. docs/results.md gives the format."""
 
+import io
+import itertools
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
 import pandas as pd
 
 from netsim.errors import InputError
-from netsim.results.tables import About, Results
+from netsim.results.tables import EXAMPLE, About, Results
 
 FORMAT = "netsim results"
 FORMAT_VERSION = 1
 _PART_ROWS = 500_000
+_Results = TypeVar("_Results", bound=Results)
+
+
+class _Patient(io.FileIO):
+    """Keeps a failed write to itself until `check`, because HDF5 crashes the process when it meets a full disk."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = memoryview(data).cast("B")
+        size = len(left)
+        try:
+            while left and not self.error:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.error = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.error else super().truncate(size)
+
+    def check(self) -> None:
+        if self.error:
+            raise self.error
 
 
 def write(results: Results, path: Path) -> None:
-    # Through a Python file, a full disk is an ordinary OSError. HDF5's own driver can crash on it when closing.
-    with path.open("w+b") as raw, h5py.File(raw, "w") as file:
-        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
-        file["about"] = json.dumps(asdict(results.about))
-        _write_table(file, "trials", [results.trials])
-        _write_table(file, "summary", [results.summary])
-        for table in ("users", "devices"):
-            _write_table(file, table, results.parts(table))
+    with _Patient(path, "w+") as raw:
+        try:
+            with h5py.File(raw, "w") as file:
+                file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
+                file["about"] = json.dumps(asdict(results.about))
+                _write_table(file, "trials", [results.trials])
+                _write_table(file, "summary", [results.summary])
+                for table in ("users", "devices", *EXAMPLE):
+                    _write_table(file, table, itertools.takewhile(lambda _: not raw.error, results.parts(table)))
+        finally:
+            raw.check()
 
 
-def read(path: Path) -> Results:
+def read(folder: Path, kind: type[_Results]) -> _Results:
+    path = folder if folder.is_file() else folder / "results.h5"
+    if not path.is_file():
+        raise InputError(f"there is no {path}. If a run was stopped, the same command carries on and writes it.")
     with _open(path) as file:
         text = file["about"][()]
 
@@ -39,7 +71,7 @@ def read(path: Path) -> Results:
                 raise InputError(f"another run has replaced {path} since it was loaded. Load it again.")
             yield from _read_table(file[table])
 
-    results = Results(About(**json.loads(text)), parts)
+    results = kind(About(**json.loads(text)), parts)
     _ = results.trials, results.summary  # these stay valid whatever happens to the file
     return results
 

@@ -16,6 +16,8 @@ EMPTY = {
     "users": "user arrival_s deadline_s file_bits delivered_bits transmission_time_s completion_time_s missed",
     "devices": "device task power_mw rate_bps samples",
 }
+EXAMPLE = ("example_grants", "example_paths", "example_sites")
+"""The tables from which the report draws the first trial of the last sweep point."""
 
 
 @dataclass(frozen=True)

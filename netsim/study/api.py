@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from netsim.errors import InputError, PolicyError
+from netsim.report.page import REPORT, publish_report
+from netsim.report.results import Results
 from netsim.results.folder import TABLES, Folder, write_tables
 from netsim.results.store import Store
-from netsim.results.tables import Results, check_baselines
+from netsim.results.tables import check_baselines
 from netsim.scenario.load import ScenarioLike, Study, load
 from netsim.study.collect import collect
 from netsim.study.dispatch import run_missing
@@ -25,6 +27,7 @@ def run(
     sweep: Mapping[str, Sequence[Any]] | None = None,
     trials: int | None = None,
     seed: int | None = None,
+    baseline: str | Sequence[str] = (),
     jobs: int | None = None,
     cluster: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -34,6 +37,7 @@ def run(
 
     policies: replaces the scenario's list. An entry is anything that the YAML takes, a class or an instance.
     overrides, sweep: dotted keys, each with a value or with a list of values.
+    baseline: the label that the report compares with, or one for each link.
     jobs: worker processes. By default all cores, once the run has proved long enough. 1 runs in this process.
     cluster: the address of a Dask scheduler, whose workers are used instead.
     out: a folder for the results, where finished work is also found again. Without it nothing is written.
@@ -42,7 +46,8 @@ def run(
     then PolicyError is raised, with the results as its `results`.
     """
     study = load(scenario, policies=policies, overrides=overrides, sweep=sweep, trials=trials, seed=seed)
-    results = run_study(study, jobs=jobs, cluster=cluster, out=None if out is None else Path(out), shown=progress)
+    folder, chosen = None if out is None else Path(out), [baseline] if isinstance(baseline, str) else baseline
+    results = run_study(study, jobs=jobs, cluster=cluster, out=folder, shown=progress, baselines=chosen)
     if results.about.failures:
         from netsim.report.terminal import describe_failures
 
@@ -62,12 +67,14 @@ def run_study(
     checked = check(study)
     check_baselines(baselines, {entrant.label: entrant.policy.link for each in checked for entrant in each.entrants})
     if out:
-        Folder(out).check(TABLES)
+        Folder(out).check((*TABLES, *REPORT))
     layout = lay_out(study, checked, shown)
     store = Store(out.absolute() / "pieces" if out else None)
     failures = run_missing(layout.jobs, store, jobs, cluster, shown)
     results = collect(layout, store, failures, out)
     if out and not Folder(out).holds(results.about.key):
-        with Folder(out).publish(results.about.key) as stage:
+        with Folder(out).publish(results.about.key, clear=REPORT) as stage:
             write_tables(results, stage)
+    if out:
+        publish_report(results, out, baselines)
     return results

@@ -12,9 +12,10 @@ import pandas as pd
 
 import netsim
 from netsim.arrays import Rows
+from netsim.report.results import Results
 from netsim.results.metrics import METRICS
 from netsim.results.store import Store
-from netsim.results.tables import About, Results
+from netsim.results.tables import EXAMPLE, About
 from netsim.scenario.load import Study
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import as_entry
@@ -47,8 +48,17 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
     def parts(table: str) -> Iterator[pd.DataFrame]:
         if table == "trials":
             yield _trials(layout, store, shown)
+        elif table in EXAMPLE:
+            last = [
+                run for run in layout.runs if run.point is study.points[-1] and links[run.entrant.label] == "downlink"
+            ]
+            finished = [run for run in last if run.key not in failures]
+            # The paths and sites are the same for every policy.
+            runs = finished if table == "example_grants" else finished[:1]
+            yield from _details(runs, layout.trials[:1], store, shown, table)
         elif table != "summary":
-            yield from _details(layout, store, shown, table)
+            runs = [run for run in layout.runs if (links[run.entrant.label] == "downlink") == (table == "users")]
+            yield from _details(runs, layout.trials, store, shown, table)
 
     return Results(about, parts)
 
@@ -109,12 +119,12 @@ def _trials(layout: Layout, store: Store, shown: Any) -> pd.DataFrame:
     return pd.concat([table, pd.DataFrame({name: values.ravel() for name, values in columns.items()})], axis=1)
 
 
-def _details(layout: Layout, store: Store, shown: Any, table: str) -> Iterator[pd.DataFrame]:
+def _details(runs: list[Run], trials: range, store: Store, shown: Any, table: str) -> Iterator[pd.DataFrame]:
     """Small pieces are joined and large tables streamed, so that the parts are of a size that is cheap to handle."""
     held: list[tuple[Run, Rows]] = []
     count = 0
-    for run in layout.runs:
-        for rows in store.read(run.key, table, layout.trials):
+    for run in runs:
+        for rows in store.read(run.key, table, trials):
             held.append((run, rows))
             if (count := count + len(rows)) >= _PART_ROWS:
                 yield _joined(held, shown)

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -72,11 +73,17 @@ def work(job: Job, keys: tuple[str, ...], trials: range, budget_s: float) -> Don
 def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
     if entrant is None:
         return engine.bounds(world)
-    outcome = engine.simulate(world, entrant.policy, guard=entrant.guard, log_grants=bool(job.metrics))
+    outcome = engine.simulate(
+        world,
+        entrant.policy,
+        guard=entrant.guard,
+        log_grants=bool(job.metrics),
+        example=world.streams.trial == job.trials.start,
+    )
     if job.metrics:
         with _quiet_on_empty_tables():
             add_metrics(outcome, job.metrics, job.model.link, job.model.clock.slot_s)
-        outcome.tables.pop("grants", None)
+    outcome.tables.pop("grants", None)
     return outcome
 
 
@@ -94,13 +101,16 @@ def _pieces(key: str, outcomes: dict[int, Outcome]) -> Iterator[Piece]:
         each = [outcomes[trial] for trial in trials]
         names = dict.fromkeys(name for outcome in each for name in outcome.scores)
         scores = {name: np.array([outcome.scores.get(name, np.nan) for outcome in each], float) for name in names}
-        tables = {name: _stack(trials, [outcome.tables[name] for outcome in each]) for name in each[0].tables}
-        if any(outcome.notes for outcome in each):
-            tables["notes"] = _stack(trials, [rows(text=np.array(outcome.notes, str)) for outcome in each])
+        held: dict[str, dict[int, Rows]] = defaultdict(dict)
+        for trial, outcome in zip(trials, each, strict=True):
+            notes = {"notes": rows(text=np.array(outcome.notes))} if outcome.notes else {}
+            for name, table in (outcome.tables | notes).items():
+                held[name][trial] = table
+        tables = {name: _stack(by_trial) for name, by_trial in held.items()}
         yield Piece(key, range(trials[0], trials[-1] + 1), {"trials": rows(trial=np.array(trials), **scores), **tables})
 
 
-def _stack(trials: list[int], tables: list[Rows]) -> Rows:
-    names = tables[0].dtype.names or ()
-    columns = {name: np.concatenate([table[name] for table in tables]) for name in names}
-    return rows(trial=np.repeat(trials, [len(table) for table in tables]), **columns)
+def _stack(tables: dict[int, Rows]) -> Rows:
+    names = next(iter(tables.values())).dtype.names or ()
+    columns = {name: np.concatenate([table[name] for table in tables.values()]) for name in names}
+    return rows(trial=np.repeat(list(tables), [len(table) for table in tables.values()]), **columns)

@@ -11,6 +11,9 @@ from netsim.world import path_loss
 class Coverage:
     def __init__(self, config: Downlink) -> None:
         self.cells, channel = config.cells, config.channel
+        self.sites_m = np.column_stack(
+            [(2 * np.arange(self.cells.count) + 1) * self.cells.radius_m, np.zeros(self.cells.count)]
+        )
         self.loss_db = path_loss.model(channel.path_loss)
         if channel.noise_dbm is None:
             self.power_over_noise_db = channel.edge_snr_db + self.loss_db(np.array([self.cells.radius_m]))[0]

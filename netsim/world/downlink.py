@@ -63,7 +63,7 @@ class DownlinkWorld:
 
         A long run holds one batch at a time, so its memory follows the users present.
         """
-        return self._first_tracks if first == 0 else self._track(np.concatenate([present, self._batch(first, present)]))
+        return self._first_tracks if first == 0 else self.track(np.concatenate([present, self._batch(first, present)]))
 
     def all_tracks(self) -> Iterator[Tracks]:
         first = 0
@@ -81,14 +81,15 @@ class DownlinkWorld:
     @cached_property
     def _first_tracks(self) -> Tracks:
         """Often all of them, and then every policy of the trial shares the work."""
-        return self._track(self._batch(0, np.arange(0)))
+        return self.track(self._batch(0, np.arange(0)))
 
     def _batch(self, first: int, present: IntArray) -> IntArray:
         arrival = self.requests.arrival
         last = min(first + max(BATCH_USERS, 4 * len(present)), len(arrival)) - 1
         return np.arange(first, np.searchsorted(arrival, arrival[last], side="right"))
 
-    def _track(self, user: IntArray) -> Tracks:
+    def track(self, user: IntArray) -> Tracks:
+        """The links of these users, for as long as each may stay."""
         model, per_frame = self.model, self.clock.slots_per_frame
         arrival, deadline = self.requests.arrival[user], self.requests.deadline[user]
         first = arrival // per_frame

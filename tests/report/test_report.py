@@ -1,0 +1,77 @@
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import netsim
+from netsim.report.scoreboard import show
+from netsim.report.terminal import print_results
+from netsim.results.statistics import Estimate
+
+NASTY = r"=<script>x</script> $\input{a}_% [red]"
+
+
+def test_the_report_is_whole_and_labels_stay_text(run, cli, capsys):
+    policies = [{"use": "edf", "label": NASTY}, {"use": "optimal", "label": "_mine"}, "lcpa", "max-min"]
+    results = run("roadside", policies, trials=3, sweep={"downlink.users.deadline_s": [0.5, 30]}, out="out")
+    page, tex = Path("out/report.html").read_text("utf-8"), Path("out/summary.tex").read_text("utf-8")
+    names = {path.stem for path in Path("out/figures").iterdir()}
+    kinds = {f"downlink-{kind}" for kind in ("scores", "trade-off", "map", "timeline", "users")}
+    assert names == kinds | {"uplink-scores", "uplink-tasks", "decision-time"}
+    assert len(list(Path("out/figures").iterdir())) == 3 * page.count('src="data:image/png') == 3 * len(names)
+    assert not re.search(r'<script|href=|src="[^d]', page)
+    assert "&lt;script&gt;" in page
+    assert r"\$\textbackslash{}input\{a\}\_\% {[}red{]}" in tex
+    assert not any(re.search(r'(^|,)"?=', path.read_text("utf-8"), re.M) for path in Path("out").rglob("*.csv"))
+    print_results(results)
+    assert NASTY in capsys.readouterr().out
+    drawn = pd.read_csv("out/figures/downlink-scores.csv").query("policy == '_mine' and metric == 'missed'")
+    assert drawn["mean"].tolist() == pytest.approx(
+        results.summary.query("policy == '_mine' and metric == 'missed'")["mean"].tolist()
+    )
+
+    Path("copy").mkdir()
+    shutil.copy("out/results.h5", "copy")
+    assert cli("report", "copy").returncode == 0
+    assert Path("copy/report.html").read_text("utf-8") == page
+
+
+def test_a_new_run_clears_netsims_old_figures_and_keeps_the_users(run, write):
+    run("pra", ["edf"], out="out")
+    mine = write("out/figures/mine.png", "mine")
+    run("lcpa", ["lcpa"], out="out")
+    assert not list(Path("out/figures").glob("downlink*"))
+    assert mine.read_text() == "mine"
+
+
+def test_plot_traces_one_metric_against_another_or_a_swept_key(run):
+    key = "policies.proportional-fair.forget"
+    results = run("pra", ["proportional-fair", "edf"], trials=3, sweep={key: [0.001, 0.01, 0.5]})
+    means = results.summary.query("policy == 'proportional-fair'").pivot(index=key, columns="metric", values="mean")
+    traced, once = results.plot(x="completion_time_s", y="transmission_time_s").axes[0].lines
+    assert traced.get_xydata() == pytest.approx(
+        means[["completion_time_s", "transmission_time_s"]].to_numpy() * [1, 1000]
+    )
+    assert len(once.get_xydata()) == 1
+    axes = results.plot(x=key).axes[0]
+    assert (axes.get_ylabel(), [line.get_label() for line in axes.lines]) == (
+        "transmission time (ms)",
+        ["proportional-fair", "edf", "slot bound"],
+    )
+    with pytest.raises(netsim.InputError, match="Did you mean 'missed'"):
+        results.plot(y="mised")
+    assert "<td" in results._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("numbers", "text"),
+    [
+        ((188.44, 186.0, 190.88), "188.4 ± 2.4"),
+        ((0, 0, 0.0922), "0 (0–0.092)"),
+        ((1.23456, float("nan"), float("nan")), "1.235"),
+    ],
+)
+def test_a_number_has_the_digits_that_its_interval_supports(numbers, text):
+    assert show(Estimate(*numbers, 10)) == text
