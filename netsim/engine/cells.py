@@ -24,6 +24,7 @@ class Cells:
         self.rule = CompiledRule(scheduler) if is_compiled(scheduler) else None
         self.first_memory = np.array(scheduler.memory, float, ndmin=1)[:, None]
         self.tracks: Tracks
+        self.air = world.air
         self.tracked = 0
         users, cells = len(world.requests), world.model.cells
         self.window_bps = np.zeros(users)
@@ -44,13 +45,17 @@ class Cells:
         self.logged = logged
         self._enter_frame = direct(slots.enter_frame, self.state, 0, np.arange(0), np.zeros(0), np.zeros(0))
         if self.rule:
-            self._run_compiled = direct(slots.run_compiled, self.state, world.air, self.rule.boxed, np.zeros(0), 0, 0)
+            self._run_compiled = direct(slots.run_compiled, self.state, self.air, self.rule.boxed, np.zeros(0), 0, 0)
         else:
-            self._step = direct(slots.grant_and_draw, self.state, world.air, 0, 0)
+            self._step = direct(slots.grant_and_draw, self.state, self.air, 0, 0)
 
     @property
     def waiting(self) -> int:
         return int(self.state.tally[w.WAITING])
+
+    @property
+    def grants(self) -> int:
+        return int(self.state.tally[w.GRANTS])
 
     @property
     def user(self) -> IntArray:
@@ -68,14 +73,18 @@ class Cells:
             self.tracks = self.world.tracks(self.user, first)
             self.tracked = self.tracks.user[-1] + 1
             self.window_bps[self.tracks.user] = self.tracks.window_bps
-            self.state.whole[w.TRACK, :n] = self.tracks.start[:n]
+            self.state.whole[w.TRACK, :n], self.state.whole[w.SLOT_KEY, :n] = (
+                self.tracks.start[:n],
+                self.tracks.slot_key[:n],
+            )
+            self.air = self.air._replace(given=self.tracks.given)
         user = first + np.flatnonzero(self.window_bps[first:stop])
         row = user + (len(self.tracks.user) - self.tracked)
         memory = np.hstack([self.memory, self.first_memory.repeat(len(user), axis=1)])
         self._make_room(n + len(user))
         real, whole = self.state.real[:, n : n + len(user)], self.state.whole[:, n : n + len(user)]
         whole[w.USER], whole[w.DEADLINE], whole[w.END] = user, requests.deadline[user], requests.end[user]
-        whole[w.FADING_KEY], whole[w.TRACK] = self.tracks.fading_key[row], self.tracks.start[row]
+        whole[w.SLOT_KEY], whole[w.TRACK] = self.tracks.slot_key[row], self.tracks.start[row]
         real[w.REMAINING] = real[w.FILE] = requests.file_bits[user]
         real[w.ARRIVAL_S] = requests.arrival[first] * self.state.slot_s
         real[w.DEADLINE_S] = whole[w.DEADLINE] * self.state.slot_s
@@ -92,7 +101,7 @@ class Cells:
         return forecast(self.world, self.tracks, self.user[in_time], remaining_bits[in_time], now)
 
     def view(self, slot: int) -> Slot:
-        slots.draw_rates(self.state, self.world.air, slot)
+        slots.draw_rates(self.state, self.air, slot)
         return self._view(slot, self.waiting)
 
     def run(self, first: int, stop: int) -> None:
@@ -101,7 +110,7 @@ class Cells:
             self._make_log_room((stop - first) * min(self.waiting, self.world.model.cells))
         if self.rule:
             rule = self.rule
-            status, slot = self._run_compiled(self.state, self.world.air, rule.boxed, rule.attributes, first, stop)
+            status, slot = self._run_compiled(self.state, self.air, rule.boxed, rule.attributes, first, stop)
         else:
             status, slot = self._run_plain(first, stop)
         if status != slots.OK:
@@ -111,7 +120,7 @@ class Cells:
             )
 
     def _run_plain(self, first: int, stop: int) -> tuple[int, int]:
-        state, air, priority = self.state, self.world.air, self.scheduler.priority
+        state, air, priority = self.state, self.air, self.scheduler.priority
         slots.draw_rates(state, air, first)
         step, tally, n = self._step, state.tally, 0
         for slot in range(first, stop):

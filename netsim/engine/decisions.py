@@ -27,6 +27,14 @@ def checked_plan(decision: Any, shape: tuple[int, ...]) -> FloatArray:
     return _amounts(numbers(decision, shape, "plan", "a share for each user and frame"), "plan", "share")
 
 
+def checked_wait(decision: Any) -> float:
+    if decision is not None and not (isinstance(decision, int | float | np.number) and decision >= 0):
+        raise PolicyError(
+            f"on_frame returned {repr(decision)[:60]}, and should return None, or seconds to its next call"
+        )
+    return np.inf if decision is None else float(decision)
+
+
 def checked_powers(decision: Any, uplink: Uplink) -> FloatArray:
     array = numbers(decision, uplink.task.shape, "allocate", "a power in mW for each device")
     power_mw = _amounts(array, "allocate", "power")

@@ -7,7 +7,7 @@ import simpy
 
 from netsim.arrays import FloatArray
 from netsim.engine.cells import Cells
-from netsim.engine.decisions import checked_plan
+from netsim.engine.decisions import checked_plan, checked_wait
 from netsim.policy.base import Planner, Scheduler
 from netsim.policy.following import Follower, bits_left
 from netsim.world.downlink import DownlinkWorld
@@ -33,6 +33,12 @@ class DownlinkRun:
         self._plan_is_stale = True
         self._arrivals = env.process(self._arrive())
         env.process(self._frames())
+        foresight, warmup = world.model.config.forecast, world.clock.slots(world.model.config.users.warmup_s)
+        if isinstance(policy, Planner) and (replan_s := foresight.replan_s or (foresight.horizon_s or 0) / 2):
+            env.process(self._replan(max(world.clock.slots(replan_s), 1)))
+        self.warmup_grants = 0
+        if warmup:
+            env.process(self._warm_up(warmup))
 
     def _arrive(self) -> Process:
         arrival, first = self.world.requests.arrival, 0
@@ -48,6 +54,17 @@ class DownlinkRun:
             yield self.env.timeout(self.world.clock.slots_per_frame)
             self._catch_up()
 
+    def _replan(self, slots: int) -> Process:
+        while self._arrivals.is_alive or self.cells.waiting:
+            yield self.env.timeout(slots)
+            self._catch_up()
+            self._plan_is_stale = True
+
+    def _warm_up(self, slots: int) -> Process:
+        yield self.env.timeout(slots)
+        self._catch_up()
+        self.warmup_grants = self.cells.grants
+
     def _catch_up(self) -> None:
         first, stop = self._next_slot, int(self.env.now)
         self._next_slot = stop
@@ -60,17 +77,20 @@ class DownlinkRun:
             self.cells.run(first, stop)
             return
         start = perf_counter()
-        if type(self.policy).on_frame is not Scheduler.on_frame:
-            self._call_on_frame(self.policy, first)
-        self.cells.run(first, stop)
+        while first < stop and self.cells.waiting:
+            until = min(stop, self._call_on_frame(self.policy, first)) if self.policy.uses_forecast() else stop
+            self.cells.run(first, until)
+            first = until
         self.decision_time_s += perf_counter() - start
 
-    def _call_on_frame(self, scheduler: Scheduler, now: int) -> None:
+    def _call_on_frame(self, scheduler: Scheduler, now: int) -> int:
+        """Returns the slot at which the scheduler wants to be called again, at the latest."""
         if self.cells.rule:
             self.cells.rule.store()
-        scheduler.on_frame(self.cells.view(now), self.cells.forecast(now))
+        wait_s = checked_wait(scheduler.on_frame(self.cells.view(now), self.cells.forecast(now)))
         if self.cells.rule:
             self.cells.rule.load()
+        return now + max(self.world.clock.slots(min(wait_s, self.world.clock.frame_s)), 1)
 
     def _follow(self, planner: Planner, now: int, frame: int) -> None:
         if self._plan_is_stale and len((forecast := self.cells.forecast(now)).user):

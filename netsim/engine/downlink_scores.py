@@ -11,10 +11,11 @@ from netsim.world.downlink import DownlinkWorld
 from netsim.world.forecast import Forecast, whole_forecast
 
 
-def score(run: DownlinkRun) -> Outcome:
+def score(run: DownlinkRun, logged: bool) -> Outcome:
     world, state, slot_s = run.world, run.cells.state, run.world.clock.slot_s
     requests = world.requests
-    user = np.flatnonzero(run.cells.window_bps)
+    user = requests.first_scored + np.flatnonzero(run.cells.window_bps[requests.first_scored :])
+    config, trace = world.model.config.users, world.model.trace
     granted, left_at, bits_left = state.outcome[:, user]
     arrival, deadline, file_bits = requests.arrival[user], requests.deadline[user], requests.file_bits[user]
     charge_s = bits_left / run.cells.window_bps[user]  # or else a policy could save time by never finishing
@@ -27,19 +28,26 @@ def score(run: DownlinkRun) -> Outcome:
         transmission_time_s=granted * slot_s + charge_s,
         completion_time_s=(left_at - arrival) * slot_s + charge_s,
         missed=(left_at > deadline) | (bits_left > 0),
+        **({"class": np.array(list(config.classes))[requests.kind[user]]} if config.classes else {}),
+        **({"name": np.array([trace.names[each] for each in requests.source[user]], str)} if trace else {}),
     )
-    last_slot = max(deadline.max(initial=1), left_at.max(initial=1))
+    slots = max(requests.deadline.max(initial=0), state.outcome[w.LEFT_AT].max(initial=0)) - world.clock.slots(
+        config.warmup_s
+    )
     scores = {
         "decision_time_s": run.decision_time_s,
         **_means(users),
         "undelivered": _mean(bits_left / file_bits),
-        "utilisation": state.tally[w.GRANTS] / (world.model.cells * last_slot),
+        "utilisation": (run.cells.grants - run.warmup_grants) / (world.model.cells * slots) if len(user) else np.nan,
         **_plan_scores(run.first_plan, whole_forecast(world) if run.first_plan is not None else None),
         "requests": len(user),
-        "unreachable": len(requests) - len(user),
+        "unreachable": len(requests) - requests.first_scored - len(user) + requests.too_brief,
     }
+    for index, name in enumerate(config.classes or ()):
+        own = users[requests.kind[user] == index]
+        scores |= {f"{name}.{metric}": value for metric, value in (_means(own) | {"requests": len(own)}).items()}
     tables = {"users": users}
-    if run.cells.logged:
+    if logged:
         slot, who, cell, rate_bps, bits = state.log[: state.tally[w.LOGGED]].T
         slot, who, cell = slot.astype(np.int64), who.astype(np.int64), cell.astype(np.int64)
         tables["grants"] = rows(slot=slot, time_s=slot * slot_s, user=who, cell=cell, rate_bps=rate_bps, bits=bits)
@@ -58,7 +66,7 @@ def bounds(world: DownlinkWorld) -> Outcome:
         )
         for tracks in world.all_tracks()
         for row, user in enumerate(tracks.user)
-        if tracks.window_bps[row] > 0
+        if tracks.window_bps[row] > 0 and user >= world.requests.first_scored
     ]
     return Outcome({"plan_bound_s": plan_bound_s, "slot_bound_s": _mean(np.array(alone_s))})
 

@@ -10,7 +10,7 @@ _MOST_ROWS = 50_000
 
 
 def example_users(world: DownlinkWorld) -> range:
-    return range(min(_USERS, len(world.requests)))
+    return range(world.requests.first_scored, len(world.requests))[:_USERS]
 
 
 def example_tables(world: DownlinkWorld, grants: Rows) -> dict[str, Rows]:
@@ -23,17 +23,16 @@ def example_tables(world: DownlinkWorld, grants: Rows) -> dict[str, Rows]:
     )
     frame = first[row] + step
     at = tracks.start[row] + frame
-    x_m, y_m = world.model.mobility.positions(world.streams, user, row, (frame + 0.5) * clock.frame_s)
     paths = rows(
         user=user[row],
         start_s=np.maximum(frame * clock.slots_per_frame, requests.arrival[user][row]) * clock.slot_s,
         stop_s=np.minimum((frame + 1) * clock.slots_per_frame, requests.deadline[user][row]) * clock.slot_s,
-        x_m=x_m,
-        y_m=y_m,
+        x_m=tracks.x_m[at],
+        y_m=tracks.y_m[at],
         cell=tracks.cell[at],
         mean_rate_bps=tracks.mean_bps[at],
     )
-    sites_m = world.model.coverage.sites_m
+    sites_m = world.model.sites_m
     return {
         "example_grants": grants[(grants["user"] >= shown.start) & (grants["user"] < shown.stop)][:_MOST_ROWS],
         "example_paths": paths,

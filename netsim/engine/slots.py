@@ -11,7 +11,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.engine import waiting as w
 from netsim.engine.waiting import State
 from netsim.jit import borrow, jit
-from netsim.world.links import Air, place, slot_band_hz, to_rates
+from netsim.world.links import DRAWN, GIVEN_RATE, Air, place, slot_band_hz, to_rates
 from netsim.world.quantiles import lookup
 
 OK, NOT_A_NUMBER, WRONG_LENGTH = range(3)
@@ -40,13 +40,20 @@ def enter_frame(state: State, frame: int, cell: IntArray, snr: FloatArray, mean_
 def draw_rates(state: State, air: Air, slot: int) -> None:
     n = state.tally[w.WAITING]
     rate, snr, band_hz = state.real[w.RATE, :n], state.real[w.SNR], state.priority
-    key, group, group_hz = state.whole[w.FADING_KEY], state.whole[w.GROUP], state.cell_real[w.BAND]
+    key, group, group_hz = state.whole[w.SLOT_KEY], state.whole[w.GROUP], state.cell_real[w.BAND]
+    if air.source == DRAWN:
+        for i in range(n):  # on its own, this loop is vectorised
+            rate[i] = place(key[i], slot)
+        for i in range(n):
+            rate[i] = snr[i] * lookup(air.fading, rate[i])
+    else:
+        for i in range(n):
+            rate[i] = snr[i] * air.given[key[i] + slot]
+        if air.source == GIVEN_RATE:  # whose SNR is 1
+            return
     for g in range(state.tally[w.GROUPS]):
         group_hz[g] = slot_band_hz(air, state.cell_whole[w.GROUP_CELL, g], slot)
-    for i in range(n):  # on its own, this loop is vectorised
-        rate[i] = place(key[i], slot)
     for i in range(n):
-        rate[i] = snr[i] * lookup(air.fading, rate[i])
         band_hz[i] = group_hz[np.uint64(group[i])]
     to_rates(rate, band_hz)
 

@@ -31,10 +31,16 @@ def simulate(
         _run(env)
         return uplink_scores.score(uplink)
     assert isinstance(policy, Scheduler | Planner)
-    logged = range(len(world.requests)) if log_grants else example_users(world) if example else range(0)
+    logged = (
+        range(world.requests.first_scored, len(world.requests))
+        if log_grants
+        else example_users(world)
+        if example
+        else range(0)
+    )
     downlink = DownlinkRun(env, world, policy, guard, logged)
     _run(env)
-    outcome = downlink_scores.score(downlink)
+    outcome = downlink_scores.score(downlink, log_grants or example)
     if example and logged:
         outcome.tables |= example_tables(world, outcome.tables["grants"])
     return outcome

@@ -7,7 +7,7 @@ from netsim.arrays import FloatArray, IntArray
 # Rows of `real`. The first three change in every slot.
 RATE, SERVED, REMAINING, MEAN_RATE, FILE, ARRIVAL_S, DEADLINE_S, SNR, REAL_ROWS = range(9)
 # Rows of `whole`. GROUP is the user's cell as an index into the cells that have users.
-USER, CELL, GROUP, FADING_KEY, TRACK, DEADLINE, END, WHOLE_ROWS = range(8)
+USER, CELL, GROUP, SLOT_KEY, TRACK, DEADLINE, END, WHOLE_ROWS = range(8)
 # Elements of `tally`.
 WAITING, GROUPS, GRANTS, NEXT_END, FIRST_DEADLINE, MEMORY_ROWS, LOGGED, LOG_FIRST, LOG_STOP, COUNTS = range(10)
 # Rows of `cell_whole` and `cell_real`, whose columns are groups; GROUP_OF's are cells.

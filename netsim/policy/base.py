@@ -27,6 +27,9 @@ class Policy(ABC):
         policy._constructed_with = args, kwargs  # so that a stored scenario can name an instance
         return policy
 
+    def uses_forecast(self) -> bool:
+        return isinstance(self, Planner)
+
     @cached_property
     def rng(self) -> "np.random.Generator":
         """Seeded for each trial."""
@@ -46,8 +49,15 @@ class Scheduler(Policy):
     def priority(self, slot: "Slot") -> "ArrayLike":
         """A number for each waiting user. Each cell serves its highest (ties: the lowest user); -inf waits."""
 
-    def on_frame(self, slot: "Slot", forecast: "Forecast") -> None:
-        """Optional. Called before `priority` when a frame starts or users arrive, to write to `slot.memory`."""
+    def on_frame(self, slot: "Slot", forecast: "Forecast") -> float | None:
+        """Optional. Called before `priority` when a frame starts or users arrive, to write to `slot.memory`.
+
+        To be called sooner than that, it returns the seconds to wait.
+        """
+        return None
+
+    def uses_forecast(self) -> bool:
+        return type(self).on_frame is not Scheduler.on_frame
 
 
 class Planner(Policy):

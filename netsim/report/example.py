@@ -22,7 +22,7 @@ def example_charts(results: Results) -> Iterator[Chart]:
     if not all(parts[:2]):
         return
     grants, paths = pd.concat(parts[0]), pd.concat(parts[1]).drop(columns="policy")
-    if parts[2] and paths["x_m"].notna().any():
+    if parts[2] and len(parts[2][0]) and paths["x_m"].notna().any():
         yield _map(paths, pd.concat(parts[2]).drop(columns="policy"))
     yield _timeline(grants, paths, policy_looks(results, "downlink"))
 

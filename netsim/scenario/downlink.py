@@ -1,10 +1,12 @@
 """The schema of the downlink. Defaults are those of the paper by Guo and Yang."""
 
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from netsim.errors import suggest
 from netsim.scenario.fields import (
     ONE_OR_MORE,
     KeyedError,
@@ -18,21 +20,35 @@ from netsim.scenario.fields import (
     either,
     positive,
 )
-from netsim.scenario.propagation import LogDistance, PathLoss
+from netsim.scenario.files import FileOrPath
+from netsim.scenario.propagation import LogDistance, PathLossOrOwn
 
 MAX_USERS = 2_000_000
 MAX_CELLS = 10_000
 MAX_SECONDS = 1e6
-PATHS: tuple[str, ...] = ()
-CODE: tuple[str, ...] = ()
-ALTERNATIVES = {"downlink.channel": [{"edge_snr_db"}, {"noise_dbm"}]}
+TABLES = ("downlink.cells.positions", "downlink.users.trajectories", "downlink.users.rates")
+PATHS = (*TABLES, *(f"{key}.path" for key in TABLES))
+CODE = ("downlink.users.mobility", "downlink.channel.path_loss", "downlink.channel.fading")
+ALTERNATIVES = [
+    ("downlink.channel", [{"edge_snr_db"}, {"noise_dbm"}]),
+    ("downlink.cells", [{"layout", "count"}, {"positions"}]),
+    ("downlink.users", [{"count"}, {"arrivals_per_s", "duration_s"}]),
+    ("downlink.users", [{"mobility"}, {"trajectories"}, {"rates"}]),
+]
+
+_FileSize = Annotated[Random, always_between(1e-6, 1e9)]
+_Deadline = Annotated[Random, always_between(1e-6, MAX_SECONDS)]
 
 
 class Cells(Section):
-    count: Annotated[Whole, between(1, MAX_CELLS)] = 4
-    """Cells, two radii apart on a line."""
+    layout: Literal["line", "hex"] | None = None
+    """How the sites lie: on a `line` unless `positions` is given."""
+    count: Annotated[Whole, between(1, MAX_CELLS)] | None = None
+    """The cells of that layout: 4 unless `positions` is given."""
+    positions: FileOrPath | None = None
+    """A table of sites, `x_m,y_m` or `lon,lat`."""
     radius_m: Annotated[float, between(1, 1e6)] = 250.0
-    """Half the distance between neighbouring sites."""
+    """Half the distance between neighbouring sites, and the distance at which `edge_snr_db` holds."""
     antennas: Annotated[Whole, between(1, 4096)] = 8
     """Transmit antennas at each site."""
     power_w: Annotated[float, positive(1e6)] = 40.0
@@ -44,26 +60,47 @@ class Cells(Section):
     residual_sd: Annotated[float, between(0, 10)] = 0.2
     """Its standard deviation from slot to slot, as a share of the mean."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _one_layout(cls, data: Any) -> Any:
+        return either(either(data, "layout", "line", "positions"), "count", 4, "positions")
+
     @model_validator(mode="after")
     def _residual_fits(self) -> Self:
         if max(self.residual_mhz) > self.bandwidth_mhz:
-            raise KeyedError(
-                "residual_mhz", f"{max(self.residual_mhz):g} is more than bandwidth_mhz ({self.bandwidth_mhz:g})"
-            )
+            text = f"{max(self.residual_mhz):g} is more than bandwidth_mhz ({self.bandwidth_mhz:g})"
+            raise KeyedError("residual_mhz", text)
         if not any(self.residual_mhz[: self.count]):
             raise KeyedError("residual_mhz", "no cell has any bandwidth left")
         return self
 
 
+class Shadowing(Section):
+    sd_db: Annotated[float, between(0, 30)] | None = None
+    """Its standard deviation. By default that of the TR 38.901 model, or else 6."""
+    decorrelation_m: Annotated[float, positive(1e6)] | None = None
+    """After x metres it keeps the correlation exp(-x / this). By default that of the TR 38.901 model, or else 50."""
+
+
+def _fading(name: str) -> str:
+    if ":" not in name and name not in ("rayleigh", "none"):
+        raise ValueError(f"no fading is called {name!r}. {suggest(name, ('rayleigh', 'none', 'file.py:function'))}")
+    return name
+
+
 class Channel(Section):
-    path_loss: PathLoss = LogDistance()
-    """The loss by distance."""
+    path_loss: PathLossOrOwn = LogDistance()
+    """The loss by distance: one of the models below, or your own `file.py:function`."""
     edge_snr_db: Annotated[float, between(-100, 200)] | None = None
     """The SNR at `radius_m`, before the array gain: 5 unless `noise_dbm` is given."""
     noise_dbm: Annotated[float, between(-300, 100)] | None = None
     """Noise power over the whole band, in place of `edge_snr_db`."""
-    fading: Literal["rayleigh", "none"] = "rayleigh"
-    """Small-scale fading, independent from slot to slot."""
+    fading: Annotated[str, AfterValidator(_fading)] = "rayleigh"
+    """`rayleigh`, independent from slot to slot, or `none`, or your own `file.py:function`."""
+    shadowing: Shadowing | None = None
+    """Log-normal, for each user and site, and correlated along the path."""
+    interference: bool = False
+    """Whether the other cells interfere, at full load."""
 
     @model_validator(mode="before")
     @classmethod
@@ -71,9 +108,24 @@ class Channel(Section):
         return either(data, "edge_snr_db", 5.0, "noise_dbm")
 
 
+class RequestClass(Section):
+    share: Annotated[float, between(0, 1)]
+    """The part of all requests that are of this class."""
+    file_mbyte: _FileSize | None = None
+    """By default that of `users`."""
+    deadline_s: _Deadline | None = None
+    """By default that of `users`."""
+
+
 class Users(Section):
-    count: Annotated[RandomWhole, always_between(1, MAX_USERS)] = 40
-    """Users, who all ask for a file at time 0."""
+    count: Annotated[RandomWhole, always_between(1, MAX_USERS)] | None = None
+    """Users who all ask for a file at time 0: 40, unless there are arrivals or a trace."""
+    arrivals_per_s: Annotated[float, positive(1e6)] | None = None
+    """Poisson arrivals over the whole network, in place of `count`."""
+    duration_s: Annotated[float, positive(MAX_SECONDS)] | None = None
+    """For how long they arrive: 600 by default."""
+    warmup_s: Annotated[float, between(0, MAX_SECONDS)] = 0.0
+    """Requests that arrive before this are served, but not scored."""
     roads_m: Annotated[list[Annotated[float, between(-1e6, 1e6)]], Field(min_length=1), ONE_OR_MORE] = [
         50.0,
         100.0,
@@ -82,23 +134,107 @@ class Users(Section):
     """Each road's distance from the line of sites. A user takes one at random."""
     speed_mps: Annotated[Random, always_between(0, 1e4)] = Uniform[float](uniform=[10.0, 25.0])
     """Each user's constant speed."""
-    file_mbyte: Annotated[Random, always_between(1e-6, 1e9)] = 1.0
+    file_mbyte: _FileSize = 1.0
     """The size of each file, in 10⁶ bytes."""
-    deadline_s: Annotated[Random, always_between(1e-6, MAX_SECONDS)] = 30.0
+    deadline_s: _Deadline = 30.0
     """The time from a request to its deadline, rounded down to whole slots."""
     grace_s: Annotated[float, between(0, MAX_SECONDS)] = 30.0
     """How long a late file stays in the network."""
+    classes: Annotated[dict[str, RequestClass], Field(min_length=1, max_length=100)] | None = None
+    """Kinds of request by name, which are also scored one by one."""
+    mobility: str | None = None
+    """Your own model of movement, `file.py:function`."""
+    trajectories: FileOrPath | None = None
+    """SUMO floating-car data, or a table `user,time_s,x_m,y_m` (or `lon,lat`)."""
+    rates: FileOrPath | None = None
+    """Measured `user,time_s,rate_mbps` and perhaps `cell`, in place of geometry and channel."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_way_to_arrive_and_move(cls, data: Any) -> Any:
+        data = either(data, "mobility", None, "trajectories", "rates")
+        if not isinstance(data, dict):
+            return data
+        traced = data.get("trajectories") is not None or data.get("rates") is not None
+        data = either(data, "count", None if traced else 40, "arrivals_per_s")
+        return {"duration_s": 600.0} | data if data.get("arrivals_per_s") is not None else data
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.duration_s and not self.arrivals_per_s:
+            raise KeyedError("duration_s", "this is for how long requests arrive, so it needs arrivals_per_s")
+        if self.warmup_s and (self.count or self.warmup_s >= (self.duration_s or math.inf)):
+            raise KeyedError("warmup_s", "no request arrives after it, so none would be scored")
+        if (self.arrivals_per_s or 0) * (self.duration_s or 0) > MAX_USERS:
+            raise KeyedError("arrivals_per_s", f"a trial would pass the limit of {MAX_USERS:,} requests")
+        for name in self.classes or ():
+            if not name or "." in name or not name.isprintable():
+                raise KeyedError("classes", f"{name!r} can't name a class: use printable text without a point")
+        if self.classes and abs((total := sum(each.share for each in self.classes.values())) - 1) > 0.005:
+            raise KeyedError("classes", f"the shares add up to {total:g}, and should add up to 1")
+        return self
+
+    @property
+    def kinds(self) -> list[tuple[float, Random, Random]]:
+        """The share, file size and deadline of each class, or of all requests if there are no classes."""
+        classes = self.classes.values() if self.classes else [RequestClass(share=1.0)]
+        return [
+            (each.share, each.file_mbyte or self.file_mbyte, each.deadline_s or self.deadline_s) for each in classes
+        ]
+
+
+class Foresight(Section):
+    horizon_s: Annotated[float, positive(MAX_SECONDS)] | None = None
+    """How far ahead policies see, rounded up to a whole frame. By default, up to the deadlines."""
+    replan_s: Annotated[float, positive(MAX_SECONDS)] | None = None
+    """Planners plan again this often, as well as on every arrival. By default, every half horizon if there is one."""
+    gain_error_db: Annotated[float, between(0, 30)] = 0.0
+    """The standard deviation of the error in a user's gain, far ahead."""
+    bandwidth_error: Annotated[float, between(0, 2)] = 0.0
+    """That of the error in a cell's mean bandwidth, far ahead, as a share of it."""
+    correlation_s: Annotated[float, positive(MAX_SECONDS)] = 5.0
+    """The time over which the errors build up, and stay correlated."""
+
+    @model_validator(mode="after")
+    def _replans_in_time(self) -> Self:
+        if self.horizon_s and self.replan_s and self.replan_s > self.horizon_s:
+            raise KeyedError("replan_s", f"plans would run out: it is longer than horizon_s ({self.horizon_s:g})")
+        return self
 
 
 class Downlink(Section):
-    cells: Cells = Cells()
+    cells: Cells = Cells.model_validate({})
     channel: Channel = Channel.model_validate({})
-    users: Users = Users()
+    users: Users = Users.model_validate({})
+    forecast: Foresight = Foresight()
+
+    @model_validator(mode="after")
+    def _errors_have_a_gain(self) -> Self:
+        if self.users.rates and self.forecast.gain_error_db:
+            raise KeyedError(
+                "forecast.gain_error_db", "measured rates have no gain to be wrong about. Use bandwidth_error."
+            )
+        return self
 
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         """Patterns of the dotted keys that can have no effect, with the reason."""
-        if self.channel.edge_snr_db is not None:
-            yield (
-                "downlink.cells.power_w downlink.channel.path_loss.intercept_db",
-                "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place",
-            )
+        cells, channel, users = self.cells, self.channel, self.users
+        moving = "downlink.users.roads_m downlink.users.speed_mps"
+        if users.rates:
+            yield f"downlink.cells downlink.channel {moving}", "measured rates take the place of geometry and channel"
+        if users.trajectories or users.mobility:
+            yield moving, f"downlink.users.{'trajectories' if users.trajectories else 'mobility'} moves the users"
+        if cells.layout != "line":
+            yield "downlink.users.roads_m", "there are roads only beside a line of cells"
+        if channel.edge_snr_db is not None:
+            keys = "downlink.cells.power_w downlink.channel.path_loss.intercept_db"
+            yield keys, "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place"
+        if cells.count == 1:
+            yield "downlink.channel.interference", "there is only one cell"
+        if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility):
+            yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
+        for key in ("file_mbyte", "deadline_s"):
+            if users.classes and all(getattr(each, key) for each in users.classes.values()):
+                yield f"downlink.users.{key}", "every class has its own"
+        if not (self.forecast.gain_error_db or self.forecast.bandwidth_error):
+            yield "downlink.forecast.correlation_s", "the forecast has no errors"

@@ -162,7 +162,7 @@ def _points(source: Source, swept: dict[str, Any]) -> list[Point]:
 
 def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
     """The dotted keys that a value sets, with what it sets them to."""
-    if isinstance(value, dict) and not {"uniform", "choice"} & value.keys():
+    if isinstance(value, dict) and not {"uniform", "choice", "model"} & value.keys():
         for name, inner in value.items():
             yield from _leaves(f"{key}.{name}", inner)
     else:

@@ -6,13 +6,14 @@ from typing import Any
 
 from netsim.errors import InputError, suggest
 from netsim.scenario import downlink, policies, uplink
+from netsim.scenario.files import as_file
 from netsim.scenario.policies import as_entry
 from netsim.scenario.schema import Scenario
 
 _REPLACED_WHOLE = {"uplink.tasks"}
 _DISTRIBUTIONS = {"uniform", "choice"}
 # For the sections that match each pattern: groups of keys, of which setting one drops the inherited others.
-_ALTERNATIVES = [*downlink.ALTERNATIVES.items(), *uplink.ALTERNATIVES.items()]
+_ALTERNATIVES = [*downlink.ALTERNATIVES, *uplink.ALTERNATIVES.items()]
 # Patterns of the keys that hold a path, and of those that may hold file.py:name.
 _FILES = (*downlink.PATHS, *uplink.PATHS, *policies.PATHS)
 _CODE = (*downlink.CODE, *uplink.CODE, *policies.CODE, "metrics.*")
@@ -24,6 +25,7 @@ def merge(old: Any, new: Any, key: str = "") -> Any:
         return [merge(None, item, f"{key}.{index}") for index, item in enumerate(new)]
     if not isinstance(new, dict):
         return new
+    old = as_file(old) if key in downlink.TABLES else old
     merged = dict(old) if isinstance(old, dict) and not _replaces(old, new, key) else {}
     _drop_alternatives(merged, new, key)
     for name, value in new.items():
@@ -50,6 +52,7 @@ def assign(data: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
                 raise InputError(f"{at} is a list whose items are 0 to {len(node) - 1}, so it has no {name!r}")
             item = descend(node[index], parts[1:], inner) if parts[1:] else merge(node[index], value, inner)
             return [*node[:index], item, *node[index + 1 :]]
+        node = as_file(node) if at in downlink.TABLES else node
         node = dict(node) if isinstance(node, dict) else {}
         if at.startswith("policies.") and at.endswith(".train.set"):  # its keys are dotted themselves
             return node | {".".join(parts): value}

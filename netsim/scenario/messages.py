@@ -1,5 +1,6 @@
 """Turning the schema's complaints into one message with the file, line and key."""
 
+import re
 import typing
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -40,6 +41,9 @@ def _explain(error: Mapping[str, Any], source: Source) -> InputError:
         cause = error["ctx"]["error"]
         return source.fault(".".join([*path, cause.key]) if hasattr(cause, "key") else key, str(cause))
     text = _EXPECTED.get(kind) or error["msg"].removeprefix("Input ").replace(" after validation", "")
+    if kind == "literal_error" and isinstance(given, str):
+        known = re.findall(r"'(.*?)'", error["ctx"]["expected"]) + ["log-distance"] * ("<38901>" in error["loc"])
+        return source.fault(key, f"it can't be {given[:80]!r}. {suggest(given, known)}")
     if kind in ("too_short", "too_long"):
         return source.fault(key, text[0].lower() + text[1:])
     if kind in ("less_than_equal", "greater_than_equal"):

@@ -15,6 +15,7 @@ from netsim.scenario.uplink import Uplink
 MAX_TRIALS = 10_000_000
 MAX_SLOTS = 100_000_000
 MAX_USER_FRAMES = 50_000_000
+MAX_USER_SLOTS = 200_000_000  # where each slot's rate or fading has to be held
 MAX_BLOCKS = 1_000_000
 
 
@@ -67,17 +68,35 @@ class Scenario(Section):
 
     def _check_downlink(self, downlink: Downlink) -> None:
         users, clock = downlink.users, self.clock
-        shortest_s, longest_s = extremes(users.deadline_s)
+        shortest_s = min(extremes(deadline_s)[0] for _, _, deadline_s in users.kinds)
         if clock.slots(shortest_s) < 1:
             raise KeyedError("downlink.users.deadline_s", f"{shortest_s:g} s is shorter than a slot")
-        stay_s = longest_s + users.grace_s
-        if clock.slots(stay_s) > MAX_SLOTS:
-            raise KeyedError("downlink.users.deadline_s", f"a trial would pass the limit of {MAX_SLOTS:,} slots")
-        if extremes(users.count)[1] * stay_s / clock.frame_s > MAX_USER_FRAMES:
-            raise KeyedError(
-                "downlink.users",
-                f"the users present, times the frames they stay, pass the limit of {MAX_USER_FRAMES:,}",
-            )
+        if (replan_s := downlink.forecast.replan_s) and not is_multiple(replan_s, clock.slot_s):
+            raise KeyedError("downlink.forecast.replan_s", f"{replan_s:g} s is not a whole number of slots")
+        at_once = extremes(users.count)[1] if users.count else 0
+        if users.arrivals_per_s and users.duration_s:
+            at_once = users.arrivals_per_s * min(self.stay_s, users.duration_s)
+        if fault := self.too_large(users.duration_s or 0, at_once):
+            raise KeyedError("downlink.users", fault)
+
+    @property
+    def stay_s(self) -> float:
+        """The longest that a request can be in the network."""
+        assert self.downlink
+        users = self.downlink.users
+        return max(extremes(deadline_s)[1] for _, _, deadline_s in users.kinds) + users.grace_s
+
+    def too_large(self, arriving_s: float, at_once: float) -> str | None:
+        """The limit that a trial passes, if requests arrive for this long and this many can be present."""
+        assert self.downlink
+        if self.clock.slots(arriving_s + self.stay_s) > MAX_SLOTS:
+            return f"a trial would last {arriving_s + self.stay_s:,.0f} s, past the limit of {MAX_SLOTS:,} slots"
+        if at_once * self.stay_s / self.clock.frame_s > MAX_USER_FRAMES:
+            return f"the users present, times the frames that they stay, pass the limit of {MAX_USER_FRAMES:,}"
+        by_slot = self.downlink.users.rates or ":" in self.downlink.channel.fading
+        if by_slot and at_once * self.clock.slots(self.stay_s) > MAX_USER_SLOTS:
+            return f"the users present, times the slots that they stay, pass the limit of {MAX_USER_SLOTS:,}"
+        return None
 
     def _check_uplink(self, uplink: Uplink) -> None:
         for key in ("duration_s", "coherence_s"):
@@ -89,7 +108,9 @@ class Scenario(Section):
             return
         if not self.downlink:
             raise KeyedError("uplink.cell", "there is no downlink to take the band from")
-        if uplink.cell >= self.downlink.cells.count:
+        if self.downlink.users.rates:
+            raise KeyedError("uplink.cell", "measured rates have no band to take from")
+        if self.downlink.cells.count and uplink.cell >= self.downlink.cells.count:
             raise KeyedError("uplink.cell", f"the downlink's cells are 0 to {self.downlink.cells.count - 1}")
         if uplink.bandwidth_khz > self.downlink.cells.bandwidth_mhz * 1000:
             raise KeyedError("uplink.bandwidth_khz", "it is more than the cell's whole band")

@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from netsim import plugins
 from netsim.errors import InputError
 from netsim.study.work import Done, Job, work
+from netsim.world.downlink import DownlinkModel
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 _last_job: tuple[bytes, Job] | None = None
@@ -90,6 +91,7 @@ class Cluster:
 def pack(job: Job) -> bytes:
     """The job with its users' code and data, so that a worker needs no file of ours."""
     code = [type(each.policy) for each in job.entrants.values() if each] + job.metrics
+    code += [own.code.value for own in job.model.own] if isinstance(job.model, DownlinkModel) else []
     try:
         with _by_value(code):
             return cloudpickle.dumps(job)  # type: ignore[no-any-return]

@@ -1,41 +1,24 @@
-"""The downlink's world: a model that all trials of a scenario share, and each trial's draw from it."""
+"""One trial's draw of the downlink's world."""
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, frozen, ragged
-from netsim.scenario.schema import Scenario
-from netsim.world import fading, quantiles
-from netsim.world.bandwidth import Bandwidth
-from netsim.world.coverage import Coverage
+from netsim.world import links, quantiles
 from netsim.world.draws import Purpose, Streams
-from netsim.world.links import Air, Tracks, user_rates
-from netsim.world.mobility import Roads
+from netsim.world.links import Air, Tracks
+from netsim.world.mobility import Moments
+from netsim.world.model import Shared
 from netsim.world.requests import draw_requests
 
-BATCH_USERS = 1024
+_BATCH_USERS = 1024
+_BATCH_VALUES = 2_000_000
 
 
-class DownlinkModel:
+class DownlinkModel(Shared):
     link = "downlink"
-    notes: tuple[str, ...] = ()
-    """What a reader of the results should know."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        assert scenario.downlink
-        self.config, self.clock, self.seed = scenario.downlink, scenario.clock, scenario.seed
-        cells, channel = self.config.cells, self.config.channel
-        self.cells = cells.count
-        self.coverage = Coverage(self.config)
-        self.mobility = Roads(self.config.users, 2 * cells.radius_m * self.cells)
-        self.fading = fading.built_in(channel.fading, cells.antennas)
-        self.bandwidth = Bandwidth.of(cells, self.cells, self.clock, scenario.uplink)
-        lent = self.bandwidth.lent_cell, self.bandwidth.lent_hz, self.bandwidth.lent_slots
-        self.inputs: list[Any] = [self.clock.model_dump(), self.config.model_dump(), lent]
-        """All that determines its trials, but for the seed."""
 
     def world(self, trial: int, purpose: Purpose = "evaluation") -> "DownlinkWorld":
         return DownlinkWorld(self, Streams(self.seed, trial, purpose))
@@ -44,7 +27,7 @@ class DownlinkModel:
 class DownlinkWorld:
     def __init__(self, model: DownlinkModel, streams: Streams) -> None:
         self.model, self.clock, self.streams = model, model.clock, streams
-        self.requests = draw_requests(model.config.users, model.clock, streams)
+        self.requests = draw_requests(model.config.users, model.clock, streams, model.trace)
         band = model.bandwidth
         self.air = Air(
             frozen(model.fading.table),  # as one numba type, whether or not the model came through a pickle
@@ -56,6 +39,8 @@ class DownlinkWorld:
             band.lent_cell,
             band.lent_hz,
             band.lent_slots,
+            links.GIVEN_RATE if not model.coverage else links.GIVEN_GAIN if model.own_fading else links.DRAWN,
+            np.zeros(0),
         )
 
     def tracks(self, present: IntArray, first: int) -> Tracks:
@@ -75,8 +60,38 @@ class DownlinkWorld:
         """The rate of `tracks.user[row]` in each slot from its arrival to its deadline."""
         user, per_frame = tracks.user[row], self.clock.slots_per_frame
         first, stop = self.requests.arrival[user], self.requests.deadline[user]
-        at = tracks.start[row] + first // per_frame
-        return user_rates(self.air, tracks.fading_key[row], tracks.cell[at:], tracks.snr[at:], first, stop, per_frame)
+        at, air = tracks.start[row] + first // per_frame, self.air._replace(given=tracks.given)
+        return links.user_rates(air, tracks.slot_key[row], tracks.cell[at:], tracks.snr[at:], first, stop, per_frame)
+
+    def track(self, user: IntArray) -> Tracks:
+        """The links of these users, for as long as each may stay."""
+        model, requests, per_frame = self.model, self.requests, self.clock.slots_per_frame
+        arrival, deadline = requests.arrival[user], requests.deadline[user]
+        first_frame = arrival // per_frame
+        frames = (requests.end[user] - 1) // per_frame + 1 - first_frame
+        row, step = ragged(frames)
+        frame, first = first_frame[row] + step, np.concatenate([[0], np.cumsum(frames)])
+        start, in_time = first[:-1] - first_frame, overlap(frame, arrival[row], deadline[row], per_frame)
+        source, offset_s = requests.source[user], requests.offset_s[user]
+        time_s = (frame + 0.5) * self.clock.frame_s
+        at = Moments(
+            self.streams, user, first, row, time_s, arrival.astype(float) * self.clock.slot_s, source, offset_s
+        )
+        if model.coverage:
+            x_m, y_m = model.mobility.positions(at)
+            cell, snr = model.coverage.serve(at, x_m, y_m)
+            stated_hz, true_hz = model.bandwidth.in_frames(cell, frame)
+            mean_bps = true_hz * model.fading.efficiency(snr)
+            slot_key, given = (
+                self._own_gains(user) if model.own_fading else (self.streams.keys("fading", user), np.zeros(0))
+            )
+        else:
+            slot_key, given, mean_bps, cell = self._measured(at, start)
+            # At an SNR of 1 without fading, the rate is the bandwidth.
+            snr, stated_hz, x_m = np.ones(len(row)), mean_bps, np.full(len(row), np.nan)
+            y_m = x_m
+        window_bps = np.bincount(row, in_time * mean_bps) / (deadline - arrival)
+        return Tracks(user, start, slot_key, given, window_bps, cell, snr, stated_hz, mean_bps, x_m, y_m)
 
     @cached_property
     def _first_tracks(self) -> Tracks:
@@ -85,25 +100,40 @@ class DownlinkWorld:
 
     def _batch(self, first: int, present: IntArray) -> IntArray:
         arrival = self.requests.arrival
-        last = min(first + max(BATCH_USERS, 4 * len(present)), len(arrival)) - 1
-        return np.arange(first, np.searchsorted(arrival, arrival[last], side="right"))
+        values = self.model.stay_s / (self.clock.frame_s if self.air.source == links.DRAWN else self.clock.slot_s)
+        size = max(min(_BATCH_USERS, int(_BATCH_VALUES / values)), len(present), 1)
+        return np.arange(first, np.searchsorted(arrival, arrival[min(first + size, len(arrival)) - 1], side="right"))
 
-    def track(self, user: IntArray) -> Tracks:
-        """The links of these users, for as long as each may stay."""
-        model, per_frame = self.model, self.clock.slots_per_frame
-        arrival, deadline = self.requests.arrival[user], self.requests.deadline[user]
-        first = arrival // per_frame
-        frames = (self.requests.end[user] - 1) // per_frame + 1 - first
-        row, step = ragged(frames)
-        frame = first[row] + step
-        x_m, y_m = model.mobility.positions(self.streams, user, row, (frame + 0.5) * self.clock.frame_s)
-        cell, snr = model.coverage.serve(x_m, y_m)
-        stated_hz, true_hz = model.bandwidth.in_frames(cell, frame)
-        mean_bps = true_hz * model.fading.efficiency(snr)
-        slots = overlap(frame, arrival[row], deadline[row], per_frame)
-        window_bps = np.bincount(row, slots * mean_bps) / (deadline - arrival)
-        start = np.cumsum(frames) - frames - first
-        return Tracks(user, start, self.streams.keys("fading", user), window_bps, cell, snr, stated_hz, mean_bps)
+    def _own_gains(self, user: IntArray) -> tuple[IntArray, FloatArray]:
+        own, antennas = self.model.own_fading, self.model.config.cells.antennas
+        assert own
+        slots = self.requests.end[user] - self.requests.arrival[user]
+        gains = [
+            own(
+                (count,),
+                np.arange(count) * self.clock.slot_s,
+                antennas,
+                self.streams.generator("fading", each),
+                least=0,
+            )
+            for each, count in zip(user.tolist(), slots.tolist(), strict=True)
+        ]
+        return np.cumsum(slots) - self.requests.end[user], np.concatenate(gains)
+
+    def _measured(self, at: Moments, start: IntArray) -> tuple[IntArray, FloatArray, FloatArray, IntArray]:
+        """The slots' rates and where each user's start, and each frame's mean rate and cell."""
+        trace, requests, user = self.model.trace, self.requests, at.user
+        assert trace
+        slots = requests.end[user] - requests.arrival[user]
+        row, step = ragged(slots)
+        slot = requests.arrival[user][row] + step
+        rate = np.nan_to_num(trace.held(at.source[row], (slot + 0.5) * self.clock.slot_s + at.offset_s[row])[:, 0])
+        # In the frame of a deadline, the mean is that of the slots before it.
+        frame, deadline = slot // self.clock.slots_per_frame, requests.deadline[user][row]
+        counts = (slot < deadline) | (frame > (deadline - 1) // self.clock.slots_per_frame)
+        mean_bps = np.bincount(start[row] + frame, rate * counts) / np.bincount(start[row] + frame, counts)
+        cell = trace.held(at.source[at.row], at.time_s + at.offset_s[at.row])[:, 1].astype(np.int64)
+        return np.cumsum(slots) - requests.end[user], rate, mean_bps.astype(float), cell
 
 
 def overlap(frame: IntArray, first: IntArray | int, stop: IntArray, per_frame: int) -> IntArray:

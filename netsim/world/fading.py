@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from netsim.arrays import FloatArray
+from netsim.errors import InputError
 from netsim.radio import shannon_bps
 from netsim.world import quantiles
+from netsim.world.own import OwnModel
 
 _LOG_SNR = np.linspace(-40, 60, 2001)
+_SAMPLE_RUNS, _SAMPLE_SLOTS = 500, 1000
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,25 @@ class Fading:
         knot = np.clip(position.astype(np.int64), 0, len(_LOG_SNR) - 2)  # beyond the ends, the last slope holds
         low, high = self.log_efficiency[knot], self.log_efficiency[knot + 1]
         efficiency: FloatArray = np.exp(low + (position - knot) * (high - low))
-        return efficiency
+        return efficiency * (snr > 0)
 
 
 @functools.cache
 def built_in(name: str, antennas: int) -> Fading:
     return Fading.of(quantiles.gamma(antennas) if name == "rayleigh" else quantiles.constant(antennas), antennas)
+
+
+def sampled(own: OwnModel, antennas: int, slot_s: float, stay_s: float) -> Fading:
+    """The distribution of a user's own model, from many short runs of it, so that forecasts can follow it."""
+    time_s = np.arange(min(int(stay_s / slot_s) + 1, _SAMPLE_SLOTS)) * slot_s
+    runs = [
+        own(time_s.shape, time_s.copy(), antennas, np.random.default_rng(run), least=0) for run in range(_SAMPLE_RUNS)
+    ]
+    gains = np.sort(np.concatenate(runs))
+    if not gains.any():
+        raise InputError("every gain that it returns is 0", own.key)
+    ranks = (np.arange(len(gains)) + 0.5) / len(gains)
+    table = quantiles.tabulate(
+        lambda tail: np.interp(tail, ranks, gains), lambda tail: np.interp(1 - tail, ranks, gains)
+    )
+    return Fading.of(table, float(gains.mean()))

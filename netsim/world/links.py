@@ -10,6 +10,9 @@ from netsim.jit import jit
 from netsim.world import quantiles
 from netsim.world.draws import draw
 
+# Where a slot's rate comes from: fading is drawn, or a user's own model has given it, or the rate itself is given.
+DRAWN, GIVEN_GAIN, GIVEN_RATE = range(3)
+
 
 @dataclass(frozen=True)
 class Tracks:
@@ -17,7 +20,9 @@ class Tracks:
 
     user: IntArray
     start: IntArray
-    fading_key: IntArray
+    slot_key: IntArray
+    """For each user: the key of its fading draws or, if its slots are given, their place in `given` at slot 0."""
+    given: FloatArray
     window_bps: FloatArray
     """Each user's expected rate, averaged from its arrival to its deadline."""
     cell: IntArray
@@ -27,6 +32,8 @@ class Tracks:
     """The cell's mean bandwidth, as stated."""
     mean_bps: FloatArray
     """The expected slot rate."""
+    x_m: FloatArray
+    y_m: FloatArray
 
 
 class Air(NamedTuple):
@@ -41,6 +48,8 @@ class Air(NamedTuple):
     lent_cell: int
     lent_hz: float
     lent_slots: int
+    source: int
+    given: FloatArray
 
 
 @jit(inline="always")
@@ -82,10 +91,30 @@ def user_rates(
     air: Air, key: int, cell: IntArray, snr: FloatArray, first: int, stop: int, per_frame: int
 ) -> FloatArray:
     """One user's rate in the slots from `first` up to `stop`. `cell` and `snr` start at the frame of `first`."""
+    if air.source == GIVEN_RATE:
+        return air.given[key + first : key + stop].copy()
     rate, band_hz = np.empty(stop - first), np.empty(stop - first)
     for i, frame in enumerate(range(first // per_frame, (stop - 1) // per_frame + 1)):
         for slot in range(max(first, frame * per_frame), min(stop, (frame + 1) * per_frame)):
-            rate[slot - first] = snr[i] * quantiles.lookup(air.fading, place(key, slot))
+            gain = quantiles.lookup(air.fading, place(key, slot)) if air.source == DRAWN else air.given[key + slot]
+            rate[slot - first] = snr[i] * gain
             band_hz[slot - first] = slot_band_hz(air, cell[i], slot)
     to_rates(rate, band_hz)
+    return rate
+
+
+@jit()
+def sample_slots(
+    snr: FloatArray, band_hz: FloatArray, full_hz: float, spread: FloatArray, gains: FloatArray, order: IntArray
+) -> FloatArray:
+    """[user, frame, sample]: rates with the bandwidth `band_hz × spread` and the fading `gains[order]`."""
+    rate, width_hz = np.zeros((*snr.shape, len(spread))), np.empty(len(spread))
+    for user in range(snr.shape[0]):
+        for frame in range(snr.shape[1]):
+            if band_hz[user, frame] > 0:
+                own, gain = rate[user, frame], gains[order[user, frame]]
+                for i in range(len(spread)):
+                    own[i] = snr[user, frame] * gain[i]
+                    width_hz[i] = max(min(band_hz[user, frame] * spread[i], full_hz), 0.0)
+                to_rates(own, width_hz)
     return rate

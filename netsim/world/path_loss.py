@@ -1,4 +1,4 @@
-"""Path loss by ground distance."""
+"""Path loss in dB by ground distance."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,15 +6,80 @@ from functools import partial
 import numpy as np
 
 from netsim.arrays import FloatArray
-from netsim.scenario.propagation import LogDistance, PathLoss
+from netsim.scenario.downlink import Shadowing
+from netsim.scenario.propagation import LogDistance, PathLoss, PathLossOrOwn, Tr38901
 
 LossDb = Callable[[FloatArray], FloatArray]
 
+_LIGHT_MPS = 3e8  # as TR 38.901 rounds it
+_SITE_HEIGHT_M = {"uma": 25.0, "umi": 10.0, "rma": 35.0}
+_BUILDING_M, _STREET_M = 5.0, 20.0
+_SHADOWING = {
+    "uma-los": (4.0, 37.0),
+    "uma-nlos": (6.0, 50.0),
+    "umi-los": (4.0, 10.0),
+    "umi-nlos": (7.82, 13.0),
+    "rma-los": (4.0, 37.0),
+    "rma-nlos": (8.0, 120.0),
+}
+
 
 def model(config: PathLoss) -> LossDb:
-    return partial(log_distance, config)
+    return partial(log_distance, config) if isinstance(config, LogDistance) else partial(tr38901, config)
 
 
 def log_distance(config: LogDistance, distance_m: FloatArray) -> FloatArray:
     loss: FloatArray = config.intercept_db + config.slope_db * np.log10(np.maximum(distance_m, 1.0))
     return loss
+
+
+def tr38901(config: Tr38901, distance_m: FloatArray) -> FloatArray:
+    """Table 7.4.1-1 of 3GPP TR 38.901. Without line of sight, the loss is never less than with it."""
+    area, site_m, user_m, log_f = config.model[:3], _site_m(config), config.user_height_m, np.log10(config.carrier_ghz)
+    ground_m, break_m = np.maximum(distance_m, 10.0), breakpoint_m(config)
+    direct_m = np.sqrt(ground_m**2 + (site_m - user_m) ** 2)
+    log_d, log_break = np.log10(direct_m), np.log10(break_m**2 + (site_m - user_m) ** 2)
+    if area == "uma":
+        clear = np.where(ground_m <= break_m, 22 * log_d, 40 * log_d - 9 * log_break) + (28 + 20 * log_f)
+        blocked = 39.08 * log_d + (13.54 + 20 * log_f - 0.6 * (user_m - 1.5))
+    elif area == "umi":
+        clear = np.where(ground_m <= break_m, 21 * log_d, 40 * log_d - 9.5 * log_break) + (32.4 + 20 * log_f)
+        blocked = 35.3 * log_d + (22.4 + 21.3 * log_f - 0.3 * (user_m - 1.5))
+    else:
+        near_m = np.where(ground_m <= break_m, direct_m, break_m)
+        clear = (
+            20 * np.log10(40 * np.pi * near_m * config.carrier_ghz / 3)
+            + min(0.03 * _BUILDING_M**1.72, 10) * np.log10(near_m)
+            - min(0.044 * _BUILDING_M**1.72, 14.77)
+            + 0.002 * np.log10(_BUILDING_M) * near_m
+            + 40 * np.log10(direct_m / near_m)
+        )
+        blocked = (43.42 - 3.1 * np.log10(site_m)) * (log_d - 3) + (
+            161.04
+            - 7.1 * np.log10(_STREET_M)
+            + 7.5 * np.log10(_BUILDING_M)
+            - (24.37 - 3.7 * (_BUILDING_M / site_m) ** 2) * np.log10(site_m)
+            + 20 * log_f
+            - (3.2 * np.log10(11.75 * user_m) ** 2 - 4.97)
+        )
+    loss: FloatArray = np.maximum(clear, blocked) if config.model.endswith("nlos") else clear
+    return loss
+
+
+def breakpoint_m(config: Tr38901) -> float:
+    site_m, user_m = _site_m(config), config.user_height_m
+    heights = 2 * np.pi * site_m * user_m if config.model.startswith("rma") else 4 * (site_m - 1) * (user_m - 1)
+    return heights * config.carrier_ghz * 1e9 / _LIGHT_MPS
+
+
+def shadowing(config: PathLossOrOwn, given: Shadowing, distance_m: FloatArray) -> tuple[float | FloatArray, float]:
+    """The standard deviation in dB at these distances, and the decorrelation distance: as given, or the model's."""
+    own_db, own_m = _SHADOWING[config.model] if isinstance(config, Tr38901) else (6.0, 50.0)
+    decorrelation_m = given.decorrelation_m or own_m
+    if given.sd_db is None and isinstance(config, Tr38901) and config.model == "rma-los":
+        return np.where(distance_m <= breakpoint_m(config), own_db, 6.0), decorrelation_m
+    return own_db if given.sd_db is None else given.sd_db, decorrelation_m
+
+
+def _site_m(config: Tr38901) -> float:
+    return config.site_height_m or _SITE_HEIGHT_M[config.model[:3]]

@@ -65,3 +65,9 @@ def quadrature(table: FloatArray) -> tuple[FloatArray, FloatArray]:
     weights[1::2] += 4 * width / 6
     weights[2::2] += width / 6
     return np.concatenate([table[knots], table[_HALF + knots]]), np.tile(weights, 2) / (2 * weights.sum())
+
+
+def strata(table: FloatArray, count: int) -> FloatArray:
+    """The distribution as `count` equally likely values, ascending: the middles of its strata."""
+    middle = (np.arange(count) + 0.5) / count
+    return np.where(middle < 0.5, np.interp(middle, _TAIL, table[:_HALF]), np.interp(1 - middle, _TAIL, table[_HALF:]))

@@ -8,6 +8,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
 from netsim.world.draws import Streams
+from netsim.world.traces.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,61 @@ class Requests:
     end: IntArray
     """When an unfinished file leaves the network."""
     file_bits: FloatArray
+    kind: IntArray
+    """Its class."""
+    source: IntArray
+    """Its user in the trace, if there is one."""
+    offset_s: FloatArray
+    """The trace's time minus the trial's."""
+    first_scored: int
+    """Those before it arrive in the warm-up."""
+    too_brief: int
+    """Scored requests that aren't listed, as their users leave the trace within a slot."""
 
     def __len__(self) -> int:
         return len(self.arrival)
 
 
-def draw_requests(users: Users, clock: Clock, streams: Streams) -> Requests:
-    user = np.arange(int(streams.sample(users.count, "count", np.zeros(1, np.int64))[0]))
-    arrival = np.zeros(len(user), np.int64)
-    deadline = arrival + clock.each_slots(streams.sample(users.deadline_s, "deadline", user))
-    file_bits = np.round(streams.sample(users.file_mbyte, "file", user) * 8e6)
-    return Requests(arrival, deadline, deadline + clock.slots(users.grace_s), file_bits)
+def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | None) -> Requests:
+    arrival = _arrivals(users, clock, streams, trace)
+    user = np.arange(len(arrival))
+    kind, file_bits, allowed_s = np.zeros(len(user), np.int64), np.empty(len(user)), np.empty(len(user))
+    if users.classes:
+        shares = np.cumsum([share for share, _, _ in users.kinds])
+        kind = np.searchsorted(shares, streams.uniform("class", user) * shares[-1])
+    for index, (_, file_mbyte, deadline_s) in enumerate(users.kinds):
+        own = user[kind == index]
+        file_bits[own] = np.round(streams.sample(file_mbyte, "file", own) * 8e6)
+        allowed_s[own] = streams.sample(deadline_s, "deadline", own)
+    deadline = arrival + clock.each_slots(allowed_s)
+    end, source, offset_s = deadline + clock.slots(users.grace_s), user, np.zeros(len(user))
+    if trace:
+        if users.count or users.arrivals_per_s:
+            source, start_s = _windows(trace, streams, allowed_s, clock)
+            offset_s = start_s - arrival * clock.slot_s
+        leaves = clock.each_slots(trace.leaves_s[source] - offset_s)
+        deadline, end = np.minimum(deadline, leaves), np.minimum(end, leaves)
+    kept, scored = deadline > arrival, arrival >= clock.slots(users.warmup_s)
+    columns = (column[kept] for column in (arrival, deadline, end, file_bits, kind, source, offset_s))
+    return Requests(*columns, int((kept & ~scored).sum()), int((scored & ~kept).sum()))  # type: ignore[call-arg, arg-type]
+
+
+def _arrivals(users: Users, clock: Clock, streams: Streams, trace: Trace | None) -> IntArray:
+    if users.count:
+        return np.zeros(int(streams.sample(users.count, "count", np.zeros(1, np.int64))[0]), np.int64)
+    if users.arrivals_per_s and users.duration_s:
+        mean = users.arrivals_per_s * users.duration_s
+        gaps = -np.log(streams.uniform("arrival", np.arange(int(mean + 10 * np.sqrt(mean) + 30))))
+        time_s = np.cumsum(gaps) / users.arrivals_per_s
+        return clock.each_slots(time_s[time_s < users.duration_s])
+    assert trace
+    return np.ceil(trace.appears_s / clock.slot_s - 1e-6).astype(np.int64)
+
+
+def _windows(trace: Trace, streams: Streams, allowed_s: FloatArray, clock: Clock) -> tuple[IntArray, FloatArray]:
+    """A user, in proportion to its time in the trace, and a start that leaves it its whole deadline if any does."""
+    stays_s = trace.leaves_s - trace.appears_s
+    who, when = streams.uniform("window", np.arange(len(allowed_s)), [0, 1]).T
+    source = np.searchsorted(np.cumsum(stays_s), who * np.cumsum(stays_s)[-1])
+    late_slots = clock.each_slots(when * np.maximum(stays_s[source] - allowed_s, 0))
+    return source, trace.appears_s[source] + late_slots * clock.slot_s

@@ -12,8 +12,8 @@ def test_a_smaller_sweep_point_has_the_first_users_of_a_larger(model):
 
 def test_the_forecast_is_equation_5_at_mid_frame_positions(model):
     world = model("pra").world(0)
-    user, row = np.arange(40), np.repeat(np.arange(40), 30)
-    x, y = world.model.mobility.positions(world.streams, user, row, np.tile(np.arange(30) + 0.5, 40))
+    tracks = world.track(np.arange(40))
+    x, y = (each.reshape(40, 60)[:, :30].ravel() for each in (tracks.x_m, tracks.y_m))
     distance = np.hypot(x[:, None] - [250, 750, 1250, 1750], y[:, None])
     cell = distance.argmin(axis=1)
     snr = 10**0.5 * (distance.min(axis=1) / 250) ** -3.67

@@ -1,0 +1,28 @@
+"""The schema of a reference to a user's table or trace."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from netsim.scenario.fields import Section, positive
+
+
+class File(Section):
+    path: str
+    """A file, or a pattern such as `logs/*.csv`. A bare path stands for `{path: ...}`."""
+    columns: dict[str, str | int] = {}
+    """For netsim's names, the file's own headers. In a file without headers, the columns' numbers from 1."""
+    time_format: str | None = None
+    """How dates are written, as for `strptime`, or `ISO8601`. By default, times are seconds."""
+    coordinates: Literal["metres", "degrees"] | None = None
+    """Needed only where the file doesn't say. Degrees are WGS84, longitude first."""
+    max_gap_s: Annotated[float, positive(1e9)] | None = None
+    """A user has no rate between rows that are further apart. By default a measured rate holds over any gap, and a
+    path over 10 s or five usual steps, whichever is longer."""
+
+
+def as_file(value: Any) -> Any:
+    return {"path": value} if isinstance(value, str) else value
+
+
+FileOrPath = Annotated[File, BeforeValidator(as_file)]

@@ -1,0 +1,122 @@
+"""All of a downlink scenario that its trials share. Building it reads the user's files and loads their code."""
+
+from typing import Any
+
+import numpy as np
+
+from netsim.arrays import FloatArray
+from netsim.errors import InputError, blaming
+from netsim.scenario.downlink import MAX_CELLS, MAX_USERS
+from netsim.scenario.propagation import Tr38901
+from netsim.scenario.schema import Scenario
+from netsim.storage import digest
+from netsim.world import fading
+from netsim.world.bandwidth import Bandwidth
+from netsim.world.coverage import Coverage
+from netsim.world.mobility import Mobility, OwnMobility, Traced, drawn_mobility
+from netsim.world.own import OwnModel
+from netsim.world.sites import place_sites
+from netsim.world.traces.trace import Trace
+
+_NOT_THE_SAME_PLACE_M = 50_000
+
+
+class Shared:
+    def __init__(self, scenario: Scenario) -> None:
+        assert scenario.downlink
+        self.config, self.clock, self.seed = scenario.downlink, scenario.clock, scenario.seed
+        self.stay_s = scenario.stay_s
+        self.notes: list[str] = []
+        """What a reader of the results should know."""
+        self.own: list[OwnModel] = []
+        self.own_fading: OwnModel | None = None
+        self.trace: Trace | None = None
+        self.coverage: Coverage | None = None
+        """None with measured rates."""
+        users = self.config.users
+        if users.rates:
+            self._measure()
+        else:
+            self._build_radio()
+        if self.trace:
+            with blaming("downlink.users.rates" if users.rates else "downlink.users.trajectories"):
+                self._check_trace(self.trace, scenario)
+        if scenario.uplink and (scenario.uplink.cell or 0) >= self.cells:
+            raise InputError(f"the downlink's cells are 0 to {self.cells - 1}", "uplink.cell")
+        self.bandwidth = Bandwidth.of(self.config.cells, self.cells, self.clock, scenario.uplink)
+        self.inputs = self._inputs()
+        """All that determines its trials, but for the seed."""
+
+    @property
+    def sites_m(self) -> FloatArray:
+        return self.coverage.sites_m if self.coverage else np.zeros((0, 2))
+
+    def _measure(self) -> None:
+        from netsim.world.traces.reading import read_rates
+
+        assert self.config.users.rates
+        with blaming("downlink.users.rates"):
+            self.trace = read_rates(self.config.users.rates)
+        self.cells = int(self.trace.values[:, 1].max()) + 1
+        self.fading = fading.built_in("none", 1)
+
+    def _build_radio(self) -> None:
+        cells, channel, users = self.config.cells, self.config.channel, self.config.users
+        origin = None
+        if users.trajectories:
+            from netsim.world.traces.reading import read_paths
+
+            with blaming("downlink.users.trajectories"):
+                self.trace, origin = read_paths(users.trajectories)
+        self.coverage = Coverage(self.config, place_sites(cells, self.trace.values if self.trace else None, origin))
+        self.cells = len(self.sites_m)
+        self.mobility: Mobility = Traced(self.trace) if self.trace else drawn_mobility(self.config, self.sites_m)
+        if users.mobility:
+            self.own.append(
+                OwnModel.load("downlink.users.mobility", users.mobility, "x_m, y_m = function(time_s, rng)")
+            )
+            self.mobility = OwnMobility(self.own[-1])
+            self.own[-1]((2, 3), np.arange(3) + 0.5, np.random.default_rng(0))  # a fault shows now, not in a trial
+        if isinstance(self.coverage.loss, OwnModel):
+            self.own.append(self.coverage.loss)
+        if ":" in channel.fading:
+            form = "power_gain = function(time_s, antennas, rng)"
+            self.own.append(own := OwnModel.load("downlink.channel.fading", channel.fading, form))
+            self.own_fading, self.fading = own, fading.sampled(own, cells.antennas, self.clock.slot_s, self.stay_s)
+        else:
+            self.fading = fading.built_in(channel.fading, cells.antennas)
+        if isinstance(channel.path_loss, Tr38901) and channel.edge_snr_db is not None:
+            self.notes.append(
+                "edge_snr_db fixes the SNR at the cell's edge, so the path-loss model gives only the fall with "
+                "distance. For its absolute loss, set noise_dbm."
+            )
+
+    def _check_trace(self, trace: Trace, scenario: Scenario) -> None:
+        users = self.config.users
+        if not (trace.leaves_s - trace.appears_s >= self.clock.slot_s).any():
+            raise InputError("no user stays for as long as a slot. A user leaves at its last row, so each needs two.")
+        if self.cells > MAX_CELLS or len(trace.names) > MAX_USERS:
+            raise InputError(f"it passes the limit of {MAX_CELLS:,} cells or {MAX_USERS:,} users")
+        if not (users.count or users.arrivals_per_s):
+            appears_s = trace.appears_s
+            at_once = (np.searchsorted(appears_s, appears_s + self.stay_s) - np.arange(len(appears_s))).max()
+            if fault := scenario.too_large(appears_s[-1], at_once):
+                raise InputError(f"{fault}. Are its times in seconds? With `count`, trials draw windows from it.")
+            if users.warmup_s > appears_s[-1]:
+                raise InputError("no user appears after it, so none would be scored", "downlink.users.warmup_s")
+        self.notes.append(f"The intervals hold for this trace of {len(trace.names):,} users only.")
+        if self.coverage:
+            distance_m = self.coverage.nearest(*trace.values[:: 1 + len(trace.values) // 10_000].T)[0][:, 0]
+            if distance_m.min() > _NOT_THE_SAME_PLACE_M:
+                text = f"no path comes within {distance_m.min() / 1000:,.0f} km of a site"
+                raise InputError(f"{text}. Are both in the same coordinates, with longitude first?")
+            if (typical_m := np.median(distance_m)) > 2 * self.config.cells.radius_m:
+                self.notes.append(f"Half of the trace's positions are over {typical_m:,.0f} m from the nearest site.")
+
+    def _inputs(self) -> list[Any]:
+        """Files count by their content, not by where they are."""
+        files = {"cells": {"positions"}, "users": {"trajectories", "rates", "mobility"}}
+        lent = self.bandwidth.lent_cell, self.bandwidth.lent_hz, self.bandwidth.lent_slots
+        read = self.trace and self.trace.digest, self.config.cells.positions and digest(self.sites_m.tolist())
+        code = [(each.key, each.code.digest) for each in self.own]
+        return [self.clock.model_dump(), self.config.model_dump(exclude=files), lent, read, bool(self.coverage), code]

@@ -1,0 +1,38 @@
+"""Users' own models of movement, path loss and fading: calling them, and checking what they return."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from netsim import plugins
+from netsim.arrays import FloatArray
+from netsim.errors import InputError, blaming
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    key: str
+    code: plugins.Code
+    form: str
+    """How it is called and what it returns, for messages."""
+
+    @classmethod
+    def load(cls, key: str, reference: str, form: str) -> "OwnModel":
+        with blaming(key):
+            return cls(key, plugins.load(reference), form)
+
+    def __call__(self, shape: tuple[int, ...], *arguments: Any, least: float = -np.inf) -> FloatArray:
+        name = getattr(self.code.value, "__name__", "the function")
+        try:
+            values = np.asarray(self.code.value(*arguments))
+        except Exception as error:
+            raise InputError(
+                f"{name} failed: {plugins.describe(error)}. It is used as {self.form}.", self.key
+            ) from error
+        if values.shape != shape or values.dtype.kind not in "fiub":
+            found = f"{values.dtype} of the shape {values.shape}"
+            raise InputError(f"{name} returned {found}, not real numbers of the shape {shape}: {self.form}", self.key)
+        if (bad := ~(np.isfinite(values) & (values >= least))).any():
+            raise InputError(f"{name} returned the value {values[bad][0]:g}: {self.form}", self.key)
+        return values.astype(float)

@@ -1,0 +1,49 @@
+"""Where the cells are."""
+
+import numpy as np
+
+from netsim.arrays import FloatArray
+from netsim.errors import InputError, blaming
+from netsim.scenario.downlink import MAX_CELLS, Cells
+from netsim.world.traces.coordinates import Unit, centre_of, project
+
+
+def place_sites(cells: Cells, paths_m: FloatArray | None, origin: FloatArray | None) -> FloatArray:
+    """[site, 2] in metres. `paths_m` are a trace's positions, and `origin` their place on Earth if they have one."""
+    if cells.positions:
+        with blaming("downlink.cells.positions"):
+            return _listed(cells, paths_m is not None, origin)
+    assert cells.count
+    if cells.layout == "hex":
+        centre = 0.0 if paths_m is None else (paths_m.min(axis=0) + paths_m.max(axis=0)) / 2
+        return hexagonal(cells.count) * 2 * cells.radius_m + centre
+    if origin is not None:
+        text = "paths in degrees need cells.positions in degrees, or `layout: hex`, which is centred on them"
+        raise InputError(text, "downlink.users.trajectories")
+    return np.column_stack([(2 * np.arange(cells.count) + 1) * cells.radius_m, np.zeros(cells.count)])
+
+
+def hexagonal(count: int) -> FloatArray:
+    """The points of a hexagonal lattice of spacing 1 that are nearest its centre, from the inside out."""
+    reach = int(np.sqrt(count)) + 1
+    i, j = np.indices((2 * reach + 1,) * 2).reshape(2, -1) - reach
+    points = np.column_stack([i + j / 2, j * np.sqrt(3) / 2])
+    angle = np.arctan2(points[:, 1], points[:, 0]) % (2 * np.pi)
+    # Within a ring, opposite points come in pairs, so that a ring that isn't full stays centred.
+    nearest: FloatArray = points[
+        np.lexsort((angle, np.round(angle % np.pi, 9) % round(np.pi, 9), i * i + i * j + j * j))[:count]
+    ]
+    return nearest
+
+
+def _listed(cells: Cells, traced: bool, origin: FloatArray | None) -> FloatArray:
+    from netsim.world.traces.reading import read_sites
+
+    assert cells.positions
+    wanted: Unit = "metres" if origin is None else "degrees"
+    sites, unit = read_sites(cells.positions, wanted)
+    if traced and unit != wanted:
+        raise InputError(f"the sites are in {unit} and the paths in {wanted}. Give both in metres, or both in degrees.")
+    if len(sites) > MAX_CELLS:
+        raise InputError(f"{len(sites):,} sites are more than the limit of {MAX_CELLS:,}")
+    return sites if unit == "metres" else project(sites, centre_of(sites) if origin is None else origin)

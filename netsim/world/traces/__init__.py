@@ -1,0 +1,1 @@
+"""Reading real inputs: paths, site lists and measured rates."""

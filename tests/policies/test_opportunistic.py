@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from netsim.solvers.prices import fit_prices
+
+
+def means(results):
+    return results.trials.groupby("policy").mean(numeric_only=True)
+
+
+@pytest.mark.parametrize(("name", "over_optimal", "over_bound"), [("pra", 0.75, 1.10), ("pra-busy", 0.85, 1.15)])
+def test_it_beats_the_papers_optimum_and_nears_the_bound(run, name, over_optimal, over_bound):
+    mean = means(run(name, ["optimal", "opportunistic"], trials=50))
+    own = mean.loc["opportunistic"]
+    assert own["transmission_time_s"] <= over_optimal * mean.loc["optimal", "transmission_time_s"]
+    assert own["slot_bound_s"] < own["transmission_time_s"] <= over_bound * own["slot_bound_s"]
+    assert own["missed"] <= 0.001
+
+
+@pytest.mark.parametrize(
+    ("change", "over_optimal"),
+    [
+        ({"downlink.users.deadline_s": {"uniform": [3, 30]}}, 0.8),
+        ({"downlink.cells.antennas": 1}, 0.7),
+        ({"downlink.channel.fading": "none", "downlink.cells.residual_sd": 0}, 1.02),
+    ],
+)
+def test_it_works_with_mixed_deadlines_one_antenna_and_no_fading(run, change, over_optimal):
+    mean = means(run("pra", ["optimal", "opportunistic"], trials=15, overrides=change))
+    assert mean.loc["opportunistic", "transmission_time_s"] <= over_optimal * mean.loc["optimal", "transmission_time_s"]
+    assert mean.loc["opportunistic", "missed"] <= 0.002
+
+
+def test_it_leads_on_the_highway_with_wrong_forecasts(run):
+    mean = means(run("highway", ["edf", "proportional-fair", "opportunistic"], downlink__users__duration_s=130))
+    assert mean["transmission_time_s"].idxmin() == "opportunistic"
+    assert mean.loc["opportunistic", "missed"] <= mean.loc["edf", "missed"] + 0.005
+
+
+def test_a_lone_users_price_is_one_over_its_worst_needed_slot():
+    # 100 slots carry 1 to 100 bits. Those above 80 carry 1,810.
+    bits = np.arange(1.0, 101).reshape(1, 1, 100)
+    price = fit_prices(bits, np.zeros((1, 1), int), np.array([[100.0]]), np.array([1810.0]), np.zeros(1))
+    assert 1 / price[0] == pytest.approx(80.5, abs=0.5)
