@@ -1,12 +1,13 @@
 """The command line. It only parses arguments, and each command imports what it needs when it runs."""
 
+import bdb
 import sys
 from typing import Annotated
 
 import typer
 
 import netsim
-from netsim.cli import learning, listing, reproducing, running, training
+from netsim.cli import kit, learning, listing, reproducing, running, training
 from netsim.errors import InputError, PolicyError
 
 app = typer.Typer(
@@ -20,6 +21,7 @@ app.command("run")(running.run)
 app.command("report")(running.report)
 app.command("list")(listing.list_all)
 app.command("reproduce")(reproducing.reproduce)
+app.add_typer(kit.commands)
 app.add_typer(training.commands)
 app.add_typer(learning.commands)
 
@@ -44,6 +46,8 @@ def main() -> None:
     except (InputError, PolicyError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except bdb.BdbQuit:  # the user left a debugger inside a policy
+        sys.exit(1)
     except OSError as error:
         print(f"error: {error}. Finished work is kept, and the same command carries on.", file=sys.stderr)
         sys.exit(1)

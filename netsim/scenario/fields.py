@@ -30,7 +30,9 @@ def _whole(value: Any) -> Any:
 
 
 Whole = Annotated[int, BeforeValidator(_whole)]
-ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+ONE_OR_MORE = BeforeValidator(
+    lambda value: value if isinstance(value, list) else [value], json_schema_input_type=float | list[float]
+)
 
 
 def between(low: float, high: float) -> Any:

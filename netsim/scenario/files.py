@@ -25,4 +25,4 @@ def as_file(value: Any) -> Any:
     return {"path": value} if isinstance(value, str) else value
 
 
-FileOrPath = Annotated[File, BeforeValidator(as_file)]
+FileOrPath = Annotated[File, BeforeValidator(as_file, json_schema_input_type=str | File)]

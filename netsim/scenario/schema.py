@@ -53,7 +53,7 @@ class Scenario(Section):
     clock: Clock = Clock()
     downlink: Downlink | None = None
     uplink: Uplink | None = None
-    policies: list[Annotated[PolicyEntry, BeforeValidator(as_entry)]] = []
+    policies: list[Annotated[PolicyEntry, BeforeValidator(as_entry, json_schema_input_type=str | PolicyEntry)]] = []
     """What to compare. Each policy runs on its own link."""
     metrics: list[Any] = []
     """Your own scores, each `file.py:function`."""

@@ -1,5 +1,6 @@
 """Running some trials of some policies, in whichever process this is."""
 
+import bdb
 import contextlib
 import itertools
 import warnings
@@ -60,7 +61,7 @@ def work(job: Job, keys: tuple[str, ...], trials: range, budget_s: float) -> Don
             try:
                 outcomes[key][trial] = _run(job, world, job.entrants[key])
             except (Exception, SystemExit) as error:
-                if type(error).__name__ == "BdbQuit" or isinstance(error, InputError):
+                if isinstance(error, bdb.BdbQuit | InputError):
                     raise
                 text = str(error) if isinstance(error, PolicyError) else plugins.describe(error)
                 failures.setdefault(key, Failure(key, trial, text, plugins.own_traceback(error)))

@@ -108,7 +108,7 @@ LAUGHS = "a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(f"a{i}: &a{i} [{f'*a{i -
         ("seed: " + "[" * 500 + "]" * 500, "nested deeper"),
         ("seed: &a [*a]", "nested deeper|whole number"),
         (LAUGHS, "aliases expanded"),
-        ("#" * 300_000, "larger than"),
+        ("#" * 1_100_000, "larger than"),
     ],
     ids=lambda value: value[:40],
 )

@@ -1,0 +1,59 @@
+"""The commands for writing scenarios and plug-ins."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netsim.cli import options
+from netsim.errors import InputError, suggest
+from netsim.tools.new import KINDS, write_starter
+
+commands = typer.Typer()
+
+
+@commands.command()
+def new(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"One of: {', '.join(KINDS)}.")] = "scenario",
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="Default: my_<kind>, here.")] = None,
+) -> None:
+    """Write a starter scenario or plug-in that runs as it is."""
+    path, steps = write_starter(kind, file)
+    typer.echo("\n  ".join([f"Wrote {path}. Try it:", *steps]))
+
+
+@commands.command()
+def check(
+    target: Annotated[str, typer.Argument(metavar="TARGET", help="A scenario, or a policy's name or file.py:Class.")],
+    settings: options.Settings = None,
+) -> None:
+    """Validate a scenario, or try a policy for faults."""
+    from netsim.policy.registry import registered
+    from netsim.scenario.load import load
+    from netsim.scenario.source import bundled, parse_value
+
+    is_scenario = target in bundled() or (Path(target).suffix != ".py" and Path(target).is_file())
+    is_policy = target in registered() or (not is_scenario and (":" in target or target.endswith(".py")))
+    if not (is_scenario or is_policy):
+        raise InputError(f"{target!r} is no file, scenario or policy. {suggest(target, [*bundled(), *registered()])}")
+    if is_scenario:
+        study = load(target, overrides=options.parse_settings(settings))
+        from netsim.tools.check_scenario import describe_scenario
+
+        typer.echo("\n".join(describe_scenario(study)) + "\n" * is_policy)
+    elif settings:
+        raise InputError("--set changes a scenario. Give a policy's arguments as '{use: NAME, argument: value}'.")
+    if is_policy:
+        from netsim.tools.check_policy import examine
+
+        found = examine(parse_value(target, "TARGET") if target.startswith("{") else target)
+        typer.echo(str(found))
+        raise typer.Exit(0 if found.passed else 1)
+
+
+@commands.command()
+def schema(markdown: Annotated[bool, typer.Option("--markdown", help="The reference page instead.")] = False) -> None:
+    """Print the scenario's JSON Schema, for editors."""
+    from netsim.tools.reference import json_schema, reference_page
+
+    typer.echo(reference_page() if markdown else json_schema(), nl=not markdown)

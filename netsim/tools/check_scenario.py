@@ -1,0 +1,69 @@
+"""Validating a scenario without running it, and saying how big it is."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from netsim.scenario.load import Study
+from netsim.study.layout import check
+from netsim.world.downlink import DownlinkModel
+from netsim.world.uplink import UplinkModel
+
+_MOST_POINTS = 20
+
+
+def describe_scenario(study: Study) -> Iterator[str]:
+    checked = check(study)
+    trials, runs = study.points[0].scenario.trials, sum(len(each.entrants) for each in checked)
+    counts = _some(len(checked), "sweep point"), _some(trials, "trial"), _some(runs * trials, "policy run")
+    yield f"{study.name} is valid: {', '.join(counts)}."
+    sample = [checked[index] for index in np.unique(np.linspace(0, len(checked) - 1, _MOST_POINTS).astype(int))]
+    for link in ("downlink", "uplink"):
+        if labels := [each.label for each in checked[0].entrants if each.policy.link == link]:
+            yield f"\n{link.capitalize()}: {', '.join(labels)}"
+            models = [each.models[link] for each in sample if link in each.models]
+            sizes = [_downlink(model) if isinstance(model, DownlinkModel) else _uplink(model) for model in models]
+            for name in sizes[0]:
+                form = _percent if "load" in name else "{:,.0f}".format
+                yield f"  {name:22}{_span([size[name] for size in sizes], form)}"
+    if "downlink" in checked[0].models:
+        yield "\nThe load is the share of all cells' time that the first trial's files need at their mean rates."
+    yield from dict.fromkeys(note for each in checked for model in each.models.values() for note in model.notes)
+
+
+def _downlink(model: DownlinkModel) -> dict[str, float]:
+    world = model.world(0)
+    requests, load = world.requests, 0.0
+    if len(requests):
+        tracks = next(world.all_tracks())  # the first users stand for the rest
+        reached = tracks.window_bps > 0
+        mean_s = (requests.file_bits[tracks.user][reached] / tracks.window_bps[reached]).sum() / len(tracks.user)
+        span = max(requests.arrival[-1], (requests.deadline - requests.arrival).max())
+        load = mean_s * len(requests) / (model.cells * span * model.clock.slot_s)
+    slots = requests.end.max(initial=0)
+    return {
+        "cells": model.cells,
+        "requests a trial": len(requests),
+        "slots a trial, at most": slots,
+        "offered load": load,
+    }
+
+
+def _uplink(model: UplinkModel) -> dict[str, float]:
+    return {
+        "devices": len(model.task),
+        "tasks": len(model.config.tasks),
+        "blocks a trial": -(-model.slots // model.block_slots),
+    }
+
+
+def _span(values: list[float], form: Callable[[float], str]) -> str:
+    return " " + " to ".join(dict.fromkeys(map(form, (min(values), max(values)))))
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,182 @@
+"""Whatever a scenario holds, it runs to finite scores or is refused with a message."""
+
+import numpy as np
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import netsim
+from netsim.report.terminal import print_results
+
+SEEDED = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+
+
+def some(**keys):
+    """A section with any of these keys, each with one of its values."""
+    return st.fixed_dictionaries(
+        {}, optional={key: st.sampled_from(each) if isinstance(each, list) else each for key, each in keys.items()}
+    )
+
+
+def with_keys(section, **keys):
+    return st.tuples(section, st.fixed_dictionaries({key: st.sampled_from(each) for key, each in keys.items()})).map(
+        lambda both: both[1] | both[0]
+    )
+
+
+LOSSES = [{"slope_db": 0}, {"slope_db": 100}, {"model": "uma-nlos"}, {"model": "rma-los", "carrier_ghz": 0.5}]
+CLASSES = {"a": {"share": 1, "deadline_s": 0.3}, "b": {"share": 0}}
+DOWNLINK = st.fixed_dictionaries(
+    {
+        "cells": some(
+            count=[1, 2, 30],
+            layout=["hex"],
+            radius_m=[1, 1e6],
+            antennas=[1, 4096],
+            residual_mhz=[[0, 20], 1e-6],
+            residual_sd=[0, 10],
+        ),
+        "channel": some(
+            path_loss=LOSSES,
+            fading=["none"],
+            shadowing=[{}, {"sd_db": 30}],
+            interference=[True],
+            edge_snr_db=[-100, 200],
+        ),
+        "users": with_keys(
+            some(
+                speed_mps=[0, 1e4],
+                roads_m=[0, [1e6]],
+                file_mbyte=[1e-6, 1e9, {"uniform": [1e-6, 30]}],
+                classes=[CLASSES],
+            ),
+            deadline_s=[0.01, 2, {"uniform": [0.01, 4]}],
+            grace_s=[0, 0.5],
+        ).flatmap(
+            lambda users: st.sampled_from(
+                [
+                    users | each
+                    for each in ({"count": 1}, {"count": 12}, {"arrivals_per_s": 3, "duration_s": 2, "warmup_s": 1})
+                ]
+            )
+        ),
+        "forecast": some(horizon_s=[0.001, 1.5], gain_error_db=[30], bandwidth_error=[2], correlation_s=[1e-3]),
+    }
+)
+DEVICE = some(count=[3], path_loss_db=[0, 300, {"uniform": [60, 160]}], max_power_mw=[1e-9, 5], max_samples=[0, 10])
+TASK = with_keys(
+    some(weight=[1e-3, 1e6], initial_samples=[1, 10**12]),
+    a=[1e-3, 7, 1e6],
+    b=[1e-3, 0.7, 10],
+    sample_bits=[1, 1e3, 1e15],
+)
+UPLINK = st.tuples(
+    some(
+        antennas=[1, 64],
+        bandwidth_khz=[1e-3, 1e8],
+        noise_dbm=[-300, 100],
+        power_budget_mw=[1e-9, 1e9],
+        duration_s=[0.01],
+        coherence_s=[2],
+    ),
+    st.lists(st.tuples(TASK, DEVICE), min_size=1, max_size=3),
+).map(
+    lambda drawn: (
+        drawn[0]
+        | {
+            "tasks": {f"t{k}": task for k, (task, _) in enumerate(drawn[1])},
+            "devices": [{"task": f"t{k}", **device} for k, (_, device) in enumerate(drawn[1])],
+        }
+    )
+)
+JUNK = [
+    None,
+    True,
+    -1,
+    0,
+    1e308,
+    10**30,
+    float("nan"),
+    "",
+    "x",
+    "a:b",
+    [],
+    [[]],
+    {},
+    {"x": 1},
+    {"uniform": 3},
+    {"use": 3},
+    [{}],
+]
+KEYS = [
+    *(
+        [
+            "seed",
+            "trials",
+            "bounds",
+            "clock",
+            "clock.slot_ms",
+            "downlink",
+            "uplink",
+            "policies",
+            "policies.edf",
+            "metrics",
+            "sweep",
+            "extends",
+        ]
+    ),
+    *(
+        f"downlink.cells.{key}"
+        for key in ("count", "layout", "positions", "positions.columns", "residual_mhz", "residual_mhz.0")
+    ),
+    *(f"downlink.channel.{key}" for key in ("path_loss", "path_loss.model", "fading", "shadowing", "noise_dbm")),
+    *(
+        f"downlink.users.{key}"
+        for key in ("count", "classes", "classes.a", "deadline_s", "rates", "mobility", "arrivals_per_s")
+    ),
+    *(f"uplink.{key}" for key in ("tasks", "tasks.cnn", "devices", "devices.0", "devices.0.task", "channels", "cell")),
+    *(f"policies.optimal.{key}" for key in ("use", "label", "guard", "method", "train")),
+]
+
+
+@settings(SEEDED, max_examples=150)
+@given(DOWNLINK, some(slot_ms=[5], slots_per_frame=[3, 1000]))
+def test_an_extreme_downlink_has_finite_scores(run, downlink, clock):
+    policies = ["edf", "proportional-fair", "optimal", "opportunistic"]
+    try:
+        results = run({"downlink": downlink, "clock": clock}, policies)
+    except netsim.InputError as error:
+        assert "no cell has any bandwidth" in str(error)
+        return
+    scored = results.trials.query("requests > 0")
+    assert np.isfinite(scored[["transmission_time_s", "completion_time_s", "slot_bound_s"]]).all(axis=None)
+    assert scored[["missed", "undelivered", "utilisation"]].stack().between(0, 1).all()
+    print_results(results)
+
+
+@settings(SEEDED, max_examples=150)
+@given(UPLINK)
+def test_an_extreme_uplink_has_finite_scores(run, uplink):
+    results = run(
+        {"uplink": uplink}, ["lcpa", "lcpa-asymptotic", "water-filling", "max-min", "sum-rate", "equal-power"]
+    )
+    trials = results.trials
+    assert np.isfinite(trials[["objective", "sum_rate_bps"]]).all(axis=None)
+    assert trials["classification_error"].between(0, 1).all()
+    assert not (trials["objective"] < trials["objective_bound"] * (1 - 1e-6)).any()
+    print_results(results)
+
+
+def test_junk_under_any_key_is_refused_or_runs():
+    from netsim.scenario.load import load
+    from netsim.study.layout import check
+
+    refused = 0
+    for key in KEYS:
+        for value in JUNK:
+            for given_as in ("overrides", "sweep"):
+                try:
+                    scenario = {"downlink": {}, "uplink": {}, "policies": ["edf", "optimal", "max-min"]}
+                    check(load(scenario, **{given_as: {key: value if given_as == "overrides" else [value]}}))
+                except netsim.InputError:
+                    refused += 1
+    assert refused > 1.5 * len(KEYS) * len(JUNK)
