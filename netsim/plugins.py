@@ -7,6 +7,7 @@ import inspect
 import sys
 import traceback
 import types
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -138,8 +139,10 @@ def _names(code: types.CodeType) -> tuple[str, ...]:
 
 def state_digest(value: Any) -> str:
     """Of any object's content. One that can't be read gets a new digest each time, so it is never taken for another."""
-    import uuid
-
+    if isinstance(value, dict) and all(
+        type(each) in (bool, int, float, str) for pair in value.items() for each in pair
+    ):
+        return digest(sorted(map(repr, value.items())))  # the usual case, which needn't wait for joblib to load
     import cloudpickle
     import joblib
 

@@ -1,6 +1,8 @@
 """The command line. It only parses arguments, and each command imports what it needs when it runs."""
 
+import atexit
 import bdb
+import gc
 import sys
 from typing import Annotated
 
@@ -41,6 +43,9 @@ def _options(
 
 def main() -> None:
     """Exit status: 0 done, 1 a policy or trial failed, 2 bad input."""
+    # Importing the libraries makes a million objects, which the collector would go through again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="netsim")
     except (InputError, PolicyError) as error:

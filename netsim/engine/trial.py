@@ -5,7 +5,7 @@ from functools import partial
 
 import simpy
 
-from netsim.engine import downlink_scores, uplink_scores
+from netsim.engine import downlink_scores
 from netsim.engine.downlink import DownlinkRun
 from netsim.engine.example import example_tables, example_users
 from netsim.engine.outcome import Outcome
@@ -26,6 +26,8 @@ def simulate(
     policy._new_rng = partial(world.streams.generator, "policy")
     env = simpy.Environment()
     if isinstance(world, UplinkWorld):
+        from netsim.engine import uplink_scores  # whose solvers take half a second to load
+
         assert isinstance(policy, PowerAllocator)
         uplink = UplinkRun(env, world, policy)
         _run(env)
@@ -47,7 +49,11 @@ def simulate(
 
 
 def bounds(world: World) -> Outcome:
-    return uplink_scores.bounds(world) if isinstance(world, UplinkWorld) else downlink_scores.bounds(world)
+    if isinstance(world, DownlinkWorld):
+        return downlink_scores.bounds(world)
+    from netsim.engine import uplink_scores
+
+    return uplink_scores.bounds(world)
 
 
 def _run(env: simpy.Environment) -> None:

@@ -1,14 +1,16 @@
 """What policies see. Nothing here tells the future, and only `Slot.memory` can be written to."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.radio import shannon_bps, uplink_sinr
-from netsim.solvers.learning import LearningProblem
+
+if TYPE_CHECKING:
+    from netsim.solvers.learning import LearningProblem
 
 
 # Compiled rules depend on the order of these fields, so netsim.jit's cache must notice when this file changes.
@@ -71,8 +73,10 @@ class Uplink:
         """[device], with interference."""
         return shannon_bps(self.bandwidth_hz, uplink_sinr(self.gain, self.noise_mw, np.asarray(power_mw, float)))
 
-    def learning_problem(self) -> LearningProblem:
+    def learning_problem(self) -> "LearningProblem":
         """This block as the arrays that `netsim.solvers.learning` takes."""
+        from netsim.solvers.learning import LearningProblem  # half a second that a downlink run is spared
+
         samples, scale, b, bits = np.array([(t.samples, t.weight * t.a, t.b, t.sample_bits) for t in self.tasks]).T
         return LearningProblem(
             gain=self.gain / self.noise_mw,

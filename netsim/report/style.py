@@ -54,8 +54,10 @@ def save(figure: Figure, data: Any, stem: Path) -> None:
     import matplotlib
 
     stem.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(f"{stem}.png", dpi=150, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
-    figure.set_layout_engine("none")  # laid out once, for the PNG
+    if engine := figure.get_layout_engine():  # once here, or each savefig would draw twice
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(f"{stem}.png", dpi=150, metadata={"Software": None}, pil_kwargs={"compress_level": 2})
     with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
         figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     write_csv(data, Path(f"{stem}.csv"))

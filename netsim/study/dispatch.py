@@ -47,7 +47,7 @@ def run_missing(
     with progress.bar("Running", sum(todo.size for todo in queue), shown) as advance:
         dispatcher = _Dispatcher(queue, store, advance)
         if not cluster and processes in (None, 1):
-            dispatcher.run_here(until_worth_workers=processes is None and _cores() > 1)
+            dispatcher.run_here(until_worth_workers=processes is None)
         if queue:
             with contextlib.closing(Cluster(cluster) if cluster else Processes(processes or _cores())) as workers:
                 dispatcher.run_on(workers)
@@ -88,7 +88,7 @@ class _Dispatcher:
                 self._keep(todo, done)
                 left_s = sum(each.size for each in self.queue) * done.seconds / (len(done.trials) * len(todo.keys))
                 timed = todo.job.model.link in warm or done.seconds > _LONGER_THAN_COMPILING_S
-                if until_worth_workers and timed and left_s > _WORTH_WORKERS_S:
+                if until_worth_workers and timed and left_s > _WORTH_WORKERS_S and _cores() > 1:
                     return
                 warm.add(todo.job.model.link)
 
