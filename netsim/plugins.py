@@ -16,6 +16,7 @@ from netsim.errors import InputError, suggest
 from netsim.storage import digest, file_digest
 
 _PACKAGE = Path(__file__).parent
+_STANDARD_LIBRARY = Path(inspect.__file__).parent
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ def package_digest(folder: Path = _PACKAGE) -> str:
 
 
 def is_library(filename: str) -> bool:
-    return filename.startswith(("<frozen", sys.prefix, sys.base_prefix)) or _PACKAGE in Path(filename).parents
+    path = Path(filename)
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return installed or filename.startswith("<frozen") or not {_PACKAGE, _STANDARD_LIBRARY}.isdisjoint(path.parents)
 
 
 def _fingerprint(owner: Any) -> object:

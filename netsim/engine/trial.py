@@ -6,7 +6,7 @@ from functools import partial
 import simpy
 
 from netsim.engine import downlink_scores
-from netsim.engine.downlink import DownlinkRun
+from netsim.engine.downlink import DownlinkRun, Process
 from netsim.engine.example import example_tables, example_users
 from netsim.engine.outcome import Outcome
 from netsim.engine.uplink import UplinkRun
@@ -24,13 +24,13 @@ def simulate(
     """`log_grants` adds the table of all grants, and `example` those from which a report draws one trial."""
     policy = copy.deepcopy(prototype)
     policy._new_rng = partial(world.streams.generator, "policy")
-    env = simpy.Environment()
+    env = _Environment()
     if isinstance(world, UplinkWorld):
         from netsim.engine import uplink_scores  # whose solvers take half a second to load
 
         assert isinstance(policy, PowerAllocator)
         uplink = UplinkRun(env, world, policy)
-        _run(env)
+        env.run_all()
         return uplink_scores.score(uplink)
     assert isinstance(policy, Scheduler | Planner)
     logged = (
@@ -41,7 +41,7 @@ def simulate(
         else range(0)
     )
     downlink = DownlinkRun(env, world, policy, guard, logged)
-    _run(env)
+    env.run_all()
     outcome = downlink_scores.score(downlink, log_grants or example)
     if example and logged:
         outcome.tables |= example_tables(world, outcome.tables["grants"])
@@ -56,12 +56,25 @@ def bounds(world: World) -> Outcome:
     return uplink_scores.bounds(world)
 
 
-def _run(env: simpy.Environment) -> None:
-    try:
-        env.run()
-    except BaseException as error:
-        # SimPy raises a copy. The original has the traceback into the policy.
-        original = error.__cause__ or error
-    else:
-        return
-    raise original
+class _Carrier(BaseException):
+    """SimPy rebuilds an exception from its arguments, which a policy's own may not survive. So it travels in this."""
+
+
+class _Environment(simpy.Environment):
+    def process(self, generator: Process) -> simpy.Process:  # type: ignore[override]
+        def carried() -> Process:
+            try:
+                yield from generator
+            except (Exception, SystemExit, KeyboardInterrupt) as error:
+                raise _Carrier(error) from None
+
+        return simpy.Process(self, carried())
+
+    def run_all(self) -> None:
+        try:
+            self.run()
+        except _Carrier as carrier:
+            error = carrier.args[0]
+        else:
+            return
+        raise error

@@ -23,7 +23,7 @@ def print_results(results: Results, baselines: Sequence[str] = ()) -> None:
     console.print()
     if len(results.groups) > _MOST_GROUPS:
         console.print("Only the first sweep points are shown. summary.csv has them all.")
-    for note in (*about.notes, LEGEND):
+    for note in (*about.notes, LEGEND if trials > 1 else "One trial gives no intervals."):
         console.print(note, style="dim", soft_wrap=True)
 
 

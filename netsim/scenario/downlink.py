@@ -164,7 +164,9 @@ class Users(Section):
         if self.duration_s and not self.arrivals_per_s:
             raise KeyedError("duration_s", "this is for how long requests arrive, so it needs arrivals_per_s")
         if self.warmup_s and (self.count or self.warmup_s >= (self.duration_s or math.inf)):
-            raise KeyedError("warmup_s", "no request arrives after it, so none would be scored")
+            raise KeyedError(
+                "warmup_s", "no request arrives after it, so none would be scored. Lower it, or set it to null."
+            )
         if (self.arrivals_per_s or 0) * (self.duration_s or 0) > MAX_USERS:
             raise KeyedError("arrivals_per_s", f"a trial would pass the limit of {MAX_USERS:,} requests")
         for name in self.classes or ():

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from netsim.errors import InputError
-from netsim.scenario.merge import anchor, assign, label_of, merge
+from netsim.scenario.merge import anchor, assign, default_of, label_of, merge
 from netsim.scenario.messages import validate
 from netsim.scenario.schema import Scenario
 from netsim.scenario.source import Source, locate, plain, read
@@ -38,6 +38,14 @@ class Study:
     points: list[Point]
     changed: list[str]
     """The dotted keys that are swept or overridden."""
+
+    @property
+    def notes(self) -> list[str]:
+        """On keys that a file moves from their defaults to no effect. They may be inherited, so they aren't refused."""
+        given = [leaf for item in self.source.data.items() for leaf in _leaves(*item)]
+        moved = [key for key, value in given if default_of(key) not in (value, None)]
+        idle = [key for key in moved if all(point.scenario.why_no_effect(key) for point in self.points)]
+        return [f"{key} has no effect, because {self.points[0].scenario.why_no_effect(key)}." for key in idle]
 
     def refuse_idle(self, why: Callable[[str, int], str | None]) -> None:
         """Refuse a changed key for which `why(key, point index)` has a reason at every point."""

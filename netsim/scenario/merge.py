@@ -41,8 +41,8 @@ def assign(data: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
 
     def descend(node: Any, parts: list[str], at: str) -> Any:
         name, inner = parts[0], f"{at}.{parts[0]}" if at else parts[0]
-        if node is None:
-            node = _default(at)
+        if node is None and (isinstance(default_of(at), list) or at in _REPLACED_WHOLE):
+            node = default_of(at)  # so that one item of it can be set
         if isinstance(node, list):
             if at == "policies":
                 index, parts = _find_policy(node, parts)
@@ -113,12 +113,11 @@ def _drop_alternatives(merged: dict[str, Any], new: dict[str, Any], key: str) ->
                 merged.pop(name, None)
 
 
-def _default(key: str) -> Any:
-    """The default of a list or of a mapping that is replaced whole, so that one item of it can be set."""
+def default_of(key: str) -> Any:
     node: Any = Scenario.model_validate({"downlink": {}, "uplink": {}}).model_dump(exclude_none=True)
     for name in key.split("."):
         node = node.get(name) if isinstance(node, dict) else None
-    return node if isinstance(node, list) or key in _REPLACED_WHOLE else None
+    return node
 
 
 def _find_policy(entries: list[Any], parts: list[str]) -> tuple[int, list[str]]:

@@ -51,6 +51,8 @@ def _explain(error: Mapping[str, Any], source: Source) -> InputError:
         text = f"should be at {'most' if kind.startswith('less') else 'least'} {limit:,.15g}"
     shown = dump(given, inline=True) if isinstance(given, bool | float | int | None) else repr(given)
     hint = ". For a random one, write {uniform: [low, high]}" if "<number>" in error["loc"] and shown[0] == "[" else ""
+    if kind in ("float_type", "int_type") and isinstance(given, str):
+        hint = ". Write it without quotes or a unit, and with a decimal point"
     return source.fault(key, f"{text}, not {shown[:80]}{hint}")
 
 

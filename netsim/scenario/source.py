@@ -130,6 +130,8 @@ def _parse(content: bytes | str, place: str) -> Any:
         problem = str(error.problem).partition(" with value")[0]
         if "'\\t'" in problem:
             problem = "YAML is indented with spaces, not tabs"
+        elif isinstance(content, bytes) and "\N{NO-BREAK SPACE}".encode() in content:
+            problem += ". The file has a non-breaking space, which YAML doesn't take for a space"
         elif "depth" in problem:
             problem = f"values are nested deeper than the limit of {MAX_DEPTH}"
         raise InputError(f"{place}{line}: {problem}") from None

@@ -38,7 +38,7 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
         if run.key in failures or run.bounds_key in failures
     ]
     links = {run.entrant.label: run.entrant.policy.link for run in layout.runs}
-    notes = [note for job in layout.jobs for note in job.model.notes]
+    notes = [*study.notes, *(note for job in layout.jobs for note in job.model.notes)]
     for run in layout.runs:
         stored = (text for rows in store.read(run.key, "notes", layout.trials) for text in rows["text"].tolist())
         notes = list(dict.fromkeys([*notes, *run.entrant.notes, *stored]))
@@ -58,7 +58,17 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
             yield from _details(runs, layout.trials[:1], store, shown, table)
         elif table != "summary":
             runs = [run for run in layout.runs if (links[run.entrant.label] == "downlink") == (table == "users")]
-            yield from _details(runs, layout.trials, store, shown, table)
+            downlinks = [point.scenario.downlink.users for point in study.points if point.scenario.downlink]
+            held = {
+                "class": any(each.classes for each in downlinks),
+                "name": any(each.trajectories or each.rates for each in downlinks),
+            }
+            for part in _details(runs, layout.trials, store, shown, table):
+                # Every part has the same columns, also when only some sweep points have classes or a trace.
+                some = {
+                    name: part.pop(name) if name in part else None for name in held if held[name] and table == "users"
+                }
+                yield part.assign(**some).astype(dict.fromkeys(some, "str"))
 
     return Results(about, parts)
 
@@ -125,6 +135,9 @@ def _details(runs: list[Run], trials: range, store: Store, shown: Any, table: st
     count = 0
     for run in runs:
         for rows in store.read(run.key, table, trials):
+            if held and rows.dtype.names != held[0][1].dtype.names:
+                yield _joined(held, shown)
+                held, count = [], 0
             held.append((run, rows))
             if (count := count + len(rows)) >= _PART_ROWS:
                 yield _joined(held, shown)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -103,6 +103,8 @@ class _Dispatcher:
                 todo = running.pop(future)
                 try:
                     finished.append((todo, future.result()))
+                except CancelledError:
+                    raise ConnectionError("the cluster's scheduler has gone") from None
                 except workers.death:
                     self._after_death(todo)
                 else:

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
-from netsim import plugins
+from netsim import plugins, progress
 from netsim.errors import InputError
 from netsim.study.work import Done, Job, work
 from netsim.world.downlink import DownlinkModel
@@ -74,6 +74,7 @@ class Cluster:
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
         self._executor = self._client.get_executor(pure=False)
+        progress.say(f"The cluster at {address} has no workers yet. Waiting for one.", not self._client.nthreads())
 
     @property
     def count(self) -> int:

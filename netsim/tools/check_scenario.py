@@ -28,6 +28,7 @@ def describe_scenario(study: Study) -> Iterator[str]:
                 yield f"  {name:22}{_span([size[name] for size in sizes], form)}"
     if "downlink" in checked[0].models:
         yield "\nThe load is the share of all cells' time that the first trial's files need at their mean rates."
+    yield from study.notes
     yield from dict.fromkeys(note for each in checked for model in each.models.values() for note in model.notes)
 
 

@@ -117,6 +117,15 @@ def overwrite(array):
     array[0] = 0
 
 
+class Picky(Exception):
+    def __init__(self, first, second):
+        super().__init__(f"{first} and {second}")
+
+
+def _raises(self, uplink):
+    raise Picky(1, 2)
+
+
 def _writes(self, slot):
     slot.remaining_bits[0] = 0
     return slot.rate_bps
@@ -143,6 +152,7 @@ def _writes(self, slot):
         (broken(netsim.Planner, "plan", lambda self, forecast: forecast.usable.T), r"shape \(30, 40\)"),
         (broken(netsim.Planner, "plan", lambda self, forecast: overwrite(forecast.rate_bps)), "read-only"),
         (broken(netsim.PowerAllocator, "allocate", lambda self, uplink: [10, 10.001]), "over the budget"),
+        (broken(netsim.PowerAllocator, "allocate", _raises), "Picky: 1 and 2"),
         (broken(netsim.PowerAllocator, "allocate", lambda self, uplink: [16, 1]), "over its cap"),
         (broken(netsim.PowerAllocator, "allocate", lambda self, uplink: [1, np.nan]), "NaN"),
         (broken(netsim.PowerAllocator, "allocate", lambda self, uplink: overwrite(uplink.gain)), "read-only"),

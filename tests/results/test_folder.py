@@ -67,3 +67,10 @@ def test_a_newer_format_is_refused(run):
         file.attrs["format_version"] = 99
     with pytest.raises(netsim.InputError, match="format version 99"):
         netsim.load_results("out")
+
+
+def test_points_with_and_without_classes_share_one_table(run):
+    sweep = {"downlink.users.classes": [None, {"all": {"share": 1}}]}
+    results = run("pra", ["edf"], sweep=sweep, downlink__users__count=2, out="out")
+    pd.testing.assert_frame_equal(results.users, netsim.load_results("out").users)
+    assert results.users["class"].fillna("none").tolist() == ["none", "none", "all", "all"]

@@ -127,3 +127,9 @@ def test_a_fault_in_an_inherited_file_names_that_file(write):
     write("base.yaml", "downlink:\n  users: {count: 0}")
     with pytest.raises(netsim.InputError, match=r"base.yaml, line 2"):
         load(write("s.yaml", "extends: base.yaml"))
+
+
+def test_a_key_in_a_file_that_has_no_effect_is_noted(run):
+    assert run({"downlink": {"cells": {"power_w": 40}}}, ["edf"]).about.notes == []
+    (note,) = run({"downlink": {"cells": {"power_w": 10}}}, ["edf"]).about.notes
+    assert note.startswith("downlink.cells.power_w has no effect, because edge_snr_db")

@@ -183,3 +183,11 @@ def test_real_site_lists_and_driving_logs(run, data):
         .mean()
     )
     assert time_s["optimal"] < time_s["edf"]
+
+
+def test_a_trace_may_be_split_by_time_but_two_runs_are_not_mixed(write):
+    for name, times in (("a1", (0, 5)), ("a2", (5, 9)), ("b1", (0, 5)), ("b2", (1, 9))):
+        write(f"{name}.csv", "user,time_s,x_m,y_m\n" + "".join(f"car,{time},{500 + time},0\n" for time in times))
+    assert read_paths(File(path="a?.csv"))[0].time_s.tolist() == [0, 5, 9]
+    with pytest.raises(InputError, match="'car' is in two files at once"):
+        read_paths(File(path="b?.csv"))

@@ -169,6 +169,12 @@ def _joined(parts: list[_Rows]) -> _Rows:
     """A name in two files is one user, as when a long trace is split by the hour."""
     numbers: dict[str, int] = {}
     users = [_numbered(pd.Series(names), numbers)[user] for names, user, _, _ in parts]
+    spans = [pd.Series(part[2]).groupby(user).agg(["min", "max"]) for user, part in zip(users, parts, strict=True)]
+    ordered = pd.concat(spans).sort_values("min")
+    if (overlaps := ordered["min"] < ordered.groupby(level=0)["max"].shift()).any():
+        raise InputError(
+            f"the user {list(numbers)[overlaps.idxmax()]!r} is in two files at once. Are they of different runs?"
+        )
     names = [Path(name).name if Path(name).is_absolute() else name for name in numbers]
     return (
         names,

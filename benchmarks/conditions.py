@@ -1,0 +1,51 @@
+"""`opportunistic` against the optimum and the bound, and how a city's cost grows. Run it on an idle machine.
+
+python benchmarks/conditions.py
+"""
+
+import sys
+import tempfile
+import time
+
+from sweeps import command
+
+import netsim
+
+
+def opportunistic(trials=400):
+    for name in ("pra", "pra-busy"):
+        results = netsim.run(name, policies=["edf", "optimal", "opportunistic"], trials=trials)
+        mean = results.trials.groupby("policy").mean(numeric_only=True)
+        time_s, own = mean["transmission_time_s"], mean.loc["opportunistic"]
+        ratios = time_s["opportunistic"] / [time_s["optimal"], own["slot_bound_s"]]
+        print(f"{name}: {ratios[0]:.3f} of optimal, {ratios[1]:.3f} of the slot bound, {own['missed']:.4%} missed")
+        print(f"  edf takes {time_s['edf'] / time_s['opportunistic']:.2f}× as long")
+    cost = {}
+    for policy in ("optimal", "opportunistic") * 2:
+        start = time.process_time()
+        netsim.run("pra", policies=[policy], overrides={"bounds": False}, trials=100, jobs=1)
+        cost[policy] = time.process_time() - start
+    print(f"An opportunistic trial on pra costs {cost['opportunistic'] / cost['optimal']:.1f} optimal trials")
+
+
+def city():
+    """Whole commands, report included. The shortest run shows what starting up costs."""
+    cases = {
+        "one second": {"users.duration_s": 1, "users.warmup_s": 0},
+        "6 minutes": {"users.duration_s": 360},
+        "an hour": {"users.duration_s": 3600},
+        "6 minutes, 570 cells": {"users.duration_s": 360, "cells.count": 570, "users.arrivals_per_s": 140},
+    }
+    for title, settings in [next(iter(cases.items())), *cases.items()]:
+        with tempfile.TemporaryDirectory() as out:
+            options = [f"--set=downlink.{key}={value}" for key, value in settings.items()]
+            seconds, peak = command(
+                "city", "--policy=proportional-fair", "--trials=1", "--jobs=1", f"--out={out}", *options
+            )
+            requests = netsim.load_results(out).trials.loc[0, "requests"]
+        print(f"city, {title}: {requests:,.0f} requests scored, {seconds:.1f} s, {peak:.0f} MB at most")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("opportunistic", "city"):
+        globals()[name]()

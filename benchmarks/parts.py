@@ -1,0 +1,154 @@
+"""Every policy, reader, the store and the report, at the usual size and at ten times it, as Markdown tables.
+
+python benchmarks/parts.py [policies readers storing commands]
+"""
+
+import gzip
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import netsim
+from netsim.report.page import publish_report
+from netsim.results.folder import write_tables
+from netsim.scenario.files import File
+from netsim.scenario.load import load
+from netsim.world.traces.reading import read_paths, read_rates, read_sites
+from netsim.world.uplink import read_channels
+
+DOWNLINK = ("edf", "round-robin", "max-rate", "proportional-fair", "optimal", "opportunistic")
+UPLINK = ("lcpa", "lcpa-mm", "lcpa-asymptotic", "water-filling", "max-min", "sum-rate", "equal-power")
+
+
+def seconds(function):
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def table(heading, rows):
+    print(f"\n| {heading} | usual | ten times |\n|---|---|---|")
+    for title, measure in rows.items():
+        times = [measure(size) for size in (1, 10)]
+        print(
+            f"| {title} | " + " | ".join(f"{t:.3g} s" if t >= 1 else f"{1000 * t:.3g} ms" for t in times) + " |",
+            flush=True,
+        )
+
+
+def policies(_):
+    def trial_s(policy, size):
+        users = {"count": 40 * size, "file_mbyte": {"uniform": [2, 9]}, "deadline_s": {"uniform": [12, 40]}}
+        devices = [{"task": task, "count": 2 * size, "distance_m": {"uniform": [20, 120]}} for task in ("cnn", "svm")]
+        downlink, uplink = (
+            {"cells": {"count": 4 * size, "antennas": 4}, "users": users},
+            {"antennas": 8 * size, "devices": devices},
+        )
+        run = partial(
+            netsim.run, {"seed": 77, "bounds": False, "downlink": downlink, "uplink": uplink}, policies=[policy], jobs=1
+        )
+        run(trials=1)
+        trials = int(np.clip(1 / seconds(lambda: run(trials=1)) * 3, 2, 300))
+        return seconds(lambda: run(trials=trials)) / trials
+
+    table("a trial: 4 cells and 40 users", {f"`{name}`": partial(trial_s, name) for name in DOWNLINK})
+    table("a trial: 4 devices and 8 antennas", {f"`{name}`": partial(trial_s, name) for name in UPLINK})
+
+
+def readers(folder):
+    rng = np.random.default_rng(5)
+
+    def paths(size):
+        user, time_s = np.indices((200 * size, 500)).reshape(2, -1)
+        x_m, y_m = (rng.uniform(0, 5000, len(user)).round(2) for _ in range(2))
+        return pd.DataFrame({"user": user, "time_s": time_s, "x_m": x_m, "y_m": y_m}).sort_values("time_s")
+
+    def saved(name, rows):
+        rows.to_csv(folder / name, index=False)
+        return File(path=str(folder / name))
+
+    def xml_s(size):
+        with gzip.open(folder / "fcd.xml.gz", "wt", compresslevel=1) as file:
+            file.write("<fcd-export>\n")
+            for time_s, rows in paths(size).groupby("time_s"):
+                cars = (
+                    f'<vehicle id="v{u}" x="{x}" y="{y}" angle="9" speed="20" lane="a_0"/>\n'
+                    for u, _, x, y in rows.values
+                )
+                file.write(f'<timestep time="{time_s}">\n{"".join(cars)}</timestep>\n')
+            file.write("</fcd-export>\n")
+        return seconds(partial(read_paths, File(path=str(folder / "fcd.xml.gz"))))
+
+    def channels_s(size):
+        trial, device, antenna = np.indices((500 * size, 2, 100)).reshape(3, -1)
+        real, imaginary = rng.normal(0, 1e-5, (2, len(trial)))
+        saved(
+            "h.csv", pd.DataFrame({"trial": trial, "device": device, "antenna": antenna, "re": real, "im": imaginary})
+        )
+        return seconds(partial(read_channels, folder / "h.csv", (500 * size, 2, 100)))
+
+    def scenario_s(size):
+        (folder / "s.yaml").write_text(
+            "uplink:\n  devices:\n" + "    - {task: cnn, distance_m: 50}\n    - {task: svm}\n" * 50 * size
+        )
+        return seconds(partial(load, folder / "s.yaml"))
+
+    rows = {
+        "SUMO XML, gzipped, 100,000 rows": xml_s,
+        "paths, 100,000 rows": lambda size: seconds(partial(read_paths, saved("p.csv", paths(size)))),
+        "rates, 100,000 rows": lambda size: seconds(
+            partial(read_rates, saved("r.csv", paths(size).rename(columns={"x_m": "rate_mbps"})))
+        ),
+        "channels, 100,000 rows": channels_s,
+        "sites, 1,000 rows": lambda size: seconds(
+            partial(read_sites, saved("s.csv", paths(1)[: 1000 * size]), "metres")
+        ),
+        "a scenario that lists 100 devices": scenario_s,
+    }
+    table("reading", rows)
+
+
+def storing(folder):
+    policies = ["edf", "optimal", "lcpa", "max-min"]
+    results = {
+        size: netsim.run("roadside", policies=policies, trials=100 * size, out=folder / str(size)) for size in (1, 10)
+    }
+    rows = {
+        "writing the tables": lambda size: seconds(
+            lambda: write_tables(results[size], Path(tempfile.mkdtemp(dir=folder)))
+        ),
+        "the report": lambda size: seconds(
+            lambda: publish_report(results[size], Path(tempfile.mkdtemp(dir=folder)), ())
+        ),
+        "`load_results` and `users`": lambda size: seconds(lambda: netsim.load_results(folder / str(size)).users),
+        "a rerun with nothing to do": lambda size: seconds(
+            lambda: netsim.run("roadside", policies=policies, trials=100 * size, out=folder / str(size))
+        ),
+    }
+    table("100 trials of 4 policies", rows)
+
+
+def commands(folder):
+    """The median of several runs, after one that compiles and trains. No results are there to reuse."""
+    print("\n| command | wall clock |\n|---|---|")
+    quick = "run pra --policy edf --policy optimal"
+    for line in ("--help", "list", "check highway", quick, f"{quick} --trials 1000", "run lcpa", "run roadside"):
+        times = []
+        for _ in range(6 if "1000" not in line and "roadside" not in line else 4):
+            shutil.rmtree(folder / "results", ignore_errors=True)
+            arguments = [sys.executable, "-m", "netsim", *line.split()]
+            times.append(seconds(partial(subprocess.run, arguments, cwd=folder, check=True, capture_output=True)))
+        print(f"| `netsim {line}` | {np.median(times[1:]):.2f} s |", flush=True)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("policies", "readers", "storing", "commands"):
+        with tempfile.TemporaryDirectory() as scratch:
+            globals()[part](Path(scratch))
