@@ -61,7 +61,7 @@ class _Carrier(BaseException):
 
 
 class _Environment(simpy.Environment):
-    def process(self, generator: Process) -> simpy.Process:  # type: ignore[override]
+    def process(self, generator: Process) -> simpy.Process:
         def carried() -> Process:
             try:
                 yield from generator
