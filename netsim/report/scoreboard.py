@@ -52,12 +52,15 @@ def boards(
             scores = maker.means(main) | versus | maker.means("measured_error", "objective")
             scores |= maker.gap("objective above bound", "objective", "objective_bound") | maker.means("sum_rate_bps")
             yield maker.board("Uplink", scores, True)
-        others = [name for name in maker.held if name not in BUILT_IN and not name.endswith(".completion_time_s")]
+        by_class = [name for name in maker.held if name.endswith((".transmission_time_s", ".missed"))]
+        for first in range(0, len(by_class), 4):
+            yield maker.board("By class", maker.means(*by_class[first : first + 4]))
+        others = [name for name in maker.held if name not in BUILT_IN and "." not in name]
         for first in range(0, len(others), 2):
             columns: dict[str, _Cell] = {}
             for name in others[first : first + 2]:
                 columns |= maker.means(name) | (maker.differences(baseline, name) if versus else {})
-            yield maker.board(f"More {link} scores", columns)
+            yield maker.board(f"Your {link} metrics", columns)
         if differences and versus:
             paired = [name for name in maker.held if name in _PAIRED]
             yield maker.board(f"{link.capitalize()}, paired differences", maker.differences(baseline, *paired))
