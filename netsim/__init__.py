@@ -12,27 +12,37 @@ if TYPE_CHECKING:
     from netsim.policy.base import PowerAllocator as PowerAllocator
     from netsim.policy.base import Scheduler as Scheduler
     from netsim.policy.base import compiled as compiled
+    from netsim.policy.batch import Batch as Batch
+    from netsim.policy.layers import SharedLinear as SharedLinear
+    from netsim.policy.learned import LearnedPlanner as LearnedPlanner
+    from netsim.policy.learned import Size as Size
     from netsim.policy.views import Slot as Slot
     from netsim.policy.views import Task as Task
     from netsim.policy.views import Uplink as Uplink
     from netsim.results.folder import load_results as load_results
     from netsim.study.api import run as run
+    from netsim.study.training import train as train
     from netsim.world.forecast import Forecast as Forecast
 
 # Imported on first use, so that `netsim --help` doesn't wait for numba and pandas.
 _HOMES = {
+    "Batch": "policy.batch",
     "Forecast": "world.forecast",
     "InputError": "errors",
+    "LearnedPlanner": "policy.learned",
     "Planner": "policy.base",
     "PolicyError": "errors",
     "PowerAllocator": "policy.base",
     "Scheduler": "policy.base",
+    "SharedLinear": "policy.layers",
+    "Size": "policy.learned",
     "Slot": "policy.views",
     "Task": "policy.views",
     "Uplink": "policy.views",
     "compiled": "policy.base",
     "load_results": "results.folder",
     "run": "study.api",
+    "train": "study.training",
 }
 __all__ = list(_HOMES)
 

@@ -7,3 +7,6 @@ policies:
   - max-rate
   - proportional-fair
   - optimal
+  - dnn-supervised
+  - dnn-unsupervised
+  - price-net

@@ -12,6 +12,9 @@ policies:
   - max-rate
   - proportional-fair
   - optimal
+  - dnn-supervised
+  - dnn-unsupervised
+  - price-net
   - lcpa
   - lcpa-asymptotic
   - water-filling

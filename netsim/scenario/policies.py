@@ -4,10 +4,21 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
-from netsim.scenario.fields import Section
+from netsim.scenario.fields import Section, Whole, between
 
 PATHS = ("policies.*.weights",)
 CODE = ("policies.*.use",)
+
+
+class Train(Section):
+    set: dict[str, Any] = {}
+    """Dotted keys to set for the training samples alone."""
+    seed: Annotated[Whole, between(0, 2**63 - 1)] = 0
+    """Of the samples and the first weights. The scenario's seed has no part in training."""
+    samples: Annotated[Whole, between(1, 10_000_000)] | None = None
+    """Forecasts to train on. By default, the planner's own number."""
+    epochs: Annotated[Whole, between(1, 1_000_000)] | None = None
+    """Passes over them. By default, the planner's own number."""
 
 
 class PolicyEntry(Section):
@@ -21,6 +32,8 @@ class PolicyEntry(Section):
     """Its name in tables. By default, its registered name or class name."""
     guard: bool | None = None
     """For a planner: `false` follows the plan literally, without moving work away from deadlines."""
+    train: Train | None = None
+    """For a learned planner without `weights`: how it is trained."""
 
     @property
     def arguments(self) -> dict[str, Any]:

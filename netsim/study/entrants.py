@@ -4,18 +4,24 @@ import copy
 import inspect
 import math
 import sys
+import textwrap
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from netsim import plugins
 from netsim.errors import InputError, suggest
 from netsim.policy import registry
 from netsim.policy.base import Planner, Policy
+from netsim.policy.learned import LearnedPlanner, Trained
 from netsim.scenario.load import Point
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import PolicyEntry
+from netsim.scenario.source import dump
 from netsim.storage import digest
+from netsim.training import weights
+from netsim.training.trainer import Recipe
 
 _TYPE_WORDS = {"float": "a number", "int": "a whole number", "bool": "true or false", "str": "text"}
 
@@ -31,6 +37,10 @@ class Entrant:
     """Of its code and arguments."""
     notes: tuple[str, ...] = ()
     """What a reader of the results should know about it."""
+    policy_key: str = ""
+    """As `key`, without what only the engine uses."""
+    recipe: Recipe | None = None
+    """For a learned planner that is still to be trained."""
 
 
 class Resolver:
@@ -39,6 +49,7 @@ class Resolver:
     def __init__(self) -> None:
         self._code: dict[object, plugins.Code] = {}
         self._policies: dict[str, Policy] = {}
+        self._weights: dict[str, Trained] = {}
 
     def entrants(self, point: Point) -> list[Entrant]:
         if not point.scenario.policies:
@@ -61,26 +72,37 @@ class Resolver:
 
     def entrant(self, entry: PolicyEntry) -> Entrant:
         use, arguments = entry.use, entry.arguments
+        code = self._load(
+            type(use) if isinstance(use, Policy) else registry.reference(use) if isinstance(use, str) else use
+        )
+        learns = inspect.isclass(code.value) and issubclass(code.value, LearnedPlanner)
+        file = arguments.pop("weights", None) if learns else None
+        trained = None if file is None else self._read(file)
         if isinstance(use, Policy):
             if arguments:
                 raise InputError(f"{next(iter(arguments))} can't be passed to a policy that is already constructed")
-            key = digest(self._load(type(use)).digest, _state(use))
+            key = digest(code.digest, _state(use), file)
             if key not in self._policies:
-                self._policies[key] = _copy(use)
+                self._policies[key] = _fitted(_copy(use), trained, file)
         else:
-            code = self._load(registry.reference(use) if isinstance(use, str) else use)
-            key = digest(code.digest, plugins.state_digest(arguments))
+            if trained and trained.record.policy == code.value.__name__:
+                arguments = _adoptable(trained.record.arguments) | arguments
+            key = digest(code.digest, plugins.state_digest(arguments), file)
             if key not in self._policies:
-                self._policies[key] = _copy(construct(code.value, arguments))
+                self._policies[key] = _fitted(_copy(construct(code.value, arguments)), trained, file)
         policy = self._policies[key]
         if entry.guard is not None and not isinstance(policy, Planner):
             raise InputError("guard has no effect here: only a planner has a deadline guard")
+        if entry.train is not None and (not isinstance(policy, LearnedPlanner) or policy.trained):
+            reason = "it has its weights already" if learns else "only a learned planner is trained"
+            raise InputError(f"train has no effect here: {reason}")
         guard = entry.guard is not False
         label = entry.label or label_of(use)
         if not label.isprintable():
             raise InputError(f"the label {label!r} has a character that can't be printed")
         # The state counts too, since a constructor may have read a file.
-        return Entrant(label, policy, guard, digest(key, _state(policy), guard))
+        key = digest(key, _state(policy))
+        return Entrant(label, policy, guard, digest(key, guard), policy_key=key)
 
     def metrics(self, point: Point) -> list[plugins.Code]:
         found = []
@@ -90,6 +112,13 @@ class Resolver:
             except InputError as error:
                 raise point.source.fault(f"metrics.{index}", str(error)) from error.__cause__
         return found
+
+    def _read(self, file: object) -> Trained:
+        if not isinstance(file, str):
+            raise InputError(f"weights should be the path of a file from `netsim train`, not {file!r}")
+        if file not in self._weights:
+            self._weights[file] = weights.read(Path(file))
+        return self._weights[file]
 
     def _load(self, reference: object) -> plugins.Code:
         if not isinstance(reference, str) and not callable(reference):
@@ -109,15 +138,52 @@ def construct(kind: Any, arguments: dict[str, Any]) -> Policy:
         raise InputError(f"{name} needs a method called {' and '.join(sorted(kind.__abstractmethods__))}")
     parameters = _parameters(kind)
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    others = ["label", "guard", *(("train", "weights") if issubclass(kind, LearnedPlanner) else ())]
     for key, value in arguments.items():
         if key in parameters:
             _check_type(key, value, parameters[key])
         elif not takes_any:
-            raise InputError(f"{name} has no argument {key!r}. {suggest(key, [*parameters, 'label', 'guard'])}")
+            raise InputError(f"{name} has no argument {key!r}. {suggest(key, [*parameters, *others])}")
     try:
         return kind(**copy.deepcopy(arguments))
     except Exception as error:
         raise InputError(f"{name} can't be constructed: {plugins.describe(error)}") from error
+
+
+def plain_arguments(policy: Policy) -> dict[str, Any]:
+    """All of its constructor's arguments, defaults included, so that a weights file outlives a change of default."""
+    parameters = _parameters(type(policy))
+    positional, named = policy._constructed_with
+    defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
+    given = dict(zip(parameters, positional, strict=False)) | named
+    return {name: _data(value) for name, value in (defaults | given).items()}
+
+
+def _adoptable(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if "passed from Python>" not in str(value)}
+
+
+def _fitted(policy: Policy, trained: Trained | None, file: str | None) -> Policy:
+    """The policy with these weights in it, if they are its own."""
+    if trained is None or not isinstance(policy, LearnedPlanner):
+        return policy
+    record, name, given = trained.record, type(policy).__name__, plain_arguments(policy)
+    if record.policy != name:
+        raise InputError(
+            f"{file} holds the weights of {record.policy}, not {name}. Use that policy, or train this one."
+        )
+    for key, value in record.arguments.items():
+        if given.get(key, value) != value:
+            raise InputError(
+                f"{file} was trained with {key}: {dump(value, inline=True)}. Leave {key} out, or train again."
+            )
+    policy.trained = replace(trained, module=None)
+    try:
+        policy.trained_network()
+    except Exception as error:
+        reason = textwrap.shorten(plugins.describe(error), 300)
+        raise InputError(f"{file} doesn't fit the network of {name} as it is now ({reason}). Train again.") from error
+    return policy
 
 
 def written(entry: Any) -> Any:
@@ -189,7 +255,10 @@ def _check_type(key: str, value: Any, parameter: inspect.Parameter) -> None:
 
 
 def _state(policy: Policy) -> str:
-    return plugins.state_digest({name: value for name, value in vars(policy).items() if name != "_constructed_with"})
+    state = {name: value for name, value in vars(policy).items() if name != "_constructed_with"}
+    if isinstance(policy, LearnedPlanner) and policy.trained:
+        state["trained"] = weights.digest_of(policy.trained)
+    return plugins.state_digest(state)
 
 
 def _copy(policy: Policy) -> Policy:

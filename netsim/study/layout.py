@@ -9,7 +9,9 @@ from netsim.scenario.load import Point, Study
 from netsim.scenario.schema import Scenario
 from netsim.storage import digest
 from netsim.study.entrants import Entrant, Resolver
+from netsim.study.learned import Recipes, ready
 from netsim.study.work import Job
+from netsim.training.trainer import Trainer
 from netsim.world.downlink import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
@@ -46,10 +48,11 @@ class Checked:
 
 def check(study: Study) -> list[Checked]:
     """Find every fault in the input, at every point, before anything is computed."""
-    resolver, checked = Resolver(), []
+    resolver, recipes, checked = Resolver(), Recipes(study), []
     for point in study.points:
         entrants = resolver.entrants(point)
         models = {link: _model(point, link) for link in dict.fromkeys(each.policy.link for each in entrants)}
+        entrants = recipes.attach(point, entrants, models.get("downlink"))
         checked.append(Checked(point, entrants, resolver.metrics(point), models))
     study.refuse_idle(lambda key, index: _why_no_effect(key, checked[index]))
     return checked
@@ -58,12 +61,12 @@ def check(study: Study) -> list[Checked]:
 def lay_out(study: Study, checked: list[Checked], shown: bool) -> Layout:
     first = study.points[0].scenario
     trials = range(first.first_trial, first.first_trial + first.trials)
-    runs, jobs = [], dict[str, Job]()
+    runs, jobs, trainer = [], dict[str, Job](), Trainer(shown)
     for each in checked:
         if isinstance(uplink := each.models.get("uplink"), UplinkModel):
             uplink.prepare(shown)
         keys = {link: digest(plugins.package_digest(), model.seed, model.inputs) for link, model in each.models.items()}
-        for entrant in each.entrants:
+        for entrant in (ready(entrant, each.point, trainer) for entrant in each.entrants):
             link = entrant.policy.link
             metrics = [code.digest for code in each.metrics]
             job = Job(each.models[link], trials, [code.value for code in each.metrics])
