@@ -7,10 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from netsim.arrays import FloatArray
 from netsim.world.forecast import Forecast
 
 # A file that is nearly done has a huge normalised rate. Within these, single precision neither overflows nor gives NaN.
 _LEAST_RATE, _MOST_RATE = 1e-9, 1e9
+
+
+def inflation(forecast: Forecast) -> FloatArray:
+    """[user, 1]: how many times larger a batch takes each file to be. It is 1 but for the last fraction of a bit."""
+    factor: FloatArray = np.maximum(forecast.normalised_rate.max(axis=1, keepdims=True) / _MOST_RATE, 1.0)
+    return factor
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Batch:
         capacity = np.ones((shape[0], shape[2]), np.float32)
         for index, each in enumerate(forecasts):
             at = np.s_[index, : len(each.rate_bps), : len(each.capacity)]
-            rate[at] = np.clip(each.normalised_rate, _LEAST_RATE, _MOST_RATE) * (each.rate_bps > 0)
+            rate[at] = np.maximum(each.normalised_rate / inflation(each), _LEAST_RATE) * (each.rate_bps > 0)
             cell[at], usable[at], capacity[index, : len(each.capacity)] = each.cell, each.usable, each.capacity
         as_tensor = torch.from_numpy
         return cls(as_tensor(rate), as_tensor(cell), as_tensor(usable), as_tensor(capacity), forecasts[0].cells)

@@ -101,7 +101,7 @@ class LearnedPlanner(Planner):
     def plan(self, forecast: Forecast) -> FloatArray:
         import torch
 
-        from netsim.policy.batch import Batch
+        from netsim.policy.batch import Batch, inflation
 
         network = self.trained_network()
         assert self.trained
@@ -111,7 +111,7 @@ class LearnedPlanner(Planner):
             planned: NDArray[Any] = shares(network, batch).flatten(0, 1).numpy()
         users, frames = forecast.rate_bps.shape
         share = np.zeros((users, frames))
-        share[:, : planned.shape[1]] = planned[:users, :frames]
+        share[:, : planned.shape[1]] = planned[:users, :frames] / inflation(forecast)
         # Single precision leaves a file a millionth short, which would be scored as a shortfall.
         carried = (share * forecast.normalised_rate).sum(axis=1, keepdims=True)
         return share / np.where(abs(carried - 1) < 1e-4, carried, 1.0)

@@ -4,6 +4,7 @@ import copy
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NoReturn
 
 from netsim import plugins
@@ -28,7 +29,7 @@ class Recipes:
     """Works out what to train, and finds its faults, without training."""
 
     def __init__(self, study: Study) -> None:
-        self._most_users = max((_most_users(point.scenario) or 0 for point in study.points), default=0)
+        self._points = study.points
         self._models: dict[str, DownlinkModel] = {}
         self._probes: dict[DownlinkModel, Size] = {}
 
@@ -48,13 +49,19 @@ class Recipes:
             found.append(entrant)
         return found
 
+    @cached_property
+    def _largest(self) -> dict[str, int]:
+        """The most users, for each set of points that differ in no other setting."""
+        counts = [(_most_users(point.scenario) or 0, _apart_from_count(point.scenario)) for point in self._points]
+        return {others: count for count, others in sorted(counts)}
+
     def _recipe(self, planner: LearnedPlanner, entrant: Entrant, train: Train, trials: Scenario) -> Recipe:
         samples, epochs = train.samples or planner.samples, train.epochs or planner.epochs
         for name, value in (("samples", samples), ("epochs", epochs), ("batch_size", planner.batch_size)):
             if type(value) is not int or value < 1:
                 raise InputError(f"{name} should be a whole number above 0, not {value!r}")
         # As in the paper, a network meets the most users in training, and then serves for any fewer.
-        largest = {_COUNT: self._most_users} if _most_users(trials) else {}
+        largest = {_COUNT: self._largest[_apart_from_count(trials)]} if _most_users(trials) else {}
         scenario = variant(variant(trials, largest | {"seed": train.seed}, "train"), train.set, "train.set")
         if scenario.downlink is None:
             raise InputError("train.set leaves no downlink to train on")
@@ -161,6 +168,10 @@ def _misfit(planner: LearnedPlanner, size: Size, met: Size) -> str | None:
 def _most_users(scenario: Scenario) -> int | None:
     count = scenario.downlink.users.count if scenario.downlink else None
     return None if count is None else int(extremes(count)[1])
+
+
+def _apart_from_count(scenario: Scenario) -> str:
+    return digest([item for item in _flat(settings_of(scenario)) if item[0] != _COUNT])
 
 
 def _why_not_trained_on(key: str, scenario: Scenario) -> str | None:

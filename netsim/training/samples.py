@@ -83,5 +83,5 @@ class Samples:
 def too_many(count: int, room: int) -> InputError:
     return InputError(
         f"{count:,} training samples of this size won't fit in memory: the limit is about {room:,}. "
-        "Lower train.samples, or train on a smaller scenario with train.set."
+        "Lower train.samples, train on a smaller scenario with train.set, or leave the policy out."
     )

@@ -71,22 +71,20 @@ class Trainer:
     def __init__(self, shown: bool = False) -> None:
         self.shown, self.folder = shown, cache_folder("weights")
         self._trained: dict[str, Trained] = {}
+        self._failures: dict[str, Exception] = {}
         self._digests: dict[str, str] = {}
         self._samples: dict[tuple[str, str], Samples] = {}
 
     def trained(self, recipe: Recipe, label: str) -> Trained:
         key = recipe.key(self._samples_digest(recipe))
+        if key in self._failures:  # at an earlier point of a sweep
+            raise self._failures[key]
         if key not in self._trained:
-            path = self.folder / f"{key}.safetensors"
-            with self._locked(path, label):
-                try:
-                    self._trained[key] = weights.read(path)
-                except InputError:  # not there, or damaged
-                    self._trained[key] = self._train(recipe, label)
-                    try:
-                        weights.write(self._trained[key], path)
-                    except OSError as error:
-                        progress.say(f"The weights can't be cached ({error}). Set NETSIM_CACHE.", self.shown)
+            try:
+                self._trained[key] = self._cached(recipe, label, self.folder / f"{key}.safetensors")
+            except Exception as error:
+                self._failures[key] = error
+                raise
         found = self._trained[key]
         return replace(found, record=replace(found.record, scenario=settings_of(recipe.scenario)))
 
@@ -113,6 +111,17 @@ class Trainer:
                 with contextlib.suppress(OSError), atomic(path) as temporary:
                     temporary.write_text(self._digests[key], "ascii")
         return self._digests[key]
+
+    def _cached(self, recipe: Recipe, label: str, path: Path) -> Trained:
+        with self._locked(path, label):
+            with contextlib.suppress(InputError):  # not there, or damaged
+                return weights.read(path)
+            trained = self._train(recipe, label)
+            try:
+                weights.write(trained, path)
+            except OSError as error:
+                progress.say(f"The weights can't be cached ({error}). Set NETSIM_CACHE.", self.shown)
+            return trained
 
     def _train(self, recipe: Recipe, label: str) -> Trained:
         from netsim.training.loop import fit

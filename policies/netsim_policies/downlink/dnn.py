@@ -70,7 +70,7 @@ class Dnn(netsim.LearnedPlanner):
     """What the supervised and the unsupervised method have in common."""
 
     samples = 4000
-    epochs = 20
+    epochs = 12
 
     def __init__(
         self,

@@ -6,7 +6,8 @@ from torch import Tensor, nn
 import netsim
 
 _NO_RATE = -1e4  # a log rate that no price makes up for
-_LEAST_PART = 0.05
+_LEAST_PART = 0.05  # of a user's largest
+_SPARSE_ROUNDS = 3  # the last ones, so that the prices settle on the plan as it will be
 
 
 class Round(nn.Module):
@@ -37,37 +38,41 @@ class Prices(nn.Module):
 
     def __init__(self, rounds: int) -> None:
         super().__init__()
-        self.rounds = nn.ModuleList(Round(each) for each in torch.logspace(1, 1.8, rounds).tolist())
+        self.rounds = nn.ModuleList(Round(each) for each in torch.logspace(1, 2, rounds).tolist())
 
     def forward(self, batch: netsim.Batch) -> Tensor:
         has_rate, capacity = batch.rate > 0, batch.capacity[:, None]
         time = torch.where(has_rate, 1 / batch.rate, 0.0)  # for the whole file
         merit = torch.where(has_rate, (batch.rate / batch.rate.amax(dim=2, keepdim=True)).log(), _NO_RATE)
-        cut_short = has_rate & (batch.usable < capacity)  # by a deadline: such a frame has a price for its user alone
-        own_price = torch.zeros_like(merit) if cut_short.any() else None
+        # A frame that a deadline cuts short holds only so much of its user's file, if there is another to go to.
+        cut = has_rate & (batch.usable < capacity)
+        cut = cut & (has_rate & ~cut).any(dim=2, keepdim=True)
+        room = torch.where(cut, batch.usable * batch.rate, torch.inf) if cut.any() else None
+
+        def spread(price: Tensor, sharpness: Tensor, sparse: bool) -> Tensor:
+            value = sharpness * (merit - price.gather(1, batch.cell))
+            part = _softmax(value, sparse)
+            if room is None:
+                return part
+            spilt = (part - room).relu()
+            return part - spilt + spilt.sum(dim=2, keepdim=True) * _softmax(value.masked_fill(cut, -torch.inf), sparse)
+
         price = change = torch.zeros_like(batch.load(time))
         for index, step in enumerate(self.rounds):
             assert isinstance(step, Round)
             sharpness = step.log_sharpness.exp()
-            value = merit - price.gather(1, batch.cell)
-            part = _spread(
-                sharpness * (value if own_price is None else value - own_price), len(self.rounds) - index < 4
-            )
+            part = spread(price, sharpness, sparse=len(self.rounds) - index <= _SPARSE_ROUNDS)
             share = part * time
             load = batch.load(share) + 1e-6
             mobile = 1 - batch.load(share * part) / load
             excess = (load / capacity).log().clamp(-2, 2)
             new = (price + step(excess, mobile, sharpness * price, sharpness * change) / sharpness).relu()
             price, change = new, new - price
-            if own_price is not None:
-                over = ((share + 1e-6) / (batch.usable + 1e-6)).log().clamp(-2, 4)
-                own_price = (own_price + 1.5 * over / sharpness).relu() * cut_short
-        value = merit - price.gather(1, batch.cell)
-        return _spread(sharpness * (value if own_price is None else value - own_price), True) * time
+        return spread(price, sharpness, sparse=True) * time
 
 
-def _spread(value: Tensor, sparse: bool) -> Tensor:
-    """[sample, user, frame]: parts of each file. Slivers are dropped at the end, as each would cost a whole slot."""
+def _softmax(value: Tensor, sparse: bool) -> Tensor:
+    """[sample, user, frame]: parts of each file. A `sparse` one has no slivers, each of which would cost a slot."""
     part = value.softmax(dim=2)
     if sparse:
         part = (part - _LEAST_PART * part.amax(dim=2, keepdim=True)).relu()
@@ -79,7 +84,7 @@ class PriceNet(netsim.LearnedPlanner):
     """A network that learns to price each cell's frames: one model for any number of users, cells and frames."""
 
     samples = 100
-    epochs = 20
+    epochs = 10
     batch_size = 5
 
     def __init__(self, rounds: int = 12) -> None:
