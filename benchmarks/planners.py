@@ -46,7 +46,7 @@ CASES = [
 
 
 def show(title, table):
-    print(f"\n{title}\n{table.to_string(float_format='{:.3g}'.format)}", flush=True)
+    print(f"\n{title}\n{table.to_string(float_format='{:.4g}'.format)}", flush=True)
 
 
 def timed(function, *arguments, **options):
