@@ -17,7 +17,7 @@ from netsim.scenario.policies import Train
 from netsim.scenario.schema import Scenario
 from netsim.storage import digest
 from netsim.study.entrants import Entrant, plain_arguments
-from netsim.training.trainer import Recipe, Trainer, settings_of
+from netsim.training.trainer import NOT_IN_SAMPLES, Recipe, Trainer, settings_of
 from netsim.training.weights import digest_of
 from netsim.world.downlink import DownlinkModel
 
@@ -140,8 +140,8 @@ def trained(entrant: Entrant, trainer: Trainer) -> Entrant:
 def describe(label: str, record: Record, trials: Scenario | None = None) -> str:
     size = record.size
     text = (
-        f"{label} was trained on {record.samples:,} samples of {size.users:,} users and {size.frames:,} frames, "
-        f"for {record.epochs:,} epoch{'s' * (record.epochs != 1)} from seed {record.seed}"
+        f"{label} was trained on {record.samples:,} error-free forecasts of up to {size.users:,} users and "
+        f"{size.frames:,} frames, for {record.epochs:,} epoch{'s' * (record.epochs != 1)} from seed {record.seed}"
         f"{' on a GPU' * (record.device != 'cpu')}"
     )
     if trials is None:
@@ -177,6 +177,8 @@ def _apart_from_count(scenario: Scenario) -> str:
 def _why_not_trained_on(key: str, scenario: Scenario) -> str | None:
     if key == "seed":
         return "the samples follow train.seed"
+    if key.removeprefix("downlink.forecast.") in NOT_IN_SAMPLES:
+        return "each sample is one forecast, without errors"
     if key.startswith(("clock", "downlink")) or key in ("uplink", "uplink.cell", *dict(_flat(settings_of(scenario)))):
         return None
     return "it doesn't shape the downlink's forecasts"

@@ -14,7 +14,7 @@ from netsim.policy.batch import Batch
 from netsim.policy.learned import Size
 from netsim.solvers.plan import Plan, solve_plan
 from netsim.world.downlink import DownlinkModel
-from netsim.world.forecast import Forecast, whole_forecast
+from netsim.world.forecast import Forecast, typical_forecast
 
 MAX_VALUES = 50_000_000  # users × frames, over all samples: about 3 GB
 
@@ -29,7 +29,7 @@ class Samples:
         forecasts: list[Forecast] = []
         values = 0
         for trial in range(100 + 20 * count):
-            forecast = whole_forecast(model.world(trial, purpose))
+            forecast = typical_forecast(model.world(trial, purpose))
             if forecast is None or not forecast.rate_bps.any():
                 continue
             forecasts.append(forecast)

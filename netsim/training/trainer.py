@@ -25,6 +25,8 @@ from netsim.world.downlink import DownlinkModel
 if TYPE_CHECKING:
     from netsim.training.samples import Samples
 
+NOT_IN_SAMPLES = ("gain_error_db", "bandwidth_error", "correlation_s", "replan_s")
+"""Keys of `downlink.forecast`."""
 _SAMPLE_SETS_KEPT = 4
 
 
@@ -58,7 +60,8 @@ def settings_of(scenario: Scenario) -> dict[str, Any]:
     parts: dict[str, Any] = {"clock": True, "downlink": True}
     if scenario.uplink and scenario.uplink.cell is not None:
         parts["uplink"] = {"cell", "bandwidth_khz", "duration_s"}
-    data = scenario.model_dump(include=parts, exclude_none=True)
+    unseen: dict[str, Any] = {"downlink": {"forecast": set(NOT_IN_SAMPLES)}}
+    data = scenario.model_dump(include=parts, exclude=unseen, exclude_none=True)
     return dict(json.loads(json.dumps(data, default=lambda value: f"<{type(value).__name__} passed from Python>")))
 
 

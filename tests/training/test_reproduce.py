@@ -29,7 +29,7 @@ def known_needs(monkeypatch):
 
     def train(_, setting, shared, samples):
         needed = 15 * (setting.seed + 1) if shared else 3000 if setting.window_s < 30 else 10**6
-        return Outcome(samples, samples >= needed, 2.0 if shared else 1.0, 0.19, 0.0)
+        return Outcome(samples, samples >= needed, 2.0 if shared else 1.0, 50, 0.19, 0.0)
 
     monkeypatch.setattr(Runs, "_train", train)
 

@@ -52,7 +52,8 @@ def test_a_sweep_over_users_trains_once_at_the_largest(run, plugin, small, train
     results = run(small, [plugin()], sweep={COUNT: [2, 9, {"uniform": [1, 4]}]})
     assert [each.size.users for each in trainings] == [9]
     assert results.about.notes == [
-        "Sharp was trained on 8 samples of 9 users and 8 frames, for 2 epochs from seed 0, otherwise as the trials."
+        "Sharp was trained on 8 error-free forecasts of up to 9 users and 8 frames, for 2 epochs from seed 0, "
+        "otherwise as the trials."
     ]
 
 
@@ -69,6 +70,14 @@ def test_the_training_settings_can_be_swept_and_the_results_name_them(run, plugi
     pd.testing.assert_series_equal(
         run("first/scenario.yaml").trials["planned_time_s"], results.trials["planned_time_s"]
     )
+
+
+def test_under_arrivals_planners_train_on_snapshots_once_for_all_forecast_errors(run, trainings):
+    users = {"arrivals_per_s": 2, "duration_s": 12, "deadline_s": {"uniform": [2, 9]}}
+    scenario = {"downlink": {"users": users, "forecast": {"horizon_s": 5}}}
+    policies = [{"use": name, "train": {"samples": 8, "epochs": 1}} for name in ("dnn-unsupervised", "price-net")]
+    trials = run(scenario, policies, sweep={"downlink.forecast.gain_error_db": [0, 3]}).trials
+    assert len(trainings) == 2 and not trials["undelivered"].any() and trials["transmission_time_s"].nunique() == 4
 
 
 def test_workers_get_the_trained_network_and_give_the_same_numbers(run, plugin, small, trainings):
@@ -91,6 +100,7 @@ def test_training_leaves_torch_as_it_was_and_copies_share_the_weights(plugin, sm
         ({"train": {"set": {"downlink.user.count": 3}}}, "train.set: downlink.user: unknown key. Did you mean 'users'"),
         ({"train": {"set": {COUNT: 0}}}, "at least 1"),
         ({"train": {"set": {"trials": 3}}}, "can have no effect"),
+        ({"train": {"set": {"downlink.forecast.gain_error_db": 3}}}, "without errors"),
         ({"train": {"set": {"seed": 3}}}, "train.seed"),
         ({"train": {"set": {"downlink.cells.power_w": 3}}}, "edge_snr_db fixes"),
         ({"train": {"set": {"downlink": None}}}, "no downlink"),

@@ -27,7 +27,7 @@ def test_the_command_writes_weights_that_plan_as_a_run_would_train_them(run, tra
     policies = [{"use": "price-net", "weights": "w/p.safetensors"}, {"use": "price-net", "train": train, "label": "b"}]
     results = run("pra", policies)
     assert results.trials["planned_time_s"].nunique() == len(trainings) == 1
-    assert "5 samples of 7 users and 30 frames, for 2 epochs from seed 3" in results.about.notes[0]
+    assert "5 error-free forecasts of up to 7 users and 30 frames, for 2 epochs from seed 3" in results.about.notes[0]
 
 
 def test_a_file_brings_its_own_arguments_and_new_weights_are_never_answered_from_old_results(saved, run, small):

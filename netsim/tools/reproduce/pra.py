@@ -145,6 +145,11 @@ def _table(
         f"{epochs} epochs, or no new best in the last {PATIENCE_EPOCHS} epochs and {PATIENCE_STEPS} steps.",
         *_table_claims(table, need),
     ]
+    if len(easy := runs[runs["reached"] & (runs["steps"] <= STEPS_BETWEEN_TESTS)]):
+        notes.append(
+            f"With a window of {' or '.join(map(str, easy['window_s'].unique()))} s, {len(easy)} runs passed their "
+            "very first test. There the target asks for next to no learning, and can't tell the networks apart."
+        )
     shown = table.round({"gap": 3, "overload": 3})
     for name in ("median", "least", "most"):
         shown[name] = table[name].map(lambda value: f"{round(value, 2):g}" if np.isfinite(value) else "not reached")

@@ -37,6 +37,7 @@ class Outcome:
     samples: int
     reached: bool
     epochs: float
+    steps: int
     gap: float
     overload: float
 
@@ -75,14 +76,14 @@ class Runs:
         planner.decay = False  # or else the cap on epochs would change the course of a run
         per_epoch = math.ceil(samples / planner.batch_size)
         patience = max(PATIENCE_EPOCHS, PATIENCE_STEPS / per_epoch)
-        best = Outcome(samples, False, 0.0, math.inf, math.nan)
+        best = Outcome(samples, False, 0.0, 0, math.inf, math.nan)
 
         def watch(scores: Scores) -> bool:
             nonlocal best
             epoch, gap, overload = scores["epoch"], scores["gap"], scores["overload"]
             assert epoch is not None
             if gap is not None and overload is not None and gap < best.gap:
-                best = Outcome(samples, gap < TARGET, epoch, gap, overload)
+                best = Outcome(samples, gap < TARGET, epoch, round(epoch * per_epoch), gap, overload)
             return best.reached or epoch - best.epochs > patience
 
         fit(planner, *self._samples(setting, samples), self.epochs, setting.seed, watch, STEPS_BETWEEN_TESTS)
