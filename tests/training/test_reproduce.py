@@ -44,4 +44,4 @@ def test_table2_finds_the_first_rung_that_is_enough(known_needs):
 def test_table3_says_when_a_claim_does_not_hold(known_needs):
     done = pra.table3(Path("work"))
     assert len(done.tables["epochs_needed"]) == 12
-    assert done.notes[1] == "Does not reproduce: sharing needs fewer epochs. It does in 2 of 6 settings."
+    assert done.notes[1] == "Does not reproduce: sharing needs fewer epochs. It does in 2 of 6 settings, and more in 4."

@@ -158,11 +158,12 @@ def _table(
 
 def _table_claims(table: pd.DataFrame, need: str) -> list[str]:
     shared, unshared = (table[table["sharing"] == each].reset_index() for each in ("with", "without"))
-    fewer = int((shared["median"] < unshared["median"]).sum())
+    fewer, more = int((shared["median"] < unshared["median"]).sum()), int((shared["median"] > unshared["median"]).sum())
+    verdict = "Reproduces in part" if 0 < fewer < len(shared) and not more else _verdict(fewer == len(shared))
     close = int((table["median"] / table["published"]).between(0.5, 2).sum())
     overloaded = int((table["overload"] > _TOLERATED_OVERLOAD).sum())
     notes = [
-        f"{_verdict(fewer == len(shared))}: sharing needs fewer {need}. It does in {fewer} of {len(shared)} settings.",
+        f"{verdict}: sharing needs fewer {need}. It does in {fewer} of {len(shared)} settings, and more in {more}.",
         f"{_verdict(close == len(table))}: the published values. {close} of {len(table)} are within a factor of 2.",
     ]
     if overloaded:
