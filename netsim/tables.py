@@ -50,6 +50,8 @@ class Table:
     headers: list[str]
     has_commas: bool
     """Whether its first rows have commas in numbers. It is then read as text, so that 1.000 is seen as written."""
+    titles: tuple[str, ...] = ()
+    """The headers as they are written."""
 
     @classmethod
     def find(cls, path: Path, fits: Callable[[Collection[str]], bool], wanted: str) -> "Table":
@@ -57,14 +59,15 @@ class Table:
         with opened(path) as file:
             lines = list(itertools.islice(file, _HEADER_WITHIN_LINES))
         for (number, line), delimiter in itertools.product(enumerate(lines, 1), ",;\t|"):
-            headers = [normal(cell) for cell in next(csv.reader([line[:10_000]], delimiter=delimiter), [])]
+            titles = tuple(next(csv.reader([line[:10_000]], delimiter=delimiter), []))
+            headers = [normal(title) for title in titles]
             if fits(headers):
                 cells = (
                     cell
                     for row in csv.reader((each[:10_000] for each in lines[number:]), delimiter=delimiter)
                     for cell in row
                 )
-                return cls(path, delimiter, number, headers, any(re.search(r"\d,\d", cell) for cell in cells))
+                return cls(path, delimiter, number, headers, any(re.search(r"\d,\d", cell) for cell in cells), titles)
         first = next((line.strip() for line in lines if line.strip()), None)
         found = f"Its first line is {first[:120]!r}." if first else "It is empty."
         raise InputError(f"{path} needs a header line with {wanted}. {found}")
@@ -155,7 +158,9 @@ class _DecimalMarks:
             self.point = self.point or (points.index[0], str(points.iloc[0]))
         values = pd.to_numeric(text, errors="coerce").astype(float)
         if (bad := ~np.isfinite(values) & column.notna()).any():
-            raise self.table.fault(bad.idxmax(), f"{name} is {str(column[bad.idxmax()])!r}, which is not a number")
+            written = str(column[bad.idxmax()])
+            kind = "a percentage. Write plain numbers, such as 0.25 for 25%" if "%" in written else "not a number"
+            raise self.table.fault(bad.idxmax(), f"{name} is {written!r}, which is {kind}")
         result: FloatArray = text.astype(float).to_numpy()  # to_numeric may be off in the last digit
         return result
 

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from netsim.cli import options
+from netsim.cli.learning import Mnist
 
 
 def reproduce(
@@ -14,7 +15,7 @@ def reproduce(
     samples: Annotated[int | None, typer.Option(help="The most training samples.")] = None,
     epochs: Annotated[int | None, typer.Option(help="The most training epochs.")] = None,
     channels: Annotated[Path | None, typer.Option(metavar="FILE", help="Replay these uplink channels.")] = None,
-    mnist: Annotated[Path | None, typer.Option(metavar="DIR", help="MNIST's files. Default: download them.")] = None,
+    mnist: Mnist = None,
     schedule: Annotated[str | None, typer.Option(help="The CNN's training schedule: quick or full.")] = None,
     jobs: options.Jobs = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder. Default: results/<name>.")] = None,

@@ -19,7 +19,7 @@ class UplinkRun:
     def __init__(self, env: simpy.Environment, world: UplinkWorld, policy: PowerAllocator) -> None:
         self.env, self.world, self.policy = env, world, policy
         model = world.model
-        self.sample_bits = np.array([task.sample_bits for task in model.config.tasks.values()])[model.task]
+        self.sample_bits = np.array([task.sample_bits for task in model.tasks])[model.task]
         self.energy_mj = np.zeros(len(model.task))
         self.bits = np.zeros(len(model.task))
         """What each device's rate could have carried so far, whether or not it had the data."""
@@ -45,7 +45,8 @@ class UplinkRun:
             self.bits += uplink.rate_bps(power_mw) * uplink.duration_s
 
 
-def view(world: UplinkWorld, block: int, slots: int, uploaded: FloatArray) -> Uplink:
+def view(world: UplinkWorld, block: int, slots: int, uploaded: FloatArray, actual: bool = False) -> Uplink:
+    """With the curves that policies are told, or with the actual ones."""
     model, config = world.model, world.model.config
     new_samples = np.bincount(model.task, uploaded).tolist()
     return Uplink(
@@ -56,8 +57,8 @@ def view(world: UplinkWorld, block: int, slots: int, uploaded: FloatArray) -> Up
         max_samples=frozen(model.max_samples - uploaded),
         task=frozen(model.task),
         tasks=tuple(
-            Task(name, task.a, task.b, task.weight, task.sample_bits, task.initial_samples + new)
-            for (name, task), new in zip(config.tasks.items(), new_samples, strict=True)
+            Task(t.name, *(t.actual if actual else t.told), t.weight, t.sample_bits, t.initial_samples + new)
+            for t, new in zip(model.tasks, new_samples, strict=True)
         ),
         duration_s=slots * model.clock.slot_s,
         bandwidth_hz=config.bandwidth_khz * 1e3,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netsim.arrays import rows
+from netsim.arrays import FloatArray, rows
 from netsim.engine.outcome import Outcome
 from netsim.engine.uplink import UplinkRun, view
 from netsim.solvers.learning import curve, minimise_worst_error
@@ -11,7 +11,7 @@ from netsim.world.uplink import UplinkWorld
 
 def score(run: UplinkRun) -> Outcome:
     model, config = run.world.model, run.world.model.config
-    a, b, weight, initial = np.array([(t.a, t.b, t.weight, t.initial_samples) for t in config.tasks.values()]).T
+    a, b, weight, initial = np.array([(*t.actual, t.weight, t.initial_samples) for t in model.tasks]).T
     whole = np.floor(run.uploaded * (1 + 1e-12))  # a device given just the power for its last sample does send it
     devices = rows(
         device=np.arange(len(whole)),
@@ -27,11 +27,33 @@ def score(run: UplinkRun) -> Outcome:
         "objective": curve(weight * a, b, initial + np.bincount(model.task, run.uploaded)).max(),
         "sum_rate_bps": devices["rate_bps"].sum(),
     }
-    return Outcome(scores, {"devices": devices})
+    drained = np.unique(model.task[whole >= model.max_samples])
+    notes = [f"Task {model.tasks[each].name}: a device uploaded all its data (max_samples)." for each in drained]
+    outcome = Outcome(scores, {"devices": devices}, notes)
+    if config.measure:
+        _measure(run.world, samples, outcome)
+    return outcome
+
+
+def _measure(world: UplinkWorld, samples: FloatArray, outcome: Outcome) -> None:
+    """In a trial all policies take from the same shuffle of the data, so their errors are paired."""
+    errors, keys = {}, list[str]()
+    for task, count in zip(world.model.tasks, samples, strict=True):
+        trainer = task.trainer
+        assert trainer
+        seed = world.model.seed, world.streams.trial, keys.count(trainer.key)  # two tasks of one kind are independent
+        keys.append(trainer.key)
+        errors[f"{task.name}.measured_error"] = trainer.error(int(count), seed)
+        if count >= trainer.size:
+            outcome.notes.append(
+                f"Task {task.name}: in some runs its devices uploaded all the data that there is. measured_error then "
+                f"uses the {trainer.size:,} samples of {trainer.name}, while the formula counts all that could be sent."
+            )
+    outcome.scores |= {"measured_error": max(errors.values())} | (errors if len(errors) > 1 else {})
 
 
 def bounds(world: UplinkWorld) -> Outcome:
     model = world.model
-    problem = view(world, 0, model.slots, np.zeros(len(model.task))).learning_problem()
+    problem = view(world, 0, model.slots, np.zeros(len(model.task)), actual=True).learning_problem()
     known = problem.one_device_a_task and model.block_slots == model.slots
     return Outcome({"objective_bound": problem.objective(minimise_worst_error(problem)) if known else np.nan})

@@ -1,7 +1,8 @@
 """The schema of the uplink. Defaults are those of the paper by Wang et al."""
 
+import glob
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,22 +11,70 @@ from netsim.scenario.fields import KeyedError, Random, Section, Whole, always_be
 from netsim.scenario.propagation import LogDistance, PathLoss
 
 MAX_DEVICES = 2_000
-PATHS = ("uplink.channels",)
-CODE = ("uplink.path_loss",)
-ALTERNATIVES = {"uplink.devices.*": [{"path_loss_db"}, {"distance_m"}]}
+LEAST_TO_EXTRAPOLATE = 20
+CLASSIFIERS = ("cnn-mnist", "svm-digits")
+PATHS = ("uplink.channels", "uplink.mnist", "uplink.tasks.*.curve")
+CODE = ("uplink.path_loss", "uplink.tasks.*.classifier")
+ALTERNATIVES = {
+    "uplink.devices.*": [{"path_loss_db"}, {"distance_m"}],
+    "uplink.tasks.*": [{"a", "b"}, {"curve", "first"}],
+}
 
 
-class Task(Section):
-    a: Annotated[float, positive(1e6)]
-    """The task's error with v samples is a × v^-b."""
-    b: Annotated[float, positive(10)]
+class Curve(Section):
+    a: Annotated[float, positive(1e6)] | None = None
+    """The error with v samples is a × v^-b."""
+    b: Annotated[float, positive(10)] | None = None
     """See `a`."""
-    sample_bits: Annotated[float, between(1, 1e15)]
-    """The size of one training sample."""
+    curve: Annotated[str, Field(min_length=1)] | None = None
+    """A table `samples,error` to fit a and b to, in place of giving them."""
+    first: Annotated[Whole, between(3, 10**6)] | None = None
+    """Fit only this many of the curve's smallest sample counts."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.curve and (self.a or self.b):
+            raise KeyedError("curve", "give either a and b or a curve, not both")
+        if self.first and not self.curve:
+            raise KeyedError("first", "there is no curve to take the first points of")
+        return self
+
+
+class Task(Curve):
+    classifier: Annotated[str, Field(min_length=1)] | None = None
+    """What `uplink.measure` trains: `cnn-mnist`, `svm-digits` or `file.py:Class`. Without `a` and `b` or a `curve`,
+    they are extrapolated by training it on the initial samples."""
+    actual: Curve | None = None
+    """The curve that scores and bounds use, where it differs from the one that policies are told."""
+    sample_bits: Annotated[float, between(1, 1e15)] | None = None
+    """The size of one training sample. By default it follows from the classifier's data."""
     weight: Annotated[float, positive(1e6)] = 1.0
     """The factor on this task's error in `objective`."""
     initial_samples: Annotated[Whole, between(0, 10**12)] = 0
     """Samples that the edge has before any upload."""
+
+    @property
+    def extrapolated(self) -> bool:
+        return not (self.a or self.curve)
+
+    def needs_data(self, measure: bool) -> bool:
+        return measure or self.extrapolated or self.sample_bits is None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.a is None) != (self.b is None):
+            raise KeyedError("a" if self.a is None else "b", "this key is needed: a and b go together")
+        if self.extrapolated and not self.classifier:
+            raise ValueError("a task needs a and b, or a curve, or a classifier")
+        if self.sample_bits is None and not self.classifier:
+            raise KeyedError("sample_bits", "this key is needed, as there is no classifier whose data would give it")
+        if self.extrapolated and self.initial_samples < LEAST_TO_EXTRAPOLATE:
+            raise KeyedError(
+                "initial_samples",
+                f"extrapolating a and b takes at least {LEAST_TO_EXTRAPOLATE} initial samples. Otherwise give a and b, "
+                "or a curve",
+            )
+        return self
 
 
 class Device(Section):
@@ -68,8 +117,8 @@ class Uplink(Section):
     path_loss: PathLoss = LogDistance()
     """The loss by distance, for devices with `distance_m`."""
     tasks: Annotated[dict[str, Task], Field(min_length=1)] = {
-        "cnn": Task(a=7.3, b=0.69, weight=1.0, sample_bits=6276, initial_samples=300),
-        "svm": Task(a=5.2, b=0.72, weight=1.2, sample_bits=324, initial_samples=200),
+        "cnn": Task(a=7.3, b=0.69, weight=1.0, sample_bits=6276, initial_samples=300, classifier="cnn-mnist"),
+        "svm": Task(a=5.2, b=0.72, weight=1.2, sample_bits=324, initial_samples=200, classifier="svm-digits"),
     }
     """The learning tasks by name."""
     devices: Annotated[list[Device], Field(min_length=1)] = [
@@ -77,6 +126,12 @@ class Uplink(Section):
         Device.model_validate({"task": "svm"}),
     ]
     """The machine-type devices."""
+    measure: bool = False
+    """Whether to train each task's classifier on the samples collected, which gives `measured_error`."""
+    mnist: Annotated[str, Field(min_length=1)] | None = None
+    """The folder with MNIST's four files, for `cnn-mnist`. By default they are downloaded once."""
+    schedule: Literal["quick", "full"] = "quick"
+    """How `cnn-mnist` is trained: `quick` takes seconds, and `full`, the paper's, about nine minutes."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -90,6 +145,8 @@ class Uplink(Section):
             raise KeyedError("devices", f"no device uploads for the task {idle[0]!r}")
         if (count := sum(device.count for device in self.devices)) > MAX_DEVICES:
             raise KeyedError("devices", f"{count:,} devices are more than the limit of {MAX_DEVICES:,}")
+        if self.measure and (lacking := [name for name, task in self.tasks.items() if not task.classifier]):
+            raise KeyedError(f"tasks.{lacking[0]}", "uplink.measure trains every task, so this one needs a classifier")
         if self.channels and self.coherence_s and self.coherence_s < self.duration_s:
             raise KeyedError("coherence_s", "`channels` holds one draw a trial, so it can't be drawn again")
         return self
@@ -103,3 +160,12 @@ class Uplink(Section):
             )
         if all(device.distance_m is None for device in self.devices):
             yield "uplink.path_loss", "no device has a distance_m"
+        for name, task in self.tasks.items():
+            if not task.needs_data(self.measure):
+                yield f"uplink.tasks.{glob.escape(name)}.classifier", "it is trained only with uplink.measure: true"
+        cnns = [task for task in self.tasks.values() if task.classifier == "cnn-mnist"]
+        untrained = "no task trains cnn-mnist (see uplink.measure)"
+        if not any(task.needs_data(self.measure) for task in cnns):
+            yield "uplink.mnist", untrained
+        if not any(self.measure or task.extrapolated for task in cnns):
+            yield "uplink.schedule", untrained

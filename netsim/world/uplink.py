@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from netsim import progress
 from netsim.arrays import FloatArray, frozen
 from netsim.errors import InputError, blaming
-from netsim.radio import from_db, mrc_gain
+from netsim.radio import from_db, mrc_gain, shannon_bps, uplink_sinr
 from netsim.scenario.schema import Scenario
 from netsim.storage import file_digest
 from netsim.tables import read_numbers
+from netsim.tasks.curves import LONG_S, duration
+from netsim.tasks.resolved import Pending, Task
 from netsim.world import path_loss
 from netsim.world.draws import Streams
 
@@ -38,19 +41,56 @@ class UplinkModel:
         self.slots = self.clock.slots(config.duration_s)
         self.block_slots = min(self.clock.slots(config.coherence_s or config.duration_s), self.slots)
         self.replayed: Channels | None = None
-        self.inputs: list[Any] = [self.clock.model_dump(), config.model_dump(exclude={"cell", "channels"})]
-        """All that determines its trials, but for the seed."""
+        self._pending = [Pending(name, config) for name in config.tasks]
+        self._tasks: tuple[Task, ...] = ()
+        settings = config.model_dump(exclude={"cell", "channels", "tasks", "mnist", "schedule"})
+        self._inputs: list[Any] = [self.clock.model_dump(), settings]
         if config.channels:
             trials = scenario.first_trial + scenario.trials
             with blaming("uplink.channels"):
                 self.replayed = read_channels(Path(config.channels), (trials, len(self.task), config.antennas))
-            self.inputs.append(file_digest(Path(config.channels)))
+            self._inputs.append(file_digest(Path(config.channels)))
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        self.prepare(shown=False)
+        return self._tasks
+
+    @property
+    def inputs(self) -> list[Any]:
+        """All that determines its trials, but for the seed."""
+        return [*self._inputs, [task.inputs for task in self.tasks]]
+
+    @property
+    def code(self) -> list[Any]:
+        """The classes of users' classifiers, which workers need."""
+        return [type(task.trainer.classifier) for task in self.tasks if task.trainer]
 
     def prepare(self, shown: bool) -> None:
         """Slow work that all trials share. It comes after all input has been checked, and before `inputs` is read."""
+        if self._pending:
+            self._tasks = tuple(each.resolve(self.seed, shown) for each in self._pending)
+            self.notes = (*self.notes, *(note for each in self._pending for note in each.notes))
+            self._pending = []  # workers have no use for them
 
     def announce(self, runs: int, shown: bool) -> None:
         """Tell the user what to expect of this many (trial, policy) runs, which are about to start."""
+        if not (self.config.measure and runs and shown):
+            return
+        config = self.config
+        power_mw = np.full(len(self.task), config.power_budget_mw / len(self.task))
+        rate_bps = shannon_bps(config.bandwidth_khz * 1e3, uplink_sinr(self.world(0).gain(0), self.noise_mw, power_mw))
+        typical_bits = np.bincount(self.task, rate_bps * config.duration_s)
+        seconds = runs * sum(
+            task.trainer.seconds(task.initial_samples + int(bits / task.sample_bits))
+            for task, bits in zip(self.tasks, typical_bits, strict=True)
+            if task.trainer
+        )
+        if seconds > LONG_S:
+            progress.say(
+                f"Measuring takes up to {runs * len(self.tasks):,} trainings: about {duration(seconds)} on one core, "
+                "shared among the workers. Trainings from earlier runs are reused, and a stopped run carries on."
+            )
 
     def world(self, trial: int) -> "UplinkWorld":
         return UplinkWorld(self, Streams(self.seed, trial))

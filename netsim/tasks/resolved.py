@@ -1,0 +1,89 @@
+"""A scenario's tasks as numbers: the curve that policies are told, the one that scores them, and what to train."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from netsim.errors import InputError, blaming
+from netsim.scenario import uplink as schema
+from netsim.tasks.curves import extrapolate
+from netsim.tasks.fitting import Fit, fit_file
+from netsim.tasks.trainer import Named, Trainer, find
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    told: tuple[float, float]
+    """a and b."""
+    actual: tuple[float, float]
+    weight: float
+    sample_bits: float
+    initial_samples: int
+    trainer: Trainer | None = field(repr=False)
+    """Only if it is measured."""
+
+    @property
+    def inputs(self) -> list[object]:
+        numbers = [self.told, self.actual, self.weight, self.sample_bits, self.initial_samples]
+        return [self.name, *numbers, self.trainer and self.trainer.key]
+
+
+class Pending:
+    """A task whose files have been read and whose code has been found. Its data and training wait for `resolve`."""
+
+    def __init__(self, name: str, uplink: schema.Uplink) -> None:
+        self.name, self.config, self.measure = name, uplink.tasks[name], uplink.measure
+        self.key = f"uplink.tasks.{name}"
+        self.notes: list[str] = []
+        self.told = self._fitted(self.config, self.key, "")
+        self.actual = self._fitted(self.config.actual or schema.Curve(), f"{self.key}.actual", "actual ")
+        self.named: Named | None = None
+        if classifier := self.config.classifier:
+            used = self.config.needs_data(self.measure)
+            with blaming("uplink.mnist" if classifier == "cnn-mnist" else f"{self.key}.classifier"):
+                named = find(classifier, uplink.mnist if used else None, uplink.schedule)
+            self.named = named if used else None
+
+    def resolve(self, seed: int, shown: bool) -> Task:
+        try:
+            return self._resolve(seed, shown)
+        except InputError as error:
+            raise InputError(f"{self.key}: {error}") from error.__cause__
+
+    def _resolve(self, seed: int, shown: bool) -> Task:
+        config, (a, b), bits = self.config, self.told, self.config.sample_bits
+        trainer = self.named.load() if self.named else None
+        if trainer:
+            bits = self._bits(trainer)
+            if config.initial_samples > trainer.size and (self.measure or config.extrapolated):
+                raise InputError(
+                    f"initial_samples is more than the {trainer.size:,} that {trainer.name} has to train on"
+                )
+            if config.extrapolated:
+                fit = extrapolate(trainer, config.initial_samples, seed, shown)
+                self._note(fit, f"curve is extrapolated from {config.initial_samples:,} samples")
+                a, b = fit.a, fit.b
+        assert a and b and bits
+        actual = self.actual[0] or a, self.actual[1] or b
+        measured = trainer if self.measure else None
+        return Task(self.name, (a, b), actual, config.weight, bits, config.initial_samples, measured)
+
+    def _bits(self, trainer: Trainer) -> float:
+        given, own = self.config.sample_bits, trainer.data.sample_bits
+        if own and given != own:
+            instead = f", but sample_bits is {given:,.15g}" if given else ""
+            self.notes.append(f"Task {self.name}: a sample of {trainer.name} takes {own:,} bits{instead}.")
+        if bits := given or own:
+            return float(bits)
+        raise InputError("give sample_bits, as the samples are not a dense array of numbers")
+
+    def _fitted(self, config: schema.Curve, key: str, which: str) -> tuple[float | None, float | None]:
+        if not config.curve:
+            return config.a, config.b
+        with blaming(f"{key}.curve"):
+            fit = fit_file(config.curve, config.first)
+        self._note(fit, f"{which}curve is fitted to {Path(config.curve).name}")
+        return fit.a, fit.b
+
+    def _note(self, fit: Fit, source: str) -> None:
+        self.notes.append(" ".join([f"Task {self.name}: its {source}: {fit}.", *fit.doubts]))
