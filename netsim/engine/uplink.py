@@ -1,5 +1,6 @@
 """The uplink's SimPy process: one allocation for each block of constant channels."""
 
+from importlib import import_module
 from time import perf_counter
 
 import numpy as np
@@ -24,6 +25,8 @@ class UplinkRun:
         self.bits = np.zeros(len(model.task))
         """What each device's rate could have carried so far, whether or not it had the data."""
         self.decision_time_s = 0.0
+        if len(model.task) > len(model.tasks):
+            import_module("netsim.solvers.descent")  # compiled now, so that no decision's time includes that
         env.process(self._upload())
 
     @property

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.jit import jit
-from netsim.radio import cross_gain, uplink_sinr
+from netsim.radio import uplink_sinr
 from netsim.solvers.power import equal_powers, least_powers
 
 
@@ -56,15 +55,13 @@ def minimise_worst_error(problem: LearningProblem) -> FloatArray:
     """Powers in mW, [device]: the global optimum with one device a task, and the best of some local ones otherwise."""
     if problem.one_device_a_task:
         return _solve_split(problem, np.ones(len(problem.task)))
-    own = problem.gain.diagonal() * np.minimum(problem.cap_mw, problem.budget_mw)
-    strongest = np.array([own[problem.task == task].max() for task in range(len(problem.b))])[problem.task] == own
-    alone = _solve_split(problem, strongest / np.bincount(problem.task, strongest)[problem.task])
-    equal = equal_powers(problem.budget_mw, problem.cap_mw)
-    found = [equal, alone]
-    for start in (equal, 0.9 * alone + 0.1 * equal):
-        uploads = problem.uploads(local := _descend(problem, start)) + 1e-30
-        found += [local, _solve_split(problem, uploads / np.bincount(problem.task, uploads)[problem.task])]
-    return min(found, key=problem.objective)
+    from netsim.solvers.descent import search  # only now, as compiling it takes seconds
+
+    best = min(search(problem), equal_powers(problem.budget_mw, problem.cap_mw), key=problem.objective)
+    # The search settles how each task's devices share its samples. Given that, the exact optimum is known.
+    uploads = problem.uploads(best) + 1e-30
+    split = uploads / np.bincount(problem.task, uploads)[problem.task]
+    return min(_solve_split(problem, np.where(split > 1e-7, split, 0)), best, key=problem.objective)
 
 
 def _solve_split(problem: LearningProblem, split: FloatArray) -> FloatArray:
@@ -102,51 +99,3 @@ def _search_level(gain: FloatArray, budget_mw: float, per_device: FloatArray) ->
         else:
             low = level
     return best
-
-
-def _descend(problem: LearningProblem, start_mw: FloatArray) -> FloatArray:
-    """A local optimum by SLSQP, on the variables [power / budget, nats credited to capped devices, log level]."""
-    count, tasks = len(start_mw), len(problem.b)
-    gain = problem.gain * problem.budget_mw
-    cross = cross_gain(gain)
-    capped = np.isfinite(problem.max_samples)
-    credits = int(capped.sum())
-    samples = (problem.task == np.arange(tasks)[:, None]) * problem.samples_per_nat
-    free, credited = samples * ~capped, samples[:, capped]
-    most_nats = (problem.max_samples / problem.samples_per_nat)[capped]
-
-    def state(z: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
-        received, interference = gain @ z[:count] + 1, cross @ z[:count] + 1
-        nats = np.log(received / interference)
-        return received, interference, nats, problem.initial_samples + free @ nats + credited @ z[count:-1] + 1e-9
-
-    def slack(z: FloatArray) -> FloatArray:
-        *_, nats, total = state(z)
-        level = z[-1] - np.log(problem.scale) + problem.b * np.log(total)
-        return np.concatenate([level, nats[capped] - z[count:-1], [1 - z[:count].sum()]])
-
-    def slack_gradient(z: FloatArray) -> FloatArray:
-        received, interference, _, total = state(z)
-        d_nats = gain / received[:, None] - cross / interference[:, None]
-        gradient = np.zeros((tasks + credits + 1, len(z)))
-        gradient[:tasks, :-1] = (problem.b / total)[:, None] * np.hstack([free @ d_nats, credited])
-        gradient[:tasks, -1] = 1
-        gradient[tasks:-1, :-1] = np.hstack([d_nats[capped], -np.eye(credits)])
-        gradient[-1, :count] = -1
-        return gradient
-
-    nats = (problem.uploads(start_mw) / problem.samples_per_nat)[capped]
-    start = np.concatenate([start_mw / problem.budget_mw, nats, [np.log(problem.objective(start_mw))]])
-    caps = np.minimum(problem.cap_mw / problem.budget_mw, 1)
-    downhill = np.eye(1, len(start), len(start) - 1)[0]
-    result = minimize(
-        lambda z: z[-1],
-        start,
-        jac=lambda _: downhill,
-        method="SLSQP",
-        bounds=[*((0, most) for most in (*caps, *most_nats)), (None, None)],
-        constraints={"type": "ineq", "fun": slack, "jac": slack_gradient},
-        options={"maxiter": 300, "ftol": 1e-9},
-    )
-    fraction: FloatArray = np.clip(np.nan_to_num(result.x[:count]), 0, caps)
-    return fraction * (problem.budget_mw / max(fraction.sum(), 1.0))

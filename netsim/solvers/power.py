@@ -1,10 +1,14 @@
 """Power control with interference. Gains are G[k, l] over the noise power, so that a power in mW gives an SINR."""
 
+import numba
 import numpy as np
 from scipy.optimize import brentq
 
 from netsim.arrays import FloatArray
 from netsim.jit import jit
+from netsim.radio import cross_gain
+
+_FASTER_BY_LAPACK = 150  # devices
 
 
 @jit()
@@ -15,11 +19,16 @@ def least_powers(gain: FloatArray, sinr: FloatArray, budget_mw: float, cap_mw: F
     M-matrix, which is when elimination without pivoting meets only positive pivots.
     """
     count = len(sinr)
+    for k in range(count):
+        if not sinr[k] / gain[k, k] <= min(budget_mw, cap_mw[k]):
+            return False
+    if count > _FASTER_BY_LAPACK:
+        with numba.objmode(fits="boolean"):
+            fits = _least_powers_of_many(gain, sinr, budget_mw, cap_mw, power)
+        return fits  # noqa: RET504  (numba allows no return inside the block)
     system = np.empty((count, count + 1))
     for k in range(count):
         need = sinr[k] / gain[k, k]
-        if not need <= min(budget_mw, cap_mw[k]):
-            return False
         for j in range(count):
             system[k, j] = -need * gain[k, j]
         system[k, k], system[k, count] = 1.0, need
@@ -41,6 +50,25 @@ def least_powers(gain: FloatArray, sinr: FloatArray, budget_mw: float, cap_mw: F
         if not (power[k] <= cap_mw[k] and total <= budget_mw):
             return False
     return True
+
+
+def _least_powers_of_many(
+    gain: FloatArray, sinr: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray
+) -> bool:
+    """It solves for the senders' interference plus noise, which is at least 1 if the targets can be met.
+
+    If they can't, some come out negative, so rounding can't confuse the two.
+    """
+    power[:] = sinr / gain.diagonal()
+    sending = np.flatnonzero(power)
+    system = (gain if len(sending) == len(gain) else gain[sending][:, sending]) * -power[sending]
+    np.fill_diagonal(system, 1.0)
+    try:
+        interference = np.linalg.solve(system, np.ones(len(sending)))
+    except np.linalg.LinAlgError:
+        return False
+    power[sending] *= interference
+    return bool((interference > 0.5).all() and (power <= cap_mw).all() and power.sum() <= budget_mw)
 
 
 def equal_powers(budget_mw: float, cap_mw: FloatArray) -> FloatArray:
@@ -87,7 +115,18 @@ def _balance(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArr
 def raise_sum_rate(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArray:
     """A local maximum of the sum rate, by difference-of-convex programming from equal powers."""
     cap_mw = np.minimum(cap_mw, budget_mw)
-    return _climb(np.array(gain, float, order="C"), budget_mw, cap_mw, equal_powers(budget_mw, cap_mw))
+    power = equal_powers(budget_mw, cap_mw)
+    for _ in range(200):
+        # Most of many devices fall silent early, and the steps are far cheaper without them.
+        power[power < 1e-20 * power.max()] = 0
+        on = np.flatnonzero(power)
+        among, sending = np.array(gain[on][:, on], float, order="C"), power[on]
+        cross = cross_gain(among)
+        done = _climb(among.diagonal().copy(), cross, cross.T.copy(), budget_mw, cap_mw[on], sending)
+        power[on] = sending
+        if done:
+            break
+    return power
 
 
 @jit()
@@ -109,31 +148,39 @@ def _spend(weight: FloatArray, price: FloatArray, budget_mw: float, cap_mw: Floa
             shadow = (low + high) / 2
 
 
-@jit("float64[::1](float64[:, ::1], float64, float64[::1], float64[::1])")
-def _climb(gain: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray) -> FloatArray:
-    """The sum rate is Σ log(received) - Σ log(interference). Each step replaces the second sum by its tangent and
-    the first by Jensen's lower bound. That has a closed-form maximum, and the sum rate never falls.
+@jit("boolean(float64[::1], float64[:, ::1], float64[:, ::1], float64, float64[::1], float64[::1])")
+def _climb(
+    own: FloatArray, into: FloatArray, out_of: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray
+) -> bool:
+    """Up to 200 steps on `power`, and whether it has settled. `into` is the cross gain, and `out_of` its transpose.
+
+    The sum rate is Σ log(received) - Σ log(interference). Each step replaces the second sum by its tangent and the
+    first by Jensen's lower bound. That has a closed-form maximum, and the sum rate never falls.
     """
     count = len(power)
-    weight, price = np.empty(count), np.empty(count)
+    weight, price, interference = np.empty(count), np.empty(count), np.empty(count)
     previous = -np.inf
-    for _ in range(20_000):
-        weight[:], price[:], sum_rate = 0.0, 0.0, 0.0
+    for _ in range(200):
+        weight[:], price[:], interference[:], sum_rate = 0.0, 0.0, 1.0, 0.0
+        for j in range(count):
+            sent = power[j]
+            for k in range(count):
+                interference[k] += out_of[j, k] * sent
         for k in range(count):
-            interference = 1.0
+            signal = own[k] * power[k]
+            sum_rate += np.log1p(signal / interference[k])
+            per_received, per_interference = 1 / (signal + interference[k]), 1 / interference[k]
+            weight[k] += own[k] * per_received
             for j in range(count):
-                interference += gain[k, j] * power[j] * (j != k)
-            signal = gain[k, k] * power[k]
-            sum_rate += np.log1p(signal / interference)
-            per_received, per_interference = 1 / (signal + interference), 1 / interference
-            for j in range(count):
-                weight[j] += gain[k, j] * power[j] * per_received
-                price[j] += gain[k, j] * per_interference * (j != k)
+                weight[j] += into[k, j] * per_received
+                price[j] += into[k, j] * per_interference
         if sum_rate - previous <= 1e-13 * sum_rate:
-            break
+            return True
         previous = sum_rate
+        for k in range(count):
+            weight[k] *= power[k]
         _spend(weight, price, budget_mw, cap_mw, power)
         for k in range(count):
             if power[k] < 1e-60 * budget_mw:  # denormal numbers would slow every later step
                 power[k] = 0.0
-    return power
+    return False

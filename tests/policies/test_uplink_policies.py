@@ -131,12 +131,13 @@ def test_water_filling_by_hand():
     assert water_fill(gain * 1e-20, 3, np.full(3, np.inf)) == pytest.approx([3, 0, 0])
 
 
-def test_max_min_is_the_dominant_eigenvector_of_the_extended_coupling_matrix(model):
-    gain = model(one_device_a_task(7, 60, 0), "uplink").world(0).gain(0) / 10**-8.7
-    top = np.column_stack([gain - np.diag(gain.diagonal()), np.ones(7)]) / gain.diagonal()[:, None]
+@pytest.mark.parametrize("count", [7, 160])
+def test_max_min_is_the_dominant_eigenvector_of_the_extended_coupling_matrix(model, count):
+    gain = model(one_device_a_task(count, 60, 0), "uplink").world(0).gain(0) / 10**-8.7
+    top = np.column_stack([gain - np.diag(gain.diagonal()), np.ones(count)]) / gain.diagonal()[:, None]
     values, vectors = np.linalg.eig(np.vstack([top, top.sum(axis=0) / 20]))
     vector = vectors[:, values.real.argmax()].real
-    assert balance_sinr(gain, 20.0, np.full(7, np.inf)) == pytest.approx(vector[:-1] / vector[-1], rel=1e-9)
+    assert balance_sinr(gain, 20.0, np.full(count, np.inf)) == pytest.approx(vector[:-1] / vector[-1], rel=1e-9)
 
 
 def test_sum_rate_ends_where_no_shift_of_power_helps(model, run):
@@ -146,3 +147,39 @@ def test_sum_rate_ends_where_no_shift_of_power_helps(model, run):
     for giver, taker in itertools.permutations(range(7), 2):
         shift = min(0.01, power[giver], 6 - power[taker]) * (np.eye(7)[taker] - np.eye(7)[giver])
         assert uplink.rate_bps(power + shift).sum() <= uplink.rate_bps(power).sum() * (1 + 1e-8)
+
+
+def four_tasks(count, antennas, **device):
+    tasks = one_device_a_task(4, 50, 100)["uplink"]["tasks"]
+    devices = [{"task": name, "count": count // 4, **device} for name in tasks]
+    return {"uplink": {"antennas": antennas, "tasks": tasks, "devices": devices}}
+
+
+@pytest.mark.parametrize(
+    ("antennas", "device"),
+    [(4, {}), (20, {"distance_m": {"uniform": [20, 150]}}), (20, {"max_power_mw": 1.5}), (8, {"max_samples": 60})],
+)
+def test_with_20_devices_for_4_tasks_lcpa_is_as_good_as_the_papers_algorithm(run, antennas, device):
+    trials = run(four_tasks(20, antennas, **device), ["lcpa", "lcpa-mm"], trials=4).trials
+    objective = trials.pivot(index="trial", columns="policy", values="objective")
+    assert (objective["lcpa"] <= objective["lcpa-mm"] * 1.001).all()
+
+
+def test_lcpa_spends_nothing_on_a_device_without_data(run):
+    devices = [{"task": "cnn", "max_samples": 0, "path_loss_db": 80}, {"task": "cnn"}, {"task": "svm"}]
+    power = run({"uplink": {"devices": devices}}, ["lcpa"]).devices["power_mw"]
+    assert (power[0], power.sum()) == (0, pytest.approx(20))
+
+
+def test_lcpa_leads_with_hundreds_of_capped_devices(run):
+    scenario = four_tasks(200, 32, distance_m={"uniform": [20, 150]}, max_power_mw=1, max_samples=200)
+    objective = run(scenario, [name for name in ALL if name != "lcpa-mm"]).trials["objective"]
+    assert objective[0] < objective[1:].min()
+
+
+def test_with_many_devices_lcpa_levels_the_tasks_that_send(run):
+    scenario = one_device_a_task(160, 60, 0)
+    results, tasks = run(scenario, ["lcpa"]), pd.DataFrame(scenario["uplink"]["tasks"].values())
+    errors = tasks["weight"] * tasks["a"] * (results.devices["rate_bps"] * 5 / tasks["sample_bits"]) ** -tasks["b"]
+    assert errors.tolist() == pytest.approx([results.trials["objective"][0]] * 160)
+    assert results.devices["power_mw"].sum() == pytest.approx(20)
