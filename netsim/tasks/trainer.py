@@ -1,6 +1,7 @@
 """A classifier with its data loaded, whose trainings are each done once and kept."""
 
 import inspect
+import os
 import pickle
 import time
 import zlib
@@ -36,7 +37,7 @@ class Named:
     name: str
     classifier: Classifier
     code: str
-    """The digest of a user's source."""
+    """The digest of a user's source, and of what its constructor stored."""
 
     def load(self) -> "Trainer":
         with _blamed(self.name, "can't load its data"):
@@ -62,7 +63,8 @@ def find(classifier: str | type[Classifier], mnist: str | Path | None = None, sc
     if not (inspect.isclass(code.value) and issubclass(code.value, Classifier)):
         raise InputError(f"{classifier} should be a subclass of netsim.tasks.Classifier")
     with _blamed(code.value.__name__, "can't be made"):
-        return Named(code.value.__name__, code.value(), code.digest)
+        made = code.value()
+    return Named(code.value.__name__, made, digest(code.digest, plugins.state_digest(vars(made))))
 
 
 class Trainer:
@@ -88,7 +90,7 @@ class Trainer:
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
             except OSError as error:
-                raise InputError(f"trainings can't be kept ({error}). Set NETSIM_CACHE to a writable folder.") from None
+                raise InputError(f"trainings can't be kept ({error}). Set NETSIM_TRAININGS to a folder.") from None
             with FileLock(path.with_suffix(".lock")):  # whoever comes second waits for the first one's result
                 if not path.is_file():
                     result = self._train(samples, seed)
@@ -124,7 +126,8 @@ class Trainer:
             return train_and_test(self.classifier, data, seed, self.classifier.schedule)
 
     def _path(self, samples: int, seed: Seed) -> Path:
-        return cache_folder("trainings") / self.key / f"{'-'.join(map(str, (min(samples, self.size), *seed)))}.txt"
+        folder = Path(os.environ.get("NETSIM_TRAININGS") or cache_folder("trainings"))
+        return folder / self.key / f"{'-'.join(map(str, (min(samples, self.size), *seed)))}.txt"
 
     # A worker may have neither our disk nor a network, so the data goes along, compressed once.
     def __getstate__(self) -> dict[str, Any]:

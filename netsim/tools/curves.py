@@ -52,7 +52,7 @@ def save_fit(fit: Fit, title: str, out: Path) -> pd.DataFrame:
     return table
 
 
-def draw_fit(axes: Any, fit: Fit, colour: str, name: str = "", marker: str = "o", line: str = "-") -> None:
+def draw_fit(axes: Any, fit: Fit, colour: str, name: str = "", marker: str = "o") -> None:
     """Points that weren't fitted are hollow."""
     look, count = {"color": colour, "marker": marker, "linestyle": ""}, fit.fitted
     axes.plot(fit.samples[:count], fit.error[:count], label=name or "fitted points", **look)
@@ -61,7 +61,7 @@ def draw_fit(axes: Any, fit: Fit, colour: str, name: str = "", marker: str = "o"
             fit.samples[count:], fit.error[count:], fillstyle="none", label=None if name else "not fitted", **look
         )
     between = np.geomspace(fit.samples[0], fit.samples[-1], 100)
-    axes.plot(between, fit(between), line, color=colour, linewidth=1, label=f"a = {fit.a:.3g}, b = {fit.b:.3g}")
+    axes.plot(between, fit(between), color=colour, linewidth=1, label=f"a = {fit.a:.3g}, b = {fit.b:.3g}")
 
 
 def label_curves(axes: Any, title: str) -> None:

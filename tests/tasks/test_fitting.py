@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from netsim import InputError
+from netsim.tasks import fit_curve, fit_file
+from netsim.tools.reproduce.lcpa_published import CURVES
+
+
+@pytest.mark.parametrize(
+    ("task", "first", "pair"),
+    [
+        ("cnn-mnist", None, (9.371, 0.7422)),
+        ("svm-digits", None, (7.070, 0.8050)),
+        ("cnn-mnist", 4, (7.428, 0.6936)),
+        ("svm-digits", 4, (5.238, 0.7221)),
+    ],
+)
+def test_the_authors_points_give_the_reference_fits(task, first, pair):
+    fit = fit_curve(list(CURVES[task])[::-1], list(CURVES[task].values())[::-1], first)
+    assert (fit.a, fit.b) == pytest.approx(pair, rel=1e-4)
+
+
+def test_the_quoted_points_are_the_authors(data):
+    for task, points in CURVES.items():
+        assert pd.read_csv(data / f"lcpa/curve_{task.replace('-', '_')}.csv").to_numpy().tolist() == [
+            list(point) for point in points.items()
+        ]
+
+
+def test_repeated_counts_are_fitted_together_and_count_once_for_first():
+    samples = np.repeat([100, 400, 1600, 6400], 2)
+    fit = fit_curve(samples, 2 * samples**-0.5 + np.array([0.01, -0.01] * 3 + [0, 0]), first=3)
+    assert (fit.a, fit.b, fit.residual, fit.fitted, fit.doubts) == (*map(pytest.approx, (2, 0.5, 0.01)), 6, ())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("samples,accuracy\n10,.5\n20,.7\n40,.8", "table of accuracies"),
+        ("samples,error\n10,.5\n20,.7\n40,.8", "doesn't fall.*accuracies"),
+        ("samples,error\n10,50\n20,30\n40,20", "line 2: .*percentages"),
+        ("samples,error\n10,50%\n20,30%\n40,20%", "line 2: .*percentage"),
+        ("samples,Error (%)\n10,.5\n20,.3\n40,.2", "line 1: .*percentages"),
+        ("samples,error\n10,.5\n20,.5\n40,.5", "doesn't fall"),
+        ("samples,error\n10,.5\n20,.5\n40,.499", "doesn't fall"),
+        ("samples,error\n10,.5\n20,.3\n40,.1\n80,.15\n160,.2", "rises from 0.1 at 40 samples.*first 3 points"),
+        ("samples,error\n10,.5\n20,.3\n20,.2", "too few points"),
+        ("samples,error\n10,.5\n20,0\n40,0", "drops at once"),
+        ("samples,error\n0,.9\n20,.3\n40,.2", "line 2: samples should be a count"),
+        ("samples,error\n10,.9\n20,.3\n40,-.2", "line 4: error should be from 0 to 1"),
+    ],
+)
+def test_a_table_that_is_no_learning_curve_is_refused_with_the_cause(write, text, message):
+    with pytest.raises(InputError, match=message):
+        fit_file(write("curve.csv", text))
+
+
+def test_a_poor_fit_says_so():
+    doubts = " ".join(fit_curve([10, 20, 40, 80, 160], [0.5, 0.3, 0.6, 0.2, 0.05]).doubts)
+    assert "risen at 40 samples" in doubts
+    assert "fits poorly" in doubts
+    assert "but the curve has 0.05" in doubts
+
+
+def test_the_command_prints_and_draws_the_fit_and_spares_other_files(command, write):
+    write("$a^$.csv", "samples;error\n100;0,2\n400;0,1\n1600;0,05\n6400;0,01\n")
+    status, output = command("fit", "$a^$.csv", "--first", 3, "--out", "out")
+    assert (status, output.startswith("a = 2.000, b = 0.5000, RMS residual")) == (0, True)
+    assert "Warning: At 6,400 samples the fit gives 0.025" in output
+    assert Path("out/fit.png").read_bytes().startswith(b"\x89PNG")
+    assert command("fit", "$a^$.csv", "--first", 5)[0] == 2
+    mine = write("out/fit.csv", "mine")
+    assert (command("fit", "$a^$.csv", "--out", "out")[0], mine.read_text()) == (2, "mine")
