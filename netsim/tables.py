@@ -21,6 +21,7 @@ from netsim.errors import InputError
 MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"]
 _HEADER_WITHIN_LINES = 30
 _CHUNK_ROWS = 200_000
+_THOUSANDS_SPACE = "[\u00a0\u202f]([0-9]{3})"  # no-break spaces, which only number formats put there
 
 
 @contextmanager
@@ -147,6 +148,7 @@ class _DecimalMarks:
         text = column
         if column.dtype.kind not in "iuf":
             text = column.astype("str").str.strip().str.replace("−", "-")
+            text = text.str.replace(_THOUSANDS_SPACE, r"\1", regex=True)
             if len(commas := text[text.str.contains(",", na=False)]):
                 grouped = commas.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
                 self.comma_is_decimal |= not grouped.all()

@@ -14,6 +14,7 @@ from netsim.tables import read_numbers
         "samples;error\n100;0,25\n1000;0,125\n",
         'samples,error\n"100","0,25"\n"1000","0,125"\n',
         "My curve\n\n Error \tnote\tSAMPLES\n0.25\ta, b\t1e2\n\t\t\n\n1.25E-1\t\t1000\n\n",
+        "samples;error\n100;0,25\n1\u00a0000;0,125\n",
         "sep=;\nsamples;error;\n100;0.25;\n1000;0.125;\n;;\n",
     ],
 )
@@ -30,7 +31,7 @@ def test_a_table_as_people_save_it_gives_the_same_numbers(write, text):
         ("100,0.25\n", "needs a header line with samples,error"),
         ("samples,error,error\n1,2,3\n", "two columns"),
         ("samples,error\n100,0.25\n\n200,\n", "line 4: error has no value"),
-        ("samples,error\n100,25%\n", "line 2: error is '25%'"),
+        ("samples,error\n100,25%\n", "line 2: error is '25%', which is a percentage"),
         ("samples,error\n100,inf\n", "not a number"),
         ("samples,error\n100,TRUE\n", "not a number"),
         ("samples,error\n100,0,25\n", "more values than headers"),
