@@ -7,7 +7,7 @@ import random
 import sys
 import types
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,12 @@ from netsim.errors import PolicyError
 from netsim.policy.base import Policy, Scheduler
 from netsim.scenario.load import load
 from netsim.study.entrants import Entrant
-from netsim.study.layout import check, lay_out, model_of
+from netsim.study.layout import check, model_of
+from netsim.study.learned import ready
+from netsim.training.trainer import Trainer
 
 _TASK = {"a": 5, "b": 0.7, "sample_bits": 1000}
+_TRAINING_SAMPLES = 32
 _USUAL = "the papers' setting"
 CASES: dict[str, dict[str, dict[str, Any]]] = {
     "downlink": {
@@ -91,7 +94,10 @@ def check_policy(policy: Any) -> PolicyCheck:
 
 def examine(policy: Any) -> PolicyCheck:
     study = load({"downlink": {}, "uplink": {}}, policies=[policy])
-    entrant = lay_out(study, check(study), shown=True).runs[0].entrant
+    (entrant,) = check(study)[0].entrants
+    if recipe := entrant.recipe:  # faults show as well after a little training as after a lot
+        brief = replace(recipe, samples=min(recipe.samples, _TRAINING_SAMPLES), epochs=1)
+        entrant = ready(replace(entrant, recipe=brief), study.points[0], Trainer())
     found, cases = PolicyCheck(entrant.label), CASES[entrant.policy.link]
     before = _lasting_state(entrant.policy)
     for name, settings in cases.items():
