@@ -10,6 +10,7 @@ from netsim.arrays import FloatArray, IntArray
 
 Method = Literal["simplex", "interior-point"]
 _SOLVERS = {"simplex": "simplex", "interior-point": "ipm"}
+_NEGLIGIBLE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,13 @@ def solve_plan(
     """
     users, frames = rate.shape
     share = np.zeros(rate.shape)
-    user, frame = np.nonzero((rate > 0) & (usable > 0))
-    count = len(user)
+    # HiGHS has absolute tolerances. So each user's time is counted in units of what its file needs in its best frame,
+    # and the numbers are near 1 for files of any size. Frames too poor for HiGHS to see are left out.
+    units = 1 / np.maximum(rate.max(axis=1), 1.0)
+    user, frame = np.nonzero((rate * units[:, None] > 1e-8) & (usable > 0))
+    count, unit = len(user), units[user]
     if not count:
         return Plan(share, users == 0)
-    # HiGHS drops small coefficients and has absolute tolerances. So each user's time is counted in units of what
-    # its file needs in its best frame, and the numbers are near 1 for files of any size.
-    unit = np.minimum(1 / np.maximum(rate.max(axis=1), 1e-300), 1.0)[user]
     carried = rate[user, frame] * unit
     cell_frames, cell_row = np.unique(cell[user, frame] * frames + frame, return_inverse=True)
     room = np.broadcast_to(capacity, frames)[cell_frames % frames]
@@ -64,25 +65,45 @@ def solve_plan(
         np.column_stack([user, users + cell_row]).astype(np.int32).ravel(),
         np.column_stack([carried, unit]).ravel(),
     )
-    feasible = _solved(highs, may_be_infeasible=True)
+    feasible = _solved(highs)
     if not feasible:
         for row in range(users):
             highs.changeRowBounds(row, 0, 1)
         highs.changeColsCost(count, columns, -carried)
-        _solved(highs)
-        most = -highs.getObjectiveValue()
-        highs.addRow(most * (1 - 1e-9), np.inf, count, columns, carried)
+        _solve(highs)
+        feasible = -highs.getObjectiveValue() > users - _NEGLIGIBLE  # the first solve may only have been undecided
+        _keep_optimal(highs)
         highs.changeColsCost(count, columns, cost)
-        highs.setOptionValue("solver", "simplex")  # which starts from the vertex just found
-        _solved(highs)
+        _solve(highs)
     share[user, frame] = np.maximum(highs.getSolution().col_value, 0) * unit
     return Plan(share, feasible)
 
 
-def _solved(highs: highspy.Highs, may_be_infeasible: bool = False) -> bool:
+def _keep_optimal(highs: highspy.Highs) -> None:
+    """Leave only the solutions that are as good as this one, by holding each variable and row that has a price.
+
+    A row that bounded the objective instead would leave a sliver on which the solver can stall.
+    """
+    solution = highs.getSolution()
+    for values, duals, hold in (
+        (solution.col_value, solution.col_dual, highs.changeColBounds),
+        (solution.row_value, solution.row_dual, highs.changeRowBounds),
+    ):
+        for index in np.flatnonzero(np.abs(duals) > _NEGLIGIBLE).tolist():
+            hold(index, values[index], values[index])
+
+
+def _solved(highs: highspy.Highs) -> bool:
     highs.run()
-    status = highs.getModelStatus()
-    infeasible = (highspy.HighsModelStatus.kInfeasible, highspy.HighsModelStatus.kUnboundedOrInfeasible)
-    if status != highspy.HighsModelStatus.kOptimal and not (may_be_infeasible and status in infeasible):
-        raise ArithmeticError(f"HiGHS ended with: {highs.modelStatusToString(status)}")
-    return status not in infeasible
+    return bool(highs.getModelStatus() == highspy.HighsModelStatus.kOptimal)
+
+
+def _solve(highs: highspy.Highs) -> None:
+    """For a problem that has a solution. With rates that span many orders of magnitude, one method alone can stall."""
+    for solver, presolve in (("simplex", "off"), ("simplex", "on"), ("ipm", "on")):
+        highs.setOptionValue("solver", solver)
+        highs.setOptionValue("presolve", presolve)
+        if _solved(highs):
+            return
+        highs.clearSolver()
+    raise ArithmeticError("HiGHS could not solve the plan")

@@ -48,3 +48,14 @@ def test_files_of_very_different_sizes_each_take_their_best_frame():
     rate = np.array([[1e7, 2e7, 1.9999e7], [2.0, 1.0, 4.0], [3e3, 1e3, 2.999e3]])
     expected = [[0, 5e-8, 0], [0, 0, 0.25], [1 / 3e3, 0, 0]]
     assert solve_plan(rate, np.zeros((3, 3), int)).share == pytest.approx(np.array(expected), rel=1e-6, abs=1e-14)
+
+
+def test_rates_that_span_many_orders_of_magnitude_never_stall_the_solver():
+    rng = np.random.default_rng(0)
+    for index in range(300):
+        users, frames = rng.integers(1, 50), rng.integers(1, 30)
+        rate = np.exp(rng.normal(rng.normal(-1, 2, (users, 1)), 9, (users, frames))).clip(0, 1e6)
+        plan = solve_plan(rate, rng.integers(0, 4, rate.shape), method=("simplex", "interior-point")[index % 2])
+        carried = (plan.share * rate).sum(axis=1)
+        assert carried.max() < 1 + 1e-4
+        assert plan.feasible == (carried.min() > 1 - 1e-6)
