@@ -44,7 +44,8 @@ def blocks(devices, tasks, antennas, trials, device):
     keys = ("a", "b", "sample_bits", "initial_samples")
     named = {f"t{k}": dict(zip(keys, CURVES[k % len(CURVES)], strict=True)) for k in range(tasks)}
     entries = [{"task": name, "count": devices // tasks, **device} for name in named]
-    model = UplinkModel(load({"uplink": {"antennas": antennas, "tasks": named, "devices": entries}}).points[0].scenario)
+    scenario = {"seed": 2, "uplink": {"antennas": antennas, "tasks": named, "devices": entries}}
+    model = UplinkModel(load(scenario).points[0].scenario)
     return [view(model.world(trial), 0, model.slots, np.zeros(devices)) for trial in range(trials)]
 
 
@@ -65,7 +66,8 @@ def compare():
         excess = ours / theirs - 1
         print(
             f"{title}: lcpa {our_s * 1e3:.3g} ms, lcpa-mm {their_s * 1e3:.3g} ms ({their_s / our_s:.0f}×). "
-            f"Objective against lcpa-mm's: mean {excess.mean():+.3%}, worst {excess.max():+.3%}",
+            f"Objective against lcpa-mm's: mean {excess.mean():+.3%}, worst {excess.max():+.3%}, "
+            f"over 0.1% in {(excess > 1e-3).sum()} of {len(excess)}",
             flush=True,
         )
 

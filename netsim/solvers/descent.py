@@ -47,7 +47,7 @@ def search(problem: "LearningProblem") -> FloatArray:
     scaled, count = _scaled(problem), len(problem.task)
     first, *others = (_Descent(scaled, start) for start in _starts(scaled))
     for descent in (first, *others):
-        descent.advance((0.1, 0.03), 25 + count // 10)
+        descent.advance((0.03, 0.02), 25 + count // 10)
     others.sort(key=lambda descent: objective(descent.part))
     for descent in (finalists := [first, *others[:3]]):
         descent.advance((0.02, 0.01, 0.01, 0.01), 60 + count // 4)

@@ -62,7 +62,7 @@ def extrapolate(trainer: Trainer, initial: int, seed: int, shown: bool) -> Fit:
     try:
         return fit_curve(points["samples"], points["error"])
     except InputError as error:
-        cause = str(error).partition(". ")[0]
+        cause = str(error).partition(". ")[0].rstrip(".")  # its advice is for a table
         raise InputError(
             f"a and b can't be extrapolated from {initial:,} initial samples, as {cause}. Give more, or a and b"
         ) from None

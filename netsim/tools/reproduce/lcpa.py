@@ -38,8 +38,8 @@ def fig3b(
         (label, *statistics.student(initial + each["samples"].to_numpy(float))[:3], published.IMAGES_AT_20_S[label])
         for label, each in devices.groupby("policy", sort=False)
     ]
-    done.tables["images-at-20-s"] = pd.DataFrame(rows, columns=["policy", "images", "ci_low", "ci_high", "published"])
-    done.tables["images-at-20-s"] = done.tables["images-at-20-s"].round(1)
+    columns = ["policy", "images", "ci_low", "ci_high", "published"]
+    done.tables["images-at-20-s"] = pd.DataFrame(rows, columns=columns).round(1)
     done.notes.append(
         "Image counts include the initial ones. The published counts leave out interference, which the paper's "
         "equation (1) and netsim include."
