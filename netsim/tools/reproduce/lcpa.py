@@ -39,7 +39,8 @@ def fig3b(
         for label, each in devices.groupby("policy", sort=False)
     ]
     columns = ["policy", "images", "ci_low", "ci_high", "published"]
-    done.tables["images-at-20-s"] = pd.DataFrame(rows, columns=columns).round(1)
+    images = pd.DataFrame(rows, columns=columns).round(1)
+    done.tables["images-at-20-s"] = images.assign(ci_low=images["ci_low"].clip(lower=initial))
     done.notes.append(
         "Image counts include the initial ones. The published counts leave out interference, which the paper's "
         "equation (1) and netsim include."
