@@ -8,12 +8,13 @@ import pandas as pd
 
 from netsim.results import statistics
 from netsim.results.metrics import BOUNDS, BUILT_IN, MAIN, describe
-from netsim.results.ranking import Ranking, rank
+from netsim.results.ranking import Ranking, rank, ranked_by
 from netsim.results.statistics import Estimate
 from netsim.results.tables import Group, Results
 
 _PREFIXES = {"s": [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")], "bit/s": [(1e6, "Mbit/s"), (1e3, "kbit/s"), (1.0, "bit/s")]}
 _PAIRED = ("transmission_time_s", "missed", "completion_time_s", "classification_error", "measured_error", "objective")
+_BY_KIND = (".transmission_time_s", ".missed", ".measured_error")
 LEGEND = "Means with 95% intervals. Comparisons are paired: every policy met the same users and channels."
 
 
@@ -49,12 +50,17 @@ def boards(
                 plans |= maker.means("plan_overload", "plan_shortfall")
                 yield maker.board("Plans", plans, needs="planned_time_s")
         else:
-            scores = maker.means(main) | versus | maker.means("measured_error", "objective")
+            scores = maker.means(main) | versus | maker.means("measured_error")
+            if versus and "measured_error" in maker.held:
+                scores[f"measured, vs {baseline}"] = _versus(baseline, "measured_error")
+            scores |= maker.means("objective")
             scores |= maker.gap("objective above bound", "objective", "objective_bound") | maker.means("sum_rate_bps")
             yield maker.board("Uplink", scores, True)
-        by_class = [name for name in maker.held if name.endswith((".transmission_time_s", ".missed"))]
+        by_class = [name for name in maker.held if name.endswith(_BY_KIND)]
         for first in range(0, len(by_class), 4):
-            yield maker.board("By class", maker.means(*by_class[first : first + 4]))
+            yield maker.board(
+                "By class" if link == "downlink" else "By task", maker.means(*by_class[first : first + 4])
+            )
         others = [name for name in maker.held if name not in BUILT_IN and "." not in name]
         for first in range(0, len(others), 2):
             columns: dict[str, _Cell] = {}
@@ -170,8 +176,9 @@ class _Maker:
     def _notes(self, ranked: bool, needs: str | None) -> Iterator[str]:
         some = [next(iter(group.trials.values())) for group in self.groups if group.trials]
         trials = pd.concat(some) if some else pd.DataFrame(columns=[*BOUNDS, "unreachable"])
-        if ranked and any(ranking.best for ranking in self.rankings):
-            yield f"* Best: the lowest {describe(MAIN[self.groups[0].link]).title}, by every paired interval."
+        won = {ranked_by(group) for group, ranking in zip(self.groups, self.rankings, strict=True) if ranking.best}
+        if ranked and won:
+            yield f"* Best: the lowest {describe(max(won)).title}, by every paired interval."
         if ranked and any(ranking.misses_more for ranking in self.rankings):
             yield "† Misses more deadlines than another policy, so it is neither ranked nor compared with a bound."
         if ranked and "unreachable" in self.held:

@@ -20,8 +20,14 @@ class Ranking:
     """The policy that beats each of the rest on the link's main metric, by the paired interval."""
 
 
+def ranked_by(group: Group) -> str:
+    """An error that was really measured outranks the formula's."""
+    measured = any("measured_error" in each and each["measured_error"].notna().any() for each in group.trials.values())
+    return "measured_error" if measured else MAIN[group.link]
+
+
 def rank(group: Group) -> Ranking:
-    trials, metric = group.trials, MAIN[group.link]
+    trials, metric = group.trials, ranked_by(group)
     misses_more: set[str] = set()
     if group.link == "downlink" and trials:
         safest = min(trials.values(), key=lambda each: each["missed"].mean())

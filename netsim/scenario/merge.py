@@ -13,7 +13,7 @@ from netsim.scenario.schema import Scenario
 _REPLACED_WHOLE = {"uplink.tasks"}
 _DISTRIBUTIONS = {"uniform", "choice"}
 # For the sections that match each pattern: groups of keys, of which setting one drops the inherited others.
-_ALTERNATIVES = [*downlink.ALTERNATIVES, *uplink.ALTERNATIVES.items()]
+_ALTERNATIVES = [*downlink.ALTERNATIVES, *uplink.ALTERNATIVES]
 # Patterns of the keys that hold a path, and of those that may hold file.py:name.
 _FILES = (*downlink.PATHS, *uplink.PATHS, *policies.PATHS)
 _CODE = (*downlink.CODE, *uplink.CODE, *policies.CODE, "metrics.*")
@@ -26,7 +26,11 @@ def merge(old: Any, new: Any, key: str = "") -> Any:
     if not isinstance(new, dict):
         return new
     old = as_file(old) if key in downlink.TABLES else old
-    merged = dict(old) if isinstance(old, dict) and not _replaces(old, new, key) else {}
+    return _overlay(old if isinstance(old, dict) and key not in _REPLACED_WHOLE else {}, new, key)
+
+
+def _overlay(old: dict[str, Any], new: dict[str, Any], key: str) -> dict[str, Any]:
+    merged = {} if _replaces(old, new, key) else dict(old)
     _drop_alternatives(merged, new, key)
     for name, value in new.items():
         if value is None and not key.startswith("policies."):  # there, None is an argument like any other
@@ -58,7 +62,7 @@ def assign(data: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
             return node | {".".join(parts): value}
         if parts[1:]:
             return node | {name: descend(node.get(name), parts[1:], inner)}
-        return merge(node, {name: value}, "" if at in _REPLACED_WHOLE else at)
+        return _overlay(node, {name: value}, at)
 
     result: dict[str, Any] = descend(data, key.split("."), "")
     return result
@@ -102,7 +106,7 @@ def _matches(key: str, patterns: tuple[str, ...]) -> bool:
 
 def _replaces(old: dict[str, Any], new: dict[str, Any], key: str) -> bool:
     another_model = key.endswith("path_loss") and new.get("model", old.get("model")) != old.get("model", "log-distance")
-    return key in _REPLACED_WHOLE or bool(_DISTRIBUTIONS & new.keys()) or (another_model and "model" in new)
+    return bool(_DISTRIBUTIONS & new.keys()) or (another_model and "model" in new)
 
 
 def _drop_alternatives(merged: dict[str, Any], new: dict[str, Any], key: str) -> None:

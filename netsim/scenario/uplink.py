@@ -14,11 +14,11 @@ MAX_DEVICES = 2_000
 LEAST_TO_EXTRAPOLATE = 20
 CLASSIFIERS = ("cnn-mnist", "svm-digits")
 PATHS = ("uplink.channels", "uplink.mnist", "uplink.tasks.*.curve")
-CODE = ("uplink.path_loss", "uplink.tasks.*.classifier")
-ALTERNATIVES = {
-    "uplink.devices.*": [{"path_loss_db"}, {"distance_m"}],
-    "uplink.tasks.*": [{"a", "b"}, {"curve", "first"}],
-}
+CODE = ("uplink.tasks.*.classifier",)
+ALTERNATIVES = [
+    ("uplink.devices.*", [{"path_loss_db"}, {"distance_m"}]),
+    ("uplink.tasks.*", [{"a", "b"}, {"curve", "first"}]),
+]
 
 
 class Curve(Section):

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, replace
-from typing import cast
 
 from threadpoolctl import threadpool_limits
 
@@ -41,9 +40,13 @@ def run_missing(
 ) -> dict[str, Failure]:
     """Fill the store. Returns the first failure of each key that has any."""
     queue = deque(todo for job in jobs for todo in _missing(job, store))
-    if uplinks := [todo for todo in queue if isinstance(todo.job.model, UplinkModel)]:
-        runs = sum(len(todo.trials) for todo in uplinks for key in todo.keys if todo.job.entrants[key])
-        cast(UplinkModel, uplinks[-1].job.model).announce(runs, shown)
+    measured = [
+        (model, len(todo.trials) * sum(todo.job.entrants[key] is not None for key in todo.keys))
+        for todo in queue
+        if isinstance(model := todo.job.model, UplinkModel) and model.config.measure
+    ]
+    if measured:
+        measured[-1][0].announce(sum(runs for _, runs in measured), shown)
     with progress.bar("Running", sum(todo.size for todo in queue), shown) as advance:
         dispatcher = _Dispatcher(queue, store, advance)
         if not cluster and processes in (None, 1):

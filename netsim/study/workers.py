@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future
 from pathlib import Path
@@ -18,7 +19,6 @@ from threadpoolctl import threadpool_limits
 from netsim import plugins, progress
 from netsim.errors import InputError
 from netsim.study.work import Done, Job, work
-from netsim.world.downlink import DownlinkModel
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 _last_job: tuple[bytes, Job] | None = None
@@ -73,6 +73,7 @@ class Cluster:
             self._client = distributed.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+        self._sent: tuple[bytes | None, Any] = None, None
         self._executor = self._client.get_executor(pure=False)
         progress.say(f"The cluster at {address} has no workers yet. Waiting for one.", not self._client.nthreads())
 
@@ -81,8 +82,13 @@ class Cluster:
         """Asked anew each time, as workers come and go. With none, one task waits for the first."""
         return max(len(self._client.nthreads()), 1)
 
-    def submit(self, *arguments: Any) -> "Future[Done]":
-        return self._executor.submit(_work_on, plugins.package_digest(), *arguments)  # type: ignore[no-any-return]
+    def submit(self, parcel: bytes, *arguments: Any) -> "Future[Done]":
+        if self._sent[0] is not parcel:
+            # Sent once, as a task: unlike scattered data, the scheduler can make it again when a worker dies.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self._sent = parcel, self._client.submit(bytes, parcel, pure=False)
+        return self._executor.submit(_work_on, plugins.package_digest(), self._sent[1], *arguments)  # type: ignore[no-any-return]
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
@@ -92,7 +98,7 @@ class Cluster:
 def pack(job: Job) -> bytes:
     """The job with its users' code and data, so that a worker needs no file of ours."""
     code = [type(each.policy) for each in job.entrants.values() if each] + job.metrics
-    code += [own.code.value for own in job.model.own] if isinstance(job.model, DownlinkModel) else []
+    code += job.model.code
     try:
         with _by_value(code):
             return cloudpickle.dumps(job)  # type: ignore[no-any-return]

@@ -48,6 +48,11 @@ class Shared:
         """All that determines its trials, but for the seed."""
 
     @property
+    def code(self) -> list[Any]:
+        """Users' own functions, which workers need."""
+        return [each.code.value for each in self.own]
+
+    @property
     def sites_m(self) -> FloatArray:
         return self.coverage.sites_m if self.coverage else np.zeros((0, 2))
 

@@ -133,3 +133,8 @@ def test_a_key_in_a_file_that_has_no_effect_is_noted(run):
     assert run({"downlink": {"cells": {"power_w": 40}}}, ["edf"]).about.notes == []
     (note,) = run({"downlink": {"cells": {"power_w": 10}}}, ["edf"]).about.notes
     assert note.startswith("downlink.cells.power_w has no effect, because edge_snr_db")
+
+
+def test_setting_one_task_keeps_the_others_and_drops_its_alternative():
+    tasks = first("lcpa", overrides={"uplink.tasks.cnn": {"curve": "c.csv"}}).uplink.tasks
+    assert (tasks["cnn"].a, tasks["cnn"].sample_bits, tasks["svm"].a) == (None, 6276, 5.2)
