@@ -3,6 +3,7 @@
 import atexit
 import bdb
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -46,6 +47,8 @@ def main() -> None:
     # Importing the libraries makes a million objects, which the collector would go through again and again.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and †
     try:
         app(prog_name="netsim")
     except (InputError, PolicyError) as error:

@@ -128,6 +128,13 @@ def _timed(
         for part in _chunks(table, columns, file)
     ]
     user, time_s, measured = (np.concatenate(each) for each in zip(*found, strict=True))
+    if (
+        "user" not in columns
+        and len(repeats := np.unique(time_s, return_counts=True)[1])
+        and (repeats > 1).mean() > 0.8
+    ):
+        text = "nearly every time is in several rows, as if it held several users"
+        raise InputError(f"{table.path} has no column `user`, and {text}. Name theirs: columns: {{user: HEADER}}.")
     if file.time_format and "user" not in columns and len(time_s):
         time_s -= time_s.min()  # logs from different days are played at the same time
     return list(users) if "user" in columns else [str(table.path)], user, time_s, measured
@@ -161,7 +168,9 @@ def _seconds(times: pd.Series, time_format: str | None, table: Table) -> FloatAr
 def _numbered(names: pd.Series, numbers: dict[str, int]) -> IntArray:
     """Each name's number, which it keeps from chunk to chunk. -1 for none."""
     codes, distinct = pd.factorize(names)
-    known: IntArray = np.array([*(numbers.setdefault(name, len(numbers)) for name in distinct), -1])[codes]
+    known: IntArray = np.array(
+        [*(numbers.setdefault(name.replace("\xa0", " "), len(numbers)) for name in distinct), -1]
+    )[codes]
     return known
 
 
