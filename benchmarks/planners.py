@@ -12,15 +12,19 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 import sys
 import tempfile
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 import netsim
+from netsim.policy.learned import Trained
 from netsim.results.statistics import excess
 from netsim.scenario.load import load
+from netsim.training.loop import fit
 from netsim.training.samples import Samples
 from netsim.world.downlink import DownlinkModel
+from netsim_policies.downlink.dnn_unsupervised import DnnUnsupervised
 from netsim_policies.downlink.optimal import Optimal
 
 SEEDS = range(3)
@@ -84,31 +88,30 @@ def quality():
 
 
 def decisions():
-    """Ten users a cell, as in pra. The paper's networks are timed after one step: weights don't change their cost."""
-    price_net, rows = netsim.train("pra-busy", "price-net", progress=False), {}
+    """Ten users a cell, as in pra. The paper's networks are timed untrained: weights don't change their cost."""
+    price_net = netsim.train("pra-busy", "price-net", progress=False)
+    print("\nMedian CPU ms a plan")
     for scenario in ("pra", "pra-busy"):
         for users in (40, 100, 400, 1000, 4000):
             overrides = {"downlink.users.count": users, "downlink.cells.count": users // 10}
             model = DownlinkModel(load(scenario, overrides=overrides).points[0].scenario)
-            planners = {"optimal": Optimal(), "interior-point": Optimal("interior-point"), "price-net": price_net}
-            forms = {"dnn": "dnn-supervised"}  # the same network as dnn-unsupervised's
-            if users <= 400:  # beyond that, its weights take gigabytes
-                forms["fully connected"] = {"use": "dnn-supervised", "share_weights": False}
-            for name, entry in forms.items():
-                planners[name] = netsim.train(scenario, entry, overrides=overrides, samples=1, epochs=1, progress=False)
-            forecasts = Samples.draw(model, 20 if users <= 400 else 3, "validation").forecasts
-            rows[scenario, users] = {
-                name: 1000 * np.median([min(timed(each.plan, one)[1] for _ in range(2)) for one in forecasts])
+            samples = Samples.draw(model, 15 if users < 400 else 3, "validation")
+            planners = {"optimal": Optimal(), "price-net": price_net, "dnn": DnnUnsupervised(constraint="penalty")}
+            if users <= 400:  # beyond that, its weights run to gigabytes
+                planners["fully connected"] = DnnUnsupervised(share_weights=False, constraint="penalty")
+            for each in planners.values():
+                if isinstance(each, DnnUnsupervised):
+                    record = replace(price_net.trained.record, size=samples.size)
+                    each.trained = Trained(record, {}, each.network(samples.size).eval())
+            times = {
+                name: 1000 * np.median([timed(each.plan, forecast)[1] for forecast in samples.forecasts])
                 for name, each in planners.items()
             }
-    show("CPU ms a plan, by scenario and users", pd.DataFrame(rows).T)
+            print(f"{scenario}, {users} users:", *(f" {name} {ms:.2f}" for name, ms in times.items()), flush=True)
 
 
 def tuning():
     """The search behind the default learning rates: the same for the network with shared weights and without."""
-    from netsim.training.loop import fit
-    from netsim_policies.downlink.dnn_unsupervised import DnnUnsupervised
-
     rows = {}
     for name, overrides, layers in (("15 s", {"downlink.users.deadline_s": 15}, 2), ("1 to 3 Mbyte", MIXED, 3)):
         model = DownlinkModel(load("pra", overrides=overrides).points[0].scenario)
