@@ -113,9 +113,10 @@ def decisions():
 def tuning():
     """The search behind the default learning rates: the same for the network with shared weights and without."""
     rows = {}
-    for name, overrides, layers in (("15 s", {"downlink.users.deadline_s": 15}, 2), ("1 to 3 Mbyte", MIXED, 3)):
+    settings = ("15 s", {"downlink.users.deadline_s": 15}, 2, 4000), ("1 to 3 Mbyte", MIXED, 3, 3000)
+    for name, overrides, layers, count in settings:
         model = DownlinkModel(load("pra", overrides=overrides).points[0].scenario)
-        samples = Samples.draw(model, 3000, "training"), Samples.draw(model, 100, "validation")
+        samples = Samples.draw(model, count, "training"), Samples.draw(model, 100, "validation")
         for shared in (True, False):
             for rate in (0.01, 0.003, 0.001):
                 planner = DnnUnsupervised(shared, hidden_layers=layers, learning_rate=rate)

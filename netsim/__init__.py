@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from netsim.report.results import load_results as load_results
     from netsim.study.api import run as run
     from netsim.study.training import train as train
+    from netsim.tools.check_policy import check_policy as check_policy
     from netsim.world.forecast import Forecast as Forecast
 
 # Imported on first use, so that `netsim --help` doesn't wait for numba and pandas.
@@ -39,6 +40,7 @@ _HOMES = {
     "Slot": "policy.views",
     "Task": "policy.views",
     "Uplink": "policy.views",
+    "check_policy": "tools.check_policy",
     "compiled": "policy.base",
     "load_results": "report.results",
     "run": "study.api",
