@@ -7,6 +7,7 @@ policies:
   - max-rate
   - proportional-fair
   - optimal
+  - opportunistic
   - dnn-supervised
   - dnn-unsupervised
   - price-net

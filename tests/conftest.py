@@ -25,6 +25,13 @@ def own_trainings_and_no_download(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def own_weight_cache(tmp_path, monkeypatch):
+    """Only the weights move: compiled code stays cached where it was."""
+    monkeypatch.setattr("netsim.training.trainer.cache_folder", lambda name: tmp_path / "cache" / name)
+    monkeypatch.delenv("NETSIM_DEVICE", raising=False)
+
+
 @pytest.fixture
 def data():
     """Other people's data sets, which are not part of the project."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from netsim import plugins
 from netsim.engine.trial import Model
 from netsim.errors import InputError
+from netsim.policy.base import Planner
 from netsim.scenario.load import Point, Study
 from netsim.scenario.schema import Scenario
 from netsim.storage import digest
@@ -62,6 +63,7 @@ def lay_out(study: Study, checked: list[Checked], shown: bool) -> Layout:
     first = study.points[0].scenario
     trials = range(first.first_trial, first.first_trial + first.trials)
     runs, jobs, trainer = [], dict[str, Job](), Trainer(shown)
+    placed: set[str] = set()
     for each in checked:
         if isinstance(uplink := each.models.get("uplink"), UplinkModel):
             uplink.prepare(shown)
@@ -72,10 +74,14 @@ def lay_out(study: Study, checked: list[Checked], shown: bool) -> Layout:
             job = Job(each.models[link], trials, [code.value for code in each.metrics])
             job = jobs.setdefault(digest(keys[link], metrics), job)
             bounds_key = digest(keys[link], "bounds") if each.point.scenario.bounds else None
-            runs.append(Run(each.point, entrant, digest(keys[link], entrant.key, metrics), bounds_key))
-            job.entrants[runs[-1].key] = entrant
-            if bounds_key:
-                job.entrants[bounds_key] = None
+            model, world_key = each.models[link], keys[link]
+            if isinstance(model, DownlinkModel) and not entrant.policy.uses_forecast():
+                world_key = digest(plugins.package_digest(), model.seed, model.blind_inputs)
+            runs.append(Run(each.point, entrant, digest(world_key, entrant.key, metrics), bounds_key))
+            for key, runner in ((runs[-1].key, entrant), (bounds_key, None)):
+                if key and key not in placed:
+                    placed.add(key)
+                    job.entrants[key] = runner
     return Layout(study, trials, runs, list(jobs.values()))
 
 
@@ -98,4 +104,10 @@ def _why_no_effect(key: str, checked: Checked) -> str | None:
         return "only downlink policies feel it, and none is run"
     if link in ("downlink", "uplink") and link not in checked.models:
         return f"no {link} policy is run"
+    if key.startswith("downlink.forecast"):
+        policies = [each.policy for each in checked.entrants]
+        if key == "downlink.forecast.replan_s" and not any(isinstance(each, Planner) for each in policies):
+            return "no planner is run"
+        if not any(each.uses_forecast() for each in policies):
+            return "no policy that is run looks at the forecast"
     return None

@@ -44,7 +44,9 @@ class Shared:
         if scenario.uplink and (scenario.uplink.cell or 0) >= self.cells:
             raise InputError(f"the downlink's cells are 0 to {self.cells - 1}", "uplink.cell")
         self.bandwidth = Bandwidth.of(self.config.cells, self.cells, self.clock, scenario.uplink)
-        self.inputs = self._inputs()
+        self.blind_inputs = self._inputs()
+        """As `inputs`, for a policy that never looks at the forecast."""
+        self.inputs = [*self.blind_inputs, self.config.forecast.model_dump()]
         """All that determines its trials, but for the seed."""
 
     @property
@@ -120,7 +122,7 @@ class Shared:
 
     def _inputs(self) -> list[Any]:
         """Files count by their content, not by where they are."""
-        files = {"cells": {"positions"}, "users": {"trajectories", "rates", "mobility"}}
+        files: Any = {"forecast": True, "cells": {"positions"}, "users": {"trajectories", "rates", "mobility"}}
         lent = self.bandwidth.lent_cell, self.bandwidth.lent_hz, self.bandwidth.lent_slots
         read = self.trace and self.trace.digest, self.config.cells.positions and digest(self.sites_m.tolist())
         code = [(each.key, each.code.digest) for each in self.own]

@@ -101,6 +101,7 @@ LAUGHS = "a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(f"a{i}: &a{i} [{f'*a{i -
         ("sweep: {downlink.cells.power_w: [10, 40]}", "no effect, because edge_snr_db fixes the SNR"),
         ("uplink: {}\nsweep: {uplink.antennas: [1, 2]}", "no effect, because no uplink policy is run"),
         ("sweep:\n  downlink.users.count: [10, -1]", "line 3: downlink.users.count: should be at least 1"),
+        ("policies: [edf]\nsweep: {downlink.forecast.gain_error_db: [0, 3]}", "no policy .* looks at the forecast"),
         ("sweep: {downlink.users.count: []}", "at least one value"),
         ("sweep: {downlink.users.count: [1, 1]}", "listed twice"),
         ("sweep: {policies.optiml.method: [simplex]}", "Did you mean 'optimal'"),

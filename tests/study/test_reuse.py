@@ -37,6 +37,11 @@ def test_a_policy_that_a_swept_key_does_not_touch_runs_once(run, counter):
     assert (len(counter.take()), len(results.trials)) == (3, 24)
 
 
+def test_a_policy_that_ignores_the_forecast_runs_once_in_a_sweep_over_its_errors(run):
+    trials = run("pra", ["edf", "optimal"], sweep={"downlink.forecast.gain_error_db": [0, 3, 6]}).trials
+    assert trials.groupby("policy")["decision_time_s"].nunique().to_dict() == {"edf": 1, "optimal": 3}
+
+
 def test_every_point_is_checked_before_the_first_runs(run, counter):
     with pytest.raises(netsim.InputError, match="forget should be between"):
         run(

@@ -28,13 +28,6 @@ class Sharp(netsim.LearnedPlanner):
 """
 
 
-@pytest.fixture(autouse=True)
-def own_weight_cache(tmp_path, monkeypatch):
-    """Only the weights move: compiled code stays cached where it was."""
-    monkeypatch.setattr("netsim.training.trainer.cache_folder", lambda name: tmp_path / "cache" / name)
-    monkeypatch.delenv("NETSIM_DEVICE", raising=False)
-
-
 @pytest.fixture
 def trainings(monkeypatch):
     """The training samples of each training that is run."""
