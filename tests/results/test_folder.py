@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import netsim
+from netsim.report.page import publish_report
 from netsim_policies.downlink.proportional_fair import ProportionalFair
 
 TABLES = ("trials", "summary", "users", "devices")
@@ -74,3 +75,12 @@ def test_points_with_and_without_classes_share_one_table(run):
     results = run("pra", ["edf"], sweep=sweep, downlink__users__count=2, out="out")
     pd.testing.assert_frame_equal(results.users, netsim.load_results("out").users)
     assert results.users["class"].fillna("none").tolist() == ["none", "none", "all", "all"]
+
+
+def test_results_stored_in_format_version_1_open_whole():
+    stored = Path(__file__).parent / "stored"
+    results = netsim.load_results(stored / "version-1.h5")
+    for table in TABLES:
+        pd.testing.assert_frame_equal(getattr(results, table), pd.read_csv(stored / f"version-1-{table}.csv"))
+    publish_report(results, Path("out"), ())
+    assert Path("out/figures/downlink-timeline.pdf").exists()
