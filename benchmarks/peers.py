@@ -125,8 +125,8 @@ def slot_loops():
         batches = sorted({1, *(size // users for size in (5_000, 10_000, 20_000, 40_000, 80_000))})
         speed = best(
             {
-                "proportional-fair": partial(netsim_speed, "proportional-fair", cells, users, 12_000 // users),
-                "compiled plug-in": partial(netsim_speed, CompiledFair(), cells, users, 12_000 // users),
+                "proportional-fair": partial(netsim_speed, "proportional-fair", cells, users, 30_000 // users),
+                "compiled plug-in": partial(netsim_speed, CompiledFair(), cells, users, 30_000 // users),
                 "plain plug-in": partial(netsim_speed, PlainFair(), cells, users, 20),
                 "CRRM": partial(crrm_speed, cells, users),
                 **{batch: partial(sionna_speed, cells, users, batch) for batch in batches},

@@ -51,7 +51,7 @@ class Cells:
 
     @property
     def waiting(self) -> int:
-        return int(self.state.tally[w.WAITING])
+        return self.state.tally.item(w.WAITING)
 
     @property
     def grants(self) -> int:

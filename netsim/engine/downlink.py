@@ -29,6 +29,7 @@ class DownlinkRun:
         self.cells = Cells(world, Follower() if isinstance(policy, Planner) else policy, logged)
         self.decision_time_s = 0.0
         self.first_plan: FloatArray | None = None
+        self._uses_forecast = policy.uses_forecast()
         self._next_slot = 0
         self._plan_is_stale = True
         self._arrivals = env.process(self._arrive())
@@ -77,10 +78,12 @@ class DownlinkRun:
             self.cells.run(first, stop)
             return
         start = perf_counter()
-        while first < stop and self.cells.waiting:
-            until = min(stop, self._call_on_frame(self.policy, first)) if self.policy.uses_forecast() else stop
+        while self._uses_forecast and (until := self._call_on_frame(self.policy, first)) < stop:
             self.cells.run(first, until)
             first = until
+            if not self.cells.waiting:
+                break
+        self.cells.run(first, stop)
         self.decision_time_s += perf_counter() - start
 
     def _call_on_frame(self, scheduler: Scheduler, now: int) -> int:

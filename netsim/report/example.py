@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib import colormaps
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.path import Path
 
+from netsim.arrays import FloatArray, IntArray
 from netsim.report.charts import Chart, policy_looks
 from netsim.report.style import literal, new_figure
 from netsim.results.tables import EXAMPLE, Results
 
-_SHADES = LinearSegmentedColormap.from_list("rate", ["#F7F7F7", "#8C8C8C"])
+_LEVELS = 32  # with over 50, a colour bar is rasterised, which is slow and blurs in print
+_SHADES = LinearSegmentedColormap.from_list("rate", ["#F7F7F7", "#8C8C8C"], _LEVELS)
 _TIMELINE_USERS = 16
 _MOST_POLICIES = 12
 
@@ -36,7 +40,11 @@ def _map(paths: pd.DataFrame, sites: pd.DataFrame) -> Chart:
     length = np.hypot(*np.diff(points, axis=0).T)
     # A user who leaves a ring road at one end and enters at the other didn't drive across the map.
     joined = (np.diff(paths["user"]) == 0) & (length < 0.4 * max(width, height))
-    lines = LineCollection(list(steps[joined]), array=rate[:-1][joined], norm=Normalize(0, rate.max()), linewidths=2)
+    level, shades = _levels(rate)
+    broken = np.concatenate([steps, np.full((len(steps), 1, 2), np.nan)], axis=1)
+    each = [broken[joined & (level[:-1] == index)].reshape(-1, 2) for index in range(_LEVELS)]
+    lines = LineCollection(each, array=shades, norm=Normalize(0, rate.max()), linewidths=2)
+    lines.set_cmap(colormaps["viridis"].resampled(_LEVELS))
     axes.add_collection(lines)
     starts = paths.drop_duplicates("user")
     axes.plot(starts["x_m"], starts["y_m"], "o", ms=4, mfc="white", mec="black", mew=0.7, label="request")
@@ -62,9 +70,11 @@ def _timeline(grants: pd.DataFrame, paths: pd.DataFrame, looks: dict[str, Any]) 
     start, stop, user = (paths[name].to_numpy() for name in ("start_s", "stop_s", "user"))
     boxes = np.stack([np.column_stack([start, stop, stop, start]), user[:, None] + [-0.45, -0.45, 0.45, 0.45]], axis=2)
     rate = paths["mean_rate_bps"].to_numpy() / 1e6
+    level, shades = _levels(rate)
+    shapes = [Path.make_compound_path_from_polys(boxes[level == index]) for index in np.unique(level)]
     for label, axes in zip(labels, grid.flat, strict=False):
-        shade = PolyCollection(
-            list(boxes), array=rate, cmap=_SHADES, norm=Normalize(0, rate.max()), lw=0, antialiased=False
+        shade = PathCollection(
+            shapes, array=shades[np.unique(level)], cmap=_SHADES, norm=Normalize(0, rate.max()), lw=0, antialiased=False
         )
         axes.add_collection(shade)
         own = grants[grants["policy"] == label]
@@ -95,3 +105,9 @@ def _timeline(grants: pd.DataFrame, paths: pd.DataFrame, looks: dict[str, Any]) 
     return Chart(
         "downlink-timeline", caption, figure, pd.concat([grants.assign(kind="grant"), paths.assign(kind="mean rate")])
     )
+
+
+def _levels(rate: FloatArray) -> tuple[IntArray, FloatArray]:
+    """Each rate's colour, and each colour's rate. One shape a colour is drawn much faster than one a frame."""
+    size = max(rate.max(), 1e-9) / _LEVELS
+    return np.minimum(rate / size, _LEVELS - 1).astype(np.int64), (np.arange(_LEVELS) + 0.5) * size

@@ -46,6 +46,7 @@ def new_figure(
         each.spines[["top", "right"]].set_visible(False)
         each.grid(color="#E4E4E4", linewidth=0.6)
         each.set_axisbelow(True)
+        each.locator_params(nbins=5)
     return figure, axes
 
 

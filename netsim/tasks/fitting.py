@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize_scalar
 
 from netsim.arrays import FloatArray
 from netsim.errors import InputError
@@ -99,6 +98,8 @@ def _least_squares(samples: FloatArray, error: FloatArray) -> tuple[float, float
     if best == len(grid) - 1:
         raise InputError("the error drops at once and then stays level, which no power law describes")
     around = grid[max(best - 1, 0)], grid[best + 1]
+    from scipy.optimize import minimize_scalar  # slow to load, and most runs fit nothing
+
     b = float(minimize_scalar(lambda b: solve(b)[0], bounds=around, options={"xatol": 1e-10}).x)
     if relative[-1] ** -b > 0.98:
         raise InputError("the curve doesn't fall: the best fit to it is level")

@@ -50,7 +50,7 @@ class Coverage:
             x_m, y_m = np.nan_to_num(x_m[last]), np.nan_to_num(y_m[last])
         cuts = sorted({0, *at.first.searchsorted(np.arange(_CHUNK, len(x_m), _CHUNK)).tolist(), len(at.user)})
         parts = [self._serve(at, first, stop, x_m, y_m) for first, stop in itertools.pairwise(cuts)]
-        cell, sinr = (np.concatenate(each) for each in zip(*parts, strict=True))
+        cell, sinr = parts[0] if len(parts) == 1 else (np.concatenate(each) for each in zip(*parts, strict=True))
         return cell, sinr * ~unknown
 
     def nearest(self, x_m: FloatArray, y_m: FloatArray) -> tuple[FloatArray, IntArray]:

@@ -31,7 +31,7 @@ class Fading:
     def efficiency(self, snr: FloatArray) -> FloatArray:
         """E[log2(1 + snr ‖γ‖²)] in bit/s/Hz, to about 1e-4. The rate at the mean gain overstates it."""
         position = (np.log(snr + 1e-300) - _LOG_SNR[0]) / (_LOG_SNR[1] - _LOG_SNR[0])
-        knot = np.clip(position.astype(np.int64), 0, len(_LOG_SNR) - 2)  # beyond the ends, the last slope holds
+        knot = np.minimum(np.maximum(position, 0), len(_LOG_SNR) - 2).astype(np.int64)  # the end slopes carry on
         low, high = self.log_efficiency[knot], self.log_efficiency[knot + 1]
         efficiency: FloatArray = np.exp(low + (position - knot) * (high - low))
         return efficiency * (snr > 0)

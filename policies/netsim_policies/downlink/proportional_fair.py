@@ -1,5 +1,3 @@
-import numpy as np
-
 import netsim
 from netsim.arrays import FloatArray
 
@@ -10,7 +8,7 @@ class ProportionalFair(netsim.Scheduler):
     The average is exponential: each slot counts for `forget` of it.
     """
 
-    memory = (1.0,)
+    memory = (1.0, 0.0)  # the average, and room for the ratio
 
     def __init__(self, forget: float = 0.02) -> None:
         if not 0 < forget < 1:
@@ -19,8 +17,9 @@ class ProportionalFair(netsim.Scheduler):
 
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:
-        # One loop is three times as fast as the array expressions, each of which would allocate.
-        average, ratio = slot.memory[0], np.empty(len(slot.user))
+        # A loop, because each array expression would allocate in every slot.
+        average = slot.memory[0]
+        ratio: FloatArray = slot.memory[1]
         for i in range(len(ratio)):
             average[i] += self.forget * (slot.served_bps[i] - average[i])
             ratio[i] = slot.rate_bps[i] / max(average[i], 1e-200)  # a long outage takes the average to 0
