@@ -29,21 +29,28 @@ def opportunistic(trials=400):
 
 
 def city():
-    """Whole commands, report included. The shortest run shows what starting up costs."""
+    """Each case as a whole command, report included, and as the CPU time of netsim.run, which leaves out starting up."""
     cases = {
-        "one second": {"users.duration_s": 1, "users.warmup_s": 0},
         "6 minutes": {"users.duration_s": 360},
         "an hour": {"users.duration_s": 3600},
         "6 minutes, 570 cells": {"users.duration_s": 360, "cells.count": 570, "users.arrivals_per_s": 140},
     }
-    for title, settings in [next(iter(cases.items())), *cases.items()]:
+    whole = {}
+    for title, settings in cases.items():  # first, as a child's peak memory starts from its parent's
         with tempfile.TemporaryDirectory() as out:
             options = [f"--set=downlink.{key}={value}" for key, value in settings.items()]
-            seconds, peak = command(
+            whole[title] = command(
                 "city", "--policy=proportional-fair", "--trials=1", "--jobs=1", f"--out={out}", *options
             )
-            requests = netsim.load_results(out).trials.loc[0, "requests"]
-        print(f"city, {title}: {requests:,.0f} requests scored, {seconds:.1f} s, {peak:.0f} MB at most")
+    for title, settings in cases.items():
+        overrides, times = {f"downlink.{key}": value for key, value in settings.items()}, []
+        for _ in range(2):
+            start = time.process_time()
+            netsim.run("city", policies=["proportional-fair"], overrides=overrides, trials=1, jobs=1)
+            times.append(time.process_time() - start)
+        print(
+            f"city, {title}: {min(times):.2f} s. The command: {whole[title][0]:.1f} s, {whole[title][1]:.0f} MB at most"
+        )
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """Every policy, reader, the store and the report, at the usual size and at ten times it, as Markdown tables.
 
-python benchmarks/parts.py [policies readers storing commands]
+python benchmarks/parts.py [policies readers storing commands training]
 """
 
 import gzip
+import os
 import shutil
 import subprocess
 import sys
@@ -60,6 +61,21 @@ def policies(_):
 
     table("a trial: 4 cells and 40 users", {f"`{name}`": partial(trial_s, name) for name in DOWNLINK})
     table("a trial: 4 devices and 8 antennas", {f"`{name}`": partial(trial_s, name) for name in UPLINK})
+
+
+def training(folder):
+    os.environ["NETSIM_CACHE"] = str(folder)  # so that no weights are found
+
+    def train_s(name, samples, size):
+        return seconds(lambda: netsim.train("pra-busy", name, samples=samples * size, epochs=2))
+
+    train_s("price-net", 1, 1)  # loads torch
+    cases = (("price-net", 100), ("dnn-unsupervised", 400), ("dnn-supervised", 400))
+    table(
+        "training for 2 epochs",
+        {f"`{name}`, {samples} samples": partial(train_s, name, samples) for name, samples in cases},
+    )
+    del os.environ["NETSIM_CACHE"]
 
 
 def readers(folder):
@@ -149,6 +165,6 @@ def commands(folder):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("policies", "readers", "storing", "commands"):
+    for part in sys.argv[1:] or ("policies", "readers", "storing", "commands", "training"):
         with tempfile.TemporaryDirectory() as scratch:
             globals()[part](Path(scratch))
