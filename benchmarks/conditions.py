@@ -29,7 +29,7 @@ def opportunistic(trials=400):
 
 
 def city():
-    """Each case as a whole command, report included, and as the CPU time of netsim.run, which leaves out starting up."""
+    """Each case as a whole command, report included, and as the CPU time of netsim.run, without starting up."""
     cases = {
         "6 minutes": {"users.duration_s": 360},
         "an hour": {"users.duration_s": 3600},
