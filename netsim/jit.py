@@ -28,10 +28,13 @@ def jit(signature: Any = None, *, cache: bool = True, **options: Any) -> Callabl
     def decorate(function: _Function) -> _Function:
         dispatcher = numba.njit(error_model="numpy", **options)(function)
         if cache:
-            previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _folder()
-            with contextlib.suppress(RuntimeError):  # raised when no folder is writable: compile in each process
+            config = numba.config
+            previous = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+            # Only in our folder: numba would fall back on others, where code outlives a change to what it calls.
+            config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = _folder(), "UserProvidedCacheLocator"
+            with contextlib.suppress(RuntimeError):  # raised when it isn't writable: compile in each process
                 dispatcher.enable_caching()
-            numba.config.CACHE_DIR = previous
+            config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = previous
         if signature is not None:
             dispatcher.compile(signature)
             dispatcher.disable_compile()

@@ -163,7 +163,8 @@ def _failure(run: Run, failures: dict[str, Failure], layout: Layout, store: Stor
         for key, value in run.point.values.items()
         if not key.startswith(tuple(f"policies.{o}." for o in others))
     }
-    settings = [f"{key}={dump(value, inline=True)}" for key, value in (values | {"first_trial": failure.trial}).items()]
+    values |= run.entrant.alone | {"first_trial": failure.trial}
+    settings = [f"{key}={dump(value, inline=True)}" for key, value in values.items()]
     replay = [f"--policy={label}", *(f"--set={each}" for each in settings), "--trials=1", "--jobs=1"]
     return {
         "policy": label,

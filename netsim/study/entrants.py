@@ -6,7 +6,7 @@ import math
 import sys
 import textwrap
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,8 @@ class Entrant:
     """As `key`, without what only the engine uses."""
     recipe: Recipe | None = None
     """For a learned planner that is still to be trained."""
+    alone: dict[str, Any] = field(default_factory=dict)
+    """The overrides with which it is the same policy when its point is run without the rest of the sweep."""
 
 
 class Resolver:

@@ -42,7 +42,8 @@ class Recipes:
                 try:
                     if planner.trained is None:
                         train = point.scenario.policies[index].train or Train()
-                        entrant = replace(entrant, recipe=self._recipe(planner, entrant, train, point.scenario))
+                        recipe = self._recipe(planner, entrant, train, point.scenario)
+                        entrant = replace(entrant, recipe=recipe, alone=_alone(entrant.label, recipe, point.scenario))
                     self._check_fit(planner, entrant, point.scenario, model)
                 except InputError as error:
                     raise point.source.fault(f"policies.{index}", str(error)) from error.__cause__
@@ -116,7 +117,8 @@ def ready(entrant: Entrant, point: Point, trainer: Trainer) -> Entrant:
         try:
             entrant = trained(entrant, trainer)
         except PolicyError as error:
-            return Entrant(entrant.label, _Untrainable(str(error)), True, digest(entrant.key, "failed", str(error)))
+            key = digest(entrant.key, "failed", str(error))
+            return replace(entrant, policy=_Untrainable(str(error)), key=key, recipe=None)
     if not isinstance(entrant.policy, LearnedPlanner) or not entrant.policy.trained:
         return entrant
     return replace(entrant, notes=(describe(entrant.label, entrant.policy.trained.record, point.scenario),))
@@ -163,6 +165,14 @@ def _misfit(planner: LearnedPlanner, size: Size, met: Size) -> str | None:
         if getattr(met, what) > getattr(limit, what):
             return f"takes at most {getattr(limit, what):,} {what}, and the trials have {getattr(met, what):,}"
     return None
+
+
+def _alone(label: str, recipe: Recipe, trials: Scenario) -> dict[str, Any]:
+    """Without the sweep's other points, it would train on this one's number of users."""
+    count = recipe.scenario.downlink and recipe.scenario.downlink.users.count
+    return (
+        {f"policies.{label}.train.set.{_COUNT}": count} if type(count) is int and count != _most_users(trials) else {}
+    )
 
 
 def _most_users(scenario: Scenario) -> int | None:

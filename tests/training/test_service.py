@@ -1,4 +1,5 @@
 import copy
+import shlex
 import subprocess
 import sys
 
@@ -6,8 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from typer.testing import CliRunner
 
 import netsim
+from netsim.cli import app
 from netsim.training import loop
 from netsim.training.samples import Samples
 from netsim.world.forecast import whole_forecast
@@ -55,6 +58,16 @@ def test_a_sweep_over_users_trains_once_at_the_largest(run, plugin, small, train
         "Sharp was trained on 8 error-free forecasts of up to 9 users and 8 frames, for 2 epochs from seed 0, "
         "otherwise as the trials."
     ]
+
+
+def test_a_failure_in_a_sweep_over_users_is_replayed_with_the_same_network(run, plugin, small, trainings):
+    failing = plugin("    def loss", "    def plan(self, forecast):\n        return 1 / 0\n\n    def loss")
+    with pytest.raises(netsim.PolicyError) as raised:
+        run(small, [failing], sweep={COUNT: [2, 6]}, out="sweep")
+    for replay in raised.value.results.failures["replay"]:
+        assert isinstance(CliRunner().invoke(app, shlex.split(replay)[1:]).exception, netsim.PolicyError)
+        assert "of up to 6 users" in netsim.load_results("sweep/replay").about.notes[0]
+    assert [each.size.users for each in trainings] == [6]
 
 
 def test_points_that_differ_in_more_than_users_keep_their_own_count(run, plugin, small, trainings):
