@@ -21,6 +21,7 @@ from netsim.errors import InputError
 MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"]
 _HEADER_WITHIN_LINES = 30
 _CHUNK_ROWS = 200_000
+_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 _THOUSANDS_SPACE = "[\u00a0\u202f]([0-9]{3})"  # no-break spaces, which only number formats put there
 
 
@@ -93,6 +94,8 @@ class Table:
             raw = raw.dropna(how="all")
             if len(beyond := raw[len(self.headers)].dropna()):
                 raise self.fault(beyond.index[0], "there are more values than headers. Are decimal commas unquoted?")
+            if len(raw) and _TOTAL.fullmatch(label := str(raw.iloc[-1].dropna().iloc[0]).strip()):
+                raise self.fault(raw.index[-1], f"{label!r} looks like a row of totals. Delete it, or rename it.")
             part = pd.DataFrame(index=raw.index)
             for name in wanted:
                 column = raw[self.headers.index(name)]

@@ -32,6 +32,10 @@ def test_a_table_as_people_save_it_gives_the_same_numbers(write, text):
         ("samples,error,error\n1,2,3\n", "two columns"),
         ("samples,error\n100,0.25\n\n200,\n", "line 4: error has no value"),
         ("samples,error\n100,25%\n", "line 2: error is '25%', which is a percentage"),
+        (
+            "run,samples,error\na,100,0.25\nb,200,0.2\nTotal,300,0.45\n,,\n",
+            "line 4: 'Total' looks like a row of totals",
+        ),
         ("samples,error\n100,inf\n", "not a number"),
         ("samples,error\n100,TRUE\n", "not a number"),
         ("samples,error\n100,0,25\n", "more values than headers"),

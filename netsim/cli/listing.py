@@ -2,8 +2,9 @@ import typer
 
 
 def list_all() -> None:
-    """Show the bundled scenarios, the installed policies, and what can be reproduced."""
+    """Show the bundled scenarios, the installed policies, the classifiers, and what can be reproduced."""
     from netsim.policy import registry
+    from netsim.scenario.classifiers import CLASSIFIERS
     from netsim.scenario.source import bundled
     from netsim.tools.reproduce import NAMES
 
@@ -14,6 +15,7 @@ def list_all() -> None:
         link, summary = registry.summarise(targets[0])
         clash = f"Registered twice: {' and '.join(targets)}" if len(targets) > 1 else ""
         sections.setdefault(f"{link.capitalize() or 'Other'} policies", {})[name] = clash or summary
+    sections["Classifiers"] = CLASSIFIERS
     sections["To reproduce"] = NAMES
     width = max(len(name) for entries in sections.values() for name in entries)
     blocks = [

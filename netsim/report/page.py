@@ -40,7 +40,7 @@ def publish_report(results: Results, folder: Path, baselines: Sequence[str]) -> 
             figures.append({"name": chart.name, "caption": chart.caption, "image": image})
         page = _render("report.html", results, tables=tables, figures=figures, scenario=dump(results.about.scenario))
         (stage / "report.html").write_text(page, "utf-8")
-        (stage / "summary.tex").write_text(latex(tables), "utf-8")
+        (stage / "summary.tex").write_text(latex(tables, _remark(results)), "utf-8")
 
 
 def tables_html(results: Results) -> str:
@@ -52,8 +52,13 @@ def _render(template: str, results: Results, **values: Any) -> str:
 
     loader = jinja2.PackageLoader("netsim.report", "")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    cut = len(results.groups) > _MOST_GROUPS
-    return environment.get_template(template).render(about=results.about, legend=LEGEND, cut=cut, **values)
+    return environment.get_template(template).render(about=results.about, legend=LEGEND, cut=_remark(results), **values)
+
+
+def _remark(results: Results) -> str:
+    return "Only the first sweep points are shown. The summary table has them all." * (
+        len(results.groups) > _MOST_GROUPS
+    )
 
 
 def _charts(results: Results) -> Iterator["Chart"]:

@@ -12,7 +12,6 @@ from netsim.scenario.propagation import LogDistance, PathLoss
 
 MAX_DEVICES = 2_000
 LEAST_TO_EXTRAPOLATE = 20
-CLASSIFIERS = ("cnn-mnist", "svm-digits")
 PATHS = ("uplink.channels", "uplink.mnist", "uplink.tasks.*.curve")
 CODE = ("uplink.tasks.*.classifier",)
 ALTERNATIVES = [

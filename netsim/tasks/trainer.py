@@ -18,7 +18,7 @@ from filelock import FileLock
 
 from netsim import plugins
 from netsim.errors import InputError, suggest
-from netsim.scenario.uplink import CLASSIFIERS
+from netsim.scenario.classifiers import CLASSIFIERS
 from netsim.storage import atomic, cache_folder, digest, file_digest
 from netsim.tasks.classifier import Classifier
 from netsim.tasks.data import Data

@@ -111,6 +111,13 @@ class Shared:
                 raise InputError(f"{fault}. Are its times in seconds? With `count`, trials draw windows from it.")
             if users.warmup_s > appears_s[-1]:
                 raise InputError("no user appears after it, so none would be scored", "downlink.users.warmup_s")
+            end_s = trace.leaves_s.max()
+            cut = (trace.leaves_s == end_s) & (appears_s < end_s) & (appears_s + self.stay_s - users.grace_s > end_s)
+            if cut.sum() > 1:
+                self.notes.append(
+                    f"The end of the trace cuts the deadlines of up to {cut.sum():,} users to one moment, so a policy "
+                    "that defers work may miss them. With `count` or `arrivals_per_s`, they don't fall together."
+                )
         self.notes.append(f"The intervals hold for this trace of {len(trace.names):,} users only.")
         if self.coverage:
             distance_m = self.coverage.nearest(*trace.values[:: 1 + len(trace.values) // 10_000].T)[0][:, 0]

@@ -34,4 +34,5 @@ def test_bad_input_gets_one_line_status_2_and_no_results(cli, arguments, message
 
 
 def test_list_names_scenarios_and_policies_by_link(cli):
-    assert re.search(r"Scenarios.* roadside .*Downlink.* optimal .*Uplink.* water-filling ", cli("list").stdout, re.S)
+    order = r"Scenarios.* roadside .*Downlink.* optimal .*Uplink.* water-filling .*Classifiers.* svm-digits "
+    assert re.search(order, cli("list").stdout, re.S)

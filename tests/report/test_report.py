@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import netsim
-from netsim.report.scoreboard import show
+from netsim.report.latex import latex
+from netsim.report.scoreboard import Board, show
 from netsim.report.terminal import print_results
 from netsim.results.statistics import Estimate
 
@@ -36,6 +37,14 @@ def test_the_report_is_whole_and_labels_stay_text(run, cli, capsys):
     shutil.copy("out/results.h5", "copy")
     assert cli("report", "copy").returncode == 0
     assert Path("copy/report.html").read_text("utf-8") == page
+
+
+def test_latex_has_what_pdflatex_can_set_and_no_table_taller_than_a_page():
+    sections = [[[f"DNN-λ --Δ {point}", "-1.5 ± 0.2%"]] * 5 for point in range(20)]
+    tex = latex([Board("Downlink", ["policy", "vs edf"], 1, sections)])
+    assert tex.isascii()
+    assert r"DNN-$\lambda$ -{}-$\Delta$ 19 & $-$1.5 $\pm$ 0.2\% \\" in tex
+    assert [table.count("DNN") for table in tex.split(r"\begin{table*}")[1:]] == [30, 30, 30, 10]
 
 
 def test_a_new_run_clears_netsims_old_figures_and_keeps_the_users(run, write):

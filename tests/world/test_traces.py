@@ -39,6 +39,15 @@ def test_users_ask_on_appearing_and_deadlines_end_when_they_leave(run, model, wr
     assert tracks.y_m[4:6].tolist() == [55, 65]
 
 
+def test_the_results_say_when_the_end_of_a_trace_cuts_deadlines_to_one_moment(run, write):
+    stays = {"early": (0, 20), "leaves": (14, 18), "cut": (12, 20), "cut too": (19, 20)}
+    write("r.csv", "user,time_s,rate_mbps\n" + "".join(f"{name},{t},50\n" for name in stays for t in stays[name]))
+    results = run(scenario(rates="r.csv", deadline_s=10), ["edf"])
+    assert (results.users["deadline_s"] == 20).sum() == 2
+    assert "cuts the deadlines of up to 2 users" in " ".join(results.about.notes)
+    assert "cuts" not in " ".join(run(scenario(rates="r.csv", deadline_s=10, count=4), ["edf"]).about.notes)
+
+
 def test_a_long_gap_in_a_path_has_no_rate(model, write):
     write("p.csv", "time_s,x_m,y_m\n" + "".join(f"{t},{200 + t},50\n" for t in (0, 1, 2, 3, 20, 21, 22)))
     mean_bps = next(model(scenario(trajectories="p.csv")).world(0).all_tracks()).mean_bps
