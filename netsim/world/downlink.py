@@ -101,7 +101,8 @@ class DownlinkWorld:
     def _batch(self, first: int, present: IntArray) -> IntArray:
         arrival = self.requests.arrival
         values = self.model.stay_s / (self.clock.frame_s if self.air.source == links.DRAWN else self.clock.slot_s)
-        size = max(min(_BATCH_USERS, int(_BATCH_VALUES / values)), len(present), 1)
+        # Those present are tracked again with each batch, so it is several times their number.
+        size = max(min(max(_BATCH_USERS, 8 * len(present)), int(_BATCH_VALUES / values)), len(present), 1)
         return np.arange(first, np.searchsorted(arrival, arrival[min(first + size, len(arrival)) - 1], side="right"))
 
     def _own_gains(self, user: IntArray) -> tuple[IntArray, FloatArray]:
