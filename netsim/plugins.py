@@ -13,15 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from netsim.errors import InputError, suggest
+from netsim.sources import PACKAGE, imported_digests, is_library
 from netsim.storage import digest, file_digest
-
-_PACKAGE = Path(__file__).parent
-_STANDARD_LIBRARY = Path(inspect.__file__).parent
 
 
 @dataclass(frozen=True)
 class Code:
-    """A user's class or function. `digest` changes when its source, or a Python file beside it, does."""
+    """A user's class or function. `digest` changes with its source, the files beside it, and their own imports."""
 
     value: Any
     digest: str
@@ -44,7 +42,10 @@ def load(reference: str) -> Code:
         known = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise InputError(f"{source} has no {name!r}. {suggest(name, known)}")
     value = getattr(module, name)
-    return of(value) if files is None else Code(value, digest(name, [file_digest(file) for file in files]))
+    if files is None:
+        return of(value)
+    counted = [*files, *sorted({*files[0].resolve().parent.glob("*.py")} - {*files})]
+    return Code(value, digest(name, [file_digest(file) for file in counted], imported_digests(files, (), counted)))
 
 
 def of(value: Any) -> Code:
@@ -66,7 +67,7 @@ def describe(error: BaseException) -> str:
 def own_traceback(error: BaseException) -> str:
     """The traceback from where netsim called the user's code. Empty if it never did."""
     frames = error.__traceback__
-    while frames and _PACKAGE in Path(frames.tb_frame.f_code.co_filename).parents:
+    while frames and PACKAGE in Path(frames.tb_frame.f_code.co_filename).parents:
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames)) if frames else ""
 
@@ -81,15 +82,9 @@ def bytecode(code: types.CodeType) -> list[object]:
 
 
 @functools.cache
-def package_digest(folder: Path = _PACKAGE) -> str:
+def package_digest(folder: Path = PACKAGE) -> str:
     """Of all of a package's source. Read once, as the process keeps running the code that it first imported."""
     return digest([file_digest(file) for file in sorted(folder.rglob("*.py"))])
-
-
-def is_library(filename: str) -> bool:
-    path = Path(filename)
-    installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    return installed or filename.startswith("<frozen") or not {_PACKAGE, _STANDARD_LIBRARY}.isdisjoint(path.parents)
 
 
 def _fingerprint(owner: Any) -> object:
@@ -98,14 +93,19 @@ def _fingerprint(owner: Any) -> object:
     if hasattr(package, "__path__") and (root := getattr(package, "__file__", None)):
         if owner.__module__.startswith("netsim") or is_library(root):
             return owner.__qualname__, package_digest(Path(root).parent)
-        files = sorted(Path(root).parent.rglob("*.py"))
+        files = used = sorted(Path(root).parent.rglob("*.py"))
     elif (file := getattr(module, "__file__", None)) and Path(file).is_file():
         if is_library(file):
             return owner.__qualname__, file_digest(Path(file))
-        files = sorted(Path(file).parent.glob("*.py"))
+        files, used = sorted(Path(file).parent.glob("*.py")), [Path(file)]
     else:
-        files = []
-    return [file_digest(file) for file in files], _live(owner, set())
+        files = used = []
+    # A notebook has no file to read the imports from, so its functions' globals stand in.
+    members = vars(owner).values() if inspect.isclass(owner) else [owner]
+    values = [value for each in members if inspect.isfunction(each) for value in outer_values(each).values()]
+    homes = [inspect.getmodule(each) for each in values if inspect.ismodule(each) or callable(each)]
+    names = {home.__name__.partition(".")[0] for home in homes if home} - {"__main__"}
+    return [file_digest(file) for file in files], imported_digests(used, names, files), _live(owner, set())
 
 
 def _live(value: Any, seen: set[int]) -> object:
@@ -157,7 +157,7 @@ def state_digest(value: Any) -> str:
 
 
 def _run_file(path: Path) -> tuple[types.ModuleType, list[Path]]:
-    """Run a file as a module that may import its neighbours, and list the files that it may depend on.
+    """Run a file as a module that may import its neighbours, and list it and those that it did.
 
     Neither it nor they stay in `sys.modules`. So the next load sees any edit, two plug-ins can each have their own
     `helpers.py`, and cloudpickle sends them to workers by value.
@@ -194,4 +194,4 @@ def _run_file(path: Path) -> tuple[types.ModuleType, list[Path]]:
         imported = take_neighbours()
         sys.modules.update(hidden)
     files = {Path(file) for each in imported.values() if (file := getattr(each, "__file__", None))}
-    return module, [path, *sorted({*folder.glob("*.py"), *files})]
+    return module, [path, *sorted(files)]

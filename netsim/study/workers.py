@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from netsim import plugins, progress
 from netsim.errors import InputError
+from netsim.sources import is_library
 from netsim.study.work import Done, Job, work
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
@@ -112,7 +113,7 @@ def _by_value(code: list[Any]) -> Iterator[None]:
 
     def home(module: Any) -> Path | None:
         file = getattr(module, "__file__", None)
-        if not file or plugins.is_library(file) or module.__name__ in ("netsim_policies", "netsim_scenarios"):
+        if not file or is_library(file) or module.__name__ in ("netsim_policies", "netsim_scenarios"):
             return None
         return Path(file).parents[1 if hasattr(module, "__path__") else 0]
 

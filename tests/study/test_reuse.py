@@ -1,3 +1,4 @@
+import importlib
 import json
 import resource
 import subprocess
@@ -67,6 +68,35 @@ def test_an_edited_plug_in_neighbour_or_data_file_is_never_answered_from_old_res
     assert power() == (1, 2)
     write("h.csv", "trial,device,antenna,re,im\n0,0,0,2e-5,0\n0,1,0,1e-5,0\n")
     assert power() == (1, 2)
+
+
+@pytest.mark.parametrize("as_instance", [False, True])
+def test_an_edit_to_the_users_own_package_elsewhere_is_never_answered_from_old_results(
+    run, write, monkeypatch, tmp_path, as_instance
+):
+    lab, calls = f"lab_{as_instance}", write("calls", "")
+    write(f"installed/{lab}/__init__.py", "from . import settings")
+    write(f"installed/{lab}/settings.py", f"import {lab}_base as base")
+    base = write(f"installed/{lab}_base.py", "MW = 2")
+    method = f"os.truncate({str(calls)!r}, 1) or [{lab}.settings.base.MW, 1]"
+    file = write(
+        f"study/mine_{lab}.py",
+        f"import os, netsim, {lab}\nclass Mine(netsim.PowerAllocator):\n def allocate(self, uplink): return {method}",
+    )
+    monkeypatch.syspath_prepend(tmp_path / "installed")
+    monkeypatch.syspath_prepend(file.parent)
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    policy = importlib.import_module(file.stem).Mine() if as_instance else f"{file}:Mine"
+
+    def power():
+        calls.write_text("")
+        return run("lcpa", [policy], out="out").devices.loc[0, "power_mw"], calls.stat().st_size
+
+    assert [power(), power()] == [(2, 1), (2, 0)]
+    base.write_text("MW = 7")
+    assert power()[0] == 2  # as Python still runs what it imported
+    importlib.reload(sys.modules[base.stem])
+    assert [power(), power()] == [(7, 1), (7, 0)]
 
 
 def test_a_class_redefined_in_a_notebook_is_not_answered_from_old_results(run):
