@@ -81,18 +81,19 @@ class Trainer:
         return Trainer(self._named, subset(self.data, samples, seed))
 
     def knows(self, samples: int, seed: Seed) -> bool:
-        return self._path(samples, seed).is_file()
+        path = self._path(samples, seed)
+        return path.is_file() and path.stat().st_size > 0  # a power cut can leave a renamed file empty
 
     def error(self, samples: int, seed: Seed) -> float:
         """The test error after training on this many samples, or on all of them if there are fewer."""
         path = self._path(samples, seed)
-        if not path.is_file():
+        if not self.knows(samples, seed):
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise InputError(f"trainings can't be kept ({error}). Set NETSIM_TRAININGS to a folder.") from None
             with FileLock(path.with_suffix(".lock")):  # whoever comes second waits for the first one's result
-                if not path.is_file():
+                if not self.knows(samples, seed):
                     result = self._train(samples, seed)
                     with atomic(path) as temporary:
                         temporary.write_text(repr(result))

@@ -101,6 +101,14 @@ def test_bits_follow_from_the_data():
     assert Data.split(rng.integers(-8, 8, (30, 20)), y).sample_bits == 20 * 4 + 2
 
 
+def test_a_training_that_a_power_cut_left_empty_is_done_again(own_trainings_and_no_download):
+    svm = find("svm-digits").load()
+    error = svm.error(50, (1,))
+    (kept,) = own_trainings_and_no_download.rglob("*.txt")
+    kept.write_text("")
+    assert svm.error(50, (1,)) == error
+
+
 def test_no_sample_is_all_wrong_and_one_sample_is_always_its_label():
     svm = find("svm-digits").load()
     assert (svm.error(0, (1,)), svm.error(1, (1,))) == (1, pytest.approx(0.9, abs=0.01))
