@@ -65,6 +65,18 @@ def test_a_measured_rate_holds_until_the_next_row_as_it_is(run, write):
     assert trials[["unreachable", "missed"]].to_numpy().tolist() == [[1, 0]] * 2
 
 
+def test_a_name_spelt_in_two_ways_never_becomes_two_users_or_cells(run, write):
+    def users(*rows):
+        write("r.csv", "user,cell,time_s,rate_mbps\n" + "".join(f"{row},{t},9\n" for t, row in enumerate(rows)))
+        return run(scenario(rates="r.csv"), ["edf"]).users[["name", "deadline_s"]].to_numpy().tolist()
+
+    assert users("Zo\u00eb,a", "Zo\u00eb,a", "Zoe\u0308,a") == [["Zo\u00eb", 2]]
+    with pytest.raises(InputError, match="'ann' and 'Ann' may be one user or two"):
+        users("ann,a", "ann,a", "Ann,a")
+    with pytest.raises(InputError, match="'1f' and '1F' may be one cell or two"):
+        users("ann,1f", "ann,1F")
+
+
 def test_users_compete_only_within_a_cell(run, write):
     for cells, completion_s in (("xy", [0.8, 0.8]), ("xx", [1.59, 1.6]), ("--", [1.59, 1.6])):
         write(

@@ -1,7 +1,8 @@
 """The three kinds of real input. Each file is streamed, and read once however many points and trials use it."""
 
 import functools
-from collections.abc import Callable, Iterator
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -90,6 +91,7 @@ def _rates(file: File, paths: list[Path]) -> Trace:
         if not (kept := np.isfinite(measured[:, 0])).any():
             raise InputError(f"{path} holds no rates")
         parts.append((names, user[kept], time_s[kept], measured[kept]))
+    _refuse_twins(cells, "cell", file.path)
     trace = Trace.of(*_joined(parts), file.max_gap_s or np.inf)
     # A row without a cell stays in the user's last one, and users who never name one share one.
     user = np.repeat(np.arange(len(trace.names)), np.diff(trace.first_row))
@@ -127,6 +129,7 @@ def _timed(
         )
         for part in _chunks(table, columns, file)
     ]
+    _refuse_twins(users, "user", table.path)
     user, time_s, measured = (np.concatenate(each) for each in zip(*found, strict=True))
     if (
         "user" not in columns
@@ -169,9 +172,18 @@ def _numbered(names: pd.Series, numbers: dict[str, int]) -> IntArray:
     """Each name's number, which it keeps from chunk to chunk. -1 for none."""
     codes, distinct = pd.factorize(names)
     known: IntArray = np.array(
-        [*(numbers.setdefault(name.replace("\xa0", " "), len(numbers)) for name in distinct), -1]
+        [*(numbers.setdefault(unicodedata.normalize("NFKC", name), len(numbers)) for name in distinct), -1]
     )[codes]
     return known
+
+
+def _refuse_twins(names: Iterable[str], kind: str, source: object) -> None:
+    """A spreadsheet capitalises what is typed, which would split one user in two."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (twin := seen.setdefault(name.casefold().rstrip("."), name)) != name:
+            text = f"{twin!r} and {name!r} may be one {kind} or two"
+            raise InputError(f"{source}: {text}. Spell them alike, or give them clearly different names.")
 
 
 def _joined(parts: list[_Rows]) -> _Rows:
