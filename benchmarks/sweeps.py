@@ -27,7 +27,7 @@ def command(*arguments):
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def workers(folder, trials=1300):
+def workers(folder, trials=1650):
     one, two = (command(*SWEEP, f"--trials={trials}", f"--jobs={jobs}", f"--out={folder}/{jobs}")[0] for jobs in (1, 2))
     same = Path(folder, "1/summary.csv").read_bytes() == Path(folder, "2/summary.csv").read_bytes()
     print(f"One worker {one:.1f} s, two {two:.1f} s: {one / two:.2f}×. Identical: {same}")
