@@ -13,9 +13,9 @@ import time
 
 import numpy as np
 
-from netsim import plugins
-from netsim.engine.uplink import view
+from netsim.engine.uplink.run import view
 from netsim.policy.registry import registered
+from netsim.runtime import plugins
 from netsim.scenario.load import load
 from netsim.world.uplink import UplinkModel
 

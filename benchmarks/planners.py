@@ -18,12 +18,12 @@ import numpy as np
 import pandas as pd
 
 import netsim
-from netsim.policy.learned import Trained
+from netsim.learning.loop import fit
+from netsim.learning.planner import Trained
+from netsim.learning.samples import Samples
 from netsim.results.statistics import excess
 from netsim.scenario.load import load
-from netsim.training.loop import fit
-from netsim.training.samples import Samples
-from netsim.world.downlink import DownlinkModel
+from netsim.world.model import DownlinkModel
 from netsim_policies.downlink.dnn_unsupervised import DnnUnsupervised
 from netsim_policies.downlink.optimal import Optimal
 

@@ -8,35 +8,35 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from netsim.errors import InputError as InputError
     from netsim.errors import PolicyError as PolicyError
+    from netsim.learning.batch import Batch as Batch
+    from netsim.learning.layers import SharedLinear as SharedLinear
+    from netsim.learning.planner import LearnedPlanner as LearnedPlanner
+    from netsim.learning.planner import Size as Size
     from netsim.policy.base import Planner as Planner
     from netsim.policy.base import PowerAllocator as PowerAllocator
     from netsim.policy.base import Scheduler as Scheduler
     from netsim.policy.base import compiled as compiled
-    from netsim.policy.batch import Batch as Batch
-    from netsim.policy.layers import SharedLinear as SharedLinear
-    from netsim.policy.learned import LearnedPlanner as LearnedPlanner
-    from netsim.policy.learned import Size as Size
+    from netsim.policy.forecast import Forecast as Forecast
     from netsim.policy.views import Slot as Slot
     from netsim.policy.views import Task as Task
     from netsim.policy.views import Uplink as Uplink
     from netsim.report.results import load_results as load_results
     from netsim.study.api import run as run
-    from netsim.study.training import train as train
+    from netsim.study.train import train as train
     from netsim.tools.check_policy import check_policy as check_policy
-    from netsim.world.forecast import Forecast as Forecast
 
 # Imported on first use, so that `netsim --help` doesn't wait for numba and pandas.
 _HOMES = {
-    "Batch": "policy.batch",
-    "Forecast": "world.forecast",
+    "Batch": "learning.batch",
+    "Forecast": "policy.forecast",
     "InputError": "errors",
-    "LearnedPlanner": "policy.learned",
+    "LearnedPlanner": "learning.planner",
     "Planner": "policy.base",
     "PolicyError": "errors",
     "PowerAllocator": "policy.base",
     "Scheduler": "policy.base",
-    "SharedLinear": "policy.layers",
-    "Size": "policy.learned",
+    "SharedLinear": "learning.layers",
+    "Size": "learning.planner",
     "Slot": "policy.views",
     "Task": "policy.views",
     "Uplink": "policy.views",
@@ -44,7 +44,7 @@ _HOMES = {
     "compiled": "policy.base",
     "load_results": "report.results",
     "run": "study.api",
-    "train": "study.training",
+    "train": "study.train",
 }
 __all__ = list(_HOMES)
 

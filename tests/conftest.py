@@ -28,7 +28,7 @@ def own_trainings_and_no_download(tmp_path_factory, monkeypatch):
 @pytest.fixture(autouse=True)
 def own_weight_cache(tmp_path, monkeypatch):
     """Only the weights move: compiled code stays cached where it was."""
-    monkeypatch.setattr("netsim.training.trainer.cache_folder", lambda name: tmp_path / "cache" / name)
+    monkeypatch.setattr("netsim.learning.trainer.cache_folder", lambda name: tmp_path / "cache" / name)
     monkeypatch.delenv("NETSIM_DEVICE", raising=False)
 
 

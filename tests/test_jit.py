@@ -1,9 +1,9 @@
 import runpy
 
-from netsim import jit
+from netsim.runtime import jit
 
 SOURCE = """
-from netsim.jit import jit
+from netsim.runtime.jit import jit
 
 @jit()
 def double(x):

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import netsim
-from netsim.cli import kit, learning, listing, reproducing, running, training
+from netsim.cli import curves, kit, listing, reproducing, running, train
 from netsim.errors import InputError, PolicyError
 
 app = typer.Typer(
@@ -25,8 +25,8 @@ app.command("report")(running.report)
 app.command("list")(listing.list_all)
 app.command("reproduce")(reproducing.reproduce)
 app.add_typer(kit.commands)
-app.add_typer(training.commands)
-app.add_typer(learning.commands)
+app.add_typer(train.commands)
+app.add_typer(curves.commands)
 
 
 def _print_version(asked: bool) -> None:

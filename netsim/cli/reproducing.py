@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from netsim.cli import options
-from netsim.cli.learning import Mnist
+from netsim.cli.curves import Mnist
 
 
 def reproduce(

@@ -1,1 +1,1 @@
-"""The SimPy processes of both links, the slot loop, scores and bounds."""
+"""The simulation of both links, with their scores and bounds."""

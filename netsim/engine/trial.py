@@ -5,53 +5,41 @@ from functools import partial
 
 import simpy
 
-from netsim.engine import downlink_scores
-from netsim.engine.downlink import DownlinkRun, Process
-from netsim.engine.example import example_tables, example_users
+from netsim.engine.downlink import scores as downlink_scores
+from netsim.engine.downlink.run import DownlinkRun, Process
 from netsim.engine.outcome import Outcome
-from netsim.engine.uplink import UplinkRun
+from netsim.engine.uplink.run import UplinkRun
 from netsim.policy.base import Planner, Policy, PowerAllocator, Scheduler
-from netsim.world.downlink import DownlinkModel, DownlinkWorld
+from netsim.world.downlink import DownlinkWorld
+from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel, UplinkWorld
 
 Model = DownlinkModel | UplinkModel
 World = DownlinkWorld | UplinkWorld
 
 
-def simulate(
-    world: World, prototype: Policy, *, guard: bool = True, log_grants: bool = False, example: bool = False
-) -> Outcome:
-    """`log_grants` adds the table of all grants, and `example` those from which a report draws one trial."""
+def simulate(world: World, prototype: Policy, *, guard: bool = True, logged: range | None = None) -> Outcome:
+    """`logged` adds a table of the grants to these users."""
     policy = copy.deepcopy(prototype)
     policy._new_rng = partial(world.streams.generator, "policy")
     env = _Environment()
     if isinstance(world, UplinkWorld):
-        from netsim.engine import uplink_scores  # whose solvers take half a second to load
+        from netsim.engine.uplink import scores as uplink_scores  # whose solvers take half a second to load
 
         assert isinstance(policy, PowerAllocator)
         uplink = UplinkRun(env, world, policy)
         env.run_all()
         return uplink_scores.score(uplink)
     assert isinstance(policy, Scheduler | Planner)
-    logged = (
-        range(world.requests.first_scored, len(world.requests))
-        if log_grants
-        else example_users(world)
-        if example
-        else range(0)
-    )
-    downlink = DownlinkRun(env, world, policy, guard, logged)
+    downlink = DownlinkRun(env, world, policy, guard, logged or range(0))
     env.run_all()
-    outcome = downlink_scores.score(downlink, log_grants or example)
-    if example and logged:
-        outcome.tables |= example_tables(world, outcome.tables["grants"])
-    return outcome
+    return downlink_scores.score(downlink, logged is not None)
 
 
 def bounds(world: World) -> Outcome:
     if isinstance(world, DownlinkWorld):
         return downlink_scores.bounds(world)
-    from netsim.engine import uplink_scores
+    from netsim.engine.uplink import scores as uplink_scores
 
     return uplink_scores.bounds(world)
 

@@ -1,1 +1,1 @@
-"""The plug-in API: base classes, the views that they get, plan following, and the registry."""
+"""The plug-in API: base classes, the views that they get, and the registry."""

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike
 
+    from netsim.policy.forecast import Forecast
     from netsim.policy.views import Slot, Uplink
-    from netsim.world.forecast import Forecast
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.radio import shannon_bps, uplink_sinr
+from netsim.link.receivers import uplink_sinr
+from netsim.link.shannon import shannon_bps
 
 if TYPE_CHECKING:
     from netsim.solvers.learning import LearningProblem
 
 
-# Compiled rules depend on the order of these fields, so netsim.jit's cache must notice when this file changes.
+# Compiled rules depend on the order of these fields, so netsim.runtime.jit's cache must notice when this file changes.
 class Slot(NamedTuple):
     """The waiting users of all cells in one slot, late ones included. Each array is [user]."""
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from netsim.report.scoreboard import heading, unit_for, value_text
 from netsim.report.style import literal, looks
-from netsim.results.tables import Results
+from netsim.results.tables import Tables
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Chart:
     data: pd.DataFrame
 
 
-def policy_looks(results: Results, link: str) -> dict[str, dict[str, Any]]:
+def policy_looks(results: Tables, link: str) -> dict[str, dict[str, Any]]:
     """The same in every figure of a run."""
     return looks(label for label, own in results.about.links.items() if own == link)
 

@@ -8,13 +8,13 @@ import pandas as pd
 
 from netsim.report.charts import Chart, at_point, axis_for, legend, policy_looks
 from netsim.report.style import literal, new_figure
-from netsim.results.tables import Results
+from netsim.results.tables import Tables
 
 _MOST_ROWS = 200_000  # of each policy, which is plenty for a distribution
 _MOST_TASKS = 12
 
 
-def user_chart(results: Results, point: dict[str, Any]) -> Iterator[Chart]:
+def user_chart(results: Tables, point: dict[str, Any]) -> Iterator[Chart]:
     metrics, share = ("transmission_time_s", "completion_time_s"), np.linspace(0, 1, 201)
     if not (users := _first_rows(results, "users", point)):
         return
@@ -38,7 +38,7 @@ def user_chart(results: Results, point: dict[str, Any]) -> Iterator[Chart]:
     yield Chart("downlink-users", "The distribution over users.", figure, data)
 
 
-def task_chart(results: Results, point: dict[str, Any]) -> Iterator[Chart]:
+def task_chart(results: Tables, point: dict[str, Any]) -> Iterator[Chart]:
     if not (devices := _first_rows(results, "devices", point)):
         return
     sums = pd.concat(devices.values()).groupby(["policy", "task", "trial"], sort=False)[["power_mw", "samples"]].sum()
@@ -57,7 +57,7 @@ def task_chart(results: Results, point: dict[str, Any]) -> Iterator[Chart]:
     yield Chart("uplink-tasks", f"Mean power and samples, over all of each task's devices.{more}", figure, data)
 
 
-def time_chart(results: Results, point: dict[str, Any]) -> Iterator[Chart]:
+def time_chart(results: Tables, point: dict[str, Any]) -> Iterator[Chart]:
     times = (
         at_point(results.trials, point)
         .dropna(subset="decision_time_s")
@@ -78,7 +78,7 @@ def time_chart(results: Results, point: dict[str, Any]) -> Iterator[Chart]:
     yield Chart("decision-time", caption, figure, data.reset_index())
 
 
-def _first_rows(results: Results, table: str, point: dict[str, Any]) -> dict[str, pd.DataFrame]:
+def _first_rows(results: Tables, table: str, point: dict[str, Any]) -> dict[str, pd.DataFrame]:
     """For each policy that finished: the rows of its first trials, so that a huge table is never held whole."""
     finished = {label for group in results.groups if group.point == point for label in group.trials}
     found: dict[str, list[pd.DataFrame]] = {}

@@ -13,7 +13,7 @@ from matplotlib.path import Path
 from netsim.arrays import FloatArray, IntArray
 from netsim.report.charts import Chart, policy_looks
 from netsim.report.style import literal, new_figure
-from netsim.results.tables import EXAMPLE, Results
+from netsim.results.tables import EXAMPLE, Tables
 
 _LEVELS = 32  # with over 50, a colour bar is rasterised, which is slow and blurs in print
 _SHADES = LinearSegmentedColormap.from_list("rate", ["#F7F7F7", "#8C8C8C"], _LEVELS)
@@ -21,7 +21,7 @@ _TIMELINE_USERS = 16
 _MOST_POLICIES = 12
 
 
-def example_charts(results: Results) -> Iterator[Chart]:
+def example_charts(results: Tables) -> Iterator[Chart]:
     parts = [list(results.parts(table)) for table in EXAMPLE]
     if not all(parts[:2]):
         return

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from netsim.report.latex import latex
 from netsim.report.scoreboard import LEGEND, boards
 from netsim.results.folder import Folder
-from netsim.results.tables import Results
+from netsim.results.tables import Tables
+from netsim.runtime.storage import digest
 from netsim.scenario.source import dump
-from netsim.storage import digest
 
 if TYPE_CHECKING:
     from netsim.report.charts import Chart
@@ -21,8 +21,8 @@ REPORT = ("report.html", "summary.tex", "figures/*")
 _MOST_GROUPS = 200
 
 
-def publish_report(results: Results, folder: Path, baselines: Sequence[str]) -> None:
-    from netsim.plugins import package_digest
+def publish_report(results: Tables, folder: Path, baselines: Sequence[str]) -> None:
+    from netsim.runtime.plugins import package_digest
 
     key = digest(results.about.key, results.baselines(baselines), package_digest())
     if Folder(folder).holds(key):
@@ -43,11 +43,11 @@ def publish_report(results: Results, folder: Path, baselines: Sequence[str]) -> 
         (stage / "summary.tex").write_text(latex(tables, _remark(results)), "utf-8")
 
 
-def tables_html(results: Results) -> str:
+def tables_html(results: Tables) -> str:
     return _render("tables.html", results, tables=boards(results, groups=results.groups[:_MOST_GROUPS]))
 
 
-def _render(template: str, results: Results, **values: Any) -> str:
+def _render(template: str, results: Tables, **values: Any) -> str:
     import jinja2
 
     loader = jinja2.PackageLoader("netsim.report", "")
@@ -55,13 +55,13 @@ def _render(template: str, results: Results, **values: Any) -> str:
     return environment.get_template(template).render(about=results.about, legend=LEGEND, cut=_remark(results), **values)
 
 
-def _remark(results: Results) -> str:
+def _remark(results: Tables) -> str:
     return "Only the first sweep points are shown. The summary table has them all." * (
         len(results.groups) > _MOST_GROUPS
     )
 
 
-def _charts(results: Results) -> Iterator["Chart"]:
+def _charts(results: Tables) -> Iterator["Chart"]:
     from netsim.report import details
     from netsim.report.charts import point_text
     from netsim.report.example import example_charts

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Results(tables.Results):
+class Results(tables.Tables):
     def plot(self, x: str | None = None, y: str | None = None) -> "Figure":
         """A matplotlib figure of the metric `y`, by default the main one.
 

@@ -10,7 +10,7 @@ from netsim.results import statistics
 from netsim.results.metrics import BOUNDS, BUILT_IN, MAIN, describe
 from netsim.results.ranking import Ranking, rank, ranked_by
 from netsim.results.statistics import Estimate
-from netsim.results.tables import Group, Results
+from netsim.results.tables import Group, Tables
 
 _PREFIXES = {"s": [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")], "bit/s": [(1e6, "Mbit/s"), (1e3, "kbit/s"), (1.0, "bit/s")]}
 _PAIRED = ("transmission_time_s", "missed", "completion_time_s", "classification_error", "measured_error", "objective")
@@ -33,7 +33,7 @@ _Cell = Callable[[Group, str, Ranking], str]
 
 
 def boards(
-    results: Results, chosen: Sequence[str] = (), groups: Sequence[Group] | None = None, differences: bool = False
+    results: Tables, chosen: Sequence[str] = (), groups: Sequence[Group] | None = None, differences: bool = False
 ) -> Iterator[Board]:
     for link, baseline in sorted(results.baselines(chosen).items()):
         own = [group for group in (results.groups if groups is None else groups) if group.link == link]
@@ -120,7 +120,7 @@ def _versus(baseline: str, metric: str) -> _Cell:
 
 
 class _Maker:
-    def __init__(self, results: Results, groups: list[Group]) -> None:
+    def __init__(self, results: Tables, groups: list[Group]) -> None:
         self.groups, self.swept = groups, results.about.swept
         self.rankings = [rank(group) for group in groups]
         labels = {label for group in groups for label in group.trials}

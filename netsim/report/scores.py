@@ -14,7 +14,7 @@ from netsim.report.charts import Chart, at_point, axis_for, legend, point_text, 
 from netsim.report.scoreboard import value_text
 from netsim.report.style import literal, new_figure
 from netsim.results.metrics import BUILT_IN, MAIN, describe
-from netsim.results.tables import Results
+from netsim.results.tables import Tables
 
 _PANELS = {
     "downlink": ("transmission_time_s", "missed"),
@@ -30,7 +30,7 @@ _MOST_ROWS = 6
 _MOST_OTHER_FIGURES = 6
 
 
-def score_charts(results: Results, link: str) -> Iterator[Chart]:
+def score_charts(results: Tables, link: str) -> Iterator[Chart]:
     means = _means(results, link)
     held = list(means["metric"].unique())
     others = [name for name in held if name not in BUILT_IN]
@@ -46,7 +46,7 @@ def score_charts(results: Results, link: str) -> Iterator[Chart]:
         yield Chart("downlink-trade-off", caption, _trade_off(results, link, *pair), means[means["metric"].isin(pair)])
 
 
-def plot(results: Results, x: str | None, y: str | None) -> Figure:
+def plot(results: Tables, x: str | None, y: str | None) -> Figure:
     summary, links = results.summary.dropna(subset="mean"), results.about.links
     y = y or MAIN[min(links.values())]
     if y not in (metrics := set(summary["metric"])):
@@ -61,12 +61,12 @@ def plot(results: Results, x: str | None, y: str | None) -> Figure:
     return _trade_off(results, link, x, y)
 
 
-def _means(results: Results, link: str) -> pd.DataFrame:
+def _means(results: Tables, link: str) -> pd.DataFrame:
     summary = results.summary
     return summary[summary["policy"].isin(policy_looks(results, link))].dropna(subset="mean")
 
 
-def _live_keys(results: Results, means: pd.DataFrame) -> list[str]:
+def _live_keys(results: Tables, means: pd.DataFrame) -> list[str]:
     """The swept keys that change some mean, longest first. One of the other link's doesn't."""
     swept = results.about.swept
 
@@ -77,7 +77,7 @@ def _live_keys(results: Results, means: pd.DataFrame) -> list[str]:
     return sorted(filter(matters, swept), key=lambda key: -means[key].nunique())
 
 
-def _scores(results: Results, link: str, metrics: Sequence[str], x: str | None) -> tuple[Figure, str]:
+def _scores(results: Tables, link: str, metrics: Sequence[str], x: str | None) -> tuple[Figure, str]:
     """A column for each metric, and a row for each combination of the swept keys that aren't on the x axis."""
     means = _means(results, link)
     live = _live_keys(results, means)
@@ -151,7 +151,7 @@ def _lines(axes: Any, means: pd.DataFrame, x: str, metric: str, unit: float, loo
             axes.plot(own[x], own["mean"] / unit, label=describe(bound).title, **_BOUND_LOOK)
 
 
-def _trade_off(results: Results, link: str, x: str, y: str) -> Figure:
+def _trade_off(results: Tables, link: str, x: str, y: str) -> Figure:
     means, swept = _means(results, link), results.about.swept
     live = _live_keys(results, means)
     along = next((key for key in live if key.startswith("policies.")), next(iter(live), None))

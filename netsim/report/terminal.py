@@ -8,13 +8,13 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from netsim.report.scoreboard import LEGEND, Board, boards, value_text
-from netsim.results.tables import Results
+from netsim.results.tables import Tables
 
 _MOST_GROUPS = 40
 _MOST_FAILURES = 5
 
 
-def print_results(results: Results, baselines: Sequence[str] = ()) -> None:
+def print_results(results: Tables, baselines: Sequence[str] = ()) -> None:
     console, about = Console(highlight=False, markup=False, emoji=False), results.about
     trials = about.scenario["trials"]
     console.print(f"{about.name}: {trials:,} trial{'s' * (trials != 1)}, seed {about.scenario['seed']}", style="bold")
@@ -68,7 +68,7 @@ def print_table(title: str, table: pd.DataFrame) -> None:
     print_board(Board(title, list(table.columns), 1, [rows]))
 
 
-def describe_failures(results: Results) -> str:
+def describe_failures(results: Tables) -> str:
     failures, texts = results.about.failures, []
     for failure in failures[:_MOST_FAILURES]:
         point = "".join(f", {key} = {value_text(failure[key])}" for key in results.about.swept)

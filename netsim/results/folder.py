@@ -13,14 +13,14 @@ from filelock import FileLock
 
 from netsim.errors import InputError
 from netsim.results import hdf
-from netsim.results.tables import Results
+from netsim.results.tables import Tables
+from netsim.runtime.storage import atomic, file_digest
 from netsim.scenario.source import dump
-from netsim.storage import atomic, file_digest
 
 TABLES = ("trials.csv", "summary.csv", "scenario.yaml", "results.h5")
 
 
-def write_tables(results: Results, folder: Path) -> None:
+def write_tables(results: Tables, folder: Path) -> None:
     write_csv(results.trials, folder / "trials.csv")
     write_csv(results.summary, folder / "summary.csv")
     (folder / "scenario.yaml").write_text(dump(results.about.scenario), "utf-8")

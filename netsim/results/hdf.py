@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from netsim.errors import InputError
-from netsim.results.tables import EXAMPLE, About, Results
+from netsim.results.tables import EXAMPLE, About, Tables
 
 FORMAT = "netsim results"
 FORMAT_VERSION = 1
 _PART_ROWS = 500_000
-_Results = TypeVar("_Results", bound=Results)
+_Tables = TypeVar("_Tables", bound=Tables)
 
 
 class _Patient(io.FileIO):
@@ -44,7 +44,7 @@ class _Patient(io.FileIO):
             raise self.error
 
 
-def write(results: Results, path: Path) -> None:
+def write(results: Tables, path: Path) -> None:
     with _Patient(path, "w+") as raw:
         try:
             with h5py.File(raw, "w") as file:
@@ -58,7 +58,7 @@ def write(results: Results, path: Path) -> None:
             raw.check()
 
 
-def read(folder: Path, kind: type[_Results]) -> _Results:
+def read(folder: Path, kind: type[_Tables]) -> _Tables:
     path = folder if folder.is_file() else folder / "results.h5"
     if not path.is_file():
         raise InputError(f"there is no {path}. If a run was stopped, the same command carries on and writes it.")

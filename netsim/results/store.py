@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from netsim.arrays import Rows
-from netsim.storage import atomic
+from netsim.runtime.storage import atomic
 
 
 @dataclass(frozen=True)

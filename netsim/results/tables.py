@@ -48,7 +48,7 @@ class Group:
     failed: dict[str, pd.DataFrame]
 
 
-class Results:
+class Tables:
     """Every table starts with one column for each swept key."""
 
     def __init__(self, about: About, parts: Callable[[str], Iterator[pd.DataFrame]]) -> None:

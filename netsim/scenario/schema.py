@@ -10,7 +10,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.scenario.downlink import Downlink
 from netsim.scenario.fields import KeyedError, Section, Whole, between, extremes, is_multiple
 from netsim.scenario.policies import PolicyEntry, as_entry
-from netsim.scenario.uplink import Uplink
+from netsim.scenario.uplink import UplinkSettings
 
 MAX_TRIALS = 10_000_000
 MAX_SLOTS = 100_000_000
@@ -52,7 +52,7 @@ class Scenario(Section):
     """Whether to compute each trial's bounds."""
     clock: Clock = Clock()
     downlink: Downlink | None = None
-    uplink: Uplink | None = None
+    uplink: UplinkSettings | None = None
     policies: list[Annotated[PolicyEntry, BeforeValidator(as_entry, json_schema_input_type=str | PolicyEntry)]] = []
     """What to compare. Each policy runs on its own link."""
     metrics: list[Any] = []
@@ -98,7 +98,7 @@ class Scenario(Section):
             return f"the users present, times the slots that they stay, pass the limit of {MAX_USER_SLOTS:,}"
         return None
 
-    def _check_uplink(self, uplink: Uplink) -> None:
+    def _check_uplink(self, uplink: UplinkSettings) -> None:
         for key in ("duration_s", "coherence_s"):
             if (seconds := getattr(uplink, key)) and not is_multiple(seconds, self.clock.slot_s):
                 raise KeyedError(f"uplink.{key}", f"{seconds:g} s is not a whole number of slots (see clock.slot_ms)")

@@ -39,7 +39,7 @@ class Curve(Section):
         return self
 
 
-class Task(Curve):
+class TaskSettings(Curve):
     classifier: Annotated[str, Field(min_length=1)] | None = None
     """What `uplink.measure` trains: `cnn-mnist`, `svm-digits` or `file.py:Class`. Without `a` and `b` or a `curve`,
     they are extrapolated by training it on the initial samples."""
@@ -96,7 +96,7 @@ class Device(Section):
         return either(data, "path_loss_db", 100.0, "distance_m")
 
 
-class Uplink(Section):
+class UplinkSettings(Section):
     antennas: Annotated[Whole, between(1, 4096)] = 4
     """Receive antennas at the edge."""
     bandwidth_khz: Annotated[float, positive(1e8)] = 180.0
@@ -115,9 +115,9 @@ class Uplink(Section):
     """A table `trial,device,antenna,re,im` of channels to replay, path loss included."""
     path_loss: PathLoss = LogDistance()
     """The loss by distance, for devices with `distance_m`."""
-    tasks: Annotated[dict[str, Task], Field(min_length=1)] = {
-        "cnn": Task(a=7.3, b=0.69, weight=1.0, sample_bits=6276, initial_samples=300, classifier="cnn-mnist"),
-        "svm": Task(a=5.2, b=0.72, weight=1.2, sample_bits=324, initial_samples=200, classifier="svm-digits"),
+    tasks: Annotated[dict[str, TaskSettings], Field(min_length=1)] = {
+        "cnn": TaskSettings(a=7.3, b=0.69, weight=1.0, sample_bits=6276, initial_samples=300, classifier="cnn-mnist"),
+        "svm": TaskSettings(a=5.2, b=0.72, weight=1.2, sample_bits=324, initial_samples=200, classifier="svm-digits"),
     }
     """The learning tasks by name."""
     devices: Annotated[list[Device], Field(min_length=1)] = [

@@ -11,8 +11,8 @@ import numba
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.jit import jit
-from netsim.radio import cross_gain
+from netsim.link.receivers import cross_gain
+from netsim.runtime.jit import jit
 
 if TYPE_CHECKING:
     from netsim.solvers.learning import LearningProblem

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.jit import jit
-from netsim.radio import uplink_sinr
+from netsim.link.receivers import uplink_sinr
+from netsim.runtime.jit import jit
 from netsim.solvers.power import equal_powers, least_powers
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from netsim.arrays import FloatArray
-from netsim.jit import jit
-from netsim.radio import cross_gain
+from netsim.link.receivers import cross_gain
+from netsim.runtime.jit import jit
 
 _FASTER_BY_LAPACK = 150  # devices
 

@@ -8,7 +8,7 @@ smoothed: user u wins with the probability (μ_u bits_u)^β / (1 + Σ_v (μ_v bi
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.jit import jit
+from netsim.runtime.jit import jit
 
 _SQUARINGS = 6
 SHARPNESS = 2.0**_SQUARINGS

@@ -16,11 +16,11 @@ from netsim.report.results import Results
 from netsim.results.metrics import METRICS
 from netsim.results.store import Store
 from netsim.results.tables import EXAMPLE, About
+from netsim.runtime.storage import digest
 from netsim.scenario.load import Study
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import as_entry
 from netsim.scenario.source import dump
-from netsim.storage import digest
 from netsim.study.entrants import written
 from netsim.study.layout import Layout, Run
 from netsim.study.work import Failure

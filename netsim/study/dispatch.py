@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 from threadpoolctl import threadpool_limits
 
-from netsim import progress
 from netsim.results.store import Store
+from netsim.runtime import progress
 from netsim.study.work import Done, Failure, Job, work
 from netsim.study.workers import Cluster, Processes, Workers, pack
 from netsim.world.uplink import UplinkModel

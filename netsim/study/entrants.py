@@ -10,18 +10,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from netsim import plugins
 from netsim.errors import InputError, suggest
+from netsim.learning import weights
+from netsim.learning.planner import LearnedPlanner, Trained
+from netsim.learning.trainer import Recipe
 from netsim.policy import registry
 from netsim.policy.base import Planner, Policy
-from netsim.policy.learned import LearnedPlanner, Trained
+from netsim.runtime import plugins
+from netsim.runtime.storage import digest
 from netsim.scenario.load import Point
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import PolicyEntry
 from netsim.scenario.source import dump
-from netsim.storage import digest
-from netsim.training import weights
-from netsim.training.trainer import Recipe
 
 _TYPE_WORDS = {"float": "a number", "int": "a whole number", "bool": "true or false", "str": "text"}
 

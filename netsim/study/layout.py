@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from netsim import plugins
 from netsim.engine.trial import Model
 from netsim.errors import InputError
+from netsim.learning.trainer import Trainer
 from netsim.policy.base import Planner
+from netsim.runtime import plugins
+from netsim.runtime.storage import digest
 from netsim.scenario.load import Point, Study
 from netsim.scenario.schema import Scenario
-from netsim.storage import digest
 from netsim.study.entrants import Entrant, Resolver
 from netsim.study.learned import Recipes, ready
 from netsim.study.work import Job
-from netsim.training.trainer import Trainer
-from netsim.world.downlink import DownlinkModel
+from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
 _LENDS_THE_BAND = ("uplink.cell", "uplink.bandwidth_khz", "uplink.duration_s")

@@ -7,19 +7,19 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NoReturn
 
-from netsim import plugins
 from netsim.errors import InputError, PolicyError
+from netsim.learning.planner import LearnedPlanner, Record, Size
+from netsim.learning.trainer import NOT_IN_SAMPLES, Recipe, Trainer, settings_of
+from netsim.learning.weights import digest_of
 from netsim.policy.base import Planner
-from netsim.policy.learned import LearnedPlanner, Record, Size
+from netsim.runtime import plugins
+from netsim.runtime.storage import digest
 from netsim.scenario.fields import extremes
 from netsim.scenario.load import Point, Study, variant
 from netsim.scenario.policies import Train
 from netsim.scenario.schema import Scenario
-from netsim.storage import digest
 from netsim.study.entrants import Entrant, plain_arguments
-from netsim.training.trainer import NOT_IN_SAMPLES, Recipe, Trainer, settings_of
-from netsim.training.weights import digest_of
-from netsim.world.downlink import DownlinkModel
+from netsim.world.model import DownlinkModel
 
 _COUNT = "downlink.users.count"
 _PROBES = 8
@@ -94,7 +94,7 @@ class Recipes:
             raise InputError(f"{entrant.label} {fault}. {advice}, or use price-net, which takes any number.")
 
     def _probe(self, model: DownlinkModel) -> Size:
-        from netsim.training.samples import Samples
+        from netsim.learning.samples import Samples
 
         if model not in self._probes:
             self._probes[model] = Samples.draw(model, _PROBES, "training").size

@@ -12,14 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from netsim import plugins
 from netsim.arrays import Rows, rows
 from netsim.engine import trial as engine
 from netsim.engine.outcome import Outcome
 from netsim.errors import InputError, PolicyError
 from netsim.results.store import Piece
+from netsim.runtime import plugins
 from netsim.study.entrants import Entrant
+from netsim.study.example import example_tables, example_users
 from netsim.study.metrics import add_metrics
+from netsim.world.downlink import DownlinkWorld
 
 
 @dataclass
@@ -74,13 +76,13 @@ def work(job: Job, keys: tuple[str, ...], trials: range, budget_s: float) -> Don
 def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
     if entrant is None:
         return engine.bounds(world)
-    outcome = engine.simulate(
-        world,
-        entrant.policy,
-        guard=entrant.guard,
-        log_grants=bool(job.metrics),
-        example=world.streams.trial == job.trials.start,
-    )
+    shown = logged = None
+    if isinstance(world, DownlinkWorld):
+        shown = example_users(world) if world.streams.trial == job.trials.start else None
+        logged = world.requests.scored if job.metrics else shown
+    outcome = engine.simulate(world, entrant.policy, guard=entrant.guard, logged=logged)
+    if shown and isinstance(world, DownlinkWorld):
+        outcome.tables |= example_tables(world, outcome.tables["grants"])
     if job.metrics:
         with _quiet_on_empty_tables():
             add_metrics(outcome, job.metrics, job.model.link, job.model.clock.slot_s)

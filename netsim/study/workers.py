@@ -16,9 +16,9 @@ from typing import Any, Protocol
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
-from netsim import plugins, progress
 from netsim.errors import InputError
-from netsim.sources import is_library
+from netsim.runtime import plugins, progress
+from netsim.runtime.sources import is_library
 from netsim.study.work import Done, Job, work
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from netsim import progress
 from netsim.errors import InputError
+from netsim.runtime import progress
 from netsim.tasks.classifier import Classifier
+from netsim.tasks.examiner import Examiner, find
 from netsim.tasks.fitting import Fit, fit_curve
-from netsim.tasks.trainer import Trainer, find
-from netsim.tasks.training import Seed
+from netsim.tasks.testing import Seed
 
 SEEDS = 3
 LONG_S = 10.0
@@ -38,27 +38,27 @@ def measure_curve(
     """
     if classifier != "cnn-mnist" and (mnist or schedule != "quick"):
         raise InputError(f"{'mnist' if mnist else 'schedule'} has an effect only on cnn-mnist")
-    trainer = find(classifier, Path(mnist) if mnist else None, schedule).load()
-    return measure(trainer, sizes, seeds, seed, jobs, progress)
+    examiner = find(classifier, Path(mnist) if mnist else None, schedule).load()
+    return measure(examiner, sizes, seeds, seed, jobs, progress)
 
 
 def measure(
-    trainer: Trainer, sizes: Sequence[int] | None, seeds: int, seed: int, jobs: int | None, shown: bool
+    examiner: Examiner, sizes: Sequence[int] | None, seeds: int, seed: int, jobs: int | None, shown: bool
 ) -> pd.DataFrame:
     for name, value, least in (("seeds", seeds, 1), ("seed", seed, 0), ("jobs", 1 if jobs is None else jobs, 1)):
         if value < least:
             raise InputError(f"{name} should be at least {least}, not {value}")
-    wanted = _checked_sizes(trainer, sizes)
+    wanted = _checked_sizes(examiner, sizes)
     every = [(size, (seed, index, 0)) for index in range(seeds) for size in wanted]
-    _train_missing(trainer, every, jobs, shown)
-    rows = [(size, key[1], trainer.error(size, key)) for size, key in sorted(every)]
+    _train_missing(examiner, every, jobs, shown)
+    rows = [(size, key[1], examiner.error(size, key)) for size, key in sorted(every)]
     return pd.DataFrame(rows, columns=["samples", "subset", "error"])
 
 
-def extrapolate(trainer: Trainer, initial: int, seed: int, shown: bool) -> Fit:
+def extrapolate(examiner: Examiner, initial: int, seed: int, shown: bool) -> Fit:
     """Section III-B of Wang et al.: the fit to a curve that is measured on parts of one draw of the initial samples."""
     sizes = [round(part * initial) for part in _PARTS_OF_INITIAL]
-    points = measure(trainer.within(initial, (seed,)), sizes, SEEDS, seed, 1, shown)
+    points = measure(examiner.within(initial, (seed,)), sizes, SEEDS, seed, 1, shown)
     try:
         return fit_curve(points["samples"], points["error"])
     except InputError as error:
@@ -73,27 +73,27 @@ def duration(seconds: float) -> str:
     return f"{float(f'{seconds / size:.2g}'):,.0f} {unit}"
 
 
-def _checked_sizes(trainer: Trainer, sizes: Sequence[int] | None) -> list[int]:
-    spanning = np.geomspace(min(2 * len(trainer.data.classes), trainer.size), trainer.size, 8).round()
-    wanted = sorted(set((trainer.classifier.sizes or spanning) if sizes is None else sizes))
+def _checked_sizes(examiner: Examiner, sizes: Sequence[int] | None) -> list[int]:
+    spanning = np.geomspace(min(2 * len(examiner.data.classes), examiner.size), examiner.size, 8).round()
+    wanted = sorted(set((examiner.classifier.sizes or spanning) if sizes is None else sizes))
     for size in wanted or [0]:
-        if size % 1 or not 1 <= size <= trainer.size:
-            held = f"{trainer.name} has {trainer.size:,} samples to train on"
+        if size % 1 or not 1 <= size <= examiner.size:
+            held = f"{examiner.name} has {examiner.size:,} samples to train on"
             raise InputError(f"{held}, so a size should be a whole number from 1 to that, not {size:g}")
     return [int(size) for size in wanted]
 
 
-def _train_missing(trainer: Trainer, every: Sequence[tuple[int, Seed]], jobs: int | None, shown: bool) -> None:
+def _train_missing(examiner: Examiner, every: Sequence[tuple[int, Seed]], jobs: int | None, shown: bool) -> None:
     import joblib
 
-    missing = [each for each in every if not trainer.knows(*each)]
-    seconds = sum(trainer.seconds(size) for size, _ in missing)
+    missing = [each for each in every if not examiner.knows(*each)]
+    seconds = sum(examiner.seconds(size) for size, _ in missing)
     jobs = min(jobs or (joblib.cpu_count() if seconds > LONG_S else 1), len(missing)) or 1
     if seconds > LONG_S:
         kept = f" ({len(every) - len(missing)} more are kept from before)" * (len(missing) < len(every))
         wait = f"about {duration(seconds / jobs)} on {jobs} core{'s' * (jobs > 1)}"
-        progress.say(f"Training {trainer.name} {len(missing)} times{kept}: {wait}.", shown)
-    with progress.bar(f"Training {trainer.name}", len(missing), shown) as advance:
+        progress.say(f"Training {examiner.name} {len(missing)} times{kept}: {wait}.", shown)
+    with progress.bar(f"Training {examiner.name}", len(missing), shown) as advance:
         pool = joblib.Parallel(jobs, return_as="generator_unordered")
-        for _ in pool(joblib.delayed(trainer.error)(*each) for each in missing):
+        for _ in pool(joblib.delayed(examiner.error)(*each) for each in missing):
             advance(1)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from netsim.arrays import FloatArray
 from netsim.errors import InputError
-from netsim.tables import Table
+from netsim.readers.tables import Table
 
 LEAST_POINTS = 3
 _MOST_B = 10.0

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from netsim import progress
 from netsim.errors import InputError
-from netsim.storage import atomic, cache_folder
+from netsim.runtime import progress
+from netsim.runtime.storage import atomic, cache_folder
 
 ADDRESS = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 # Of the uncompressed bytes, as copies differ in how they were compressed.

@@ -6,12 +6,12 @@ from pathlib import Path
 from netsim.errors import InputError, blaming
 from netsim.scenario import uplink as schema
 from netsim.tasks.curves import extrapolate
+from netsim.tasks.examiner import Examiner, Named, find
 from netsim.tasks.fitting import Fit, fit_file
-from netsim.tasks.trainer import Named, Trainer, find
 
 
 @dataclass(frozen=True)
-class Task:
+class ResolvedTask:
     name: str
     told: tuple[float, float]
     """a and b."""
@@ -19,19 +19,19 @@ class Task:
     weight: float
     sample_bits: float
     initial_samples: int
-    trainer: Trainer | None = field(repr=False)
+    examiner: Examiner | None = field(repr=False)
     """Only if it is measured."""
 
     @property
     def inputs(self) -> list[object]:
         numbers = [self.told, self.actual, self.weight, self.sample_bits, self.initial_samples]
-        return [self.name, *numbers, self.trainer and self.trainer.key]
+        return [self.name, *numbers, self.examiner and self.examiner.key]
 
 
 class Pending:
     """A task whose files have been read and whose code has been found. Its data and training wait for `resolve`."""
 
-    def __init__(self, name: str, uplink: schema.Uplink) -> None:
+    def __init__(self, name: str, uplink: schema.UplinkSettings) -> None:
         self.name, self.config, self.measure = name, uplink.tasks[name], uplink.measure
         self.key = f"uplink.tasks.{name}"
         self.notes: list[str] = []
@@ -44,35 +44,35 @@ class Pending:
                 named = find(classifier, uplink.mnist if used else None, uplink.schedule)
             self.named = named if used else None
 
-    def resolve(self, seed: int, shown: bool) -> Task:
+    def resolve(self, seed: int, shown: bool) -> ResolvedTask:
         try:
             return self._resolve(seed, shown)
         except InputError as error:
             raise InputError(f"{self.key}: {error}") from error.__cause__
 
-    def _resolve(self, seed: int, shown: bool) -> Task:
+    def _resolve(self, seed: int, shown: bool) -> ResolvedTask:
         config, (a, b), bits = self.config, self.told, self.config.sample_bits
-        trainer = self.named.load() if self.named else None
-        if trainer:
-            bits = self._bits(trainer)
-            if config.initial_samples > trainer.size and (self.measure or config.extrapolated):
+        examiner = self.named.load() if self.named else None
+        if examiner:
+            bits = self._bits(examiner)
+            if config.initial_samples > examiner.size and (self.measure or config.extrapolated):
                 raise InputError(
-                    f"initial_samples is more than the {trainer.size:,} that {trainer.name} has to train on"
+                    f"initial_samples is more than the {examiner.size:,} that {examiner.name} has to train on"
                 )
             if config.extrapolated:
-                fit = extrapolate(trainer, config.initial_samples, seed, shown)
+                fit = extrapolate(examiner, config.initial_samples, seed, shown)
                 self._note(fit, f"curve is extrapolated from {config.initial_samples:,} samples")
                 a, b = fit.a, fit.b
         assert a and b and bits
         actual = self.actual[0] or a, self.actual[1] or b
-        measured = trainer if self.measure else None
-        return Task(self.name, (a, b), actual, config.weight, bits, config.initial_samples, measured)
+        measured = examiner if self.measure else None
+        return ResolvedTask(self.name, (a, b), actual, config.weight, bits, config.initial_samples, measured)
 
-    def _bits(self, trainer: Trainer) -> float:
-        given, own = self.config.sample_bits, trainer.data.sample_bits
+    def _bits(self, examiner: Examiner) -> float:
+        given, own = self.config.sample_bits, examiner.data.sample_bits
         if own and given != own:
             instead = f", but sample_bits is {given:,.15g}" if given else ""
-            self.notes.append(f"Task {self.name}: a sample of {trainer.name} takes {own:,} bits{instead}.")
+            self.notes.append(f"Task {self.name}: a sample of {examiner.name} takes {own:,} bits{instead}.")
         if bits := given or own:
             return float(bits)
         raise InputError("give sample_bits, as the samples are not a dense array of numbers")

@@ -12,17 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from netsim import plugins
+from netsim.engine.downlink.rules import is_compiled
 from netsim.engine.outcome import Outcome
-from netsim.engine.rules import is_compiled
 from netsim.engine.trial import simulate
 from netsim.errors import PolicyError
+from netsim.learning.trainer import Trainer
 from netsim.policy.base import Policy, Scheduler
+from netsim.runtime import plugins
 from netsim.scenario.load import load
 from netsim.study.entrants import Entrant
 from netsim.study.layout import check, model_of
 from netsim.study.learned import ready
-from netsim.training.trainer import Trainer
 
 _TASK = {"a": 5, "b": 0.7, "sample_bits": 1000}
 _TRAINING_SAMPLES = 32

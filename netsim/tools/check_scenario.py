@@ -6,7 +6,7 @@ import numpy as np
 
 from netsim.scenario.load import Study
 from netsim.study.layout import check
-from netsim.world.downlink import DownlinkModel
+from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
 _MOST_POINTS = 20

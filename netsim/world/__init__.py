@@ -1,1 +1,1 @@
-"""All that no policy can change: cells, movement, channels, requests and forecasts."""
+"""All that no policy can change: cells, movement, channels and traffic."""

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, frozen
-from netsim.jit import jit
-from netsim.radio import from_db
+from netsim.link.shannon import from_db
+from netsim.runtime.jit import jit
 from netsim.scenario.downlink import Downlink
 from netsim.world import path_loss, quantiles
 from netsim.world.draws import draw

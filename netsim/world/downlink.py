@@ -2,30 +2,26 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, frozen, ragged
 from netsim.world import links, quantiles
-from netsim.world.draws import Purpose, Streams
+from netsim.world.draws import Streams
 from netsim.world.links import Air, Tracks
 from netsim.world.mobility import Moments
-from netsim.world.model import Shared
 from netsim.world.requests import draw_requests
+
+if TYPE_CHECKING:
+    from netsim.world.model import DownlinkModel
 
 _BATCH_USERS = 1024
 _BATCH_VALUES = 2_000_000
 
 
-class DownlinkModel(Shared):
-    link = "downlink"
-
-    def world(self, trial: int, purpose: Purpose = "evaluation") -> "DownlinkWorld":
-        return DownlinkWorld(self, Streams(self.seed, trial, purpose))
-
-
 class DownlinkWorld:
-    def __init__(self, model: DownlinkModel, streams: Streams) -> None:
+    def __init__(self, model: "DownlinkModel", streams: Streams) -> None:
         self.model, self.clock, self.streams = model, model.clock, streams
         self.requests = draw_requests(model.config.users, model.clock, streams, model.trace)
         band = model.bandwidth

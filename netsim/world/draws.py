@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.jit import jit
+from netsim.runtime.jit import jit
 from netsim.scenario.fields import Choice, Random, RandomWhole, Uniform
 
 Purpose = Literal["evaluation", "training", "validation"]

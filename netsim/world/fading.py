@@ -7,7 +7,7 @@ import numpy as np
 
 from netsim.arrays import FloatArray
 from netsim.errors import InputError
-from netsim.radio import shannon_bps
+from netsim.link.shannon import shannon_bps
 from netsim.world import quantiles
 from netsim.world.own import OwnModel
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.jit import jit
+from netsim.runtime.jit import jit
 from netsim.world import quantiles
 from netsim.world.draws import draw
 

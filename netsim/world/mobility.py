@@ -6,10 +6,10 @@ from typing import Protocol
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.readers.trace import Trace
 from netsim.scenario.downlink import Downlink, Users
 from netsim.world.draws import Streams
 from netsim.world.own import OwnModel
-from netsim.world.traces.trace import Trace
 
 Positions = tuple[FloatArray, FloatArray]
 

@@ -6,22 +6,26 @@ import numpy as np
 
 from netsim.arrays import FloatArray
 from netsim.errors import InputError, blaming
+from netsim.readers.trace import Trace
+from netsim.runtime.storage import digest
 from netsim.scenario.downlink import MAX_CELLS, MAX_USERS
 from netsim.scenario.propagation import Tr38901
 from netsim.scenario.schema import Scenario
-from netsim.storage import digest
 from netsim.world import fading
 from netsim.world.bandwidth import Bandwidth
 from netsim.world.coverage import Coverage
+from netsim.world.downlink import DownlinkWorld
+from netsim.world.draws import Purpose, Streams
 from netsim.world.mobility import Mobility, OwnMobility, Traced, drawn_mobility
 from netsim.world.own import OwnModel
 from netsim.world.sites import place_sites
-from netsim.world.traces.trace import Trace
 
 _NOT_THE_SAME_PLACE_M = 50_000
 
 
-class Shared:
+class DownlinkModel:
+    link = "downlink"
+
     def __init__(self, scenario: Scenario) -> None:
         assert scenario.downlink
         self.config, self.clock, self.seed = scenario.downlink, scenario.clock, scenario.seed
@@ -49,6 +53,9 @@ class Shared:
         self.inputs = [*self.blind_inputs, self.config.forecast.model_dump()]
         """All that determines its trials, but for the seed."""
 
+    def world(self, trial: int, purpose: Purpose = "evaluation") -> DownlinkWorld:
+        return DownlinkWorld(self, Streams(self.seed, trial, purpose))
+
     @property
     def code(self) -> list[Any]:
         """Users' own functions, which workers need."""
@@ -59,7 +66,7 @@ class Shared:
         return self.coverage.sites_m if self.coverage else np.zeros((0, 2))
 
     def _measure(self) -> None:
-        from netsim.world.traces.reading import read_rates
+        from netsim.readers.reading import read_rates
 
         assert self.config.users.rates
         with blaming("downlink.users.rates"):
@@ -71,7 +78,7 @@ class Shared:
         cells, channel, users = self.config.cells, self.config.channel, self.config.users
         origin = None
         if users.trajectories:
-            from netsim.world.traces.reading import read_paths
+            from netsim.readers.reading import read_paths
 
             with blaming("downlink.users.trajectories"):
                 self.trace, origin = read_paths(users.trajectories)

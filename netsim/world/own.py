@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from netsim import plugins
 from netsim.arrays import FloatArray
 from netsim.errors import InputError, blaming
+from netsim.runtime import plugins
 
 
 @dataclass(frozen=True)

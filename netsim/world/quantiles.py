@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from netsim.arrays import FloatArray, frozen
-from netsim.jit import jit
+from netsim.runtime.jit import jit
 
 _STEP_BITS = 7
 _OCTAVES = 52

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.readers.trace import Trace
 from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
 from netsim.world.draws import Streams
-from netsim.world.traces.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,10 @@ class Requests:
 
     def __len__(self) -> int:
         return len(self.arrival)
+
+    @property
+    def scored(self) -> range:
+        return range(self.first_scored, len(self))
 
 
 def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | None) -> Requests:

@@ -4,8 +4,8 @@ import numpy as np
 
 from netsim.arrays import FloatArray
 from netsim.errors import InputError, blaming
+from netsim.readers.coordinates import Unit, centre_of, project
 from netsim.scenario.downlink import MAX_CELLS, Cells
-from netsim.world.traces.coordinates import Unit, centre_of, project
 
 
 def place_sites(cells: Cells, paths_m: FloatArray | None, origin: FloatArray | None) -> FloatArray:
@@ -37,7 +37,7 @@ def hexagonal(count: int) -> FloatArray:
 
 
 def _listed(cells: Cells, traced: bool, origin: FloatArray | None) -> FloatArray:
-    from netsim.world.traces.reading import read_sites
+    from netsim.readers.reading import read_sites
 
     assert cells.positions
     wanted: Unit = "metres" if origin is None else "degrees"

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netsim import progress
 from netsim.arrays import FloatArray, frozen
 from netsim.errors import InputError, blaming
-from netsim.radio import from_db, mrc_gain, shannon_bps, uplink_sinr
+from netsim.link.receivers import mrc_gain, uplink_sinr
+from netsim.link.shannon import from_db, shannon_bps
+from netsim.readers.tables import read_numbers
+from netsim.runtime import progress
+from netsim.runtime.storage import file_digest
 from netsim.scenario.schema import Scenario
-from netsim.storage import file_digest
-from netsim.tables import read_numbers
 from netsim.tasks.curves import LONG_S, duration
-from netsim.tasks.resolved import Pending, Task
+from netsim.tasks.resolved import Pending, ResolvedTask
 from netsim.world import path_loss
 from netsim.world.draws import Streams
 
@@ -42,7 +43,7 @@ class UplinkModel:
         self.block_slots = min(self.clock.slots(config.coherence_s or config.duration_s), self.slots)
         self.replayed: Channels | None = None
         self._pending = [Pending(name, config) for name in config.tasks]
-        self._tasks: tuple[Task, ...] = ()
+        self._tasks: tuple[ResolvedTask, ...] = ()
         settings = config.model_dump(exclude={"cell", "channels", "tasks", "mnist", "schedule"})
         self._inputs: list[Any] = [self.clock.model_dump(), settings]
         if config.channels:
@@ -52,7 +53,7 @@ class UplinkModel:
             self._inputs.append(file_digest(Path(config.channels)))
 
     @property
-    def tasks(self) -> tuple[Task, ...]:
+    def tasks(self) -> tuple[ResolvedTask, ...]:
         self.prepare(shown=False)
         return self._tasks
 
@@ -64,7 +65,7 @@ class UplinkModel:
     @property
     def code(self) -> list[Any]:
         """The classes of users' classifiers, which workers need."""
-        return [type(task.trainer.classifier) for task in self.tasks if task.trainer]
+        return [type(task.examiner.classifier) for task in self.tasks if task.examiner]
 
     def prepare(self, shown: bool) -> None:
         """Slow work that all trials share. It comes after all input has been checked, and before `inputs` is read."""
@@ -82,9 +83,9 @@ class UplinkModel:
         rate_bps = shannon_bps(config.bandwidth_khz * 1e3, uplink_sinr(self.world(0).gain(0), self.noise_mw, power_mw))
         typical_bits = np.bincount(self.task, rate_bps * config.duration_s)
         seconds = runs * sum(
-            task.trainer.seconds(task.initial_samples + int(bits / task.sample_bits))
+            task.examiner.seconds(task.initial_samples + int(bits / task.sample_bits))
             for task, bits in zip(self.tasks, typical_bits, strict=True)
-            if task.trainer
+            if task.examiner
         )
         if seconds > LONG_S:
             progress.say(

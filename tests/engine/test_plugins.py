@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import netsim
+from netsim.policy.registry import reference
+from netsim.runtime import plugins
 
 
 class ProportionalFair(netsim.Scheduler):
@@ -51,7 +53,7 @@ def scores(results, label):
 
 
 def built_in(name):
-    return netsim.plugins.load(netsim.policy.registry.reference(name)).value()
+    return plugins.load(reference(name)).value()
 
 
 @pytest.mark.parametrize("make", [ProportionalFair, Counting, "edf", "round-robin", "max-rate", "proportional-fair"])

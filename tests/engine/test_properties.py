@@ -4,9 +4,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from netsim import plugins
 from netsim.engine.trial import bounds, simulate
 from netsim.policy.registry import reference
+from netsim.runtime import plugins
 
 POLICIES = ["edf", "round-robin", "max-rate", "proportional-fair", "optimal"]
 DOWNLINKS = st.fixed_dictionaries(
@@ -37,7 +37,7 @@ DOWNLINKS = st.fixed_dictionaries(
 @given(DOWNLINKS, st.sampled_from(POLICIES), st.sampled_from([1, 7, 100]), st.integers(0, 1000))
 def test_every_run_keeps_the_books(model, downlink, name, per_frame, trial):
     world = model({"downlink": downlink, "clock": {"slots_per_frame": per_frame}}).world(trial)
-    outcome = simulate(world, plugins.load(reference(name)).value(), log_grants=True)
+    outcome = simulate(world, plugins.load(reference(name)).value(), logged=range(1000))
     users, grants = outcome.tables["users"], outcome.tables["grants"]
     assert np.bincount(grants["user"], grants["bits"], len(users)) == pytest.approx(users["delivered_bits"])
     assert (users["delivered_bits"] <= users["file_bits"]).all()

@@ -30,7 +30,7 @@ class InFrame(netsim.Planner):
 
 
 def grants(model, scenario, policy, **options):
-    return simulate(model(scenario).world(0), policy, log_grants=True, **options).tables["grants"]
+    return simulate(model(scenario).world(0), policy, logged=range(1000), **options).tables["grants"]
 
 
 def test_a_slot_is_held_even_if_the_file_ends_inside_it(run, steady):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import netsim
-from netsim.engine.uplink import view
+from netsim.engine.uplink.run import view
 from netsim.solvers.power import balance_sinr, water_fill
 
 ALL = ["lcpa", "lcpa-mm", "lcpa-asymptotic", "water-filling", "max-min", "sum-rate", "equal-power"]

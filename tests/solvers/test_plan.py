@@ -2,8 +2,8 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
+from netsim.engine.downlink.forecasts import whole_forecast
 from netsim.solvers.plan import solve_plan
-from netsim.world.forecast import whole_forecast
 from netsim_policies.downlink.optimal import Optimal
 
 

@@ -16,14 +16,14 @@ from sklearn.svm import SVC
 
 from netsim import InputError
 from netsim.tasks import Classifier, Data, Schedule, measure_curve
+from netsim.tasks.examiner import Named, find
 from netsim.tasks.paper import SCHEDULES, CnnMnist, SvmDigits
-from netsim.tasks.trainer import Named, find
-from netsim.tasks.training import subset
+from netsim.tasks.testing import subset
 
 X, Y = load_digits(return_X_y=True)
 
 
-def trainer(model, x=X, y=Y, name="mine", **members):
+def examiner(model, x=X, y=Y, name="mine", **members):
     members |= {"data": lambda _: Data.split(x, y), "model": lambda _: model()}
     return Named(name, type("Mine", (Classifier,), members)(), "").load()
 
@@ -77,7 +77,7 @@ def test_a_random_model_follows_the_seed_and_nothing_else(kind):
     labels, errors = np.array(list("abcdefghij"))[Y], []
     for name, seed in (("one", 1), ("another", 1), ("one", 2)):
         torch.manual_seed(len(errors))
-        errors.append(trainer(model, X / 16, labels, name, schedule=Schedule(40, rate=0.05)).error(400, (seed,)))
+        errors.append(examiner(model, X / 16, labels, name, schedule=Schedule(40, rate=0.05)).error(400, (seed,)))
     assert 0.4 > errors[0] == errors[1] != errors[2]
 
 
@@ -90,7 +90,7 @@ def test_samples_may_be_text_a_frame_or_sparse(form):
         "frame": (pd.DataFrame({"w": words, "n": range(200)}), [make_column_transformer((OneHotEncoder(), ["w"]))]),
         "sparse": (sparse.coo_matrix(np.eye(2)[y]), []),
     }[form]
-    own = trainer(lambda: make_pipeline(*steps, MultinomialNB()), x, y)
+    own = examiner(lambda: make_pipeline(*steps, MultinomialNB()), x, y)
     assert (own.error(100, (1,)), own.data.sample_bits) == (0, None)
 
 
@@ -132,11 +132,11 @@ def test_a_model_that_is_no_classifier_of_this_data_is_named():
     import torch
 
     with pytest.raises(InputError, match=r"mine failed on 100 samples.*regressor"):
-        trainer(LinearRegression).error(100, (1,))
+        examiner(LinearRegression).error(100, (1,))
     with pytest.raises(InputError, match="one output for each of the 10 labels, not 12"):
-        trainer(lambda: torch.nn.Linear(64, 12), name="wide", schedule=Schedule(1)).error(20, (1,))
+        examiner(lambda: torch.nn.Linear(64, 12), name="wide", schedule=Schedule(1)).error(20, (1,))
     with pytest.raises(InputError, match="not finite"):
-        trainer(lambda: torch.nn.Linear(64, 10), np.where(X == 16, np.nan, X), schedule=Schedule(1)).error(20, (1,))
+        examiner(lambda: torch.nn.Linear(64, 10), np.where(X == 16, np.nan, X), schedule=Schedule(1)).error(20, (1,))
 
 
 def test_a_killed_curve_carries_on_where_it_stopped(blobs, cli, command):

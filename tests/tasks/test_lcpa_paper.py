@@ -3,8 +3,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from netsim.tasks.examiner import Examiner
 from netsim.tasks.paper import CnnMnist, SvmDigits
-from netsim.tasks.trainer import Trainer
 from netsim.tools.reproduce import lcpa, lcpa_published, reproduce
 
 
@@ -12,8 +12,8 @@ from netsim.tools.reproduce import lcpa, lcpa_published, reproduce
 def known_curves(monkeypatch):
     """In place of hours of training, every classifier's error is 2 / √samples."""
     monkeypatch.setattr(CnnMnist, "data", lambda _: SvmDigits().data().only([0, 1] * 5000))
-    monkeypatch.setattr(Trainer, "error", lambda _, samples, seed: 2 * samples**-0.5)
-    monkeypatch.setattr(Trainer, "seconds", lambda *_: 0)
+    monkeypatch.setattr(Examiner, "error", lambda _, samples, seed: 2 * samples**-0.5)
+    monkeypatch.setattr(Examiner, "seconds", lambda *_: 0)
 
 
 def test_table_1_reproduces_to_four_decimals_on_the_authors_channels(command, data):

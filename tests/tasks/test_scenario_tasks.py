@@ -11,7 +11,7 @@ from netsim import InputError
 from netsim.study.work import Job
 from netsim.study.workers import pack
 from netsim.tasks import measure_curve
-from netsim.tasks.trainer import Trainer
+from netsim.tasks.examiner import Examiner
 
 GIVEN = {"a": 2, "b": 0.5, "sample_bits": 5000}
 CURVE = "samples,error\n100,0.2\n400,0.1\n1600,0.05\n"
@@ -47,7 +47,7 @@ def test_a_classifier_alone_is_extrapolated_from_no_more_than_its_initial_sample
     uplink = model(scenario({"x": {"classifier": "blobs.py:Blobs", "initial_samples": 60}}), "uplink")
     assert blobs() == []
     (task,) = uplink.tasks
-    assert (sorted(set(blobs())), task.sample_bits, task.trainer) == ([15, 24, 38, 60], 40 * 64 + 2, None)
+    assert (sorted(set(blobs())), task.sample_bits, task.examiner) == ([15, 24, 38, 60], 40 * 64 + 2, None)
     a, b = task.told
     assert a * 60**-b == pytest.approx(measure_curve("blobs.py:Blobs", [60], seeds=5)["error"].mean(), abs=0.06)
     assert "extrapolated from 60 samples" in " ".join(uplink.notes)
@@ -96,16 +96,16 @@ def test_edited_code_or_data_is_never_answered_from_old_trainings(run, blobs, fi
 
 def test_a_worker_needs_neither_the_code_nor_the_data_on_its_disk(model, blobs, monkeypatch):
     uplink = model(two_blobs(), "uplink")
-    error, parcel = uplink.tasks[0].trainer.error(50, (1,)), pack(Job(uplink, range(1), []))
+    error, parcel = uplink.tasks[0].examiner.error(50, (1,)), pack(Job(uplink, range(1), []))
     Path("blobs.py").unlink()
     Path("seed.txt").unlink()
     monkeypatch.setenv("NETSIM_TRAININGS", "elsewhere")
-    assert pickle.loads(parcel).model.tasks[0].trainer.error(50, (1,)) == error
+    assert pickle.loads(parcel).model.tasks[0].examiner.error(50, (1,)) == error
     assert blobs() == [50, 50]
 
 
 def test_a_long_wait_is_announced(run, blobs, monkeypatch, capsys):
-    monkeypatch.setattr(Trainer, "seconds", lambda *_: 30)
+    monkeypatch.setattr(Examiner, "seconds", lambda *_: 30)
     run(two_blobs(), ["lcpa", "max-min"], trials=2)
     assert "up to 8 trainings: about 4 minutes" in capsys.readouterr().err
 

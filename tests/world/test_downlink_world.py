@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from netsim.world.forecast import whole_forecast
+from netsim.engine.downlink.forecasts import whole_forecast
 
 
 def test_a_smaller_sweep_point_has_the_first_users_of_a_larger(model):

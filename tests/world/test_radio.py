@@ -3,9 +3,9 @@ import pytest
 from scipy.spatial import distance_matrix
 
 from netsim import InputError
+from netsim.engine.downlink.forecasts import whole_forecast
 from netsim.scenario.propagation import Tr38901
 from netsim.world import path_loss
-from netsim.world.forecast import whole_forecast
 from netsim.world.sites import hexagonal
 
 

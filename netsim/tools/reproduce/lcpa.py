@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from netsim.report.results import Results
 from netsim.report.style import looks, new_figure
 from netsim.results import statistics
-from netsim.results.tables import Results
 from netsim.study.api import run
 from netsim.tools.reproduce import Reproduction
 from netsim.tools.reproduce import lcpa_published as published

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from netsim.report.style import COLOURS, MARKERS, new_figure
 from netsim.tasks import Data, Fit, fit_curve
 from netsim.tasks.curves import SEEDS, measure
+from netsim.tasks.examiner import Examiner, find
 from netsim.tasks.paper import SvmDigits
-from netsim.tasks.trainer import Trainer, find
 from netsim.tools.curves import draw_fit, label_curves, summarise
 from netsim.tools.reproduce import Reproduction
 from netsim.tools.reproduce import lcpa_published as published
@@ -28,11 +28,11 @@ def fig2(
     jobs: int | None = None,
 ) -> Reproduction:
     """Trainings are kept in netsim's cache, where every other command finds them too, and not in `work`."""
-    trainers = {name: find(name, mnist, schedule).load() for name in published.CURVES}
+    examiners = {name: find(name, mnist, schedule).load() for name in published.CURVES}
     svm_seeds = seeds * _SVM_SEEDS_EACH
     curves = {
         name: summarise(measure(each, None, seeds if name == "cnn-mnist" else svm_seeds, seed, jobs, shown=True))
-        for name, each in trainers.items()
+        for name, each in examiners.items()
     }
     for name, curve in curves.items():
         curve["published"] = curve["samples"].map(published.CURVES[name])
@@ -77,10 +77,10 @@ def _stacked(curves: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(curves, names=["task"]).reset_index("task").reset_index(drop=True)
 
 
-def _one_digit(digit: int) -> Trainer:
+def _one_digit(digit: int) -> Examiner:
     data = SvmDigits().data()
     named = replace(find("svm-digits"), name=f"svm-digit-{digit}")
-    return Trainer(named, Data(data.train_x, data.train_y == digit, data.test_x, data.test_y == digit))
+    return Examiner(named, Data(data.train_x, data.train_y == digit, data.test_x, data.test_y == digit))
 
 
 def _panel(title: str, curves: dict[str, pd.DataFrame], fits: dict[tuple[str, int], Fit], first: int) -> Figure:

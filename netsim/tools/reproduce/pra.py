@@ -23,7 +23,7 @@ from netsim.tools.reproduce.pra_training import (
     STEPS_BETWEEN_TESTS,
     TARGET,
     TEST_SAMPLES,
-    Outcome,
+    Attempt,
     Runs,
     Setting,
 )
@@ -114,7 +114,7 @@ def table3(work: Path, seeds: int = 3, samples: int = 16_000, epochs: int = 200)
 
 
 def _table(
-    need: str, published: _Published, seeds: int, epochs: int, method: str, measure: Callable[[Setting, bool], Outcome]
+    need: str, published: _Published, seeds: int, epochs: int, method: str, measure: Callable[[Setting, bool], Attempt]
 ) -> Reproduction:
     """`need` is the field of the outcomes to set beside the published values."""
     rows = [

@@ -7,13 +7,13 @@ from bisect import bisect_left
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from netsim import plugins, progress
+from netsim.learning.loop import Scores, fit
+from netsim.learning.samples import Samples
 from netsim.policy import registry
+from netsim.runtime import plugins, progress
+from netsim.runtime.storage import atomic, digest
 from netsim.scenario.load import load
-from netsim.storage import atomic, digest
-from netsim.training.loop import Scores, fit
-from netsim.training.samples import Samples
-from netsim.world.downlink import DownlinkModel
+from netsim.world.model import DownlinkModel
 
 TARGET = 0.2
 TEST_SAMPLES = 100
@@ -31,7 +31,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Attempt:
     """Of the first test within the target, or else of the best one."""
 
     samples: int
@@ -50,17 +50,17 @@ class Runs:
         self._code = plugins.load(registry.reference("dnn-unsupervised"))
         self._drawn: tuple[Setting, Samples, Samples] | None = None
 
-    def fewest_samples(self, setting: Setting, shared: bool, most: int) -> Outcome:
+    def fewest_samples(self, setting: Setting, shared: bool, most: int) -> Attempt:
         """By bisection of the ladder, which takes it that more samples don't hurt."""
         ladder = [*(rung for rung in LADDER if rung < most), most]
         rung = bisect_left(ladder, True, key=lambda samples: self.run(setting, shared, samples).reached)
         return self.run(setting, shared, ladder[min(rung, len(ladder) - 1)])
 
-    def run(self, setting: Setting, shared: bool, samples: int) -> Outcome:
+    def run(self, setting: Setting, shared: bool, samples: int) -> Attempt:
         key = digest(plugins.package_digest(), self._code.digest, asdict(setting), shared, samples, self.epochs)
         path = self.work / f"{key}.json"
         with contextlib.suppress(OSError, ValueError):
-            return Outcome(**json.loads(path.read_text()))
+            return Attempt(**json.loads(path.read_text()))
         outcome = self._train(setting, shared, samples)
         with atomic(path) as temporary:
             temporary.write_text(json.dumps(asdict(outcome)))
@@ -71,19 +71,19 @@ class Runs:
         )
         return outcome
 
-    def _train(self, setting: Setting, shared: bool, samples: int) -> Outcome:
+    def _train(self, setting: Setting, shared: bool, samples: int) -> Attempt:
         planner = self._code.value(share_weights=shared, hidden_layers=3 if setting.mixed_files else 2)
         planner.decay = False  # or else the cap on epochs would change the course of a run
         per_epoch = math.ceil(samples / planner.batch_size)
         patience = max(PATIENCE_EPOCHS, PATIENCE_STEPS / per_epoch)
-        best = Outcome(samples, False, 0.0, 0, math.inf, math.nan)
+        best = Attempt(samples, False, 0.0, 0, math.inf, math.nan)
 
         def watch(scores: Scores) -> bool:
             nonlocal best
             epoch, gap, overload = scores["epoch"], scores["gap"], scores["overload"]
             assert epoch is not None
             if gap is not None and overload is not None and gap < best.gap:
-                best = Outcome(samples, gap < TARGET, epoch, round(epoch * per_epoch), gap, overload)
+                best = Attempt(samples, gap < TARGET, epoch, round(epoch * per_epoch), gap, overload)
             return best.reached or epoch - best.epochs > patience
 
         fit(planner, *self._samples(setting, samples), self.epochs, setting.seed, watch, STEPS_BETWEEN_TESTS)

@@ -6,7 +6,7 @@ import numpy as np
 
 import netsim
 from netsim.arrays import FloatArray
-from netsim.radio import cross_gain
+from netsim.link.receivers import cross_gain
 from netsim.solvers.power import equal_powers
 
 

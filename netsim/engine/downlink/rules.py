@@ -1,0 +1,165 @@
+"""Compiling a scheduler's `priority` into a function that the slot loop can call."""
+
+import functools
+import inspect
+import numbers
+import re
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.engine.downlink import state as w
+from netsim.engine.downlink.stages import OK, WRONG_LENGTH
+from netsim.errors import PolicyError
+from netsim.policy.base import Scheduler
+from netsim.policy.views import Slot
+from netsim.runtime import plugins
+from netsim.runtime.jit import jit
+from netsim.runtime.storage import digest
+
+_SIGNATURE = numba.int64(
+    numba.float64[::1],
+    numba.types.Array(numba.float64, 2, "C", readonly=True),
+    numba.types.Array(numba.int64, 2, "C", readonly=True),
+    numba.float64[:, ::1],
+    numba.float64,
+    numba.float64,
+    numba.float64[::1],
+)
+_RULE = numba.types.FunctionType(_SIGNATURE)
+_priority: Any = None
+_RECORD: Any = None
+_rules: dict[str, Any] = {}
+
+
+def is_compiled(scheduler: Scheduler) -> bool:
+    return hasattr(scheduler.priority, "netsim_compiled")
+
+
+class CompiledRule:
+    """The scheduler's rule, and its numeric attributes as the record of floats that the rule sees as `self`."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        function: Any = type(scheduler).priority
+        self.scheduler = scheduler
+        held = (name for name in function.__code__.co_names if hasattr(scheduler, name) and name != "rng")
+        self.names = tuple(name for name in held if isinstance(getattr(scheduler, name), numbers.Real | np.bool_))
+        self.boxed = _compile(function, self.names)
+        self.attributes = np.zeros(len(self.names) + 1)
+        self.load()
+
+    def load(self) -> None:
+        self.attributes[:-1] = [getattr(self.scheduler, name) for name in self.names]
+
+    def store(self) -> None:
+        """Let plain Python methods see what the rule wrote to `self`."""
+        for name, value in zip(self.names, self.attributes.tolist(), strict=False):
+            if value != getattr(self.scheduler, name):
+                setattr(self.scheduler, name, value)
+
+
+def slot_view(real: FloatArray, whole: IntArray, memory: FloatArray, n: int, now_s: float, slot_s: float) -> Slot:
+    return Slot(
+        whole[w.USER, :n],
+        whole[w.CELL, :n],
+        real[w.RATE, :n],
+        real[w.MEAN_RATE, :n],
+        real[w.SERVED, :n],
+        real[w.FILE, :n],
+        real[w.REMAINING, :n],
+        real[w.ARRIVAL_S, :n],
+        real[w.DEADLINE_S, :n],
+        memory,
+        now_s,
+        slot_s,
+    )
+
+
+_compiled_view = jit(cache=False, inline="always")(slot_view)
+
+
+def _template(
+    attributes: FloatArray,
+    real: FloatArray,
+    whole: IntArray,
+    memory: FloatArray,
+    now_s: float,
+    slot_s: float,
+    out: FloatArray,
+) -> int:
+    """Copied for each rule, with its own `_priority` and `_RECORD`."""
+    n = memory.shape[1]
+    priority = _priority(attributes.view(_RECORD)[0], _compiled_view(real, whole, memory, n, now_s, slot_s))
+    if len(priority) != n:
+        return WRONG_LENGTH
+    for i in range(n):
+        out[i] = priority[i]
+    return OK
+
+
+@functools.cache
+def _boxer() -> Callable[[Any], Any]:
+    """Passing a function into compiled code costs 0.1 ms a call, unless it is in a typed list already."""
+    return jit(numba.types.ListType(_RULE)(_RULE))(_box)
+
+
+def _box(rule: Any) -> Any:
+    boxed = numba.typed.List.empty_list(_RULE)
+    boxed.append(rule)
+    return boxed
+
+
+def _compile(function: Any, names: tuple[str, ...]) -> Any:
+    # numba freezes globals into the code. Only a rule whose globals are all in its key can be kept on disk.
+    outer = plugins.outer_values(function)
+    frozen = {name: _constant(value) for name, value in outer.items()}
+    keep = None not in frozen.values()
+    key = _code_key(function.__code__, repr((function.__defaults__, names, frozen)))
+    if not keep:
+        key += repr(
+            [id(function), *(plugins.state_digest(v) if hasattr(v, "shape") else id(v) for v in outer.values())]
+        )
+    if key not in _rules:
+        # numba names machine code after the function, and imports its module to load it, which a plug-in may not allow.
+        scope = function.__globals__ | {"__name__": __name__}
+        moved = types.FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
+        moved.__qualname__ = f"priority_{key[:32]}"
+        own = {
+            "_priority": jit(cache=False, boundscheck=True, forceinline=True)(moved),
+            "_RECORD": np.dtype([(name, float) for name in (*names, " ")]),
+        }
+        wrapper = types.FunctionType(_template.__code__, globals() | own)
+        wrapper.__qualname__ = f"rule_{key[:32]}"  # names the cache file
+        try:
+            rule = jit(_SIGNATURE, cache=keep)(wrapper)
+        except KeyError as error:
+            raise PolicyError(f"in a compiled rule, self holds only numbers, and {error} isn't one") from None
+        except numba.core.errors.NumbaError as error:
+            raise PolicyError(_explain(error, function)) from None
+        _rules[key] = _boxer()(rule), rule, function, outer  # kept alive, for its code and for the ids in the key
+    return _rules[key][0]
+
+
+@functools.lru_cache(maxsize=256)
+def _code_key(code: types.CodeType, context: str) -> str:
+    return digest(plugins.bytecode(code), context, np.__version__)
+
+
+def _constant(value: Any) -> str | None:
+    if inspect.ismodule(value):
+        return value.__name__ if value.__name__ in ("numpy", "math") else None
+    return repr(value) if isinstance(value, numbers.Real) else None
+
+
+def _explain(error: Exception, function: Any) -> str:
+    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    if "readonly array" in text and re.search(r"setitem|function i(add|sub|mul|truediv)|Cannot modify readonly", text):
+        return "priority writes to the slot, whose arrays are read-only but for slot.memory"
+    if function.__code__.co_filename not in text and ("len(" in text or "setitem" in text):
+        return "priority should return an array with a number for each waiting user"
+    detail = "\n".join(line for line in text.split("During:")[0].splitlines() if line and "nopython" not in line)
+    return f"numba can't compile priority. Without @netsim.compiled it runs as plain Python.\n{detail}"

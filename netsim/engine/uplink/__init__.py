@@ -1,0 +1,1 @@
+"""The uplink: its blocks, scores and bounds."""

@@ -1,0 +1,142 @@
+"""The training loop and its validation curve."""
+
+import contextlib
+import copy
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterator
+from time import perf_counter
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from netsim.errors import InputError, PolicyError
+from netsim.learning.batch import Batch
+from netsim.learning.planner import LearnedPlanner, one_thread, shares
+from netsim.learning.samples import Samples
+
+Scores = dict[str, float | None]
+_TRIAL_STEPS = 10
+
+
+def fit(
+    planner: LearnedPlanner,
+    training: Samples,
+    validation: Samples,
+    epochs: int,
+    seed: int,
+    watch: Callable[[Scores], bool | None] = lambda _: None,
+    every: int | None = None,
+) -> tuple[nn.Module, list[Scores], str]:
+    """The network after its last step, the scores after each epoch (or after `every` steps), and the device.
+
+    `watch` gets the scores as they come, and returns True to stop.
+    """
+    limit = planner.limit(training.size)
+    data = training.batch(limit, planner.labelled)
+    validation = validation.within(limit)
+    held_out = validation.batch(limit, planner.labelled) if validation.forecasts else None
+    curve: list[Scores] = []
+    with _repeatable(seed):
+        network = planner.network(training.size)
+        if not isinstance(network, nn.Module):
+            raise PolicyError(f"network returned {type(network).__name__}, and should return a torch.nn.Module")
+        device = faster_device(planner, network, data.map(lambda each: each[: planner.batch_size]))
+        optimiser = planner.optimiser(network.to(device))
+        per_epoch = math.ceil(len(data) / planner.batch_size)
+        steps, losses = epochs * per_epoch, []
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps) if planner.decay else None
+        passes = (_batches(data, torch.randperm(len(data)), planner.batch_size, device) for _ in range(epochs))
+        for step, batch in enumerate(itertools.chain.from_iterable(passes), 1):
+            losses.append(_step(planner, network, optimiser, batch))
+            if schedule:
+                schedule.step()
+            if step % (every or per_epoch) == 0 or step == steps:
+                scores = _validate(planner, network, held_out, validation, device) if held_out else {}
+                curve.append({"epoch": step / per_epoch, "loss": float(np.mean(losses)), **scores})
+                losses.clear()
+                if watch(curve[-1]):
+                    break
+    if not all(each.isfinite().all() for each in network.parameters()):
+        raise PolicyError("the weights became NaN or infinite. Try a lower learning_rate.")
+    return network.cpu(), curve, device
+
+
+def faster_device(planner: LearnedPlanner, network: nn.Module, batch: Batch) -> str:
+    """NETSIM_DEVICE, or else a GPU if it wins a short race: small networks are often quicker on the CPU."""
+    wanted = os.environ.get("NETSIM_DEVICE")
+    available = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+    if wanted and wanted not in available:
+        raise InputError(f"NETSIM_DEVICE should be {' or '.join(available)} on this machine, not {wanted!r}")
+    if wanted or len(available) == 1:
+        return wanted or "cpu"
+
+    def seconds(device: str) -> float:
+        racer, there, times = copy.deepcopy(network).to(device), batch.map(lambda each: each.to(device)), []
+        optimiser = planner.optimiser(racer)
+        for _ in range(_TRIAL_STEPS):
+            start = perf_counter()
+            _step(planner, racer, optimiser, there)  # which waits for the GPU, as it reads the loss
+            times.append(perf_counter() - start)
+        return float(np.median(times))
+
+    with torch.random.fork_rng(devices=[]):
+        on_cpu = seconds("cpu")
+        try:
+            # A clear margin, so that timing noise seldom changes the device, and with it the weights.
+            return "cuda" if seconds("cuda") < 0.7 * on_cpu else "cpu"
+        except RuntimeError:  # no memory left there, or a plug-in that makes tensors on the CPU
+            return "cpu"
+
+
+@contextlib.contextmanager
+def _repeatable(seed: int) -> Iterator[None]:
+    with one_thread(), torch.random.fork_rng(devices=range(torch.cuda.device_count())), torch.enable_grad():
+        torch.manual_seed(seed)
+        torch.set_flush_denormal(True)  # Softplus and softmax make many, and each is very slow
+        try:
+            yield
+        finally:
+            torch.set_flush_denormal(False)
+
+
+def _batches(data: Batch, order: Tensor, size: int, device: str) -> Iterator[Batch]:
+    for index in order.split(size):  # type: ignore[no-untyped-call]
+        yield data.map(lambda each: each.index_select(0, index).to(device))  # noqa: B023
+
+
+def _step(planner: LearnedPlanner, network: nn.Module, optimiser: torch.optim.Optimizer, batch: Batch) -> float:
+    loss = planner.loss(network, batch)
+    if not isinstance(loss, Tensor) or loss.numel() != 1 or not loss.requires_grad:
+        raise PolicyError("loss should return a tensor of one number that depends on the network's weights")
+    optimiser.zero_grad()
+    loss.backward()  # type: ignore[no-untyped-call]
+    optimiser.step()
+    if not math.isfinite(value := loss.item()):
+        raise PolicyError(f"the loss became {value}. Look for a division by a rate of 0, or lower the learning_rate.")
+    return value
+
+
+@torch.no_grad()
+def _validate(planner: LearnedPlanner, network: nn.Module, data: Batch, samples: Samples, device: str) -> Scores:
+    """The gap, overload and shortfall are as the trials score them: a ratio of means, and two means of ratios."""
+    network.eval()
+    parts, loss = [], 0.0
+    for batch in _batches(data, torch.arange(len(data)), planner.batch_size, device):
+        share, users = shares(network, batch), batch.present.sum(dim=1)
+        short = ((1 - (share * batch.rate).sum(dim=2)).relu() * batch.present).sum(dim=1)
+        parts.append(torch.stack([batch.time(share), batch.overload(share), short, users]).cpu())
+        loss += planner.loss(network, batch).item() * len(batch)
+    network.train()
+    time, overload, shortfall, count = torch.cat(parts, dim=1).double().numpy()
+    bound = samples.bounds / count
+    known = ~np.isnan(bound)
+    scores = {
+        "validation_loss": loss / len(data),
+        "gap": (time / count)[known].sum() / bound[known].sum() - 1 if known.any() else np.nan,
+        "overload": np.mean(overload / np.maximum(time, 1e-30)),
+        "shortfall": np.mean(shortfall / count),
+    }
+    return {name: float(value) if math.isfinite(value) else None for name, value in scores.items()}

@@ -1,0 +1,1 @@
+"""What a channel carries: rate formulas and receivers."""

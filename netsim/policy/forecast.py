@@ -1,0 +1,71 @@
+"""What a policy is told about the future."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.world import quantiles
+from netsim.world.links import sample_slots
+
+_ORDERS = 61  # shuffles of the fading strata, from which each user-frame takes one
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The waiting users who aren't late, over the frames from the current one on. Its arrays are read-only."""
+
+    user: IntArray
+    """[user], ascending."""
+    remaining_bits: FloatArray
+    """[user]"""
+    deadline_s: FloatArray
+    """[user], absolute."""
+    rate_bps: FloatArray
+    """[user, frame]: the rate at the mean gain and bandwidth (Guo and Yang's equation 5). 0 past the deadline."""
+    expected_rate_bps: FloatArray
+    """[user, frame]: the mean of the slot rates, which `rate_bps` overstates. 0 past the deadline."""
+    cell: IntArray
+    """[user, frame]"""
+    usable: FloatArray
+    """[user, frame]: the fraction of the frame that is still to come and lies before the deadline."""
+    capacity: FloatArray
+    """[frame]: the fraction of the frame that is still to come."""
+    cells: int
+    now_s: float
+    frame_s: float
+    slot_statistics: "SlotStatistics | None" = None
+    """What `sample_rates` draws from. Without it, slots don't vary."""
+
+    @property
+    def normalised_rate(self) -> FloatArray:
+        """[user, frame]: the part of the remaining bits that the whole frame would carry."""
+        return self.rate_bps * (self.frame_s / self.remaining_bits[:, None])
+
+    def load(self, share: FloatArray) -> FloatArray:
+        """[cell, frame]: the sum of a plan's shares."""
+        frames = share.shape[1]
+        load = np.bincount((self.cell * frames + np.arange(frames)).ravel(), share.ravel(), self.cells * frames)
+        return load.reshape(self.cells, frames).astype(float, copy=False)
+
+    def sample_rates(self, rng: np.random.Generator, count: int) -> FloatArray:
+        """[user, frame, count]: equally likely slot rates, given this forecast. They are not the trial's own slots.
+
+        Sample i is one slot of the frame, so users in the same cell share its bandwidth. The samples are stratified.
+        """
+        if not (known := self.slot_statistics):
+            return np.repeat(self.rate_bps[:, :, None], count, axis=2)
+        orders = rng.permuted(np.tile(quantiles.strata(known.fading, count), (_ORDERS, 1)), axis=1)
+        spread = 1 + known.band_sd * quantiles.strata(quantiles.normal(), count)
+        order = rng.integers(_ORDERS, size=self.cell.shape)
+        return sample_slots(known.snr, known.band_hz, known.full_hz, spread, orders, order)
+
+
+@dataclass(frozen=True)
+class SlotStatistics:
+    snr: FloatArray
+    band_hz: FloatArray
+    """[user, frame], as forecast. 0 past the deadline."""
+    fading: FloatArray
+    band_sd: float
+    full_hz: float

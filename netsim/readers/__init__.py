@@ -1,0 +1,1 @@
+"""Reading every file that users bring, but for scenarios."""

@@ -1,0 +1,1 @@
+"""Compiling, caches, loading plug-ins, and progress."""

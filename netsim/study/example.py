@@ -1,0 +1,40 @@
+"""What a report needs to draw one trial: some users' paths, and the slots that they were granted."""
+
+import numpy as np
+
+from netsim.arrays import Rows, ragged, rows
+from netsim.world.downlink import DownlinkWorld
+
+_USERS = 40
+_MOST_ROWS = 50_000
+
+
+def example_users(world: DownlinkWorld) -> range:
+    return world.requests.scored[:_USERS]
+
+
+def example_tables(world: DownlinkWorld, grants: Rows) -> dict[str, Rows]:
+    shown, clock, requests = example_users(world), world.clock, world.requests
+    user = np.array(shown)
+    tracks = world.track(user)
+    first = requests.arrival[user] // clock.slots_per_frame
+    row, step = ragged(
+        np.minimum((requests.deadline[user] - 1) // clock.slots_per_frame + 1 - first, _MOST_ROWS // _USERS)
+    )
+    frame = first[row] + step
+    at = tracks.start[row] + frame
+    paths = rows(
+        user=user[row],
+        start_s=np.maximum(frame * clock.slots_per_frame, requests.arrival[user][row]) * clock.slot_s,
+        stop_s=np.minimum((frame + 1) * clock.slots_per_frame, requests.deadline[user][row]) * clock.slot_s,
+        x_m=tracks.x_m[at],
+        y_m=tracks.y_m[at],
+        cell=tracks.cell[at],
+        mean_rate_bps=tracks.mean_bps[at],
+    )
+    sites_m = world.model.sites_m
+    return {
+        "example_grants": grants[(grants["user"] >= shown.start) & (grants["user"] < shown.stop)][:_MOST_ROWS],
+        "example_paths": paths,
+        "example_sites": rows(cell=np.arange(len(sites_m)), x_m=sites_m[:, 0], y_m=sites_m[:, 1]),
+    }

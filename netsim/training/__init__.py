@@ -1,1 +1,0 @@
-"""Samples, the training loop and the weight cache for learned policies."""

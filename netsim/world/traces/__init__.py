@@ -1,1 +1,0 @@
-"""Reading real inputs: paths, site lists and measured rates."""
