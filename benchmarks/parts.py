@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 
 import netsim
+from netsim.readers.channels import read_channels
 from netsim.readers.reading import read_paths, read_rates, read_sites
 from netsim.report.page import publish_report
 from netsim.results.folder import write_tables
 from netsim.scenario.files import File
 from netsim.scenario.load import load
-from netsim.world.uplink import read_channels
 
 DOWNLINK = ("edf", "round-robin", "max-rate", "proportional-fair", "optimal", "opportunistic")
 UPLINK = ("lcpa", "lcpa-mm", "lcpa-asymptotic", "water-filling", "max-min", "sum-rate", "equal-power")

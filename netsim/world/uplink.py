@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netsim.arrays import FloatArray, frozen
-from netsim.errors import InputError, blaming
+from netsim.errors import blaming
 from netsim.link.receivers import mrc_gain, uplink_sinr
 from netsim.link.shannon import from_db, shannon_bps
-from netsim.readers.tables import read_numbers
+from netsim.readers.channels import Channels, read_channels
 from netsim.runtime import progress
 from netsim.runtime.storage import file_digest
 from netsim.scenario.schema import Scenario
@@ -19,7 +19,6 @@ from netsim.tasks.resolved import Pending, ResolvedTask
 from netsim.world import path_loss
 from netsim.world.draws import Streams
 
-Channels = NDArray[np.complex128]
 _DRAWS_PER_BLOCK = 2**20  # far above 2 × antennas, so that more antennas keep the first ones' draws
 
 
@@ -120,29 +119,3 @@ class UplinkWorld:
         index = block * _DRAWS_PER_BLOCK + np.arange(2 * self.model.config.antennas)
         parts = self.streams.normal("uplink channel", self._entity, index) * self._amplitude[:, None]
         return frozen(mrc_gain(parts.view(np.complex128)))
-
-
-def read_channels(path: Path, shape: tuple[int, int, int]) -> Channels:
-    """h[trial, device, antenna] from a table of them, which may hold more trials and antennas than are wanted."""
-    axes = ("trial", "device", "antenna")
-    table = read_numbers(path, [*axes, "re", "im"])
-    for axis, wanted in zip(axes, shape, strict=True):
-        if (bad := (table[axis] < 0) | (table[axis] % 1 != 0)).any():
-            raise InputError(f"{path}, line {bad.idxmax()}: {axis} should be a whole number, counted from 0")
-        if table[axis].min() > 0:
-            raise InputError(f"{path}: {axis} should be counted from 0, not from {table[axis].min():g}")
-        held = int(table[axis].max()) + 1
-        if held < wanted or (axis == "device" and held > wanted):
-            raise InputError(f"{path} holds {held} {axis}s, and the scenario has {wanted}")
-    if (repeated := table.duplicated(list(axes))).any():
-        raise InputError(f"{path}, line {repeated.idxmax()}: this trial, device and antenna are listed twice")
-    table = table[(table[list(axes)].to_numpy() < shape).all(axis=1)]
-    if len(table) < np.prod(shape):
-        raise InputError(
-            f"{path} lacks {np.prod(shape) - len(table):,} of the rows for {shape} trials, devices, antennas"
-        )
-    channels = np.zeros(shape, np.complex128)
-    channels[tuple(table[axis].to_numpy(np.int64) for axis in axes)] = table["re"] + 1j * table["im"]
-    if len(silent := np.argwhere(~channels.any(axis=2))):
-        raise InputError(f"{path}: the channel of device {silent[0, 1]} in trial {silent[0, 0]} is all zero")
-    return channels
