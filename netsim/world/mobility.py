@@ -42,7 +42,7 @@ def drawn_mobility(config: Downlink, sites_m: FloatArray) -> Mobility:
     if config.cells.layout == "line":
         return Roads(users, 2 * radius_m * len(sites_m))
     if config.cells.layout == "hex":
-        return Disc(users, sites_m.mean(axis=0), radius_m * np.sqrt(2 * np.sqrt(3) * len(sites_m) / np.pi))
+        return Hexagons(users, sites_m, radius_m)
     return Box(users, sites_m.min(axis=0) - radius_m, np.ptp(sites_m, axis=0) + 2 * radius_m)
 
 
@@ -61,21 +61,40 @@ class Roads:
         return _around(start_m[at.row] + velocity[at.row] * at.time_s, self.length_m), road_m[at.row]
 
 
-@dataclass(frozen=True)
-class Disc:
-    """Straight lines across a disc with the cells' area. Each chord is a ring, which keeps users evenly spread."""
+class Hexagons:
+    """Straight lines across the cells' hexagons. Each chord is a ring, which keeps users evenly spread."""
 
-    users: Users
-    centre_m: FloatArray
-    radius_m: float
+    def __init__(self, users: Users, sites_m: FloatArray, radius_m: float) -> None:
+        self.users, self.sites_m = users, sites_m @ [1, 1j]  # places are complex numbers here
+        outward = np.exp(1j * np.pi / 3 * np.arange(6))
+        self.corners_m = outward * radius_m * (1 - 1j / np.sqrt(3))  # side k runs from corner k to corner k + 1
+        # On this grid the sites are whole numbers, so that they can be compared exactly.
+        grid = (self.sites_m[:, None] - self.sites_m[0]) / radius_m + np.append(2 * outward, 0)
+        grid = np.round(grid.real + 1j * grid.imag / np.sqrt(3))
+        site, side = np.nonzero(~np.isin(grid[:, :6], grid[:, 6]))
+        self.border_m = self.sites_m[site] + self.corners_m[[side, (side + 1) % 6]]
+        """[end, side]: the sides that have no cell beyond them."""
 
     def positions(self, at: Moments) -> Positions:
         heading, driven_m = _drive(self.users, at)
-        area, turn = at.streams.uniform("start", at.user, [0, 1]).T
-        start = (self.radius_m * np.sqrt(area) * np.exp(2j * np.pi * turn))[at.row]  # along and across the heading
-        half_m = np.sqrt(self.radius_m**2 - start.imag**2)
-        place = (_around(start.real + half_m + driven_m, 2 * half_m) - half_m + 1j * start.imag) * heading
-        return place.real + self.centre_m[0], place.imag + self.centre_m[1]
+        # A hexagon is three rhombuses, each spanned by two corners.
+        site, rhombus = np.divmod(at.streams.pick(3 * len(self.sites_m), "cell", at.user), 3)
+        spans_m = self.corners_m[(2 * rhombus[:, None] + [0, 2]) % 6]
+        start_m = self.sites_m[site] + (at.streams.uniform("start", at.user, [0, 1]) * spans_m).sum(axis=1)
+        behind_m, ahead_m = self._chord(start_m, heading[at.first[:-1]])
+        along_m = _around(behind_m[at.row] + driven_m, (behind_m + ahead_m)[at.row]) - behind_m[at.row]
+        place = start_m[at.row] + along_m * heading
+        return place.real, place.imag
+
+    def _chord(self, start_m: np.ndarray, heading: np.ndarray) -> tuple[FloatArray, FloatArray]:
+        """How far the border is behind each user, and ahead of it."""
+        one, other = (self.border_m[:, None] - start_m[:, None]) * heading.conj()[:, None]  # along and across
+        user, side = np.nonzero((one.imag > 0) != (other.imag > 0))
+        one, other = one[user, side], other[user, side]
+        met_m = one.real + (other.real - one.real) * one.imag / (one.imag - other.imag)
+        nearest_m = np.full((2, len(start_m)), np.inf)
+        np.minimum.at(nearest_m, ((met_m > 0).astype(int), user), np.abs(met_m))
+        return nearest_m[0], nearest_m[1]
 
 
 @dataclass(frozen=True)

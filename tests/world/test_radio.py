@@ -32,11 +32,19 @@ def test_a_hexagonal_layout_is_centred_and_evenly_spaced(count):
     assert sites.mean(axis=0) == pytest.approx([0, 0], abs=1e-12)
 
 
-def test_users_stay_evenly_spread_over_hexagonal_cells(model):
-    users = {"count": 4000, "grace_s": 300}
-    tracks = next(model({"downlink": {"cells": {"layout": "hex", "count": 7}, "users": users}}).world(0).all_tracks())
-    for frame in (0, 329):
-        assert np.bincount(tracks.cell[tracks.start + frame]) / 4000 == pytest.approx(1 / 7, abs=0.025)
+@pytest.mark.parametrize("count", [1, 3, 10])
+def test_users_stay_evenly_spread_over_the_cells_hexagons(model, count):
+    users = {"count": 4000, "grace_s": 100}
+    built = model({"downlink": {"cells": {"layout": "hex", "count": count}, "users": users}})
+    tracks = next(built.world(0).all_tracks())
+    offset = tracks.x_m + 1j * tracks.y_m - (built.sites_m @ [1, 1j])[tracks.cell]
+    outward = (offset[:, None] * np.exp(1j * np.pi / 3 * np.arange(6))).real.max(axis=1) / 250
+    assert outward.max() <= 1
+    for at in (tracks.start, tracks.start + 129):
+        assert np.bincount(tracks.cell[at]) / 4000 == pytest.approx(1 / count, abs=0.025)
+        assert np.histogram(outward[at] ** 2, 4, (0, 1))[0] / 4000 == pytest.approx(1 / 4, abs=0.025)  # equal areas
+    step_m = np.hypot(np.diff(tracks.x_m), np.diff(tracks.y_m))
+    assert ((step_m > 9.99) & (step_m < 25.01)).mean() > 0.9
 
 
 def test_interference_matches_the_sum_over_all_pairs(model):
