@@ -2,41 +2,75 @@
 
 import contextlib
 import functools
+import hashlib
+import pickle
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+import numpy as np
+from numba.core import caching, compiler, serialize
 
-from netsim.runtime.storage import cache_folder, digest
+from netsim.runtime.storage import atomic, cache_folder, digest, file_digest
 
+DISABLED: bool = bool(numba.config.DISABLE_JIT)
+"""With NUMBA_DISABLE_JIT=1 all code runs as plain Python, for a debugger."""
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _entry_points: dict[Any, Any] = {}
 
 
 @functools.cache
-def _folder() -> str:
-    """numba checks only a function's own file, not those of the functions it calls, so all of them name the folder."""
+def _folder() -> Path:
+    """Machine code holds the functions that it calls, and their constants, so all of their files name the folder."""
     sources = (path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return str(
-        cache_folder("compiled") / digest(numba.__version__, [text for text in sources if "netsim.runtime.jit" in text])
-    )
+    versions = sys.version, numba.__version__, np.__version__
+    return cache_folder("compiled") / digest(versions, [text for text in sources if "netsim.runtime.jit" in text])
+
+
+class _Cache(caching.NullCache):  # type: ignore[misc]
+    """A file for each function, signature and kind of CPU, which starts with its checksum.
+
+    numba's own cache runs damaged code, and numbers its files, so that two machines on one disk can swap theirs.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._function, self._source = function, file_digest(Path(function.__code__.co_filename))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with contextlib.suppress(OSError):
+            stored = self._path(signature, context).read_bytes()
+            if stored[:32] == hashlib.sha256(stored[32:]).digest():
+                return compiler.CompileResult._rebuild(context, *pickle.loads(stored[32:]))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:  # which are addresses in this process
+            code = serialize.dumps(result._reduce())
+            # Without a writable cache, each process compiles.
+            with contextlib.suppress(OSError), atomic(self._path(signature, result.target_context)) as temporary:
+                temporary.write_bytes(hashlib.sha256(code).digest() + code)
+
+    def _path(self, signature: Any, context: Any) -> Path:
+        function, cpu = self._function, context.codegen().magic_tuple()
+        closure = serialize.dumps([cell.cell_contents for cell in function.__closure__ or ()])
+        place = self._source, function.__module__, function.__qualname__, function.__code__.co_firstlineno
+        return _folder() / digest(place, closure.hex(), repr(signature), cpu)
 
 
 def jit(signature: Any = None, *, cache: bool = True, **options: Any) -> Callable[[_Function], _Function]:
     """`numba.njit` with NumPy's division. With a signature it compiles at once, and for nothing else."""
 
     def decorate(function: _Function) -> _Function:
+        if DISABLED:
+            return np.errstate(all="ignore")(function)  # as quiet as machine code, where hashes wrap
         dispatcher = numba.njit(error_model="numpy", **options)(function)
         if cache:
-            config = numba.config
-            previous = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
-            # Only in our folder: numba would fall back on others, where code outlives a change to what it calls.
-            config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = _folder(), "UserProvidedCacheLocator"
-            with contextlib.suppress(RuntimeError):  # raised when it isn't writable: compile in each process
-                dispatcher.enable_caching()
-            config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = previous
+            _folder()  # now, while the files are as they were imported
+            dispatcher._cache = _Cache(function)
         if signature is not None:
             dispatcher.compile(signature)
             dispatcher.disable_compile()
@@ -50,6 +84,8 @@ def direct(function: _Function, *examples: Any) -> _Function:
 
     Nothing checks that later arguments have the examples' types.
     """
+    if DISABLED:
+        return function
     dispatcher: Any = function
     if dispatcher not in _entry_points:
         _entry_points[dispatcher] = dispatcher.compile(tuple(numba.typeof(example) for example in examples))
@@ -70,4 +106,4 @@ def _borrow(_typing: Any, array: Any) -> Any:
     return array(array), generate
 
 
-borrow = numba.extending.intrinsic(_borrow)
+borrow = np.asarray if DISABLED else numba.extending.intrinsic(_borrow)

@@ -129,14 +129,15 @@ def _live(value: Any, seen: set[int]) -> object:
 
 def outer_values(function: Any) -> dict[str, Any]:
     """The globals and closure variables that a function, or one nested in it, names."""
-    used = {name: function.__globals__[name] for name in _names(function.__code__) if name in function.__globals__}
+    used = {name: function.__globals__[name] for name in names_in(function.__code__) if name in function.__globals__}
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     return used | {name: cell.cell_contents for name, cell in cells}
 
 
 @functools.lru_cache(maxsize=1024)
-def _names(code: types.CodeType) -> tuple[str, ...]:
-    nested = (name for constant in code.co_consts if inspect.iscode(constant) for name in _names(constant))
+def names_in(code: types.CodeType) -> tuple[str, ...]:
+    """The globals and attributes that this code, or any nested in it, names."""
+    nested = (name for constant in code.co_consts if inspect.iscode(constant) for name in names_in(constant))
     return *code.co_names, *nested
 
 

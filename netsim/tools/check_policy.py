@@ -134,8 +134,7 @@ def _fault(entrant: Entrant, settings: dict[str, Any]) -> str | None:
     except PolicyError as error:
         return str(error)
     except Exception as error:
-        wrote = any(text in str(error) for text in ("read-only", "can't set attribute", "cannot assign to field"))
-        return "it writes to its view; copy the array first. " * wrote + plugins.describe(error)
+        return plugins.describe(error)
     return None
 
 

@@ -1,4 +1,5 @@
 import copy
+import types
 
 import numpy as np
 import pandas as pd
@@ -81,6 +82,21 @@ class Mine(netsim.Scheduler):
     assert times[0][0] == times[0][1] < times[1][0]
 
 
+def test_a_compiled_rule_follows_a_constant_of_a_module(run):
+    settings = types.ModuleType("settings")
+    settings.inner = types.ModuleType("settings.inner")
+
+    class Mine(netsim.Scheduler):
+        @netsim.compiled
+        def priority(self, slot):
+            return settings.inner.SIGN * slot.rate_bps
+
+    times = []
+    for settings.inner.SIGN in (1.0, -1.0):
+        times.append(run("pra", [Mine, uncompiled(Mine())]).trials["transmission_time_s"].tolist())
+    assert times[0][0] == times[0][1] < times[1][0] == times[1][1]
+
+
 def test_each_trial_starts_a_policy_afresh_with_its_own_random_numbers(run):
     class Drifting(netsim.PowerAllocator):
         def __init__(self):
@@ -143,13 +159,16 @@ def _writes(self, slot):
         (broken(netsim.Scheduler, "priority", lambda self, slot: 1 / 0), r"ZeroDivisionError.*test_plugins.py, line"),
         (broken(netsim.Scheduler, "priority", netsim.compiled(lambda self, slot: slot.rate_bps * np.nan)), "NaN"),
         (broken(netsim.Scheduler, "priority", netsim.compiled(lambda self, slot: slot.rate_bps[1:])), "wrong length"),
-        (broken(netsim.Scheduler, "priority", netsim.compiled(lambda self, slot: 1.0)), "array with a number"),
+        (
+            broken(netsim.Scheduler, "priority", netsim.compiled(lambda self, slot: 1.0)),
+            r"(?s:says.*len\(float64)",
+        ),
         (broken(netsim.Scheduler, "priority", netsim.compiled(lambda self, slot: slot.memory[3])), "IndexError"),
         (
             broken(netsim.Scheduler, "priority", netsim.compiled(lambda self, slot: self.rng.random(3))),
             "'rng' isn't one",
         ),
-        (broken(netsim.Scheduler, "priority", netsim.compiled(_writes)), "read-only"),
+        (broken(netsim.Scheduler, "priority", netsim.compiled(_writes)), r"(?s:says.*remaining_bits\[0\])"),
         (broken(netsim.Planner, "plan", lambda self, forecast: -forecast.usable), "negative"),
         (broken(netsim.Planner, "plan", lambda self, forecast: forecast.usable.T), r"shape \(30, 40\)"),
         (broken(netsim.Planner, "plan", lambda self, forecast: overwrite(forecast.rate_bps)), "read-only"),

@@ -70,7 +70,7 @@ class ReadsTheClock(netsim.PowerAllocator):
         (NeedsTwoUsers, "one user: IndexError"),
         (DividesByTheRate, "without bandwidth: priority returned NaN"),
         (IgnoresCaps, "caps on power: .*over its cap"),
-        (Writes, "it writes to its view"),
+        (Writes, r"read-only \(test_check.py, line"),
         (RemembersTheFirstTrial, "changes the class attribute seen"),
         (CountsGlobally, "changes the global CALLS"),
         (DrawsGlobally, "changes Python's global random generator"),

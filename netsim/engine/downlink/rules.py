@@ -18,7 +18,7 @@ from netsim.errors import PolicyError
 from netsim.policy.base import Scheduler
 from netsim.policy.views import Slot
 from netsim.runtime import plugins
-from netsim.runtime.jit import jit
+from netsim.runtime.jit import DISABLED, jit
 from netsim.runtime.storage import digest
 
 _SIGNATURE = numba.int64(
@@ -37,7 +37,7 @@ _rules: dict[str, Any] = {}
 
 
 def is_compiled(scheduler: Scheduler) -> bool:
-    return hasattr(scheduler.priority, "netsim_compiled")
+    return hasattr(scheduler.priority, "netsim_compiled") and not DISABLED
 
 
 class CompiledRule:
@@ -114,15 +114,11 @@ def _box(rule: Any) -> Any:
 
 
 def _compile(function: Any, names: tuple[str, ...]) -> Any:
-    # numba freezes globals into the code. Only a rule whose globals are all in its key can be kept on disk.
-    outer = plugins.outer_values(function)
-    frozen = {name: _constant(value) for name, value in outer.items()}
-    keep = None not in frozen.values()
-    key = _code_key(function.__code__, repr((function.__defaults__, names, frozen)))
-    if not keep:
-        key += repr(
-            [id(function), *(plugins.state_digest(v) if hasattr(v, "shape") else id(v) for v in outer.values())]
-        )
+    # numba freezes globals into the code. Only a rule whose globals are all named by content can be kept on disk.
+    alive: list[Any] = []
+    outer = (*plugins.outer_values(function).values(), function.__defaults__)
+    frozen = [_frozen(value, plugins.names_in(function.__code__), alive) for value in outer]
+    key, keep = _code_key(function.__code__, repr((names, frozen))), not alive
     if key not in _rules:
         # numba names machine code after the function, and imports its module to load it, which a plug-in may not allow.
         scope = function.__globals__ | {"__name__": __name__}
@@ -139,8 +135,8 @@ def _compile(function: Any, names: tuple[str, ...]) -> Any:
         except KeyError as error:
             raise PolicyError(f"in a compiled rule, self holds only numbers, and {error} isn't one") from None
         except numba.core.errors.NumbaError as error:
-            raise PolicyError(_explain(error, function)) from None
-        _rules[key] = _boxer()(rule), rule, function, outer  # kept alive, for its code and for the ids in the key
+            raise PolicyError(_CANT_COMPILE + re.sub(r"\x1b\[[0-9;]*m", "", str(error)).strip()) from None
+        _rules[key] = _boxer()(rule), rule, function, alive  # for its code, and for the ids in the key
     return _rules[key][0]
 
 
@@ -149,17 +145,22 @@ def _code_key(code: types.CodeType, context: str) -> str:
     return digest(plugins.bytecode(code), context, np.__version__)
 
 
-def _constant(value: Any) -> str | None:
+def _frozen(value: Any, names: tuple[str, ...], alive: list[Any]) -> object:
+    """What numba takes from a global, given the names that the rule uses. What has no lasting name joins `alive`."""
+    if value is None or isinstance(value, numbers.Number | str | np.generic):
+        return repr(value)
+    if type(value) is tuple:
+        return [_frozen(each, names, alive) for each in value]
     if inspect.ismodule(value):
-        return value.__name__ if value.__name__ in ("numpy", "math") else None
-    return repr(value) if isinstance(value, numbers.Real) else None
+        if value.__name__ in ("numpy", "math"):
+            return value.__name__
+        used = (name for name in names if hasattr(value, name))
+        return {name: _frozen(getattr(value, name), tuple(n for n in names if n != name), alive) for name in used}
+    alive.append(value)
+    return plugins.state_digest(value) if isinstance(value, np.ndarray | tuple) else id(value)
 
 
-def _explain(error: Exception, function: Any) -> str:
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    if "readonly array" in text and re.search(r"setitem|function i(add|sub|mul|truediv)|Cannot modify readonly", text):
-        return "priority writes to the slot, whose arrays are read-only but for slot.memory"
-    if function.__code__.co_filename not in text and ("len(" in text or "setitem" in text):
-        return "priority should return an array with a number for each waiting user"
-    detail = "\n".join(line for line in text.split("During:")[0].splitlines() if line and "nopython" not in line)
-    return f"numba can't compile priority. Without @netsim.compiled it runs as plain Python.\n{detail}"
+_CANT_COMPILE = (
+    "numba can't compile priority, which must return an array with a number for each waiting user, and finds all of "
+    "the slot read-only but slot.memory. Without @netsim.compiled it runs as plain Python. numba says:\n"
+)
