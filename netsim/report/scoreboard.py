@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from netsim.results import statistics
-from netsim.results.metrics import BOUNDS, BUILT_IN, MAIN, describe
+from netsim.results.metrics import BOUND_OF, BOUNDS, BUILT_IN, MAIN, SOLVER_NOISE, describe
 from netsim.results.ranking import Ranking, rank, ranked_by
 from netsim.results.statistics import Estimate
 from netsim.results.tables import Group, Tables
@@ -43,10 +43,11 @@ def boards(
             {f"vs {baseline}": _versus(baseline, main)} if list(results.about.links.values()).count(link) > 1 else {}
         )
         if link == "downlink":
-            scores = maker.means(main, "missed", "completion_time_s")
-            yield maker.board("Downlink", scores | versus | maker.gap("above slot bound", main, "slot_bound_s"), True)
+            scores = maker.means(main, *maker.if_any("charged_time_s"), "missed", *maker.if_any("undelivered"))
+            scores |= maker.means("completion_time_s") | versus | maker.gap("above slot bound", main)
+            yield maker.board("Downlink", scores | maker.means("utilisation", "offered_load"), True)
             if plans := maker.means("planned_time_s"):
-                plans |= maker.gap("above plan bound", "planned_time_s", "plan_bound_s")
+                plans |= maker.gap("above plan bound", "planned_time_s")
                 plans |= maker.means("plan_overload", "plan_shortfall")
                 yield maker.board("Plans", plans, needs="planned_time_s")
         else:
@@ -54,7 +55,7 @@ def boards(
             if versus and "measured_error" in maker.held:
                 scores[f"measured, vs {baseline}"] = _versus(baseline, "measured_error")
             scores |= maker.means("objective")
-            scores |= maker.gap("objective above bound", "objective", "objective_bound") | maker.means("sum_rate_bps")
+            scores |= maker.gap("objective above bound", "objective") | maker.means("sum_rate_bps")
             yield maker.board("Uplink", scores, True)
         by_class = [name for name in maker.held if name.endswith(_BY_KIND)]
         for first in range(0, len(by_class), 4):
@@ -75,7 +76,7 @@ def boards(
 def unit_for(metric: str, typical: float) -> tuple[float, str]:
     """The size and name of the unit in which a metric of this magnitude reads best."""
     described = describe(metric)
-    if described.share:
+    if described.share or described.unit == "%":
         return 0.01, "%"
     units = _PREFIXES.get(described.unit, [(1.0, described.unit)])
     return next((each for each in units if typical >= each[0] or not typical), units[-1])
@@ -114,9 +115,13 @@ def _versus(baseline: str, metric: str) -> _Cell:
     def cell(group: Group, label: str, _: Ranking) -> str:
         if label == baseline or baseline not in group.trials:
             return ""
-        return _percent(statistics.excess(*(group.trials[each][metric].to_numpy() for each in (label, baseline))))
+        return _percent(statistics.relative(group.trials[label], metric, group.trials[baseline][metric]))
 
     return cell
+
+
+def _gap(trials: pd.DataFrame, metric: str) -> Estimate:
+    return statistics.relative(trials, metric, trials[BOUND_OF[metric]])
 
 
 class _Maker:
@@ -126,6 +131,12 @@ class _Maker:
         labels = {label for group in groups for label in group.trials}
         means = results.summary[results.summary["policy"].isin(labels)].dropna(subset="mean")
         self.held = means.groupby("metric", sort=False)["mean"].agg(lambda values: values.abs().median()).to_dict()
+        self.nonzero = set(means.loc[means["mean"] != 0, "metric"])
+        if "charged_time_s" in self.held:  # in the unit of the time that it is part of
+            self.held["charged_time_s"] = self.held["transmission_time_s"]
+
+    def if_any(self, metric: str) -> list[str]:
+        return [metric] * (metric in self.nonzero)
 
     def means(self, *metrics: str) -> dict[str, _Cell]:
         def column(metric: str) -> tuple[str, _Cell]:
@@ -151,13 +162,12 @@ class _Maker:
 
         return dict(column(metric) for metric in metrics)
 
-    def gap(self, header: str, metric: str, bound: str) -> dict[str, _Cell]:
+    def gap(self, header: str, metric: str) -> dict[str, _Cell]:
         def cell(group: Group, label: str, ranking: Ranking) -> str:
-            if label in ranking.misses_more:
-                return ""
-            return _percent(statistics.excess(*group.trials[label][[metric, bound]].to_numpy().T))
+            gap = _gap(group.trials[label], metric)
+            return "" if label in ranking.misses_more or gap.mean < -SOLVER_NOISE else _percent(gap)
 
-        return {header: cell} if bound in self.held else {}
+        return {header: cell} if BOUND_OF[metric] in self.held else {}
 
     def board(self, title: str, columns: dict[str, _Cell], ranked: bool = False, needs: str | None = None) -> Board:
         columns = columns or {"": lambda *_: ""}
@@ -181,6 +191,11 @@ class _Maker:
             yield f"* Best: the lowest {describe(max(won)).title}, by every paired interval."
         if ranked and any(ranking.misses_more for ranking in self.rankings):
             yield "† Misses more deadlines than another policy, so it is neither ranked nor compared with a bound."
+        if ranked and "charged_time_s" in self.nonzero:
+            yield "Charged time is the part of the transmission time that stands in for undelivered bits."
+        everyone = (each for group in self.groups for each in group.trials.values())
+        if needs and any(_gap(each, needs).mean < -SOLVER_NOISE for each in everyone):
+            yield "A plan that undercuts the bound has no gap: it overloads cells, or doesn't carry the whole files."
         if ranked and "unreachable" in self.held:
             lost, scored = trials["unreachable"].sum(), trials["requests"].sum()
             yield f"{lost:,.0f} of {lost + scored:,.0f} requests had no rate before their deadline, and are not scored."

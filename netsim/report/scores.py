@@ -13,17 +13,12 @@ from netsim.errors import InputError, suggest
 from netsim.report.charts import Chart, at_point, axis_for, legend, point_text, policy_looks
 from netsim.report.scoreboard import value_text
 from netsim.report.style import literal, new_figure
-from netsim.results.metrics import BUILT_IN, MAIN, describe
+from netsim.results.metrics import BOUND_OF, BUILT_IN, MAIN, SOLVER_NOISE, describe
 from netsim.results.tables import Tables
 
 _PANELS = {
     "downlink": ("transmission_time_s", "missed"),
     "uplink": ("classification_error", "objective", "measured_error"),
-}
-_BOUNDS = {
-    "transmission_time_s": ("slot_bound_s",),
-    "planned_time_s": ("plan_bound_s",),
-    "objective": ("objective_bound",),
 }
 _BOUND_LOOK: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1}
 _MOST_ROWS = 6
@@ -37,7 +32,7 @@ def score_charts(results: Tables, link: str) -> Iterator[Chart]:
     sets = [[name for name in _PANELS[link] if name in held], *(others[i : i + 3] for i in range(0, len(others), 3))]
     for index, metrics in enumerate(filter(None, sets[: 1 + _MOST_OTHER_FIGURES])):
         figure, caption = _scores(results, link, metrics, None)
-        shown = [*metrics, *(bound for name in metrics for bound in _BOUNDS.get(name, ()))]
+        shown = [*metrics, *(BOUND_OF[name] for name in metrics if name in BOUND_OF)]
         name = f"{link}-scores" + (f"-{index + 1}" if index else "")
         yield Chart(name, caption, figure, means[means["metric"].isin(shown)])
     if link == "downlink" and means.loc[means["metric"] == "missed", "mean"].any():
@@ -113,12 +108,10 @@ def _dots(axes: Any, means: pd.DataFrame, metric: str, unit: float, looks: dict[
         place, look = list(looks).index(row.policy), looks[row.policy]
         axes.plot([row.ci_low / unit, row.ci_high / unit], [place, place], color=look["color"])
         axes.plot(row.mean / unit, place, clip_on=False, **look)
-    for bound in _BOUNDS.get(metric, ()):
-        for value in means.loc[means["metric"] == bound, "mean"].head(1):
-            axes.axvline(value / unit, **_BOUND_LOOK)
-            axes.text(
-                value / unit, 1.02, describe(bound).title, transform=axes.get_xaxis_transform(), ha="center", size=8
-            )
+    if not np.isnan(bound := _bound(means, metric)):
+        axes.axvline(bound / unit, **_BOUND_LOOK)
+        title = describe(BOUND_OF[metric]).title
+        axes.text(bound / unit, 1.02, title, transform=axes.get_xaxis_transform(), ha="center", size=8)
     axes.set_yticks(range(len(looks)), [literal(label) for label in looks])
     axes.set_ylim(len(looks) - 0.5, -0.5)
     if describe(metric).share and axes.get_xlim()[0] < 0:
@@ -146,9 +139,15 @@ def _lines(axes: Any, means: pd.DataFrame, x: str, metric: str, unit: float, loo
                 own.index, own["ci_low"] / unit, own["ci_high"] / unit, color=look["color"], alpha=0.18, lw=0
             )
             axes.plot(own.index, own["mean"] / unit, label=literal(label), markersize=4, **look)
-    for bound in _BOUNDS.get(metric, ()):
-        if len(own := means[means["metric"] == bound].drop_duplicates(x)):
-            axes.plot(own[x], own["mean"] / unit, label=describe(bound).title, **_BOUND_LOOK)
+    bounds = pd.Series({at: _bound(own, metric) for at, own in means.groupby(x)})
+    if bounds.notna().any():
+        axes.plot(bounds / unit, label=describe(BOUND_OF[metric]).title, **_BOUND_LOOK)
+
+
+def _bound(means: pd.DataFrame, metric: str) -> float:
+    """The lowest of the policies' bounds at one point. NaN if there is none, or a plan undercuts it by cheating."""
+    bound, lowest = (means.loc[means["metric"] == name, "mean"].min() for name in (BOUND_OF.get(metric), metric))
+    return float(bound) if bound * (1 - SOLVER_NOISE) <= lowest else np.nan
 
 
 def _trade_off(results: Tables, link: str, x: str, y: str) -> Figure:

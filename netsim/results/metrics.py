@@ -8,20 +8,26 @@ class Metric(NamedTuple):
     unit: str = ""
     share: bool = False
     """Whether it lies between 0 and 1."""
+    per_request: bool = False
+    """Whether a trial's value is a mean over its requests, so that it counts by their number."""
+    bursty: bool = False
+    """Whether it is a share that a few bad trials can dominate."""
 
 
 METRICS = {
     "downlink": {
-        "transmission_time_s": Metric("transmission time", "s"),
-        "missed": Metric("deadlines missed", share=True),
-        "completion_time_s": Metric("completion time", "s"),
-        "undelivered": Metric("undelivered", share=True),
+        "transmission_time_s": Metric("transmission time", "s", per_request=True),
+        "missed": Metric("deadlines missed", share=True, per_request=True, bursty=True),
+        "completion_time_s": Metric("completion time", "s", per_request=True),
+        "undelivered": Metric("undelivered", share=True, per_request=True, bursty=True),
+        "charged_time_s": Metric("charged time", "s", per_request=True),
         "utilisation": Metric("utilisation", share=True),
-        "planned_time_s": Metric("planned time", "s"),
+        "offered_load": Metric("offered load", "%"),
+        "planned_time_s": Metric("planned time", "s", per_request=True),
         "plan_overload": Metric("plan overload", share=True),
-        "plan_shortfall": Metric("plan shortfall", share=True),
-        "plan_bound_s": Metric("plan bound", "s"),
-        "slot_bound_s": Metric("slot bound", "s"),
+        "plan_shortfall": Metric("plan shortfall", share=True, per_request=True),
+        "plan_bound_s": Metric("plan bound", "s", per_request=True),
+        "slot_bound_s": Metric("slot bound", "s", per_request=True),
         "requests": Metric("requests"),
         "unreachable": Metric("requests with no rate"),
     },
@@ -35,7 +41,10 @@ METRICS = {
 }
 MAIN = {"downlink": "transmission_time_s", "uplink": "classification_error"}
 """The metric that policies are ranked by."""
-BOUNDS = ("plan_bound_s", "slot_bound_s", "objective_bound")
+BOUND_OF = {"planned_time_s": "plan_bound_s", "transmission_time_s": "slot_bound_s", "objective": "objective_bound"}
+BOUNDS = tuple(BOUND_OF.values())
+SOLVER_NOISE = 1e-6
+"""The relative difference below which two scores, or a score and its bound, count as equal."""
 NOT_METRICS = ("trial", "policy", "link", "decision_time_s")
 """The other columns of the trials table, after the swept keys."""
 BUILT_IN = METRICS["downlink"] | METRICS["uplink"]

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from netsim.results import statistics
-from netsim.results.metrics import MAIN
+from netsim.results.metrics import MAIN, SOLVER_NOISE
 from netsim.results.tables import Group
 
 _CLEARLY_MORE_MISSED = 0.01
-_SOLVER_NOISE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -30,17 +29,25 @@ def rank(group: Group) -> Ranking:
     trials, metric = group.trials, ranked_by(group)
     misses_more: set[str] = set()
     if group.link == "downlink" and trials:
-        safest = min(trials.values(), key=lambda each: each["missed"].mean())
+        safest = min(trials.values(), key=lambda each: statistics.estimate(each, "missed").mean)
         more = {label: statistics.difference(each, safest, "missed") for label, each in trials.items()}
         misses_more = {label for label, by in more.items() if by.ci_low > 0 or by.mean > _CLEARLY_MORE_MISSED}
     rest = {label: each for label, each in trials.items() if label not in misses_more}
     if len(trials) < 2 or group.failed:
         return Ranking(misses_more, None)
-    leader = min(rest, key=lambda label: rest[label][metric].mean())
+    leader = min(rest, key=lambda label: statistics.estimate(rest[label], metric).mean)
     # A leader that is left alone has to beat those who miss more as well, or nothing has been shown.
     rivals = [each for label, each in (rest if len(rest) > 1 else trials).items() if label != leader]
     return Ranking(misses_more, leader if all(_beats(rest[leader], each, metric) for each in rivals) else None)
 
 
 def _beats(trials: pd.DataFrame, other: pd.DataFrame, metric: str) -> bool:
-    return bool(statistics.difference(trials, other, metric).ci_high < -_SOLVER_NOISE * other[metric].mean())
+    """The charge for undelivered bits is an estimate, so a lead in time has to hold without it too."""
+    pairs = [(trials, other)]
+    if metric == "transmission_time_s" and "charged_time_s" in trials:
+        pairs.append((_uncharged(trials), _uncharged(other)))
+    return all(statistics.difference(*pair, metric).ci_high < -SOLVER_NOISE * other[metric].mean() for pair in pairs)
+
+
+def _uncharged(trials: pd.DataFrame) -> pd.DataFrame:
+    return trials.assign(transmission_time_s=trials["transmission_time_s"] - trials["charged_time_s"])

@@ -22,41 +22,50 @@ class Estimate(NamedTuple):
 UNKNOWN = Estimate(np.nan, np.nan, np.nan, 0)
 
 
-def student(values: FloatArray) -> Estimate:
-    """Over the values that aren't NaN. One value has no interval."""
-    values = values[~np.isnan(values)]
-    if not len(values):
+def student(values: FloatArray, weights: FloatArray | None = None) -> Estimate:
+    """Over the values that aren't NaN. One value has no interval.
+
+    A weighted mean is a ratio of two sums, so its interval is the delta method's.
+    """
+    known = ~np.isnan(values)
+    if not known.any():
         return UNKNOWN
-    mean, count = float(values.mean()), len(values)
-    half = stdtrit(count - 1, 1 - _TAIL) * values.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan
+    values, count = values[known], int(known.sum())
+    weights = np.ones(count) if weights is None else weights[known] / weights[known].mean()
+    mean = float((values * weights).mean())
+    spread = (weights * (values - mean)).std(ddof=1) if count > 1 else np.nan
+    half = stdtrit(count - 1, 1 - _TAIL) * spread / np.sqrt(count)
     return Estimate(mean, mean - half, mean + half, count)
 
 
 def estimate(trials: pd.DataFrame, metric: str) -> Estimate:
-    """Of one policy's trials at one point.
-
-    Student's interval is too narrow for rare misses, and empty for none. So for a share of requests it is widened to
-    hold the exact binomial interval (Clopper and Pearson) that independent requests would give.
-    """
-    mean, low, high, count = student(trials[metric].to_numpy(float))
-    if requests := _requests(trials, metric):
-        exact = _binomial(mean, requests)
-        if metric.endswith("missed") or mean == 0:
-            low, high = np.minimum(low, exact[0]), np.maximum(high, exact[1])
-    if describe(metric).share:
+    """Of one policy's trials at one point."""
+    values, weights, described = trials[metric].to_numpy(float), _weights(trials, metric), describe(metric)
+    mean, low, high, count = student(values, weights)
+    if described.bursty and count > 1:
+        high = max(high, _highest_share(values, weights), _binomial_high(mean, weights.sum()))
+        low = min(low, 1 - _highest_share(1 - values, weights), 1 - _binomial_high(1 - mean, weights.sum()))
+    if described.share:
         low, high = np.clip([low, high], 0, 1)
     return Estimate(mean, float(low), float(high), count)
 
 
 def difference(trials: pd.DataFrame, baseline: pd.DataFrame, metric: str) -> Estimate:
     """One policy's metric minus another's, trial by trial. Both have the same trials, in the same order."""
-    mean, low, high, count = student(trials[metric].to_numpy(float) - baseline[metric].to_numpy(float))
-    if low == high == 0 and (requests := _requests(trials, metric)):
-        high = _binomial(0.0, requests)[1]
-        low = -high
+    values, weights = trials[metric].to_numpy(float) - baseline[metric].to_numpy(float), _weights(trials, metric)
+    mean, low, high, count = student(values, weights)
+    if describe(metric).bursty and count > 1:  # bursts that weren't seen leave its size in doubt, not its sign
+        high = max(high, _highest_share(values, weights)) if mean >= 0 else high
+        low = min(low, -_highest_share(-values, weights)) if mean <= 0 else low
     if describe(metric).share:
         low, high = np.clip([low, high], -1, 1)
     return Estimate(mean, float(low), float(high), count)
+
+
+def relative(trials: pd.DataFrame, metric: str, reference: pd.Series) -> Estimate:
+    """By what part a metric's mean is above that of a reference: another policy's column, or a bound's."""
+    weights = _weights(trials, metric)
+    return excess(trials[metric].to_numpy(float) * weights, reference.to_numpy(float) * weights)
 
 
 def excess(values: FloatArray, reference: FloatArray) -> Estimate:
@@ -68,14 +77,35 @@ def excess(values: FloatArray, reference: FloatArray) -> Estimate:
     return student(ratio - 1 + (values[both] - ratio * reference[both]) / base)
 
 
-def _requests(trials: pd.DataFrame, metric: str) -> float:
-    """How many requests a metric is a share of, or 0 if it is none of that kind."""
-    kind, dot, base = metric.rpartition(".")
-    column = f"{kind}{dot}requests"
-    return float(trials[column].sum()) if base in ("missed", "undelivered") and column in trials else 0.0
+def _weights(trials: pd.DataFrame, metric: str) -> FloatArray:
+    """Each trial's requests, or its class's, for a metric that is a mean over them. Otherwise 1."""
+    if not describe(metric).per_request:
+        return np.ones(len(trials))
+    kind, dot, _ = metric.rpartition(".")
+    return np.array(trials[f"{kind}{dot}requests"].fillna(0), float)
 
 
-def _binomial(share: float, count: float) -> tuple[float, float]:
-    hits = share * count
-    low = betaincinv(hits, count - hits + 1, _TAIL) if share > 0 else 0.0
-    return low, betaincinv(hits + 1, count - hits, 1 - _TAIL) if share < 1 else 1.0
+def _highest_share(values: FloatArray, weights: FloatArray) -> float:
+    """The upper end for a mean of trials' shares, allowing for one more trial that is worse than any seen.
+
+    Misses come in bursts, which a few trials may not meet. The rarer they were, the less is known of their size, so
+    the added trial lies between the worst one and 1, by the part of the trials that had none. The end is a quantile of
+    the beta distribution with the Bayesian bootstrap's mean and variance. If all values are 0 or 1, that is Clopper
+    and Pearson's over the trials.
+    """
+    known = ~np.isnan(values)
+    values, weights = values[known], weights[known]
+    least, worst = min(values.min(), 0), max(values.max(), 0)
+    shares = (np.append(values, worst + (1 - worst) * np.mean(values == 0)) - least) / (1 - least)
+    weights = np.append(weights, weights.mean()) / (weights.sum() + weights.mean())
+    mean = weights @ shares
+    variance = np.sum((weights * (shares - mean)) ** 2) * len(shares) / (len(shares) + 1)
+    if variance > 1e-24:
+        size = max(mean * (1 - mean) / variance - 1, 1)
+        mean = betaincinv(mean * size, (1 - mean) * size, 1 - _TAIL)
+    return float(least + (1 - least) * mean)
+
+
+def _binomial_high(share: float, requests: float) -> float:
+    """Clopper and Pearson's upper end, as if requests were independent. Trials that happen to agree prove no more."""
+    return float(betaincinv(share * requests + 1, (1 - share) * requests, 1 - _TAIL)) if share < 1 else 1.0

@@ -121,7 +121,7 @@ class Tables:
             for label, trials in everyone.items():
                 shared = [name for name in self._scored(trials) if name in self._scored(everyone[baseline])]
                 for name in shared if label != baseline else ():
-                    if name in (*BOUNDS, "unreachable"):
+                    if name in (*BOUNDS, "offered_load", "unreachable"):
                         continue
                     whole = label in group.trials and baseline in group.trials
                     estimate = statistics.difference(trials, everyone[baseline], name) if whole else statistics.UNKNOWN
