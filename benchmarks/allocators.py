@@ -13,7 +13,7 @@ import time
 
 import numpy as np
 
-from netsim.engine.uplink.run import view
+from netsim.engine.uplink.state import Upload
 from netsim.policy.registry import registered
 from netsim.runtime import plugins
 from netsim.scenario.load import load
@@ -46,7 +46,7 @@ def blocks(devices, tasks, antennas, trials, device):
     entries = [{"task": name, "count": devices // tasks, **device} for name in named]
     scenario = {"seed": 2, "uplink": {"antennas": antennas, "tasks": named, "devices": entries}}
     model = UplinkModel(load(scenario).points[0].scenario)
-    return [view(model.world(trial), 0, model.slots, np.zeros(devices)) for trial in range(trials)]
+    return [Upload(model.world(trial)).view() for trial in range(trials)]
 
 
 def measure(name, uplinks):

@@ -6,7 +6,6 @@ import numpy as np
 
 from netsim.arrays import FloatArray
 from netsim.errors import PolicyError
-from netsim.policy.views import Uplink
 
 _TOLERANCE = 1e-6
 
@@ -35,16 +34,14 @@ def checked_wait(decision: Any) -> float:
     return np.inf if decision is None else float(decision)
 
 
-def checked_powers(decision: Any, uplink: Uplink) -> FloatArray:
-    array = numbers(decision, uplink.task.shape, "allocate", "a power in mW for each device")
+def checked_powers(decision: Any, budget_mw: float, cap_mw: FloatArray) -> FloatArray:
+    array = numbers(decision, cap_mw.shape, "allocate", "a power in mW for each device")
     power_mw = _amounts(array, "allocate", "power")
-    if power_mw.sum() > uplink.budget_mw * (1 + _TOLERANCE):
-        raise PolicyError(f"allocate spent {power_mw.sum():.8g} mW, over the budget of {uplink.budget_mw:g} mW")
-    if (over := power_mw > uplink.max_power_mw * (1 + _TOLERANCE)).any():
+    if power_mw.sum() > budget_mw * (1 + _TOLERANCE):
+        raise PolicyError(f"allocate spent {power_mw.sum():.8g} mW, over the budget of {budget_mw:g} mW")
+    if (over := power_mw > cap_mw * (1 + _TOLERANCE)).any():
         k = over.argmax()
-        raise PolicyError(
-            f"allocate gave device {k} {power_mw[k]:.8g} mW, over its cap of {uplink.max_power_mw[k]:g} mW"
-        )
+        raise PolicyError(f"allocate gave device {k} {power_mw[k]:.8g} mW, over its cap of {cap_mw[k]:g} mW")
     return power_mw
 
 

@@ -60,7 +60,7 @@ class Uplink:
     noise_mw: float
     budget_mw: float
     max_power_mw: FloatArray
-    """[device], inf without a cap."""
+    """[device]: inf without a cap, and 0 if it has no data left, which keeps it silent."""
     max_samples: FloatArray
     """[device]: the samples that it has left, inf without a limit."""
     task: IntArray

@@ -44,7 +44,8 @@ def rank(group: Group) -> Ranking:
 def _beats(trials: pd.DataFrame, other: pd.DataFrame, metric: str) -> bool:
     """The charge for undelivered bits is an estimate, so a lead in time has to hold without it too."""
     pairs = [(trials, other)]
-    if metric == "transmission_time_s" and "charged_time_s" in trials:
+    charged = any("charged_time_s" in each and each["charged_time_s"].any() for each in (trials, other))
+    if metric == "transmission_time_s" and charged:
         pairs.append((_uncharged(trials), _uncharged(other)))
     return all(statistics.difference(*pair, metric).ci_high < -SOLVER_NOISE * other[metric].mean() for pair in pairs)
 

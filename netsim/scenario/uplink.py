@@ -101,8 +101,8 @@ class UplinkSettings(Section):
     """Receive antennas at the edge."""
     bandwidth_khz: Annotated[float, positive(1e8)] = 180.0
     """The band that all devices share."""
-    noise_dbm: Annotated[float, between(-300, 100)] = -87.0
-    """Noise power in that band."""
+    noise_dbm: Annotated[float, between(-300, 100)] | None = None
+    """Noise power in that band. By default -87 dBm at 180 kHz, and in proportion to the band."""
     power_budget_mw: Annotated[float, positive(1e9)] = 20.0
     """The most that all devices together may send with."""
     duration_s: Annotated[float, positive(1e6)] = 5.0
@@ -131,6 +131,10 @@ class UplinkSettings(Section):
     """The folder with MNIST's four files, for `cnn-mnist`. By default they are downloaded once."""
     schedule: Literal["quick", "full"] = "quick"
     """How `cnn-mnist` is trained: `quick` takes seconds, and `full`, the paper's, about nine minutes."""
+
+    @property
+    def noise_mw(self) -> float:
+        return 10**-8.7 * self.bandwidth_khz / 180 if self.noise_dbm is None else 10 ** (self.noise_dbm / 10)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -94,7 +94,7 @@ def water_fill(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatA
 
 
 def balance_sinr(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArray:
-    """Powers that maximise the lowest SINR, which makes all SINRs equal."""
+    """Powers that maximise the lowest SINR of the devices whose cap isn't 0, which makes their SINRs equal."""
     return _balance(np.array(gain, float, order="C"), budget_mw, np.array(cap_mw, float))
 
 
@@ -104,11 +104,11 @@ def _balance(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArr
     low, high = -100.0, 100.0  # log SINR
     for _ in range(52):
         middle = (low + high) / 2
-        if least_powers(gain, np.full(len(gain), np.exp(middle)), budget_mw, cap_mw, power):
+        if least_powers(gain, (cap_mw > 0) * np.exp(middle), budget_mw, cap_mw, power):
             low = middle
         else:
             high = middle
-    least_powers(gain, np.full(len(gain), np.exp(low)), budget_mw, cap_mw, power)
+    least_powers(gain, (cap_mw > 0) * np.exp(low), budget_mw, cap_mw, power)
     return power
 
 

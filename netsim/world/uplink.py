@@ -32,7 +32,7 @@ class UplinkModel:
         self.config, self.clock, self.seed = scenario.uplink, scenario.clock, scenario.seed
         config = self.config
         self.loss_db = path_loss.model(config.path_loss)
-        self.noise_mw = float(from_db(config.noise_dbm))
+        self.noise_mw = config.noise_mw
         self.task = self._per_device([list(config.tasks).index(each.task) for each in config.devices])
         self.max_power_mw = self._per_device([each.max_power_mw or np.inf for each in config.devices])
         self.max_samples = self._per_device(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import netsim
-from netsim.engine.uplink.run import view
+from netsim.engine.uplink.state import Upload
 from netsim.solvers.power import balance_sinr, water_fill
 
 ALL = ["lcpa", "lcpa-mm", "lcpa-asymptotic", "water-filling", "max-min", "sum-rate", "equal-power"]
@@ -143,7 +143,7 @@ def test_max_min_is_the_dominant_eigenvector_of_the_extended_coupling_matrix(mod
 def test_sum_rate_ends_where_no_shift_of_power_helps(model, run):
     scenario = one_device_a_task(7, {"uniform": [20, 80]}, 0, max_power_mw=6)
     power = run(scenario, ["sum-rate"]).devices["power_mw"].to_numpy()
-    uplink = view(model(scenario, "uplink").world(0), 0, 500, np.zeros(7))
+    uplink = Upload(model(scenario, "uplink").world(0)).view()
     for giver, taker in itertools.permutations(range(7), 2):
         shift = min(0.01, power[giver], 6 - power[taker]) * (np.eye(7)[taker] - np.eye(7)[giver])
         assert uplink.rate_bps(power + shift).sum() <= uplink.rate_bps(power).sum() * (1 + 1e-8)
@@ -169,6 +169,39 @@ def test_lcpa_spends_nothing_on_a_device_without_data(run):
     devices = [{"task": "cnn", "max_samples": 0, "path_loss_db": 80}, {"task": "cnn"}, {"task": "svm"}]
     power = run({"uplink": {"devices": devices}}, ["lcpa"]).devices["power_mw"]
     assert (power[0], power.sum()) == (0, pytest.approx(20))
+
+
+def test_a_device_without_data_changes_nothing_for_the_others(run):
+    devices = [{"task": "cnn"}, {"task": "svm"}]
+    empty = {"task": "cnn", "max_samples": 0, "path_loss_db": 70}
+    without, with_it = (run({"uplink": {"devices": each}}, ALL).trials for each in (devices, [*devices, empty]))
+    for metric in ("objective", "sum_rate_bps"):
+        assert with_it[metric].tolist() == pytest.approx(without[metric].tolist(), rel=1e-3)
+
+
+def test_a_drained_device_falls_silent_and_only_its_real_bits_count(run, model):
+    class Fixed(netsim.PowerAllocator):
+        def allocate(self, uplink):
+            return [10, 10]
+
+    scenario = {"uplink": {"coherence_s": 2.5, "devices": [{"task": "cnn"}, {"task": "svm", "max_samples": 10}]}}
+    results, world = run(scenario, [Fixed()]), model(scenario, "uplink").world(0)
+    first, second = (world.gain(block)[0] * 10 / 10**-8.7 for block in (0, 1))
+    cnn_bps = 90e3 * np.log2([1 + first[0] / (first[1] + 1), 1 + second[0]]).sum()
+    assert results.devices["power_mw"].tolist() == pytest.approx([10, 5])
+    assert results.trials.loc[0, "sum_rate_bps"] == pytest.approx(cnn_bps + 10 * 324 / 5)
+
+
+def test_every_built_in_copes_when_all_data_is_in(run):
+    devices = [{"task": name, "count": 2, "max_samples": 1} for name in ("cnn", "svm")]
+    results = run({"uplink": {"coherence_s": 1.25, "devices": devices}}, ALL)
+    assert results.devices.query("policy == 'equal-power'")["samples"].tolist() == [1] * 4
+    assert results.failures.empty
+
+
+def test_the_default_noise_follows_the_band(run):
+    wide, told = (run("lcpa", ["max-min"], uplink__bandwidth_khz=1800, uplink__noise_dbm=dbm) for dbm in (None, -77))
+    assert wide.trials.loc[0, "sum_rate_bps"] == pytest.approx(told.trials.loc[0, "sum_rate_bps"])
 
 
 def test_lcpa_leads_with_hundreds_of_capped_devices(run):

@@ -7,9 +7,10 @@ import pytest
 
 import netsim
 from netsim.report.latex import latex
-from netsim.report.scoreboard import Board, show
+from netsim.report.scoreboard import Board, boards, show
 from netsim.report.terminal import print_results
 from netsim.results.statistics import Estimate
+from netsim_policies.downlink.optimal import Optimal
 
 NASTY = r"=<script>x</script> $\input{a}_% [red]"
 
@@ -72,6 +73,19 @@ def test_plot_traces_one_metric_against_another_or_a_swept_key(run):
     with pytest.raises(netsim.InputError, match="Did you mean 'missed'"):
         results.plot(y="mised")
     assert "<td" in results._repr_html_()
+
+
+class Half(netsim.Planner):
+    def plan(self, forecast):
+        return Optimal().plan(forecast) / 2
+
+
+def test_a_plan_that_undercuts_its_bound_gets_no_gap_and_no_line(run):
+    results = run("pra", [Half()], trials=2, downlink__users__count=4)
+    plans = next(board for board in boards(results) if board.title == "Plans")
+    assert plans.sections[0][0][plans.headers.index("above plan bound")] == ""
+    assert "undercuts the bound" in plans.notes[0]
+    assert not results.plot(y="planned_time_s").axes[0].texts
 
 
 @pytest.mark.parametrize(

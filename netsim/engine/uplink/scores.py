@@ -4,7 +4,8 @@ import numpy as np
 
 from netsim.arrays import FloatArray, rows
 from netsim.engine.outcome import Outcome
-from netsim.engine.uplink.run import UplinkRun, view
+from netsim.engine.uplink.run import UplinkRun
+from netsim.engine.uplink.state import Upload
 from netsim.solvers.learning import curve, minimise_worst_error
 from netsim.world.uplink import UplinkWorld
 
@@ -12,19 +13,21 @@ from netsim.world.uplink import UplinkWorld
 def score(run: UplinkRun) -> Outcome:
     model, config = run.world.model, run.world.model.config
     a, b, weight, initial = np.array([(*t.actual, t.weight, t.initial_samples) for t in model.tasks]).T
-    whole = np.floor(run.uploaded * (1 + 1e-12))  # a device given just the power for its last sample does send it
+    whole = np.floor(
+        run.upload.uploaded * (1 + 1e-12)
+    )  # a device given just the power for its last sample does send it
     devices = rows(
         device=np.arange(len(whole)),
         task=np.array(list(config.tasks))[model.task],
-        power_mw=run.energy_mj / config.duration_s,
-        rate_bps=run.bits / config.duration_s,
+        power_mw=run.upload.energy_mj / config.duration_s,
+        rate_bps=run.upload.bits / config.duration_s,
         samples=whole.astype(np.int64),
     )
     samples = initial + np.bincount(model.task, whole)
     scores = {
         "decision_time_s": run.decision_time_s,
         "classification_error": min(np.where(samples > 0, curve(a, b, samples), 1.0).max(), 1.0),
-        "objective": curve(weight * a, b, initial + np.bincount(model.task, run.uploaded)).max(),
+        "objective": curve(weight * a, b, initial + np.bincount(model.task, run.upload.uploaded)).max(),
         "sum_rate_bps": devices["rate_bps"].sum(),
     }
     drained = np.unique(model.task[whole >= model.max_samples])
@@ -54,6 +57,6 @@ def _measure(world: UplinkWorld, samples: FloatArray, outcome: Outcome) -> None:
 
 def bounds(world: UplinkWorld) -> Outcome:
     model = world.model
-    problem = view(world, 0, model.slots, np.zeros(len(model.task)), actual=True).learning_problem()
+    problem = Upload(world).view(actual=True).learning_problem()
     known = problem.one_device_a_task and model.block_slots == model.slots
     return Outcome({"objective_bound": problem.objective(minimise_worst_error(problem)) if known else np.nan})
