@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import netsim
-from netsim.engine import trial as engine
+from netsim.engine import simulation as engine
 from netsim.scenario.load import load
 from netsim.study.layout import check
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.link.shannon import to_rates
+from netsim.runtime.jit import jit
 from netsim.world import quantiles
-from netsim.world.links import sample_slots
 
 _ORDERS = 61  # shuffles of the fading strata, from which each user-frame takes one
 
@@ -58,7 +59,7 @@ class Forecast:
         orders = rng.permuted(np.tile(quantiles.strata(known.fading, count), (_ORDERS, 1)), axis=1)
         spread = 1 + known.band_sd * quantiles.strata(quantiles.normal(), count)
         order = rng.integers(_ORDERS, size=self.cell.shape)
-        return sample_slots(known.snr, known.band_hz, known.full_hz, spread, orders, order)
+        return _sample_slots(known.snr, known.band_hz, known.full_hz, spread, orders, order)
 
 
 @dataclass(frozen=True)
@@ -69,3 +70,20 @@ class SlotStatistics:
     fading: FloatArray
     band_sd: float
     full_hz: float
+
+
+@jit()
+def _sample_slots(
+    snr: FloatArray, band_hz: FloatArray, full_hz: float, spread: FloatArray, gains: FloatArray, order: IntArray
+) -> FloatArray:
+    """[user, frame, sample]: rates with the bandwidth `band_hz × spread` and the fading `gains[order]`."""
+    rate, width_hz = np.zeros((*snr.shape, len(spread))), np.empty(len(spread))
+    for user in range(snr.shape[0]):
+        for frame in range(snr.shape[1]):
+            if band_hz[user, frame] > 0:
+                own, gain = rate[user, frame], gains[order[user, frame]]
+                for i in range(len(spread)):
+                    own[i] = snr[user, frame] * gain[i]
+                    width_hz[i] = max(min(band_hz[user, frame] * spread[i], full_hz), 0.0)
+                to_rates(own, width_hz)
+    return rate

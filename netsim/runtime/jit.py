@@ -13,7 +13,9 @@ import numba
 import numba.extending
 import numpy as np
 from numba.core import caching, compiler, serialize
+from numba.core.imputils import impl_ret_borrowed
 
+from netsim.arrays import frozen
 from netsim.runtime.storage import atomic, cache_folder, digest, file_digest
 
 DISABLED: bool = bool(numba.config.DISABLE_JIT)
@@ -82,14 +84,14 @@ def jit(signature: Any = None, *, cache: bool = True, **options: Any) -> Callabl
 def direct(function: _Function, *examples: Any) -> _Function:
     """A compiled function without numba's look at its arguments' types, which can take longer than a slot.
 
-    Nothing checks that later arguments have the examples' types.
+    It is compiled once for the examples' classes. Nothing checks an array's dtype, or the arguments of the call.
     """
     if DISABLED:
         return function
     dispatcher: Any = function
-    if dispatcher not in _entry_points:
-        _entry_points[dispatcher] = dispatcher.compile(tuple(numba.typeof(example) for example in examples))
-    return cast(_Function, _entry_points[dispatcher])
+    if (key := (dispatcher, *map(type, examples))) not in _entry_points:
+        _entry_points[key] = dispatcher.compile(tuple(numba.typeof(example) for example in examples))
+    return cast(_Function, _entry_points[key])
 
 
 def _borrow(_typing: Any, array: Any) -> Any:
@@ -107,3 +109,16 @@ def _borrow(_typing: Any, array: Any) -> Any:
 
 
 borrow = np.asarray if DISABLED else numba.extending.intrinsic(_borrow)
+
+
+def _retype(_typing: Any, array: Any) -> Any:
+    """`frozen`, for compiled code."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return impl_ret_borrowed(context, builder, signature.return_type, arguments[0])
+
+    return array.copy(readonly=True)(array), generate
+
+
+_retyped = numba.extending.intrinsic(_retype)
+numba.extending.overload(frozen, inline="always")(lambda view: lambda view: _retyped(view))

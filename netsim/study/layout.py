@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from netsim.engine.trial import Model
+from netsim.engine.simulation import Model
 from netsim.errors import InputError
 from netsim.learning.trainer import Trainer
 from netsim.policy.base import Planner

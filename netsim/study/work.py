@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from netsim.arrays import Rows, rows
-from netsim.engine import trial as engine
+from netsim.engine import simulation as engine
 from netsim.engine.outcome import Outcome
 from netsim.errors import InputError, PolicyError
 from netsim.results.store import Piece

@@ -14,7 +14,7 @@ import numpy as np
 
 from netsim.engine.downlink.rules import is_compiled
 from netsim.engine.outcome import Outcome
-from netsim.engine.trial import simulate
+from netsim.engine.simulation import simulate
 from netsim.errors import PolicyError
 from netsim.learning.trainer import Trainer
 from netsim.policy.base import Policy, Scheduler

@@ -10,6 +10,7 @@ from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
 _MOST_POINTS = 20
+_MOST_USERS = 1000
 
 
 def describe_scenario(study: Study) -> Iterator[str]:
@@ -34,19 +35,15 @@ def describe_scenario(study: Study) -> Iterator[str]:
 
 def _downlink(model: DownlinkModel) -> dict[str, float]:
     world = model.world(0)
-    requests, load = world.requests, 0.0
-    if len(requests):
-        tracks = next(world.all_tracks())  # the first users stand for the rest
-        reached = tracks.window_bps > 0
-        mean_s = (requests.file_bits[tracks.user][reached] / tracks.window_bps[reached]).sum() / len(tracks.user)
-        span = max(requests.arrival[-1], (requests.deadline - requests.arrival).max())
-        load = mean_s * len(requests) / (model.cells * span * model.clock.slot_s)
+    requests = world.requests
+    window_bps, first = np.full(len(requests), np.nan), np.array(requests.scored[:_MOST_USERS], np.int64)
+    window_bps[first] = [tracks.window_bps[row] for tracks, row in world.each_track(first)]  # they stand for the rest
     slots = requests.end.max(initial=0)
     return {
         "cells": model.cells,
         "requests a trial": len(requests),
         "slots a trial, at most": slots,
-        "offered load": load,
+        "offered load": world.offered_load(window_bps),
     }
 
 

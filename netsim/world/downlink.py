@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray, frozen, ragged
+from netsim.arrays import FloatArray, IntArray, ragged
+from netsim.runtime.jit import direct
 from netsim.world import links, quantiles
 from netsim.world.draws import Streams
 from netsim.world.links import Air, Tracks
@@ -24,19 +25,42 @@ class DownlinkWorld:
     def __init__(self, model: "DownlinkModel", streams: Streams) -> None:
         self.model, self.clock, self.streams = model, model.clock, streams
         self.requests = draw_requests(model.config.users, model.clock, streams, model.trace)
-        band = model.bandwidth
-        self.air = Air(
-            frozen(model.fading.table),  # as one numba type, whether or not the model came through a pickle
-            quantiles.normal(),
-            streams.keys("bandwidth", np.arange(model.cells)),
-            frozen(band.mean_hz),
-            band.sd,
-            band.full_hz,
-            band.lent_cell,
-            band.lent_hz,
-            band.lent_slots,
-            links.GIVEN_RATE if not model.coverage else links.GIVEN_GAIN if model.own_fading else links.DRAWN,
-            np.zeros(0),
+        self._cell_key = streams.keys("bandwidth", np.arange(model.cells))
+        self._source = links.GIVEN_RATE if not model.coverage else links.GIVEN_GAIN if model.own_fading else links.DRAWN
+        self.shared: dict[str, Any] = {}
+        """What every policy's run would otherwise work out again."""
+
+    @property
+    def measured(self) -> tuple[int, int]:
+        """The first slot over which cells are scored, and the slot at which that stops, or 0 for the trial's end."""
+        users = self.model.config.users
+        first = self.clock.slots(users.warmup_s)
+        return first, max(self.clock.slots(users.duration_s), first + 1) if users.duration_s else 0
+
+    def offered_load(self, window_bps: FloatArray) -> float:
+        """The share of the cells' slots that the scored files need at their mean rates, which are NaN where unknown."""
+        requests, (first, stop) = self.requests, self.measured
+        rate_bps, bits = window_bps[requests.first_scored :], requests.file_bits[requests.first_scored :]
+        reached, known = rate_bps > 0, np.count_nonzero(~np.isnan(rate_bps))
+        slots = (
+            np.ceil(bits[reached] / (rate_bps[reached] * self.clock.slot_s) - 1e-9).sum() * len(bits) / max(known, 1)
+        )
+        return float(slots / (self.model.cells * max((stop or requests.deadline.max(initial=0)) - first, 1)))
+
+    def air(self) -> Air:
+        """A new one, as each run sets its `given`."""
+        model, band = self.model, self.model.bandwidth
+        return Air(
+            fading=model.fading.table,
+            normal=quantiles.normal(),
+            cell_key=self._cell_key,
+            mean_hz=band.mean_hz,
+            sd=band.sd,
+            full_hz=band.full_hz,
+            lent_cell=band.lent_cell,
+            lent_hz=band.lent_hz,
+            lent_slots=band.lent_slots,
+            source=self._source,
         )
 
     def tracks(self, present: IntArray, first: int) -> Tracks:
@@ -52,12 +76,33 @@ class DownlinkWorld:
             yield (tracks := self.tracks(np.arange(0), first))
             first = tracks.user[-1] + 1
 
-    def rates(self, tracks: Tracks, row: int) -> FloatArray:
-        """The rate of `tracks.user[row]` in each slot from its arrival to its deadline."""
-        user, per_frame = tracks.user[row], self.clock.slots_per_frame
-        first, stop = self.requests.arrival[user], self.requests.deadline[user]
-        at, air = tracks.start[row] + first // per_frame, self.air._replace(given=tracks.given)
-        return links.user_rates(air, tracks.slot_key[row], tracks.cell[at:], tracks.snr[at:], first, stop, per_frame)
+    def each_track(self, user: IntArray) -> Iterator[tuple[Tracks, int]]:
+        """The tracks that hold each of these users, and its row there."""
+        if len(user) and user[-1] <= self._first_tracks.user[-1]:
+            yield from ((self._first_tracks, each) for each in user.tolist())
+            return
+        for first in range(0, len(user), size := self._batch_size(0)):
+            tracks = self.track(user[first : first + size])
+            yield from ((tracks, row) for row in range(len(tracks.user)))
+
+    def rates(self, tracks: Tracks, row: int, stop: int | None = None) -> FloatArray:
+        """The rate of `tracks.user[row]` in each slot from its arrival up to `stop`, by default its deadline."""
+        user, per_frame, air = tracks.user[row], self.clock.slots_per_frame, self._bounds_air
+        first, air.given = self.requests.arrival[user], tracks.given
+        at = slice(tracks.start[row] + first // per_frame, None)
+        arguments = (
+            air,
+            tracks.slot_key[row],
+            tracks.cell[at],
+            tracks.snr[at],
+            first,
+            stop or self.requests.deadline[user],
+        )
+        return direct(links.user_rates, *arguments, per_frame)(*arguments, per_frame)
+
+    @cached_property
+    def _bounds_air(self) -> Air:
+        return self.air()
 
     def track(self, user: IntArray) -> Tracks:
         """The links of these users, for as long as each may stay."""
@@ -87,6 +132,7 @@ class DownlinkWorld:
             snr, stated_hz, x_m = np.ones(len(row)), mean_bps, np.full(len(row), np.nan)
             y_m = x_m
         window_bps = np.bincount(row, in_time * mean_bps) / (deadline - arrival)
+        cell = np.ascontiguousarray(cell)
         return Tracks(user, start, slot_key, given, window_bps, cell, snr, stated_hz, mean_bps, x_m, y_m)
 
     @cached_property
@@ -95,11 +141,13 @@ class DownlinkWorld:
         return self.track(self._batch(0, np.arange(0)))
 
     def _batch(self, first: int, present: IntArray) -> IntArray:
-        arrival = self.requests.arrival
-        values = self.model.stay_s / (self.clock.frame_s if self.air.source == links.DRAWN else self.clock.slot_s)
-        # Those present are tracked again with each batch, so it is several times their number.
-        size = max(min(max(_BATCH_USERS, 8 * len(present)), int(_BATCH_VALUES / values)), len(present), 1)
+        arrival, size = self.requests.arrival, self._batch_size(len(present))
         return np.arange(first, np.searchsorted(arrival, arrival[min(first + size, len(arrival)) - 1], side="right"))
+
+    def _batch_size(self, present: int) -> int:
+        values = self.model.stay_s / (self.clock.frame_s if self._source == links.DRAWN else self.clock.slot_s)
+        # Those present are tracked again with each batch, so it is several times their number.
+        return max(min(max(_BATCH_USERS, 8 * present), int(_BATCH_VALUES / values)), present, 1)
 
     def _own_gains(self, user: IntArray) -> tuple[IntArray, FloatArray]:
         own, antennas = self.model.own_fading, self.model.config.cells.antennas

@@ -1,12 +1,13 @@
 """Users' links to their serving cells, frame by frame and slot by slot."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.link.shannon import to_rates
 from netsim.runtime.jit import jit
+from netsim.runtime.struct import Struct
 from netsim.world import quantiles
 from netsim.world.draws import draw
 
@@ -36,7 +37,7 @@ class Tracks:
     y_m: FloatArray
 
 
-class Air(NamedTuple):
+class Air(Struct):
     """What compiled code needs to draw a slot's rates."""
 
     fading: FloatArray
@@ -68,22 +69,21 @@ def slot_band_hz(air: Air, cell: int, slot: int) -> float:
 
 
 @jit(_nrt=False, forceinline=True)
-def to_rates(snr: FloatArray, band_hz: FloatArray) -> None:
-    """Replace each SNR by W log2(1 + SNR), to 1e-13.
-
-    The logarithm is spelt out (exponent bits, and the series of atanh on the mantissa) because LLVM turns this into
-    vector instructions, and a call to libm would cost more than all the rest of a slot.
-    """
-    for i in range(len(snr)):
-        bits = np.float64(1.0 + snr[i]).view(np.int64)
-        exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between sqrt(1/2) and sqrt(2)
-        mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
-        s = (mantissa - 1) / (mantissa + 1)
-        z = s * s
-        z2 = z * z  # grouped in pairs, so that the processor can overlap them
-        low, high = 1 + z * (1 / 3) + z2 * (1 / 5 + z * (1 / 7)), 1 / 9 + z * (1 / 11) + z2 * (1 / 13 + z * (1 / 15))
-        series = low + z2 * z2 * high
-        snr[i] = band_hz[i] * (np.int32(exponent) + s * series * (2 / np.log(2)))
+def slot_rates(
+    air: Air, key: IntArray, slot: int, step: int, snr: FloatArray, band_hz: FloatArray, rate: FloatArray
+) -> None:
+    """Write to `rate[i]` that of the user `key[i]` in the slot `slot + step × i`: many users at once, or many slots."""
+    fading, given = air.fading, air.given
+    if air.source == DRAWN:
+        for i in range(len(rate)):  # on its own, this loop is vectorised
+            rate[i] = place(key[i], slot + step * i)
+        for i in range(len(rate)):
+            rate[i] = snr[i] * quantiles.lookup(fading, rate[i])
+    else:
+        for i in range(len(rate)):
+            rate[i] = snr[i] * given[key[i] + slot + step * i]
+    if air.source != GIVEN_RATE:  # whose SNR is 1
+        to_rates(rate, band_hz)
 
 
 @jit()
@@ -91,30 +91,9 @@ def user_rates(
     air: Air, key: int, cell: IntArray, snr: FloatArray, first: int, stop: int, per_frame: int
 ) -> FloatArray:
     """One user's rate in the slots from `first` up to `stop`. `cell` and `snr` start at the frame of `first`."""
-    if air.source == GIVEN_RATE:
-        return air.given[key + first : key + stop].copy()
-    rate, band_hz = np.empty(stop - first), np.empty(stop - first)
+    rate, band_hz, slot_snr = np.empty(stop - first), np.empty(stop - first), np.empty(stop - first)
     for i, frame in enumerate(range(first // per_frame, (stop - 1) // per_frame + 1)):
         for slot in range(max(first, frame * per_frame), min(stop, (frame + 1) * per_frame)):
-            gain = quantiles.lookup(air.fading, place(key, slot)) if air.source == DRAWN else air.given[key + slot]
-            rate[slot - first] = snr[i] * gain
-            band_hz[slot - first] = slot_band_hz(air, cell[i], slot)
-    to_rates(rate, band_hz)
-    return rate
-
-
-@jit()
-def sample_slots(
-    snr: FloatArray, band_hz: FloatArray, full_hz: float, spread: FloatArray, gains: FloatArray, order: IntArray
-) -> FloatArray:
-    """[user, frame, sample]: rates with the bandwidth `band_hz × spread` and the fading `gains[order]`."""
-    rate, width_hz = np.zeros((*snr.shape, len(spread))), np.empty(len(spread))
-    for user in range(snr.shape[0]):
-        for frame in range(snr.shape[1]):
-            if band_hz[user, frame] > 0:
-                own, gain = rate[user, frame], gains[order[user, frame]]
-                for i in range(len(spread)):
-                    own[i] = snr[user, frame] * gain[i]
-                    width_hz[i] = max(min(band_hz[user, frame] * spread[i], full_hz), 0.0)
-                to_rates(own, width_hz)
+            slot_snr[slot - first], band_hz[slot - first] = snr[i], slot_band_hz(air, cell[i], slot)
+    slot_rates(air, np.full(len(rate), key), first, 1, slot_snr, band_hz, rate)
     return rate

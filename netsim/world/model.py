@@ -29,7 +29,7 @@ class DownlinkModel:
     def __init__(self, scenario: Scenario) -> None:
         assert scenario.downlink
         self.config, self.clock, self.seed = scenario.downlink, scenario.clock, scenario.seed
-        self.stay_s = scenario.stay_s
+        self.stay_s, self.bounds = scenario.stay_s, scenario.bounds
         self.notes: list[str] = []
         """What a reader of the results should know."""
         self.own: list[OwnModel] = []
@@ -140,4 +140,5 @@ class DownlinkModel:
         lent = self.bandwidth.lent_cell, self.bandwidth.lent_hz, self.bandwidth.lent_slots
         read = self.trace and self.trace.digest, self.config.cells.positions and digest(self.sites_m.tolist())
         code = [(each.key, each.code.digest) for each in self.own]
-        return [self.clock.model_dump(), self.config.model_dump(exclude=files), lent, read, bool(self.coverage), code]
+        settings = self.clock.model_dump(), self.config.model_dump(exclude=files)
+        return [*settings, self.bounds, lent, read, bool(self.coverage), code]

@@ -5,7 +5,7 @@ from scipy import stats
 
 import netsim
 from netsim.engine.downlink.forecasts import forecast, typical_forecast
-from netsim.engine.trial import simulate
+from netsim.engine.simulation import simulate
 from netsim_policies.downlink.optimal import Optimal
 
 SHORT = {"downlink__users__duration_s": 40, "downlink__users__warmup_s": 10}

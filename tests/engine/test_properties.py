@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from netsim.engine.trial import bounds, simulate
+from netsim.engine.simulation import bounds, simulate
 from netsim.policy.registry import reference
 from netsim.runtime import plugins
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import netsim
-from netsim.engine.trial import simulate
+from netsim.engine.simulation import simulate
 from netsim_policies.downlink.edf import EarliestDeadline
 from netsim_policies.downlink.round_robin import RoundRobin
 

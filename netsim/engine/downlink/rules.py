@@ -11,9 +11,9 @@ from typing import Any
 import numba
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
-from netsim.engine.downlink import state as w
-from netsim.engine.downlink.stages import OK, WRONG_LENGTH
+from netsim.arrays import FloatArray, frozen
+from netsim.engine.downlink.slots import OK, WRONG_LENGTH
+from netsim.engine.downlink.state import Users
 from netsim.errors import PolicyError
 from netsim.policy.base import Scheduler
 from netsim.policy.views import Slot
@@ -21,15 +21,7 @@ from netsim.runtime import plugins
 from netsim.runtime.jit import DISABLED, jit
 from netsim.runtime.storage import digest
 
-_SIGNATURE = numba.int64(
-    numba.float64[::1],
-    numba.types.Array(numba.float64, 2, "C", readonly=True),
-    numba.types.Array(numba.int64, 2, "C", readonly=True),
-    numba.float64[:, ::1],
-    numba.float64,
-    numba.float64,
-    numba.float64[::1],
-)
+_SIGNATURE = numba.int64(numba.float64[::1], Users._numba_type_, numba.float64, numba.float64)
 _RULE = numba.types.FunctionType(_SIGNATURE)
 _priority: Any = None
 _RECORD: Any = None
@@ -62,18 +54,20 @@ class CompiledRule:
                 setattr(self.scheduler, name, value)
 
 
-def slot_view(real: FloatArray, whole: IntArray, memory: FloatArray, n: int, now_s: float, slot_s: float) -> Slot:
+def slot_view(users: Users, now_s: float, slot_s: float) -> Slot:
+    """It shows the engine's own arrays, which go on changing."""
+    n = users.count
     return Slot(
-        whole[w.USER, :n],
-        whole[w.CELL, :n],
-        real[w.RATE, :n],
-        real[w.MEAN_RATE, :n],
-        real[w.SERVED, :n],
-        real[w.FILE, :n],
-        real[w.REMAINING, :n],
-        real[w.ARRIVAL_S, :n],
-        real[w.DEADLINE_S, :n],
-        memory,
+        frozen(users.user[:n]),
+        frozen(users.cell[:n]),
+        frozen(users.rate_bps[:n]),
+        frozen(users.mean_rate_bps[:n]),
+        frozen(users.served_bps[:n]),
+        frozen(users.file_bits[:n]),
+        frozen(users.remaining_bits[:n]),
+        frozen(users.arrival_s[:n]),
+        frozen(users.deadline_s[:n]),
+        users.memory[: users.memory_rows * n].reshape(users.memory_rows, n),
         now_s,
         slot_s,
     )
@@ -82,21 +76,12 @@ def slot_view(real: FloatArray, whole: IntArray, memory: FloatArray, n: int, now
 _compiled_view = jit(cache=False, inline="always")(slot_view)
 
 
-def _template(
-    attributes: FloatArray,
-    real: FloatArray,
-    whole: IntArray,
-    memory: FloatArray,
-    now_s: float,
-    slot_s: float,
-    out: FloatArray,
-) -> int:
+def _template(attributes: FloatArray, users: Users, now_s: float, slot_s: float) -> int:
     """Copied for each rule, with its own `_priority` and `_RECORD`."""
-    n = memory.shape[1]
-    priority = _priority(attributes.view(_RECORD)[0], _compiled_view(real, whole, memory, n, now_s, slot_s))
-    if len(priority) != n:
+    priority, out = _priority(attributes.view(_RECORD)[0], _compiled_view(users, now_s, slot_s)), users.priority
+    if len(priority) != users.count:
         return WRONG_LENGTH
-    for i in range(n):
+    for i in range(len(priority)):
         out[i] = priority[i]
     return OK
 
@@ -117,8 +102,8 @@ def _compile(function: Any, names: tuple[str, ...]) -> Any:
     # numba freezes globals into the code. Only a rule whose globals are all named by content can be kept on disk.
     alive: list[Any] = []
     outer = (*plugins.outer_values(function).values(), function.__defaults__)
-    frozen = [_frozen(value, plugins.names_in(function.__code__), alive) for value in outer]
-    key, keep = _code_key(function.__code__, repr((names, frozen))), not alive
+    constants = [_frozen(value, plugins.names_in(function.__code__), alive) for value in outer]
+    key, keep = _code_key(function.__code__, repr((names, constants))), not alive
     if key not in _rules:
         # numba names machine code after the function, and imports its module to load it, which a plug-in may not allow.
         scope = function.__globals__ | {"__name__": __name__}

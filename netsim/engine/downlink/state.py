@@ -1,36 +1,138 @@
-"""The engine's state, laid out for compiled code: a column for each waiting user, in order of arrival."""
+"""The downlink's state during one run. Compiled code and Python see the same fields."""
 
-from typing import NamedTuple
+import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.runtime.jit import jit
+from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow, Struct
 
-# Rows of `real`. The first three change in every slot.
-RATE, SERVED, REMAINING, MEAN_RATE, FILE, ARRIVAL_S, DEADLINE_S, SNR, REAL_ROWS = range(9)
-# Rows of `whole`. GROUP is the user's cell as an index into the cells that have users.
-USER, CELL, GROUP, SLOT_KEY, TRACK, DEADLINE, END, WHOLE_ROWS = range(8)
-# Elements of `tally`.
-WAITING, GROUPS, GRANTS, NEXT_END, FIRST_DEADLINE, MEMORY_ROWS, LOGGED, LOG_FIRST, LOG_STOP, COUNTS = range(10)
-# Rows of `cell_whole` and `cell_real`, whose columns are groups; GROUP_OF's are cells.
-GROUP_CELL, WINNER, GROUP_OF, CELL_WHOLE_ROWS = range(4)
-BAND, BEST, CELL_REAL_ROWS = range(3)
-# Rows of `outcome`, whose columns are all the trial's users.
-SLOTS, LEFT_AT, BITS_LEFT, OUTCOME_ROWS = range(4)
+NEVER = 2**62
 
 
-class State(NamedTuple):
-    real: FloatArray
-    whole: IntArray
+class Users(Columns):
+    """A column for each of the first `count` users, in order of arrival. `netsim.Slot` explains most of the fields."""
+
+    count: int
+    changes: int
+    """Counts the changes to anything but rate_bps, served_bps and remaining_bits, so that a view can be kept."""
+    rate_bps: FloatRow
+    served_bps: FloatRow
+    remaining_bits: FloatRow
+    mean_rate_bps: FloatRow
+    file_bits: FloatRow
+    arrival_s: FloatRow
+    deadline_s: FloatRow
+    snr: FloatRow
+    """The mean SINR in this frame, before the array gain."""
+    user: IntRow
+    cell: IntRow
+    group: IntRow
+    """Its cell's place among the `Cells` that have users."""
+    slot_key: IntRow
+    track: IntRow
+    """These two are its `slot_key` and `start` in the `Tracks`."""
+    deadline: IntRow
+    end: IntRow
+    """The slot from which it is late, and that at which its stay is over."""
     memory: FloatArray
-    """The scheduler's [number, user] array, packed at the start, because rules run faster on contiguous rows."""
-    tally: IntArray
-    cell_whole: IntArray
-    cell_real: FloatArray
-    priority: FloatArray
-    """Also scratch space while rates are drawn."""
-    outcome: FloatArray
-    log: FloatArray
-    """A row (slot, user, cell, rate, bits) for each grant to the users from LOG_FIRST up to LOG_STOP."""
+    memory_rows: int
+    """The scheduler's [number, user] array is packed at the start of `memory`: rules run faster on contiguous rows."""
+    priority: FloatRow
+    """The rule's answer. Before that, scratch space."""
+
+    def reserve(self, count: int) -> None:
+        """Make room for this many columns."""
+        if count > self.size:
+            memory = np.zeros((count + count // 2 + 9) * self.memory_rows)
+            if self.size:
+                memory[: len(self.memory)] = self.memory
+            self.resize(count + count // 2 + 9).memory = memory
+
+
+def memory_of(users: Users) -> FloatArray:
+    """[number, user]"""
+    return users.memory[: users.memory_rows * users.count].reshape(users.memory_rows, users.count)
+
+
+class Cells(Columns):
+    """Those that have users are numbered as groups, so that a slot's cost doesn't grow with the empty ones."""
+
+    groups: int
+    group: IntRow
+    """[cell]: its group, if `cell` agrees."""
+    cell: IntRow
+    """[group]"""
+    slots: FloatRow
+    """[cell]: the slots granted so far."""
+
+
+class Grants(Columns):
+    """One slot's, at most one for each user."""
+
+    count: int
+    column: IntRow
+    """The user, as a column of those who wait."""
+    share: FloatRow
+    """Of the cell's slot."""
+    rate_bps: FloatRow
+    """What is sent, over the length of the slot."""
+    bits: FloatRow
+    """What arrives, if the queue holds as much."""
+
+
+class Accounts(Columns):
+    """Counters for all the trial's users, by number. They are current after every slot."""
+
+    slots: FloatRow
+    """Granted so far."""
+    delivered_bits: FloatRow
+    left_at: IntRow
+    """The slot at which it left, or 0."""
+    undelivered_bits: FloatRow
+    """What it left without."""
+
+
+class Log(Struct):
+    """A row (slot, user, cell, rate, bits) for each grant to the users from `first_user` up to `stop_user`."""
+
+    first_user: int
+    stop_user: int
+    count: int
+    rows: FloatMatrix
+
+
+class Frames(Struct):
+    """The long arrays of the `Tracks` in use."""
+
+    slots: int
+    """In a frame."""
+    cell: IntArray
+    snr: FloatArray
+    mean_bps: FloatArray
+
+
+class State(Struct):
+    slot: int
+    """The one that is being decided, or is next."""
+    stop: int
+    """Slots run up to here, where SimPy has an event."""
+    is_open: int
+    """Whether `slot` has been reported, and waits for the rule."""
     slot_s: float
+    frame_stop: int
+    """Users' cells and mean rates hold up to this slot."""
+    first_deadline: int
+    first_end: int
+    """No user's deadline, or end, is earlier."""
+    present: Users
+    cells: Cells
+    grants: Grants
+    accounts: Accounts
+    log: Log
+    frames: Frames
 
 
-# Compiled code takes these numbers as constants, so netsim.runtime.jit's cache must notice when this file changes.
+@jit(inline="always")
+def waiting(state: State) -> Users:
+    """The users who have something to receive in this slot."""
+    return state.present

@@ -25,7 +25,6 @@ def score(run: UplinkRun) -> Outcome:
     )
     samples = initial + np.bincount(model.task, whole)
     scores = {
-        "decision_time_s": run.decision_time_s,
         "classification_error": min(np.where(samples > 0, curve(a, b, samples), 1.0).max(), 1.0),
         "objective": curve(weight * a, b, initial + np.bincount(model.task, run.upload.uploaded)).max(),
         "sum_rate_bps": devices["rate_bps"].sum(),

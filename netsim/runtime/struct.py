@@ -1,0 +1,205 @@
+"""State with names, which Python and compiled code share.
+
+numba's own containers don't serve a slot loop. A named tuple is unpacked on every call from Python, which takes longer
+than a slot, and a structref counts references on each access. A Struct is one pointer, and counts nothing.
+"""
+
+import ctypes
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple, NoReturn, Self, TypeVar, cast, get_args, get_origin
+
+import numba
+import numpy as np
+from numba import extending, types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.np.arrayobj import populate_array
+
+from netsim.arrays import FloatArray, IntArray
+
+FloatMatrix = Annotated[FloatArray, 2]
+IntMatrix = Annotated[IntArray, 2]
+FloatRow = Annotated[FloatArray, "floats"]
+IntRow = Annotated[IntArray, "integers"]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_classes: dict[str, type["Struct"]] = {}
+
+
+class _Field(NamedTuple):
+    kind: Any
+    """Its numba type."""
+    word: int
+    """Where it starts. An array's words are its address and its shape."""
+    row: int | None = None
+    """If it is a row of the matrix that starts there."""
+
+
+class _Type(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str, fields: dict[str, _Field], words: int) -> None:
+        super().__init__(name)
+        self.fields, self.words = fields, words
+
+
+class Struct:
+    """Annotate fields as int, float, a contiguous array or matrix of either, or another Struct. Each starts empty.
+
+    Compiled code may assign to numbers and into arrays. Only Python replaces an array, and it keeps them alive.
+    """
+
+    _numba_type_ = _Type("", {}, 0)
+
+    def __init_subclass__(cls) -> None:
+        fields, words = dict(cls._numba_type_.fields), cls._numba_type_.words
+        for name, annotation in inspect.get_annotations(cls).items():
+            base, extra = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, 1)
+            if isinstance(extra, str):
+                matrix, row = fields[extra], _rows(fields, extra)
+                fields[name] = _Field(matrix.kind.copy(ndim=1), matrix.word, row)
+                setattr(cls, name, _row(extra, row))
+                continue
+            fields[name] = _Field(_numba_type(base, extra), words)
+            setattr(cls, name, _number(words, base) if base in (int, float) else _Pointer(name, fields[name]))
+            words += 1 + getattr(fields[name].kind, "ndim", 0)
+        cls._numba_type_ = _Type(f"{cls.__module__}.{cls.__qualname__}", fields, words)
+        _classes[cls._numba_type_.name] = cls
+
+    def __init__(self, **values: Any) -> None:
+        memory = (ctypes.c_int64 * self._numba_type_.words)()
+        as_bytes = memoryview(memory).cast("B")
+        self._ints, self._floats, self._address = as_bytes.cast("q"), as_bytes.cast("d"), ctypes.addressof(memory)
+        for name, value in values.items():
+            setattr(self, name, value)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a running simulation can't be copied")
+
+
+class _Pointer:
+    """An array or Struct field. Having no `__get__`, it is read like any attribute."""
+
+    def __init__(self, name: str, field: _Field) -> None:
+        self.name, self.kind, self.word = name, field.kind, field.word
+        self.form = (np.dtype(self.kind.dtype.name), self.kind.ndim, True) if type(self.kind) is types.Array else None
+
+    def __set__(self, struct: Struct, value: Any) -> None:
+        words = struct._ints
+        if self.form is None and value._numba_type_ is self.kind:
+            words[self.word] = value._address
+        elif self.form and (value.dtype, value.ndim, value.flags.c_contiguous) == self.form:
+            words[self.word], words[self.word + 1] = value.ctypes.data, len(value)
+            words[self.word + value.ndim] = value.shape[-1]
+        else:
+            raise TypeError(f"{self.name} should be {self.kind}")
+        struct.__dict__[self.name] = value
+
+
+def _number(word: int, kind: type) -> property:
+    def put(struct: Struct, value: Any) -> None:
+        (struct._ints if kind is int else struct._floats)[word] = kind(value)
+
+    return property((lambda struct: struct._ints[word]) if kind is int else (lambda struct: struct._floats[word]), put)
+
+
+def _row(matrix: str, row: int) -> property:
+    return property(lambda struct: struct.__dict__[matrix][row])
+
+
+def _rows(fields: dict[str, _Field], matrix: str) -> int:
+    return sum(each.word == fields[matrix].word for each in fields.values()) - 1
+
+
+def _numba_type(annotation: Any, dimensions: int) -> Any:
+    if annotation in (FloatArray, IntArray):
+        return types.Array(numba.float64 if annotation == FloatArray else numba.int64, dimensions, "C")
+    return {int: numba.int64, float: numba.float64}.get(annotation) or annotation._numba_type_
+
+
+class Columns(Struct):
+    """A table whose FloatRow and IntRow fields are the rows of two blocks, so that a column moves as a whole."""
+
+    floats: FloatMatrix
+    integers: IntMatrix
+    size: int
+    """The columns that there is room for."""
+
+    def resize(self, size: int) -> Self:
+        """The columns that it had stay, and new ones are 0."""
+        for name, kind, rows in _blocks(type(self)):
+            block: Any = np.zeros((rows, size), kind)
+            if self.size:
+                block[:, : self.size] = getattr(self, name)
+            setattr(self, name, block)
+        self.size = size
+        return self
+
+
+@functools.cache
+def _blocks(table: type[Columns]) -> list[tuple[str, type, int]]:
+    found = (("floats", float), ("integers", np.int64))
+    return [(name, kind, rows) for name, kind in found if (rows := _rows(table._numba_type_.fields, name))]
+
+
+def method(declared: _Function) -> _Function:
+    """Make `declared(struct, argument)` call that Struct's own method of the same name, chosen at compile time."""
+    name = declared.__name__
+
+    def call(struct: Any, argument: Any) -> Any:
+        return getattr(struct, name)(argument)
+
+    @extending.overload(call, strict=False, jit_options={"_nrt": False, "forceinline": True})
+    def _(struct: Any, argument: Any) -> Any:
+        own = getattr(_classes[struct.name], name)
+        return lambda struct, argument: own(struct, argument)
+
+    return cast(_Function, call)
+
+
+extending.register_model(_Type)(extending.models.OpaqueModel)
+
+
+class _Fields(AttributeTemplate):  # type: ignore[misc]
+    key = _Type
+
+    def generic_resolve(self, struct: _Type, name: str) -> Any:
+        return struct.fields[name].kind if name in struct.fields else None
+
+
+def _unbox(_struct: _Type, value: Any, unboxing: Any) -> Any:
+    address = unboxing.pyapi.object_getattr_string(value, "_address")
+    pointer = unboxing.pyapi.long_as_voidptr(address)
+    unboxing.pyapi.decref(address)
+    return extending.NativeValue(pointer)
+
+
+def _word(builder: Any, pointer: Any, word: int, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(pointer, [cgutils.intp_t(8 * word)], inbounds=True), kind.as_pointer())
+
+
+def _get(context: Any, builder: Any, struct: _Type, pointer: Any, name: str) -> Any:
+    kind, word, row = struct.fields[name]
+    if not isinstance(kind, types.Array):
+        return builder.load(_word(builder, pointer, word, context.get_value_type(kind)))
+    array, eight = context.make_array(kind)(context, builder), cgutils.intp_t(8)
+    axes = range(kind.ndim) if row is None else [1]
+    shape = [builder.load(_word(builder, pointer, word + 1 + axis, cgutils.intp_t)) for axis in axes]
+    data = builder.load(_word(builder, pointer, word, array.data.type))
+    data = builder.gep(data, [builder.mul(shape[0], cgutils.intp_t(row or 0))], inbounds=True)
+    populate_array(array, data, shape, [*(builder.mul(each, eight) for each in shape[1:]), eight], eight, None)
+    return array._getvalue()
+
+
+def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    kind, word, _ = signature.args[0].fields[name]
+    if not isinstance(kind, types.Number):
+        raise TypeError(f"compiled code can't replace {name}")
+    value = context.cast(builder, arguments[1], signature.args[1], kind)
+    builder.store(value, _word(builder, arguments[0], word, value.type))
+
+
+extending.infer_getattr(_Fields)
+extending.unbox(_Type)(_unbox)
+extending.lower_getattr_generic(_Type)(_get)
+extending.lower_setattr_generic(_Type)(_set)
