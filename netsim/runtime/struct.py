@@ -8,7 +8,7 @@ import ctypes
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, NoReturn, Self, TypeVar, cast, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, NoReturn, Self, TypeVar, cast, get_args
 
 import numba
 import numpy as np
@@ -54,7 +54,7 @@ class Struct:
     def __init_subclass__(cls) -> None:
         fields, words = dict(cls._numba_type_.fields), cls._numba_type_.words
         for name, annotation in inspect.get_annotations(cls).items():
-            base, extra = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, 1)
+            base, extra = get_args(annotation) if hasattr(annotation, "__metadata__") else (annotation, 1)
             if isinstance(extra, str):
                 matrix, row = fields[extra], _rows(fields, extra)
                 fields[name] = _Field(matrix.kind.copy(ndim=1), matrix.word, row)
@@ -127,7 +127,7 @@ class Columns(Struct):
 
     def resize(self, size: int) -> Self:
         """The columns that it had stay, and new ones are 0."""
-        for name, kind, rows in _blocks(type(self)):
+        for name, kind, rows in _blocks(self._numba_type_):
             block: Any = np.zeros((rows, size), kind)
             if self.size:
                 block[:, : self.size] = getattr(self, name)
@@ -137,9 +137,9 @@ class Columns(Struct):
 
 
 @functools.cache
-def _blocks(table: type[Columns]) -> list[tuple[str, type, int]]:
+def _blocks(table: _Type) -> list[tuple[str, type, int]]:
     found = (("floats", float), ("integers", np.int64))
-    return [(name, kind, rows) for name, kind in found if (rows := _rows(table._numba_type_.fields, name))]
+    return [(name, kind, rows) for name, kind in found if (rows := _rows(table.fields, name))]
 
 
 def method(declared: _Function) -> _Function:
@@ -149,11 +149,11 @@ def method(declared: _Function) -> _Function:
     def call(struct: Any, argument: Any) -> Any:
         return getattr(struct, name)(argument)
 
-    @extending.overload(call, strict=False, jit_options={"_nrt": False, "forceinline": True})
-    def _(struct: Any, argument: Any) -> Any:
+    def choose(struct: Any, argument: Any) -> Any:
         own = getattr(_classes[struct.name], name)
         return lambda struct, argument: own(struct, argument)
 
+    extending.overload(call, strict=False, jit_options={"_nrt": False, "forceinline": True})(choose)
     return cast(_Function, call)
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from netsim.engine.simulation import bounds, simulate
+from netsim.engine.simulation import simulate
 from netsim.policy.registry import reference
 from netsim.runtime import plugins
 
@@ -49,8 +49,34 @@ def test_every_run_keeps_the_books(model, downlink, name, per_frame, trial):
         own = grants[(grants["user"] == user) & (grants["slot"] < due)]
         assert np.array_equal(own["rate_bps"], world.rates(tracks, user)[own["slot"]])
         assert users["missed"][user] == (own["bits"].sum() < users["file_bits"][user] * (1 - 1e-9))
-    if not outcome.scores["missed"]:
-        assert outcome.scores["transmission_time_s"] >= bounds(world).scores["slot_bound_s"] - 1e-12
+    assert_within_bounds(outcome, world)
+
+
+def assert_within_bounds(outcome, world):
+    users, requests = outcome.tables["users"], world.requests
+    stay_s = (requests.end - requests.arrival)[users["user"]] * world.clock.slot_s
+    assert (users["transmission_time_s"] <= users["completion_time_s"] + 1e-9).all()
+    assert (users["completion_time_s"] <= stay_s + 1e-9).all()
+    assert not outcome.scores["transmission_time_s"] < outcome.scores["slot_bound_s"] - 1e-12
+
+
+@settings(max_examples=80, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(
+    st.lists(st.sampled_from([0, 0.001, 1, 20, 300]), min_size=8, max_size=8),
+    st.fixed_dictionaries(
+        {
+            "count": st.sampled_from([1, 2, 30]),
+            "file_mbyte": st.sampled_from([1e-6, 0.01, 1, 100]),
+            "deadline_s": st.sampled_from([0.01, 1, 3]),
+            "grace_s": st.sampled_from([0, 0.5, 30]),
+        }
+    ),
+    st.sampled_from([*POLICIES, "opportunistic"]),
+)
+def test_no_policy_is_below_its_bound_on_any_log(model, write, rates, users, name):
+    write("log.csv", "time_s,rate_mbps\n" + "".join(f"{time},{rate}\n" for time, rate in enumerate([*rates, 1, 1])))
+    world = model({"downlink": {"users": users | {"rates": "log.csv"}}}).world(0)
+    assert_within_bounds(simulate(world, plugins.load(reference(name)).value()), world)
 
 
 def test_a_trial_does_not_depend_on_the_other_policies_the_trial_count_or_the_workers(run):

@@ -66,10 +66,31 @@ def test_late_files_get_idle_slots_in_order_of_arrival(model, steady):
     assert granted[["slot", "user"]].tolist() == [(50, 0), (51, 0), (52, 1), (53, 1)]
 
 
-def test_bits_left_after_the_grace_are_charged_at_the_mean_rate(run, steady):
-    results = run(steady(count=1, file_mbyte=1, deadline_s=1, grace_s=0.2), [Never()])
-    scores = results.trials.loc[0, ["transmission_time_s", "completion_time_s", "missed", "undelivered"]]
-    assert scores.tolist() == pytest.approx([0.2 + 0.6, 1.2 + 0.6, 1, 0.75], rel=1e-6)
+@pytest.mark.parametrize(
+    ("file_mbyte", "time_s", "charged_s"),
+    [(1, 0.8, 0.6), (0.2501, 0.21, 0.01), (1000, 1.2, 1.0)],
+    ids=["at the mean rate", "in whole slots", "within the stay"],
+)
+def test_bits_left_after_the_grace_are_charged(run, steady, file_mbyte, time_s, charged_s):
+    results = run(steady(count=1, file_mbyte=file_mbyte, deadline_s=1, grace_s=0.2), [Never()])
+    scores = results.trials.loc[0, ["transmission_time_s", "charged_time_s", "completion_time_s", "undelivered"]]
+    assert scores.tolist() == pytest.approx([time_s, charged_s, 1.2, 1 - 0.25 / file_mbyte], rel=1e-6)
+
+
+def test_a_dropped_packet_costs_what_a_delivered_one_does(run):
+    scenario = {"downlink": {"users": {"file_mbyte": 0.0015, "deadline_s": 0.05, "grace_s": 0}}}
+    trials = run(scenario, ["edf", "max-rate"], sweep={"downlink.users.count": [10, 160]}).trials
+    assert trials["undelivered"].max() > 0.8
+    assert trials["transmission_time_s"].tolist() == pytest.approx([0.01] * 4)
+
+
+def test_a_missed_request_is_bounded_over_its_whole_stay(run, write):
+    # Its 8 Mbit take 80 slots at the 10 Mbit/s before the deadline, and 40 at the 20 Mbit/s after it.
+    write("log.csv", "time_s,rate_mbps\n0,10\n1,20\n5,20\n")
+    trials = run({"downlink": {"users": {"rates": "log.csv", "deadline_s": 1}}}, ["edf", Never()]).trials
+    assert trials["missed"].tolist() == [0, 1]
+    assert trials["slot_bound_s"].tolist() == pytest.approx([0.8, 0.4])
+    assert trials["transmission_time_s"].tolist() == pytest.approx([0.8, 0.4])
 
 
 def test_a_literal_plan_is_followed_to_the_frame(model, steady):

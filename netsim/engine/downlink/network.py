@@ -100,7 +100,7 @@ class Network:
         if users.changes != self._shown_changes:
             self._shown_changes, count = users.changes, users.count
             live = slot_view(users, 0.0, state.slot_s)
-            self._steady = Slot(*(frozen(each.copy()) for each in live[:9]), *live[9:])
+            self._steady = Slot._make([*(frozen(each.copy()) for each in live[:9]), *live[9:]])
             self._changing, self._priority = users.floats[:3, :count], users.priority[:count]
         user, cell, _, mean, _, size, _, arrival, deadline, memory, _, slot_s = self._steady
         now: FloatArray = frozen(self._changing.copy())

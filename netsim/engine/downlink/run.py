@@ -28,7 +28,7 @@ class DownlinkRun:
     ) -> None:
         self.env, self.world, self.guard, self.logged = env, world, guard, logged
         self._plans, self._foresees = isinstance(policy, Planner), policy.uses_forecast()
-        scheduler = Follower() if isinstance(policy, Planner) else policy
+        self._scheduler = scheduler = Follower() if isinstance(policy, Planner) else policy
         self.rule = CompiledRule(scheduler) if is_compiled(scheduler) else None
         self.network = network = Network(world, scheduler.memory, logged or range(0))
         self._slot_question = Question("priority", network.view, network.decide)
@@ -62,7 +62,10 @@ class DownlinkRun:
         if self.rule:
             network.run(self.rule)
         while state.is_open:
-            yield self._slot_question
+            if self._plans:  # only with numba's compiler turned off
+                network.decide(self._scheduler.priority(*network.view()))
+            else:
+                yield self._slot_question
         self.forward_time_s += perf_counter() - start
         return state.slot
 
