@@ -9,7 +9,8 @@ from netsim.errors import InputError
 
 Unit = Literal["metres", "degrees"]
 
-_EQUATOR_M, _ECCENTRICITY_SQUARED, _MEAN_RADIUS_M = 6_378_137.0, 6.694379990e-3, 6_371_000.0  # WGS84
+ANOTHER_PLACE_M = 50_000
+"""Points that are further apart don't belong to one network."""
 _SUSPICIOUS_EXTENT = 5.0
 
 
@@ -22,7 +23,8 @@ def unit_of(points: FloatArray, told: Unit | None, stated: Unit | None, source: 
     if unit == "degrees" and not could_be_degrees:
         x, y = points[(np.abs(points) > [180, 90]).any(axis=1)][0]
         raise InputError(f"{source}: ({x:g}, {y:g}) is no longitude and latitude. Are they swapped, or in metres?")
-    tiny = 0 < np.ptp(points, axis=0).max() < _SUSPICIOUS_EXTENT
+    fixes = points[points.any(axis=1)]  # 0,0 may stand for none
+    tiny = len(fixes) > 1 and 0 < np.ptp(fixes, axis=0).max() < _SUSPICIOUS_EXTENT
     if could_be_degrees and not told and (stated is None or (stated == "metres" and tiny)):
         x, y = points[0]
         raise InputError(
@@ -40,19 +42,6 @@ def centre_of(lon_lat: FloatArray) -> FloatArray:
 
 def project(lon_lat: FloatArray, origin: FloatArray) -> FloatArray:
     """Metres east and north, at the true distance and bearing from the origin. Within 100 km, good to 0.005%."""
-    lon, lat = np.radians(origin)
-    east = [-np.sin(lon), np.cos(lon), 0]
-    north = [-np.sin(lat) * np.cos(lon), -np.sin(lat) * np.sin(lon), np.cos(lat)]
-    chord = _earth_centred(lon_lat) - _earth_centred(origin[None])
-    flat = chord @ np.transpose([east, north])
-    arc_m = 2 * _MEAN_RADIUS_M * np.arcsin(np.minimum(np.linalg.norm(chord, axis=1) / (2 * _MEAN_RADIUS_M), 1))
-    metres: FloatArray = flat * (arc_m / np.maximum(np.linalg.norm(flat, axis=1), 1e-9))[:, None]
-    return metres
+    from pyproj import Proj  # only degrees pay for loading it
 
-
-def _earth_centred(lon_lat: FloatArray) -> FloatArray:
-    lon, lat = np.radians(lon_lat).T
-    radius = _EQUATOR_M / np.sqrt(1 - _ECCENTRICITY_SQUARED * np.sin(lat) ** 2)
-    direction = [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), (1 - _ECCENTRICITY_SQUARED) * np.sin(lat)]
-    points: FloatArray = np.column_stack(direction) * radius[:, None]
-    return points
+    return np.column_stack(Proj(proj="aeqd", lon_0=origin[0], lat_0=origin[1], ellps="WGS84")(*lon_lat.T))

@@ -1,28 +1,38 @@
-"""The three kinds of real input. Each file is streamed, and read once however many points and trials use it."""
+"""The three kinds of real input. Each file is read once, however many points and trials use it."""
 
 import functools
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import FloatArray
 from netsim.errors import InputError
-from netsim.readers import sumo
-from netsim.readers.columns import files_of, find_columns
-from netsim.readers.coordinates import Unit, centre_of, project, unit_of
-from netsim.readers.tables import Table
-from netsim.readers.trace import Trace
+from netsim.readers import logs, sumo
+from netsim.readers.columns import PAIRS, find_columns, pairs
+from netsim.readers.coordinates import ANOTHER_PLACE_M, Unit, centre_of, project, unit_of
+from netsim.readers.formats import TABLE_SUFFIXES, files_of, format_of, suffix_of
+from netsim.readers.gpx import read_gpx
+from netsim.readers.mahimahi import read_mahimahi
+from netsim.readers.names import merged, numbered, refuse_twins
+from netsim.readers.ns2 import read_ns2
+from netsim.readers.tables import NoHeaderError, Table
+from netsim.readers.trace import Log, Trace, counted
 from netsim.scenario.files import File
 
-_PAIRS: dict[tuple[str, str], Unit | None] = {("x_m", "y_m"): "metres", ("lon", "lat"): "degrees", ("x", "y"): None}
-_RATES = {"rate_mbps": 1e6, "rate_kbps": 1e3, "rate_bps": 1.0}
 _Read = TypeVar("_Read")
-_Rows = tuple[list[str], IntArray, FloatArray, FloatArray]
+
+
+@dataclass(frozen=True)
+class SiteList:
+    points: FloatArray
+    """[site, 2]. Rows with the same position, such as a mast's sectors, are one site."""
+    unit: Unit
+    notes: tuple[str, ...]
 
 
 def read_paths(file: File) -> tuple[Trace, FloatArray | None]:
@@ -34,8 +44,7 @@ def read_rates(file: File) -> Trace:
     return _once(_rates, file)
 
 
-def read_sites(file: File, preferred: Unit) -> tuple[FloatArray, Unit]:
-    """[site, 2]. Rows with the same position, such as a mast's sectors, are one site."""
+def read_sites(file: File, preferred: Unit) -> SiteList:
     return _once(_sites, file, preferred)
 
 
@@ -52,154 +61,117 @@ def _cached(read: Callable[..., Any], file: str, stamps: tuple[tuple[Any, ...], 
 def _paths(file: File, paths: list[Path]) -> tuple[Trace, FloatArray | None]:
     parts, units = [], set()
     for path in paths:
-        if sumo.is_xml(path):
-            names, user, time_s, points, stated = sumo.read_xml(path)
-        else:
-            table, columns = find_columns(
-                path, file, [("time_s", *pair) for pair in _pairs(file.coordinates)], ["user"]
-            )
-            pair = next(pair for pair in _PAIRS if pair[0] in columns)
-            names, user, time_s, points = _timed(table, columns, file, pair, lambda part: part.to_numpy())
-            stated = _PAIRS[pair]
-        kept = np.isfinite(points).all(axis=1) & np.isfinite(time_s)
-        if not kept.any():
+        log = _positions(path, file)
+        log = log.only(np.isfinite(log.values).all(axis=1) & np.isfinite(log.time_s))
+        if len(log.user):
+            units.add(unit_of(log.values, file.coordinates, log.unit, path))
+        if "degrees" in units:
+            log = log.only(np.abs(log.values).sum(axis=1) > 0)  # 0,0 is what a GPS logger writes before it has a fix
+        if not len(log.user):
             raise InputError(f"{path} holds no positions")
-        units.add(unit := unit_of(points[kept], file.coordinates, stated, path))
-        if unit == "degrees":
-            kept &= points.any(axis=1)  # what a GPS logger writes before it has a fix
-        parts.append((names, user[kept], time_s[kept], points[kept]))
-    if len(units) > 1:
-        raise InputError(f"some of {file.path} are in metres and some in degrees")
-    trace = Trace.of(*_joined(parts), file.max_gap_s)
-    origin = centre_of(trace.values) if units == {"degrees"} else None
+        parts.append(log)
+    trace = Trace.of(_joined(parts), file.max_gap_s)
+    origin = centre_of(trace.values) if _one_unit(units, file) == "degrees" else None
     return (trace, None) if origin is None else (replace(trace, values=project(trace.values, origin)), origin)
+
+
+def _positions(path: Path, file: File) -> Log:
+    match format_of(path, file, ("table", "sumo", "gpx", "ns2"), "paths"):
+        case "sumo" if suffix_of(path) in TABLE_SUFFIXES:
+            return sumo.read_table(Table.find(path, lambda headers: bool({"id", *sumo.ID_HEADERS} & {*headers}), "id"))
+        case "sumo":
+            return sumo.read_xml(path)
+        case "gpx":
+            return read_gpx(path)
+        case "ns2":
+            return read_ns2(path)
+    with _or_else(path, "`format: sumo` for SUMO's XML, `format: gpx` or `format: ns2`"):
+        return logs.read_positions(path, file)
 
 
 def _rates(file: File, paths: list[Path]) -> Trace:
     parts, cells = [], dict[str, int]()
     for path in paths:
-        table, columns = find_columns(path, file, [("time_s", name) for name in _RATES], ["user", "cell"])
-        name = next(name for name in _RATES if name in columns)
-
-        def values(part: pd.DataFrame, name: str = name, table: Table = table) -> FloatArray:
-            if (negative := part[name] < 0).any():
-                raise table.fault(negative.idxmax(), f"the rate {part[name].min():g} is negative")
-            cell = _numbered(part["cell"], cells) if "cell" in part else np.full(len(part), -1)
-            return np.column_stack([part[name] * _RATES[name], cell])
-
-        names, user, time_s, measured = _timed(table, columns, file, [name, *({"cell"} & columns.keys())], values)
-        if not (kept := np.isfinite(measured[:, 0])).any():
+        if format_of(path, file, ("table", "mahimahi"), "rates") == "mahimahi":
+            log = read_mahimahi(path)
+        else:
+            with _or_else(path, "`format: mahimahi` for a Mahimahi trace"):
+                log = logs.read_rates(path, file, cells)
+        parts.append(log.only(np.isfinite(log.values[:, 0])))
+        if not len(parts[-1].user):
             raise InputError(f"{path} holds no rates")
-        parts.append((names, user[kept], time_s[kept], measured[kept]))
-    _refuse_twins(cells, "cell", file.path)
-    trace = Trace.of(*_joined(parts), file.max_gap_s or np.inf)
+    distinct: dict[str, int] = {}
+    number = np.append(numbered(pd.Series(merged(list(cells)), dtype=str), distinct), np.nan)
+    refuse_twins(distinct, "cell", file.path)
+    trace = Trace.of(_joined(parts), file.max_gap_s)
     # A row without a cell stays in the user's last one, and users who never name one share one.
-    user = np.repeat(np.arange(len(trace.names)), np.diff(trace.first_row))
-    cell = pd.Series(trace.values[:, 1]).replace(-1, np.nan).groupby(user).ffill().groupby(user).bfill().fillna(-1)
-    trace.values[:, 1] = pd.factorize(cell)[0]
+    user = np.repeat(pd.factorize(pd.Series(trace.names))[0], np.diff(trace.first_row))
+    cell = pd.Series(number[trace.values[:, 1].astype(np.int64)]).groupby(user).ffill().groupby(user).bfill()
+    trace.values[:, 1] = pd.factorize(cell.fillna(-1))[0]
     return trace
 
 
-def _sites(file: File, paths: list[Path], preferred: Unit) -> tuple[FloatArray, Unit]:
-    parts, units = [], set()
+def _sites(file: File, paths: list[Path], preferred: Unit) -> SiteList:
+    parts, units, notes = [], set(), []
     for path in paths:
-        table, columns = find_columns(path, file, _pairs(file.coordinates or preferred), [])
-        pair = next(pair for pair in _PAIRS if pair[0] in columns)
-        parts.append(table.read([columns[name] for name in pair]).to_numpy(float))
-        units.add(unit_of(parts[-1], file.coordinates, _PAIRS[pair], path))
+        format_of(path, file, ("table",), "sites")
+        table, columns = find_columns(path, file, [pairs(file.coordinates or preferred)])
+        rows = pd.concat(list(table.chunks(columns, optional=columns)))
+        points, blank = rows.to_numpy(float), rows.isna().any(axis=1).to_numpy()
+        if blank.all():
+            raise InputError(f"{path} holds no positions")
+        units.add(unit := unit_of(points[~blank], file.coordinates, PAIRS[tuple(columns)], path))
+        zero = ~points.any(axis=1)
+        others_m = np.hypot(*points[~blank & ~zero].T)
+        # In metres, 0,0 is an ordinary place, unless all other sites are far from it, as on a national grid.
+        unknown = blank | zero & (unit == "degrees" or (len(others_m) > 0 and others_m.min() > ANOTHER_PLACE_M))
+        if unknown.all():
+            raise InputError(f"{path} holds no positions")
+        if unknown.any():
+            left_out = f"{counted(int(unknown.sum()), 'row')} at 0,0 or with a blank"
+            notes.append(f"{path.name}: left out {left_out}, from line {rows.index[unknown][0]} on.")
+        parts.append(points[~unknown])
+    points = pd.DataFrame(np.concatenate(parts)).drop_duplicates().to_numpy()
+    return SiteList(points, _one_unit(units, file), tuple(notes))
+
+
+def _one_unit(units: set[Unit], file: File) -> Unit:
     if len(units) > 1:
         raise InputError(f"some of {file.path} are in metres and some in degrees")
-    return pd.DataFrame(np.concatenate(parts)).drop_duplicates().to_numpy(), units.pop()
+    return next(iter(units))
 
 
-def _pairs(preferred: Unit | None) -> list[tuple[str, str]]:
-    return sorted(_PAIRS, key=lambda pair: preferred is None or _PAIRS[pair] != preferred)
-
-
-def _timed(
-    table: Table, columns: dict[str, str], file: File, wanted: Any, values: Callable[[pd.DataFrame], Any]
-) -> _Rows:
-    """A table's rows. Those without a time or a user are left out. Without a user column, the file is one user."""
-    users: dict[str, int] = {}
-    found = [
-        (
-            _numbered(part["user"], users) if "user" in part else np.zeros(len(part), np.int64),
-            _seconds(part["time_s"], file.time_format, table),
-            values(part[list(wanted)]),
-        )
-        for part in _chunks(table, columns, file)
-    ]
-    _refuse_twins(users, "user", table.path)
-    user, time_s, measured = (np.concatenate(each) for each in zip(*found, strict=True))
-    if (
-        "user" not in columns
-        and len(repeats := np.unique(time_s, return_counts=True)[1])
-        and (repeats > 1).mean() > 0.8
-    ):
-        text = "nearly every time is in several rows, as if it held several users"
-        raise InputError(f"{table.path} has no column `user`, and {text}. Name theirs: columns: {{user: HEADER}}.")
-    if file.time_format and "user" not in columns and len(time_s):
-        time_s -= time_s.min()  # logs from different days are played at the same time
-    return list(users) if "user" in columns else [str(table.path)], user, time_s, measured
-
-
-def _chunks(table: Table, columns: dict[str, str], file: File) -> Iterator[pd.DataFrame]:
-    texts = {"user", "cell", *(["time_s"] if file.time_format else [])}
-    numbers, words = ([header for name, header in columns.items() if (name in texts) == text] for text in (False, True))
+@contextmanager
+def _or_else(path: Path, formats: str) -> Iterator[None]:
     try:
-        for part in table.chunks(numbers, words, optional=columns.values()):
-            named = pd.DataFrame({name: part[header] for name, header in columns.items()})
-            yield named.dropna(subset=list({"user", "time_s"} & columns.keys()))
-    except InputError as error:
-        dates = f": {columns['time_s']} is " in str(error)
-        raise InputError(f"{error}. For dates, give time_format, such as ISO8601." if dates else str(error)) from None
+        yield
+    except NoHeaderError as error:
+        other = (
+            "" if suffix_of(path) in (".csv", ".tsv", ".parquet", ".xlsx") else f" If it is no table, give {formats}."
+        )
+        raise InputError(f"{error} Without a header, `columns` takes numbers from 1.{other}") from None
 
 
-def _seconds(times: pd.Series, time_format: str | None, table: Table) -> FloatArray:
-    if time_format:
-        try:
-            dates = pd.to_datetime(times, format=time_format, errors="coerce", utc=True)
-        except ValueError as error:
-            raise InputError(f"time_format: {error}") from None
-        if (bad := dates.isna()).any():
-            raise table.fault(bad.idxmax(), f"the time {times[bad.idxmax()]!r} isn't written as {time_format}")
-        times = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    seconds: FloatArray = times.to_numpy(float)
-    return seconds
-
-
-def _numbered(names: pd.Series, numbers: dict[str, int]) -> IntArray:
-    """Each name's number, which it keeps from chunk to chunk. -1 for none."""
-    codes, distinct = pd.factorize(names)
-    known: IntArray = np.array(
-        [*(numbers.setdefault(unicodedata.normalize("NFKC", name), len(numbers)) for name in distinct), -1]
-    )[codes]
-    return known
-
-
-def _refuse_twins(names: Iterable[str], kind: str, source: object) -> None:
-    """A spreadsheet capitalises what is typed, which would split one user in two."""
-    seen: dict[str, str] = {}
-    for name in names:
-        if (twin := seen.setdefault(name.casefold().rstrip("."), name)) != name:
-            text = f"{twin!r} and {name!r} may be one {kind} or two"
-            raise InputError(f"{source}: {text}. Spell them alike, or give them clearly different names.")
-
-
-def _joined(parts: list[_Rows]) -> _Rows:
+def _joined(parts: list[Log]) -> Log:
     """A name in two files is one user, as when a long trace is split by the hour."""
     numbers: dict[str, int] = {}
-    users = [_numbered(pd.Series(names), numbers)[user] for names, user, _, _ in parts]
-    spans = [pd.Series(part[2]).groupby(user).agg(["min", "max"]) for user, part in zip(users, parts, strict=True)]
+    every = [name for part in parts for name in part.names]
+    each_file = np.cumsum([len(part.names) for part in parts])[:-1]
+    number = np.split(numbered(pd.Series(merged(every) if len(parts) > 1 else every), numbers), each_file)
+    users = [own[part.user] for own, part in zip(number, parts, strict=True)]
+    spans = [pd.Series(part.time_s).groupby(user).agg(["min", "max"]) for user, part in zip(users, parts, strict=True)]
     ordered = pd.concat(spans).sort_values("min")
     if (overlaps := ordered["min"] < ordered.groupby(level=0)["max"].shift()).any():
         raise InputError(
             f"the user {list(numbers)[overlaps.idxmax()]!r} is in two files at once. Are they of different runs?"
         )
-    names = [Path(name).name if Path(name).is_absolute() else name for name in numbers]
-    return (
-        names,
+    # Users who are called after their files keep the folder only where it tells them apart.
+    short = pd.Series([Path(name).name if Path(name).is_absolute() else name for name in numbers])
+    return Log(
+        short.mask(short.duplicated(keep=False), pd.Series(list(numbers))).tolist(),
         np.concatenate(users),
-        np.concatenate([each[2] for each in parts]),
-        np.concatenate([each[3] for each in parts]),
+        np.concatenate([part.time_s for part in parts]),
+        np.concatenate([part.values for part in parts]),
+        unbroken=all(part.unbroken for part in parts),
+        notes=tuple(note for part in parts for note in part.notes),
     )

@@ -1,107 +1,128 @@
-"""Reading users' tables as spreadsheets and other programs save them."""
+"""Reading users' tables as spreadsheets and other programs save them: delimited text, Parquet and xlsx."""
 
 import csv
-import gzip
 import itertools
 import re
 import warnings
-import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 
-from netsim.arrays import FloatArray
 from netsim.errors import InputError
+from netsim.readers.formats import decoding, opened, suffix_of
+from netsim.readers.numbers import DecimalMarks, shows_decimal_point
 
 MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"]
 _HEADER_WITHIN_LINES = 30
 _CHUNK_ROWS = 200_000
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
-_THOUSANDS_SPACE = "[\u00a0\u202f]([0-9]{3})"  # no-break spaces, which only number formats put there
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?")
+# Letter case tells bytes from bits only in the short forms.
+_BYTES_A_SECOND = re.compile(r"([kKMG]i?)Bps|([kKMG]i?)?B/s(?:ec)?\b|(?i:([kmg]?)bytes?(?:/|.per.)s(?:ec|econd)?\b)")
+_BITS_A_SECOND = re.compile(r"([kKMG])b(?:ps|/s(?:ec)?\b)|(?i:([kmg]?)bits?(?:/|.per.)s(?:ec|econd)?\b)")
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[IO[str]]:
-    """A UTF-8 file, gzipped if its name says so. Whatever goes wrong in reading it becomes an InputError."""
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8).") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path} can't be read: {getattr(error, 'strerror', None) or error}") from None
+def read_numbers(path: Path, columns: Sequence[str] | None = None, optional: Sequence[str] = ()) -> pd.DataFrame:
+    """A table of numbers in any table format, indexed by line number.
+
+    It has these columns, and those of the `optional` ones that the file has. Without `columns`, it has all of the
+    file's, in their order.
+    """
+    if columns is None:
+        table = Table.choose(path, _heads_numbers, "a name above each column of numbers")
+        return table.read([header for header in table.headers if header])
+    table = Table.find(path, lambda headers: set(columns) <= set(headers), ",".join(columns))
+    return table.read([*columns, *(name for name in optional if name in table.headers)])
 
 
 def normal(header: str) -> str:
-    """`Rate (Mbps)` and `rate_mbps` are the same header."""
-    return re.sub(r"[\W_]+", "_", header.lower()).strip("_")
+    """`Rate (Mbit/s)` and `rate_mbps` are the same header. `Rate (MBps)` is `rate_mbyte_per_s`."""
+    header = _BYTES_A_SECOND.sub(r" \1\2\3byte_per_s ", header)
+    return re.sub(r"[\W_]+", "_", _BITS_A_SECOND.sub(r" \1\2bps ", header).lower()).strip("_")
 
 
-@dataclass(frozen=True)
+class NoHeaderError(InputError):
+    """The file may be no table at all."""
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
-    """A delimited file whose header has been found. `headers` are in `normal` form."""
+    """A table whose header has been found."""
 
     path: Path
-    delimiter: str
     header_line: int
-    headers: list[str]
-    has_commas: bool
-    """Whether its first rows have commas in numbers. It is then read as text, so that 1.000 is seen as written."""
-    titles: tuple[str, ...] = ()
+    titles: tuple[str, ...]
     """The headers as they are written."""
+    head: Sequence[Sequence[str]]
+    """The first rows below them."""
+    delimiter: str = ""
+    cells: pd.DataFrame | None = None
+    """In a format with typed cells: all rows, by line number."""
+    plain_numbers: bool = False
+    """Whether a program is known to have written it, with decimal points and no other marks."""
 
     @classmethod
     def find(cls, path: Path, fits: Callable[[Collection[str]], bool], wanted: str) -> "Table":
         """The header is the first line that `fits`, so titles above it are passed over. `wanted` describes it."""
-        with opened(path) as file:
-            lines = list(itertools.islice(file, _HEADER_WITHIN_LINES))
-        for (number, line), delimiter in itertools.product(enumerate(lines, 1), ",;\t|"):
-            titles = tuple(next(csv.reader([line[:10_000]], delimiter=delimiter), []))
-            headers = [normal(title) for title in titles]
-            if fits(headers):
-                cells = (
-                    cell
-                    for row in csv.reader((each[:10_000] for each in lines[number:]), delimiter=delimiter)
-                    for cell in row
-                )
-                return cls(path, delimiter, number, headers, any(re.search(r"\d,\d", cell) for cell in cells), titles)
-        first = next((line.strip() for line in lines if line.strip()), None)
-        found = f"Its first line is {first[:120]!r}." if first else "It is empty."
-        raise InputError(f"{path} needs a header line with {wanted}. {found}")
+        return cls.choose(path, lambda table: fits(table.headers), wanted)
+
+    @staticmethod
+    def choose(path: Path, fits: Callable[["Table"], bool], wanted: str) -> "Table":
+        """As `find`, for a caller that looks at more than the headers."""
+        sheets = {".parquet": _parquet, ".xlsx": _workbook}.get(suffix_of(path), _text)(path)
+        found = {name: table for name, tables in sheets.items() if (table := next(filter(fits, tables), None))}
+        if len(found) > 1:
+            raise InputError(f"{path} has such a table on several sheets: {', '.join(found)}. Save each as a file.")
+        if not found:
+            lines = ((each.delimiter or ",").join(each.titles).strip() for tables in sheets.values() for each in tables)
+            first = next(filter(None, lines), None)
+            seen = f"Its first line is {first[:120]!r}." if first else "It is empty."
+            raise NoHeaderError(f"{path} needs a header line with {wanted}. {seen}")
+        return found.popitem()[1]
+
+    @cached_property
+    def headers(self) -> list[str]:
+        """In `normal` form."""
+        return [normal(title) for title in self.titles]
+
+    def numbered(self) -> "Table":
+        """With its header taken for a row, and its columns called 1, 2 and so on."""
+        titles = tuple(str(index + 1) for index in range(len(self.titles)))
+        header_line = max(self.header_line - 1, 0)
+        return replace(self, header_line=header_line, titles=titles, head=[self.titles, *self.head])
+
+    def holds_dates(self, header: str) -> bool:
+        """As typed cells, not as text."""
+        return self.cells is not None and self._typed[self.headers.index(header)].dtype.kind == "M"
 
     def read(self, numbers: Sequence[str], texts: Sequence[str] = (), optional: Collection[str] = ()) -> pd.DataFrame:
         """The named columns, indexed by line number. Only `optional` ones may have missing values."""
-        parts = list(self.chunks(numbers, texts, optional))
-        return pd.concat(parts)
+        return pd.concat(list(self.chunks({name: name for name in (*numbers, *texts)}, texts, optional)))
 
     def chunks(
-        self, numbers: Sequence[str], texts: Sequence[str] = (), optional: Collection[str] = ()
+        self, columns: Mapping[str, str], texts: Collection[str] = (), optional: Collection[str] = ()
     ) -> Iterator[pd.DataFrame]:
-        """`read`, a part at a time."""
-        wanted = [*numbers, *texts]
-        for name in wanted:
-            if self.headers.count(name) > 1:
-                raise InputError(f"{self.path}, line {self.header_line}: two columns are called {name!r}")
-        marks = _DecimalMarks(self)
-        empty = True
-        for raw in self._raw_chunks([self.headers.index(name) for name in texts]):
-            raw.index += self.header_line + 1
+        """`read`, a part at a time. `columns` gives the header for each of netsim's names."""
+        for header in columns.values():
+            if self.headers.count(header) > 1:
+                raise self.fault(self.header_line, f"two columns are called {header!r}")
+        place = {name: self.headers.index(header) for name, header in columns.items()}
+        numeric = [place[name] for name in place if name not in texts]
+        as_text = [place[name] for name in place if name in texts or not self._shows_plain_numbers(numeric)]
+        marks, empty = DecimalMarks(self.fault, self.delimiter == ";"), True
+        for raw in self._text_chunks(as_text) if self.cells is None else [self._typed]:
             raw = raw.dropna(how="all")
-            if len(beyond := raw[len(self.headers)].dropna()):
-                raise self.fault(beyond.index[0], "there are more values than headers. Are decimal commas unquoted?")
             if len(raw) and _TOTAL.fullmatch(label := str(raw.iloc[-1].dropna().iloc[0]).strip()):
                 raise self.fault(raw.index[-1], f"{label!r} looks like a row of totals. Delete it, or rename it.")
             part = pd.DataFrame(index=raw.index)
-            for name in wanted:
-                column = raw[self.headers.index(name)]
-                part[name] = marks.numbers(column, name) if name in numbers else column.str.strip()
+            for name, header in columns.items():
+                column = raw[place[name]]
+                part[name] = column.astype("str").str.strip() if name in texts else marks.numbers(column, name, header)
                 if name not in optional and part[name].isna().any():
-                    raise self.fault(part[name].isna().idxmax(), f"{name} has no value")
+                    raise self.fault(part[name].isna().idxmax(), f"{header} has no value")
             empty &= part.empty
             yield part
         marks.check()
@@ -109,76 +130,98 @@ class Table:
             raise InputError(f"{self.path} has a header but no rows")
 
     def fault(self, line: object, text: str) -> InputError:
-        return InputError(f"{self.path}, line {line}: {text}")
+        return InputError(f"{self.path}, {'line' if self.cells is None else 'row'} {line}: {text}")
 
-    def _raw_chunks(self, text_columns: list[int]) -> Iterator[pd.DataFrame]:
+    def _shows_plain_numbers(self, numeric: list[int]) -> bool:
+        """Otherwise numbers are read as text, which is slower, so that 1.000 is seen as it is written."""
+        cells = [row[index].strip() for row in self.head for index in numeric if index < len(row)]
+        return self.plain_numbers or (any(map(shows_decimal_point, cells)) and "," not in "".join(cells))
+
+    @cached_property
+    def _typed(self) -> pd.DataFrame:
+        assert self.cells is not None
+        cells = self.cells.loc[self.header_line + 1 :].copy(deep=False)
+        for index, column in cells.items():
+            column = column.mask(column.isin(MISSING)).infer_objects() if column.dtype.kind == "O" else column
+            cells[index] = column.dt.total_seconds() if column.dtype.kind == "m" else column
+        return cells
+
+    def _text_chunks(self, as_text: list[int]) -> Iterator[pd.DataFrame]:
+        spaced, width = self.delimiter == " ", len(self.titles)
         with opened(self.path) as file, warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
             try:
-                yield from pd.read_csv(
+                for raw in pd.read_csv(
                     file,
-                    sep=self.delimiter,
+                    sep=r"\s+" if spaced else self.delimiter,
                     skiprows=self.header_line,
-                    names=range(len(self.headers) + 1),  # one to spare, to see a row that is too long
+                    names=range(width + 1),  # one to spare, to see a row that is too long
                     index_col=False,
-                    dtype=str if self.has_commas else dict.fromkeys(text_columns, str),
-                    na_values=MISSING,
+                    dtype=dict.fromkeys(as_text, str),
+                    na_values=[""] if spaced else MISSING,
                     keep_default_na=False,
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     low_memory=False,
                     chunksize=_CHUNK_ROWS,
-                )
+                ):
+                    raw.index += self.header_line + 1
+                    if len(beyond := raw.pop(width).dropna()):
+                        text = "there are more values than headers. Are decimal commas unquoted?"
+                        raise self.fault(beyond.index[0], text)
+                    if spaced and (short := raw[0].notna() & raw[width - 1].isna()).any():
+                        raise self.fault(short.idxmax(), "a value is missing, and spaces don't show which. Write NA.")
+                    yield raw.mask(raw.isin(MISSING)) if spaced else raw
             except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
                 raise InputError(f"{self.path}: its rows don't match its header ({str(error).strip()})") from None
 
 
-def read_numbers(path: Path, columns: Sequence[str]) -> pd.DataFrame:
-    """A table of numbers with these columns, indexed by line number."""
-    return Table.find(path, lambda headers: set(columns) <= set(headers), ",".join(columns)).read(columns)
+def _text(path: Path) -> dict[str, list[Table]]:
+    """Every way to take one of the first lines for the header. Spaces come last, as any title has them."""
+    with opened(path) as file:
+        lines = [line[:10_000].rstrip("\n") for line in itertools.islice(file, 2 * _HEADER_WITHIN_LINES)]
+    split = {mark: [next(csv.reader([line], delimiter=mark), []) for line in lines] for mark in ",;\t|"}
+    spaced = (line.replace("\t", " ").strip() for line in lines)
+    split[" "] = [
+        next(csv.reader([re.sub("^([#%]) +", r"\1", line)], delimiter=" ", skipinitialspace=True), [])
+        for line in spaced
+    ]
+    numbers = range(min(len(lines), _HEADER_WITHIN_LINES))
+    ways = [*itertools.product(numbers, ",;\t|"), *itertools.product(numbers, " ")]
+    return {"": [Table(path, at + 1, tuple(split[mark][at]), split[mark][at + 1 :], mark) for at, mark in ways]}
 
 
-class _DecimalMarks:
-    """Reads decimal commas, and refuses a file in which a comma or point might separate thousands instead."""
+def _parquet(path: Path) -> dict[str, list[Table]]:
+    with decoding(path, "Parquet"):
+        cells = pd.read_parquet(path, engine="pyarrow")
+        cells = cells.reset_index(drop=not any(cells.index.names))
+    titles = tuple(map(str, cells.columns))
+    cells = cells.set_axis(range(len(titles)), axis=1).set_axis(range(1, len(cells) + 1))
+    return {"": [Table(path, 0, titles, _first_rows(cells), cells=cells)]}
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self.comma_is_decimal = False
-        self.doubtful: tuple[object, str] | None = None
-        self.point: tuple[object, str] | None = None
 
-    def numbers(self, column: Any, name: str) -> FloatArray:
-        text = column
-        if column.dtype.kind not in "iuf":
-            text = column.astype("str").str.strip().str.replace("−", "-")
-            text = text.str.replace(_THOUSANDS_SPACE, r"\1", regex=True)
-            if len(commas := text[text.str.contains(",", na=False)]):
-                grouped = commas.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
-                self.comma_is_decimal |= not grouped.all()
-                self.doubtful = self.doubtful or (commas.index[0], commas.iloc[0])
-            if len(points := text[text.str.contains(".", regex=False, na=False)]):
-                self.point = self.point or (points.index[0], points.iloc[0])
-            text = text.str.replace(",", ".")
-        elif column.dtype.kind == "f" and len(points := column[column % 1 > 0]):
-            self.point = self.point or (points.index[0], str(points.iloc[0]))
-        values = pd.to_numeric(text, errors="coerce").astype(float)
-        if (bad := ~np.isfinite(values) & column.notna()).any():
-            written = str(column[bad.idxmax()])
-            kind = "a percentage. Write plain numbers, such as 0.25 for 25%" if "%" in written else "not a number"
-            raise self.table.fault(bad.idxmax(), f"{name} is {written!r}, which is {kind}")
-        result: FloatArray = text.astype(float).to_numpy()  # to_numeric may be off in the last digit
-        return result
+def _workbook(path: Path) -> dict[str, list[Table]]:
+    with decoding(path, "xlsx"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # about styles and other things that hold no data
+        sheets = pd.read_excel(path, None, header=None, dtype=object, keep_default_na=False, engine="openpyxl")
+    tables = {}
+    for name, cells in sheets.items():
+        cells.index += 1
+        rows = _first_rows(cells)
+        tables[name] = [Table(path, at, tuple(row), rows[at:], cells=cells) for at, row in enumerate(rows, 1)]
+    return tables
 
-    def check(self) -> None:
-        if self.doubtful and self.point:
-            raise self.table.fault(
-                self.doubtful[0],
-                f"{self.doubtful[1]!r} has a comma and {self.point[1]!r} (line {self.point[0]}) a point, so one of "
-                "them separates thousands. Save the file without thousands separators.",
-            )
-        if self.doubtful and not self.comma_is_decimal:
-            raise self.table.fault(
-                self.doubtful[0],
-                f"the comma in {self.doubtful[1]!r} may be a decimal mark or separate thousands. Save the file with "
-                "decimal points and without thousands separators.",
-            )
+
+def _first_rows(cells: pd.DataFrame) -> list[list[str]]:
+    rows: list[list[str]] = cells[:_HEADER_WITHIN_LINES].astype("str").fillna("").to_numpy().tolist()
+    return rows
+
+
+def _heads_numbers(table: Table) -> bool:
+    below = next((row for row in table.head if any(row)), ())
+    pairs = [(title.strip(), cell.strip()) for title, cell in itertools.zip_longest(table.titles, below, fillvalue="")]
+    if (table.delimiter not in ("", ",") and len(pairs) == 1) or re.search(r"[,;\t|]", "".join(table.titles[:1])):
+        return False  # it has been split at another mark than its own
+    return bool(below) and all(
+        _NUMBER.fullmatch(cell) and title and not _NUMBER.fullmatch(title) for title, cell in pairs if title or cell
+    )

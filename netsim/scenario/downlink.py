@@ -145,9 +145,9 @@ class Users(Section):
     mobility: str | None = None
     """Your own model of movement, `file.py:function`."""
     trajectories: FileOrPath | None = None
-    """SUMO floating-car data, or a table `user,time_s,x_m,y_m` (or `lon,lat`)."""
+    """SUMO floating-car data, GPX, ns-2 movements, or a table `user,time_s,x_m,y_m` (or `lon,lat`)."""
     rates: FileOrPath | None = None
-    """Measured `user,time_s,rate_mbps` and perhaps `cell`, in place of geometry and channel."""
+    """Measured `user,time_s,rate_mbps` and perhaps `cell`, or a Mahimahi trace, in place of geometry and channel."""
 
     @model_validator(mode="before")
     @classmethod

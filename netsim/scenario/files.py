@@ -6,10 +6,15 @@ from pydantic import BeforeValidator
 
 from netsim.scenario.fields import Section, positive
 
+Format = Literal["table", "sumo", "gpx", "ns2", "mahimahi"]
+
 
 class File(Section):
     path: str
     """A file, or a pattern such as `logs/*.csv`. A bare path stands for `{path: ...}`."""
+    format: Format | None = None
+    """By default the suffix says: `.xml` is `sumo`, `.gpx` is `gpx`, `.tcl` and `.ns_movements` are `ns2`, and any
+    other is a `table`."""
     columns: dict[str, str | int] = {}
     """For netsim's names, the file's own headers. In a file without headers, the columns' numbers from 1."""
     time_format: str | None = None
@@ -17,8 +22,7 @@ class File(Section):
     coordinates: Literal["metres", "degrees"] | None = None
     """Needed only where the file doesn't say. Degrees are WGS84, longitude first."""
     max_gap_s: Annotated[float, positive(1e9)] | None = None
-    """A user has no rate between rows that are further apart. By default a measured rate holds over any gap, and a
-    path over 10 s or five usual steps, whichever is longer."""
+    """Rows that are further apart end a drive. By default 10 s or five usual steps, whichever is longer."""
 
 
 def as_file(value: Any) -> Any:

@@ -112,7 +112,8 @@ class UplinkSettings(Section):
     cell: Annotated[Whole, between(0, 10**6)] | None = None
     """The downlink cell, counted from 0, that loses this band for `duration_s`."""
     channels: str | None = None
-    """A table `trial,device,antenna,re,im` of channels to replay, path loss included."""
+    """A table `trial,device,antenna,re,im` of channels to replay, path loss included. Or an array with those three
+    axes, in `.npy` or `.mat`."""
     path_loss: PathLoss = LogDistance()
     """The loss by distance, for devices with `distance_m`."""
     tasks: Annotated[dict[str, TaskSettings], Field(min_length=1)] = {

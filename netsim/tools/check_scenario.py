@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from netsim.readers.trace import counted
 from netsim.scenario.load import Study
 from netsim.study.layout import check
+from netsim.tools.describe_files import describe_files
 from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
@@ -16,7 +18,7 @@ _MOST_USERS = 1000
 def describe_scenario(study: Study) -> Iterator[str]:
     checked = check(study)
     trials, runs = study.points[0].scenario.trials, sum(len(each.entrants) for each in checked)
-    counts = _some(len(checked), "sweep point"), _some(trials, "trial"), _some(runs * trials, "policy run")
+    counts = counted(len(checked), "sweep point"), counted(trials, "trial"), counted(runs * trials, "policy run")
     yield f"{study.name} is valid: {', '.join(counts)}."
     sample = [checked[index] for index in np.unique(np.linspace(0, len(checked) - 1, _MOST_POINTS).astype(int))]
     for link in ("downlink", "uplink"):
@@ -29,6 +31,7 @@ def describe_scenario(study: Study) -> Iterator[str]:
                 yield f"  {name:22}{_span([size[name] for size in sizes], form)}"
     if "downlink" in checked[0].models:
         yield "\nThe load is the share of all cells' time that the first trial's files need at their mean rates."
+    yield from describe_files(model for each in sample for model in each.models.values())
     yield from study.notes
     yield from dict.fromkeys(note for each in checked for model in each.models.values() for note in model.notes)
 
@@ -61,7 +64,3 @@ def _span(values: list[float], form: Callable[[float], str]) -> str:
 
 def _percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -10,6 +10,7 @@ from netsim.readers.trace import Trace
 from netsim.scenario.downlink import Downlink, Users
 from netsim.world.draws import Streams
 from netsim.world.own import OwnModel
+from netsim.world.sites import districts
 
 Positions = tuple[FloatArray, FloatArray]
 
@@ -27,7 +28,7 @@ class Moments:
     arrival_s: FloatArray
     """[user]"""
     source: IntArray
-    """[user]: its user in the trace, if there is one."""
+    """[user]: its drive in the trace, if there is one."""
     offset_s: FloatArray
     """[user]: the trace's time minus the trial's."""
 
@@ -43,7 +44,7 @@ def drawn_mobility(config: Downlink, sites_m: FloatArray) -> Mobility:
         return Roads(users, 2 * radius_m * len(sites_m))
     if config.cells.layout == "hex":
         return Hexagons(users, sites_m, radius_m)
-    return Box(users, sites_m.min(axis=0) - radius_m, np.ptp(sites_m, axis=0) + 2 * radius_m)
+    return Boxes(users, sites_m, radius_m)
 
 
 @dataclass(frozen=True)
@@ -97,19 +98,25 @@ class Hexagons:
         return nearest_m[0], nearest_m[1]
 
 
-@dataclass(frozen=True)
-class Box:
-    """Straight lines across a rectangle around the sites. Who leaves at one side enters at the opposite one."""
+class Boxes:
+    """Straight lines across a rectangle around listed sites. Who leaves at one side enters at the opposite one.
 
-    users: Users
-    corner_m: FloatArray
-    size_m: FloatArray
+    Scattered sites have a rectangle for each group, which gets users in proportion to its sites.
+    """
+
+    def __init__(self, users: Users, sites_m: FloatArray, radius_m: float) -> None:
+        self.users, groups = users, districts(sites_m, radius_m)
+        self.corner_m = np.array([group.min(axis=0) - radius_m for group in groups])
+        self.size_m = np.array([np.ptp(group, axis=0) + 2 * radius_m for group in groups])
+        self.box_of_site = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
 
     def positions(self, at: Moments) -> Positions:
         heading, driven_m = _drive(self.users, at)
-        start_m = (at.streams.uniform("start", at.user, [0, 1]) * self.size_m)[at.row]
-        place = _around(start_m + np.column_stack([heading.real, heading.imag]) * driven_m[:, None], self.size_m)
-        return place[:, 0] + self.corner_m[0], place[:, 1] + self.corner_m[1]
+        box = self.box_of_site[at.streams.pick(len(self.box_of_site), "cell", at.user)][at.row]
+        start_m = at.streams.uniform("start", at.user, [0, 1])[at.row] * self.size_m[box]
+        moved_m = np.column_stack([heading.real, heading.imag]) * driven_m[:, None]
+        x_m, y_m = (_around(start_m + moved_m, self.size_m[box]) + self.corner_m[box]).T
+        return x_m, y_m
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from netsim.arrays import FloatArray
 from netsim.errors import InputError, blaming
+from netsim.readers.coordinates import ANOTHER_PLACE_M
 from netsim.readers.trace import Trace
 from netsim.runtime.storage import digest
 from netsim.scenario.downlink import MAX_CELLS, MAX_USERS
@@ -16,11 +17,9 @@ from netsim.world.bandwidth import Bandwidth
 from netsim.world.coverage import Coverage
 from netsim.world.downlink import DownlinkWorld
 from netsim.world.draws import Purpose, Streams
-from netsim.world.mobility import Mobility, OwnMobility, Traced, drawn_mobility
+from netsim.world.mobility import Boxes, Mobility, OwnMobility, Traced, drawn_mobility
 from netsim.world.own import OwnModel
-from netsim.world.sites import place_sites
-
-_NOT_THE_SAME_PLACE_M = 50_000
+from netsim.world.sites import REACH_RADII, place_sites
 
 
 class DownlinkModel:
@@ -70,7 +69,7 @@ class DownlinkModel:
 
         assert self.config.users.rates
         with blaming("downlink.users.rates"):
-            self.trace = read_rates(self.config.users.rates)
+            self.trace = read_rates(self.config.users.rates).averaged(self.clock.slot_s)
         self.cells = int(self.trace.values[:, 1].max()) + 1
         self.fading = fading.built_in("none", 1)
 
@@ -82,7 +81,8 @@ class DownlinkModel:
 
             with blaming("downlink.users.trajectories"):
                 self.trace, origin = read_paths(users.trajectories)
-        self.coverage = Coverage(self.config, place_sites(cells, self.trace.values if self.trace else None, origin))
+        sites_m = place_sites(cells, self.trace.values if self.trace else None, origin, self.notes)
+        self.coverage = Coverage(self.config, sites_m)
         self.cells = len(self.sites_m)
         self.mobility: Mobility = Traced(self.trace) if self.trace else drawn_mobility(self.config, self.sites_m)
         if users.mobility:
@@ -91,6 +91,12 @@ class DownlinkModel:
             )
             self.mobility = OwnMobility(self.own[-1])
             self.own[-1]((2, 3), np.arange(3) + 0.5, np.random.default_rng(0))  # a fault shows now, not in a trial
+        if isinstance(self.mobility, Boxes) and (groups := len(self.mobility.size_m)) > 1:
+            across_km, reach_m = np.hypot(*np.ptp(sites_m, axis=0)) / 1000, REACH_RADII * cells.radius_m
+            self.notes.append(
+                f"The sites are scattered over {across_km:,.1f} km, so each user stays by one of {groups:,} groups of "
+                f"them, within about {reach_m:,.0f} m of a site. A larger cells.radius_m covers more land between them."
+            )
         if isinstance(self.coverage.loss, OwnModel):
             self.own.append(self.coverage.loss)
         if ":" in channel.fading:
@@ -108,27 +114,33 @@ class DownlinkModel:
     def _check_trace(self, trace: Trace, scenario: Scenario) -> None:
         users = self.config.users
         if not (trace.leaves_s - trace.appears_s >= self.clock.slot_s).any():
-            raise InputError("no user stays for as long as a slot. A user leaves at its last row, so each needs two.")
-        if self.cells > MAX_CELLS or len(trace.names) > MAX_USERS:
+            text = "A drive ends at its last row, or at a gap of over max_gap_s, so each needs two."
+            raise InputError(f"no user stays for as long as a slot. {text}")
+        if self.cells > MAX_CELLS or len(trace.first_drives) > MAX_USERS:
             raise InputError(f"it passes the limit of {MAX_CELLS:,} cells or {MAX_USERS:,} users")
         if not (users.count or users.arrivals_per_s):
-            appears_s = trace.appears_s
+            appears_s, leaves_s = trace.appears_s[trace.first_drives], trace.leaves_s[trace.first_drives]
             at_once = (np.searchsorted(appears_s, appears_s + self.stay_s) - np.arange(len(appears_s))).max()
             if fault := scenario.too_large(appears_s[-1], at_once):
                 raise InputError(f"{fault}. Are its times in seconds? With `count`, trials draw windows from it.")
             if users.warmup_s > appears_s[-1]:
                 raise InputError("no user appears after it, so none would be scored", "downlink.users.warmup_s")
             end_s = trace.leaves_s.max()
-            cut = (trace.leaves_s == end_s) & (appears_s < end_s) & (appears_s + self.stay_s - users.grace_s > end_s)
+            cut = (leaves_s == end_s) & (appears_s < end_s) & (appears_s + self.stay_s - users.grace_s > end_s)
             if cut.sum() > 1:
                 self.notes.append(
                     f"The end of the trace cuts the deadlines of up to {cut.sum():,} users to one moment, so a policy "
                     "that defers work may miss them. With `count` or `arrivals_per_s`, they don't fall together."
                 )
-        self.notes.append(f"The intervals hold for this trace of {len(trace.names):,} users only.")
+            if (later := np.count_nonzero(np.delete(trace.leaves_s - trace.appears_s, trace.first_drives))) > 0:
+                self.notes.append(
+                    f"Each user asks once, in its first drive, which leaves {later:,} of the drives unused. "
+                    "With `count` or `arrivals_per_s`, requests are drawn from all."
+                )
+        self.notes += [*trace.notes, f"The trace has {trace}. The intervals hold for this trace only."]
         if self.coverage:
             distance_m = self.coverage.nearest(*trace.values[:: 1 + len(trace.values) // 10_000].T)[0][:, 0]
-            if distance_m.min() > _NOT_THE_SAME_PLACE_M:
+            if distance_m.min() > ANOTHER_PLACE_M:
                 text = f"no path comes within {distance_m.min() / 1000:,.0f} km of a site"
                 raise InputError(f"{text}. Are both in the same coordinates, with longitude first?")
             if (typical_m := np.median(distance_m)) > 2 * self.config.cells.radius_m:

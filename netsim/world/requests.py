@@ -23,7 +23,7 @@ class Requests:
     kind: IntArray
     """Its class."""
     source: IntArray
-    """Its user in the trace, if there is one."""
+    """Its drive in the trace, if there is one."""
     offset_s: FloatArray
     """The trace's time minus the trial's."""
     first_scored: int
@@ -56,6 +56,8 @@ def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | N
         if users.count or users.arrivals_per_s:
             source, start_s = _windows(trace, streams, allowed_s, clock)
             offset_s = start_s - arrival * clock.slot_s
+        else:
+            source = trace.first_drives
         leaves = clock.each_slots(trace.leaves_s[source] - offset_s)
         deadline, end = np.minimum(deadline, leaves), np.minimum(end, leaves)
     kept, scored = deadline > arrival, arrival >= clock.slots(users.warmup_s)
@@ -72,11 +74,11 @@ def _arrivals(users: Users, clock: Clock, streams: Streams, trace: Trace | None)
         time_s = np.cumsum(gaps) / users.arrivals_per_s
         return clock.each_slots(time_s[time_s < users.duration_s])
     assert trace
-    return np.ceil(trace.appears_s / clock.slot_s - 1e-6).astype(np.int64)
+    return np.ceil(trace.appears_s[trace.first_drives] / clock.slot_s - 1e-6).astype(np.int64)
 
 
 def _windows(trace: Trace, streams: Streams, allowed_s: FloatArray, clock: Clock) -> tuple[IntArray, FloatArray]:
-    """A user, in proportion to its time in the trace, and a start that leaves it its whole deadline if any does."""
+    """A drive, in proportion to its time, and a start that leaves it its whole deadline if any does."""
     stays_s = trace.leaves_s - trace.appears_s
     who, when = streams.uniform("window", np.arange(len(allowed_s)), [0, 1]).T
     source = np.searchsorted(np.cumsum(stays_s), who * np.cumsum(stays_s)[-1])

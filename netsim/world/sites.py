@@ -7,12 +7,15 @@ from netsim.errors import InputError, blaming
 from netsim.readers.coordinates import Unit, centre_of, project
 from netsim.scenario.downlink import MAX_CELLS, Cells
 
+REACH_RADII = 4
+"""Users whose movement is drawn keep about this near to a listed site."""
 
-def place_sites(cells: Cells, paths_m: FloatArray | None, origin: FloatArray | None) -> FloatArray:
+
+def place_sites(cells: Cells, paths_m: FloatArray | None, origin: FloatArray | None, notes: list[str]) -> FloatArray:
     """[site, 2] in metres. `paths_m` are a trace's positions, and `origin` their place on Earth if they have one."""
     if cells.positions:
         with blaming("downlink.cells.positions"):
-            return _listed(cells, paths_m is not None, origin)
+            return _listed(cells, paths_m is not None, origin, notes)
     assert cells.count
     if cells.layout == "hex":
         centre = 0.0 if paths_m is None else (paths_m.min(axis=0) + paths_m.max(axis=0)) / 2
@@ -36,12 +39,36 @@ def hexagonal(count: int) -> FloatArray:
     return nearest
 
 
-def _listed(cells: Cells, traced: bool, origin: FloatArray | None) -> FloatArray:
+def districts(sites_m: FloatArray, radius_m: float) -> list[FloatArray]:
+    """The sites in groups, so that the rectangle around each, widened by the radius, has no land far from a site."""
+    from scipy.spatial import KDTree
+
+    index, reach_m = KDTree(sites_m), REACH_RADII * radius_m
+    grid = np.indices((33, 33)).reshape(2, -1).T / 32
+    found, left = [], [sites_m]
+    while left:
+        group = left.pop()
+        corner_m, size_m = group.min(axis=0) - radius_m, np.ptp(group, axis=0) + 2 * radius_m
+        few = size_m.prod() > len(group) * np.pi * reach_m**2
+        if len(group) == 1 or (not few and index.query(corner_m + grid * size_m)[0].max() <= reach_m):
+            found.append(group)
+            continue
+        # Cut the longer side at a wide gap, and near the middle if all gaps are alike.
+        group = group[np.argsort(group[:, size_m.argmax()], kind="stable")]
+        before = np.arange(1, len(group))
+        cut = 1 + (np.diff(group[:, size_m.argmax()]) * np.minimum(before, before[::-1])).argmax()
+        left += [group[cut:], group[:cut]]
+    return found
+
+
+def _listed(cells: Cells, traced: bool, origin: FloatArray | None, notes: list[str]) -> FloatArray:
     from netsim.readers.reading import read_sites
 
     assert cells.positions
     wanted: Unit = "metres" if origin is None else "degrees"
-    sites, unit = read_sites(cells.positions, wanted)
+    listed = read_sites(cells.positions, wanted)
+    sites, unit = listed.points, listed.unit
+    notes.extend(listed.notes)
     if traced and unit != wanted:
         raise InputError(f"the sites are in {unit} and the paths in {wanted}. Give both in metres, or both in degrees.")
     if len(sites) > MAX_CELLS:

@@ -48,13 +48,6 @@ def test_the_results_say_when_the_end_of_a_trace_cuts_deadlines_to_one_moment(ru
     assert "cuts" not in " ".join(run(scenario(rates="r.csv", deadline_s=10, count=4), ["edf"]).about.notes)
 
 
-def test_a_long_gap_in_a_path_has_no_rate(model, write):
-    write("p.csv", "time_s,x_m,y_m\n" + "".join(f"{t},{200 + t},50\n" for t in (0, 1, 2, 3, 20, 21, 22)))
-    mean_bps = next(model(scenario(trajectories="p.csv")).world(0).all_tracks()).mean_bps
-    assert (mean_bps > 0).tolist() == [True] * 3 + [False] * 17 + [True] * 2
-    assert next(model(scenario(trajectories={"path": "p.csv", "max_gap_s": 60})).world(0).all_tracks()).mean_bps.all()
-
-
 def test_a_measured_rate_holds_until_the_next_row_as_it_is(run, write):
     write("r.csv", "user,time_s,rate_mbps\nu,0,9\nu,0,1\nu,0.25,-\nu,0.5,0\nu,1.5,10\nu,3,2\nzero,0,0\nzero,9,0\n")
     trials = run(scenario(rates="r.csv"), ["edf", "optimal"]).trials
@@ -139,7 +132,7 @@ DEGREES = "user,time_s,{}\na,0,13.60,52.31\na,5,13.61,52.31\n"
         (PATHS.replace("x_m,y_m", "lon,lat"), None, "no longitude and latitude"),
         ("user,time_s,x_m,y_m\na,0,500,0\n", None, "each needs two"),
         ("user,time_s,x_m,y_m\na,2024-01-01,500,0\n", None, "give time_format"),
-        ("user,x_m,y_m\na,500,0\n", None, "needs a header line with time_s,x_m,y_m"),
+        ("user,x_m,y_m\na,500,0\n", None, "needs a header line with time_s or time_ms, and x_m,y_m"),
         ("ue,time_s,x_m,y_m\na,0,500,0\nb,0,0,0\na,1,500,0\nb,1,0,0\n", None, "as if it held several users"),
         (PATHS + "d,1700000000,1,1\n", None, "Are its times in seconds"),
     ],
@@ -192,10 +185,11 @@ def test_sumo_users_own_output_runs(run, data, name):
 
 def test_real_site_lists_and_driving_logs(run, data):
     london = File(path=str(data / "traces/london_cell_towers.csv"))
-    (metres, _), (degrees, _) = read_sites(london, "metres"), read_sites(london, "degrees")
+    metres, degrees = read_sites(london, "metres").points, read_sites(london, "degrees").points
     assert pdist(project(degrees, degrees[0])) == pytest.approx(pdist(metres), rel=0.001, abs=2)
     rows = np.loadtxt(data / "traces/opencellid_314.csv", delimiter=",", usecols=(6, 7))
-    sites, unit = read_sites(File(path=str(data / "traces/opencellid_314.csv"), columns={"lon": 7, "lat": 8}), "metres")
+    listed = read_sites(File(path=str(data / "traces/opencellid_314.csv"), columns={"lon": 7, "lat": 8}), "metres")
+    sites, unit = listed.points, listed.unit
     assert (unit, sites[0].tolist(), len(sites)) == ("degrees", rows[0].tolist(), len(np.unique(rows, axis=0)))
     columns = {"time_s": "Timestamp", "rate_kbps": "DL_bitrate", "cell": "RAWCELLID"}
     logs = {"path": data / "traces/Download_*.csv", "columns": columns, "time_format": "%Y.%m.%d_%H.%M.%S"}

@@ -1,0 +1,83 @@
+"""Finding a user's files, opening them, and choosing their reader."""
+
+import glob
+import gzip
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+from xml.parsers import expat
+
+from netsim.errors import InputError
+from netsim.scenario.files import File, Format
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".parquet", ".xlsx")
+_BY_SUFFIX: dict[str, Format] = {".xml": "sumo", ".gpx": "gpx", ".tcl": "ns2", ".ns_movements": "ns2"}
+
+
+def files_of(file: File) -> list[Path]:
+    """As much of the path as exists is taken literally, so that a folder may have brackets in its name."""
+    path = Path(file.path)
+    root = next(each for each in (path, *path.parents) if each.exists())
+    found = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+    if not (paths := [each for each in (path, *(root / name for name in sorted(found))) if each.is_file()]):
+        raise InputError(f"there is no file {file.path}")
+    return paths
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def format_of(path: Path, file: File, usable: tuple[Format, ...], content: str) -> Format:
+    chosen = file.format or _BY_SUFFIX.get(suffix_of(path), "table")
+    if chosen not in usable:
+        raise InputError(f"{path} is read as {chosen}, which holds no {content}. `format` may be: {', '.join(usable)}.")
+    return chosen
+
+
+@contextmanager
+def opened(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
+    """A UTF-8 file, gzipped if its name says so. Whatever goes wrong in reading it becomes an InputError."""
+    mode, encoding = ("rb", None) if binary else ("rt", "utf-8-sig")
+    opener: Callable[..., IO[Any]] = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, mode, encoding=encoding) as file:
+            yield file
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8).") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} can't be read: {getattr(error, 'strerror', None) or error}") from None
+
+
+@contextmanager
+def decoding(path: Path, kind: str) -> Iterator[None]:
+    """Around a library's reader of a binary format. Each has exceptions of its own for a damaged file."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except ImportError:
+        raise InputError(f"{path} needs netsim's extra `files`: pip install 'netsim-wireless[files]'") from None
+    except Exception as error:
+        raise InputError(f"{path} can't be read as {kind}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def parse_xml(path: Path, parser: expat.XMLParserType, writer: str) -> None:
+    """Stream the file through the parser's handlers. A missing attribute or a bad number is put down to its line."""
+
+    def entity(*_: object) -> None:
+        raise InputError(f"{path} declares XML entities, which netsim doesn't read")
+
+    parser.EntityDeclHandler = entity
+    try:
+        with opened(path, binary=True) as file:
+            parser.ParseFile(file)
+    except InputError:
+        raise
+    except expat.ExpatError as error:
+        raise InputError(f"{path} is not whole XML ({error}). Did {writer} finish writing it?") from None
+    except (LookupError, ValueError) as error:
+        fault = f"the attribute {error} is missing" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"{path}, line {parser.CurrentLineNumber}: {fault}") from None

@@ -1,0 +1,135 @@
+"""Tables of users' positions or rates over time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.errors import InputError
+from netsim.readers import sumo, times
+from netsim.readers.columns import PAIRS, RATES, TIMES, find_columns, pairs
+from netsim.readers.names import merged, numbered, refuse_twins
+from netsim.readers.tables import Table
+from netsim.readers.trace import Log
+from netsim.scenario.files import File
+
+_TIME = [(name,) for name in TIMES]
+_NAME_THE_USERS = "If it holds several users, name their column: columns: {user: HEADER}."
+
+
+def read_positions(path: Path, file: File) -> Log:
+    table, columns = find_columns(path, file, [_TIME, pairs(file.coordinates)], ["user"], other=sumo.ID_HEADERS)
+    if not (file.columns or file.time_format) and sumo.wrote(table):
+        return sumo.read_table(table)
+    if not columns:
+        table, columns = find_columns(path, file, [_TIME, pairs(file.coordinates)], ["user"])
+    pair = next(pair for pair in PAIRS if pair[0] in columns)
+    return replace(_timed(table, columns, file, lambda part: part[list(pair)].to_numpy()), unit=PAIRS[pair])
+
+
+def read_rates(path: Path, file: File, cells: dict[str, int]) -> Log:
+    """`cells` numbers the cells' names, and gains this file's."""
+    table, columns = find_columns(path, file, [_TIME, [(name,) for name in (*RATES, "bytes")]], ["user", "cell"])
+    name = next(name for name in (*RATES, "bytes") if name in columns)
+
+    def values(part: pd.DataFrame) -> FloatArray:
+        if (negative := part[name] < 0).any():
+            raise table.fault(negative.idxmax(), f"the rate {part[name][negative.idxmax()]:g} is negative")
+        cell = numbered(part["cell"], cells) if "cell" in part else np.full(len(part), -1)
+        return np.column_stack([part[name] * RATES.get(name, 1.0), cell])
+
+    log = _timed(table, columns, file, values)
+    if name != "bytes":
+        return log
+    steps = pd.Series(log.values[:, 0]).groupby(log.user).diff().dropna()
+    if len(steps) >= 20 and steps.min() >= 0 and steps.median() > 0:
+        text = "only ever grows, like a running total. `bytes` are those since the row before: take differences."
+        raise InputError(f"{path}: {columns['bytes']} {text}")
+    return rates_from_bytes(log)
+
+
+def rates_from_bytes(log: Log) -> Log:
+    """A row's bytes arrived since the row before, so they give the rate from that one on."""
+    rows = pd.DataFrame(log.values, columns=["bytes", "cell"]).groupby([log.user, log.time_s])
+    summed = rows["bytes"].sum(min_count=1)
+    user, time_s = (summed.index.get_level_values(level).to_numpy() for level in (0, 1))
+    rate_bps, same = np.zeros(len(user)), np.flatnonzero(np.diff(user) == 0)
+    rate_bps[same] = 8 * summed.to_numpy()[same + 1] / np.round(np.diff(time_s)[same], 6).clip(1e-6)
+    return replace(log, user=user, time_s=time_s, values=np.column_stack([rate_bps, rows["cell"].last()]))
+
+
+def _timed(table: Table, columns: dict[str, str], file: File, values: Callable[[pd.DataFrame], FloatArray]) -> Log:
+    """A table's rows. Those without a time or a user are left out. Without a user column, the file is one user."""
+    time = next(name for name in TIMES if name in columns)
+    time_format = "ISO8601" if table.holds_dates(columns[time]) else file.time_format
+    dates = times.Dates(table, time_format) if time_format else None
+    users: dict[str, int] = {}
+    found = [
+        (
+            part.index.to_numpy(),
+            numbered(part["user"], users) if "user" in part else np.zeros(len(part), np.int64),
+            dates.seconds(part[time]) if dates else part[time].to_numpy() * TIMES[time],
+            values(part),
+        )
+        for part in _chunks(table, columns, time, bool(dates))
+    ]
+    line, user, time_s, measured = (np.concatenate(each) for each in zip(*found, strict=True))
+    if not len(line):
+        raise InputError(f"{table.path} has no row with both a time and a user")
+    row_numbers = columns.get("user") == "id" and "user" not in file.columns and len(users) == len(user)
+    if named := "user" in columns and not row_numbers:
+        names: dict[str, int] = {}
+        user = numbered(pd.Series(merged(list(users))), names)[user]
+        refuse_twins(names, "user", table.path)
+    else:
+        names, user = {str(table.path): 0}, np.zeros_like(user)
+    if dates:
+        time_s = dates.across_midnight(user, time_s)
+    else:
+        times.check_unit(table, time, columns[time], bool({time, "time"} & file.columns.keys()), user, time_s)
+    if (row := times.restart(user, time_s)) is not None:
+        cure = "Give each run a name of its own." if named else _NAME_THE_USERS
+        raise table.fault(line[row], f"the time starts again, as if another log began. {cure}")
+    time_s = _unrepeated(table, columns, time, named, user, time_s)
+    if dates and not named:
+        time_s = time_s - time_s.min()  # logs from different days are played at the same time
+    return Log(list(names), user, time_s, measured)
+
+
+def _chunks(table: Table, columns: dict[str, str], time: str, dated: bool) -> Iterator[pd.DataFrame]:
+    try:
+        for part in table.chunks(columns, {"user", "cell", *([time] if dated else [])}, optional=columns):
+            yield part.dropna(subset=list({"user", time} & columns.keys()))
+    except InputError as error:
+        dates = f": {columns[time]} is " in str(error)
+        raise InputError(f"{error}. For dates, give time_format, such as ISO8601." if dates else str(error)) from None
+
+
+def _unrepeated(
+    table: Table, columns: dict[str, str], time: str, named: bool, user: IntArray, time_s: FloatArray
+) -> FloatArray:
+    """Where most times are in several rows, the log is finer than its stamps, or its users have no names."""
+    if (share := times.repeated_share(user, time_s)) <= 0.5:
+        return time_s
+    suspect = None if named else _user_like(table, columns, time)
+    if suspect is None and (finer_s := times.spread(user, time_s)) is not None:
+        return finer_s
+    if not named and (suspect is not None or share > 0.8):
+        text = "has no column `user`, and most times are in several rows, as if it held several users"
+        raise InputError(f"{table.path} {text}. Name theirs: columns: {{user: {suspect or 'HEADER'}}}.")
+    return time_s
+
+
+def _user_like(table: Table, columns: dict[str, str], time: str) -> str | None:
+    """The title of an unused column whose values come again and again, but never twice at one time."""
+    unused = {f"column {header}": header for header in table.headers if table.headers.count(header) == 1}
+    unused = {name: header for name, header in unused.items() if header not in columns.values()}
+    wanted = unused | {time: columns[time]}
+    rows = next(table.chunks(wanted, texts=wanted, optional=wanted)).dropna(subset=time)
+    for name, header in unused.items():
+        if 1 < rows[name].nunique() <= 0.6 * len(rows) and not rows.duplicated([name, time]).any():
+            return table.titles[table.headers.index(header)].strip()
+    return None

@@ -1,0 +1,118 @@
+"""Times as logs write them: numbers, dates, times of day, and whole seconds that several rows share."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.errors import InputError
+from netsim.readers.tables import Table
+
+_HOUR_S, _DAY_S = 3600, 86_400
+_ZONE = re.compile(r"^(.*?) ?\b([A-Z]{3,5})\b([^A-Z]*)$")
+# Hours ahead of UTC. They matter only where a log has several names, as when summer time ends.
+_ZONES = {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+_ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONES |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+
+
+class Dates:
+    """Turns one table's dates into seconds, a chunk at a time."""
+
+    def __init__(self, table: Table, time_format: str) -> None:
+        self.table, self.time_format = table, time_format
+        self.zones: set[str] = set()
+
+    def seconds(self, written: pd.Series) -> FloatArray:
+        text, time_format, ahead_s = written, self.time_format, 0.0
+        if ("%Z" in time_format or time_format == "ISO8601") and len(text) and _ZONE.match(text.iloc[0]):
+            parts = text.str.extract(_ZONE)
+            self.zones |= set(parts[1].dropna().unique())
+            if len(self.zones) > 1 and self.zones - _ZONES.keys():
+                names = " and ".join(sorted(self.zones))
+                raise InputError(f"{self.table.path} has times in {names}. Write offsets, such as +02:00, for %z.")
+            text, time_format = parts[0] + parts[2], re.sub(" ?%Z", "", time_format)
+            ahead_s = parts[1].map(_ZONES).fillna(0).to_numpy(float) * _HOUR_S
+        try:
+            dates = pd.to_datetime(text, format=time_format, errors="coerce", utc=True)
+        except (ValueError, re.error) as error:
+            raise InputError(f"time_format: {error}") from None
+        if (bad := dates.isna()).any():
+            fault = f"the time {written[bad.idxmax()]!r} isn't written as {self.time_format}"
+            raise self.table.fault(bad.idxmax(), fault)
+        return unix_s(dates) - ahead_s
+
+    def across_midnight(self, user: IntArray, time_s: FloatArray) -> FloatArray:
+        """Times of day without a date, from a log that passes midnight, start after their longest pause."""
+        if "%" not in self.time_format or re.search("%[djcxF]", self.time_format) or len(day := np.unique(time_s)) < 2:
+            return time_s
+        pauses_s, night_s = np.diff(day), day[0] + _DAY_S - day[-1]
+        order = np.argsort(user, kind="stable")
+        steps_back = (np.diff(time_s[order]) < -_DAY_S / 2)[np.diff(user[order]) == 0].any()
+        if pauses_s.max() > night_s and (steps_back or night_s < _HOUR_S < pauses_s.max()):
+            return np.where(time_s <= day[pauses_s.argmax()], time_s + _DAY_S, time_s)
+        return time_s
+
+
+def unix_s(dates: pd.Series) -> FloatArray:
+    seconds: FloatArray = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
+    return seconds
+
+
+def check_unit(table: Table, name: str, header: str, given: bool, user: IntArray, time_s: FloatArray) -> None:
+    """Refuse numbers that are hardly in the unit of the column `name`, which the scenario may have `given`."""
+    title = table.titles[table.headers.index(header)].strip()
+    rename = f"columns: {{time_ms: {title if title.isdigit() else repr(title)}}}"
+    largest = time_s.max() * (1000 if name == "time_ms" else 1)
+    if name == "time_s" and 1e11 < largest < 1e13:
+        raise InputError(f"{table.path}: times such as {largest:.0f} are Unix milliseconds. Say so: {rename}.")
+    if largest >= 1e13:
+        raise InputError(
+            f"{table.path}: times such as {largest:.0f} are too large for seconds or milliseconds. Convert "
+            "microseconds and nanoseconds to seconds. For dates, give time_format."
+        )
+    if header in ("time", "timestamp") and not given and largest < 1e9:
+        steps = _steps(user, time_s)
+        if len(steps := steps[steps > 0]) >= 4 and (usual := np.median(steps)) >= 100:
+            text = f"{title!r} goes up in steps of {usual:g}, which may be milliseconds or seconds"
+            raise InputError(f"{table.path}: {text}. Say which: {rename} or {{time_s: {title!r}}}.")
+
+
+def restart(user: IntArray, time_s: FloatArray) -> int | None:
+    """The row at which a user's time goes back over ground that it has covered, as in two logs laid end to end.
+
+    Rows in no order at all have no long runs, and a clock's jitter covers little.
+    """
+    order = np.argsort(user, kind="stable")
+    user, time_s = user[order], time_s[order]
+    first = np.flatnonzero(np.append(True, (np.diff(time_s) < 0) | (np.diff(user) != 0)))
+    rows = np.diff(first, append=len(user))
+    start_s, end_s = time_s[first], time_s[first + rows - 1]
+    shared_s, span_s = np.minimum(end_s[1:], end_s[:-1]) - np.maximum(start_s[1:], start_s[:-1]), end_s - start_s
+    again = (np.diff(user[first]) == 0) & (shared_s > np.minimum(np.minimum(span_s[1:], span_s[:-1]) / 2, 600))
+    again &= (np.minimum(rows[1:], rows[:-1]) >= 5) & (np.median(rows) >= 5) & (shared_s > 3)
+    return int(order[first[1:][again.argmax()]]) if again.any() else None
+
+
+def repeated_share(user: IntArray, time_s: FloatArray) -> float:
+    """Of the users' distinct times, the share that are in several rows."""
+    repeats = np.append(False, _steps(user, time_s, between_users=np.inf) == 0)
+    return float((repeats[1:] & ~repeats[:-1]).sum() / (~repeats).sum())
+
+
+def spread(user: IntArray, time_s: FloatArray) -> FloatArray | None:
+    """Each second's rows evenly through it, if the log is stamped in whole seconds and written more often."""
+    if (time_s % 1).any():
+        return None
+    steps = _steps(user, time_s)
+    if not steps.any() or np.median(steps[steps > 0]) != 1:
+        return None
+    second = pd.Series(time_s).groupby([user, time_s], sort=False)
+    within_s: FloatArray = (second.cumcount() / second.transform("size")).to_numpy()
+    return time_s + within_s
+
+
+def _steps(user: IntArray, time_s: FloatArray, between_users: float = 0.0) -> FloatArray:
+    order = np.lexsort((time_s, user))
+    return np.where(np.diff(user[order]) == 0, np.diff(time_s[order]), between_users)

@@ -1,0 +1,104 @@
+"""What netsim understood of a scenario's files, in figures that show a wrong unit at a glance."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from netsim.arrays import FloatArray
+from netsim.readers.formats import files_of
+from netsim.readers.trace import Trace, counted
+from netsim.scenario.files import File
+from netsim.world.model import DownlinkModel
+from netsim.world.uplink import UplinkModel
+
+_MOST_FILES = 20
+
+
+def describe_files(models: Iterable[DownlinkModel | UplinkModel]) -> Iterator[str]:
+    """Each file once, however many sweep points use it."""
+    found: dict[object, str] = {}
+    for model in models:
+        if isinstance(model, UplinkModel):
+            if model.config.channels and model.replayed is not None:
+                found[model.config.channels] = f"  {Path(model.config.channels).name}: {_channels(model.replayed)}"
+            continue
+        if sites := model.config.cells.positions:
+            found[sites.path] = f"  {Path(sites.path).name}: {_sites(model.sites_m)}"
+        for file, describe in ((model.config.users.trajectories, _paths), (model.config.users.rates, _rates)):
+            if file and (key := file.model_dump_json()) not in found:
+                found[key] = "\n".join(_each_file(file, describe))
+    if found:
+        yield "\n".join(["\nFiles, with typical figures as medians:", *found.values(), ""])
+
+
+def _each_file(file: File, describe: Callable[[File], str]) -> Iterator[str]:
+    paths = files_of(file)
+    several = f" ({len(paths):,} files)" if len(paths) > 1 else ""
+    yield f"  {Path(file.path).name}{several}: {describe(file)}"
+    if several:
+        for path in paths[:_MOST_FILES]:
+            yield f"    {path.name}: {describe(file.model_copy(update={'path': str(path)}))}"
+        if len(paths) > _MOST_FILES:
+            yield f"    and {len(paths) - _MOST_FILES:,} more"
+
+
+def _paths(file: File) -> str:
+    from netsim.readers.reading import read_paths  # a scenario without files needs no pandas
+
+    trace, origin = read_paths(file)
+    if not len(row := np.flatnonzero(trace.step_s)):
+        return str(trace)
+    speed_mps = np.linalg.norm(trace.values[row + 1] - trace.values[row], axis=1) / trace.step_s[row]
+    typical, high = _over_time(speed_mps, trace.step_s[row], [0.5, 0.95])
+    place = "" if origin is None else f" around longitude {origin[0]:.3f}, latitude {origin[1]:.3f}"
+    speeds = f"typical speed {_figure(typical)} m/s, and 95% up to {_figure(high)}"
+    return f"{_timing(trace)}; {speeds}; {_extent(trace.values)}{place}"
+
+
+def _rates(file: File) -> str:
+    from netsim.readers.reading import read_rates
+
+    trace = read_rates(file)
+    if not trace.step_s.any():
+        return str(trace)
+    mbps = trace.values[:, 0] / 1e6
+    typical, mean = _over_time(mbps, trace.step_s, [0.5])[0], np.average(mbps, weights=trace.step_s)
+    cells = counted(int(trace.values[:, 1].max()) + 1, "cell")
+    return f"{_timing(trace)}; typical rate {_figure(typical)} Mbit/s, mean {_figure(mean)}; {cells}"
+
+
+def _sites(sites_m: FloatArray) -> str:
+    from scipy.spatial import KDTree
+
+    if len(sites_m) == 1:
+        return "1 site"
+    apart_m = np.median(KDTree(sites_m).query(sites_m, k=2)[0][:, 1])
+    return f"{len(sites_m):,} sites, typically {_figure(apart_m)} m from the next; {_extent(sites_m)}"
+
+
+def _channels(channels: np.ndarray) -> str:
+    gain_db = 10 * np.log10(np.median((np.abs(channels) ** 2).mean(axis=-1)))
+    sizes = (
+        counted(len(channels), "trial"),
+        counted(channels.shape[-2], "device"),
+        counted(channels.shape[-1], "antenna"),
+    )
+    return f"{', '.join(sizes)} in use; typical gain {gain_db:.1f} dB an antenna"
+
+
+def _timing(trace: Trace) -> str:
+    step_s = np.median(trace.step_s[trace.step_s > 0])
+    return f"{trace}, within {_figure(trace.leaves_s.max())} s; a row every {_figure(step_s)} s"
+
+
+def _extent(points_m: FloatArray) -> str:
+    return "extent {} by {} m".format(*map(_figure, np.ptp(points_m, axis=0).round(1)))
+
+
+def _over_time(values: FloatArray, lasts_s: FloatArray, shares: list[float]) -> FloatArray:
+    return np.quantile(values, shares, weights=lasts_s, method="inverted_cdf")
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
