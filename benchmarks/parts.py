@@ -10,11 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.io import savemat
 
 import netsim
 from netsim.readers.channels import read_channels
@@ -25,6 +27,7 @@ from netsim.scenario.files import File
 from netsim.scenario.load import load
 
 DOWNLINK = ("edf", "round-robin", "max-rate", "proportional-fair", "optimal", "opportunistic")
+SUMO_COLUMNS = ("id", "x", "y", "angle", "type", "speed", "pos", "lane", "edge", "slope")
 UPLINK = ("lcpa", "lcpa-mm", "lcpa-asymptotic", "water-filling", "max-min", "sum-rate", "equal-power")
 
 
@@ -102,6 +105,33 @@ def readers(folder):
             file.write("</fcd-export>\n")
         return seconds(partial(read_paths, File(path=str(folder / "fcd.xml.gz"))))
 
+    def typed_s(suffix, size):
+        rows = paths(size)
+        rows.to_parquet(folder / "p.parquet") if suffix == "parquet" else rows.to_excel(folder / "p.xlsx", index=False)
+        return seconds(partial(read_paths, File(path=str(folder / f"p.{suffix}"))))
+
+    def lines_s(read, name, line, size, head="", tail="", **keys):
+        """A text file with `line(user, time_s, x, y)` for each row."""
+        with (folder / name).open("w") as file:
+            file.writelines([head, *(line(*row) + "\n" for row in paths(size).itertuples(index=False)), tail])
+        return seconds(partial(read, File(path=str(folder / name), **keys)))
+
+    def date(user, time_s):
+        return (datetime(2031, 1, 1) + timedelta(seconds=500 * user + time_s)).isoformat()
+
+    def ns2_line(user, time_s, x, y):
+        start = "" if time_s else f"$node_({user}) set X_ {x}\n$node_({user}) set Y_ {y}\n"
+        return f'{start}$ns_ at {time_s} "$node_({user}) setdest {x} {y} 20.0"'
+
+    def mahimahi_s(size):
+        np.savetxt(folder / "link", rng.integers(0, 4, 100_000 * size).cumsum(), "%d")
+        return seconds(lambda: read_rates(File(path=str(folder / "link"), format="mahimahi")).averaged(0.01))
+
+    def array_s(suffix, size):
+        h = rng.normal(0, 1e-5, (500 * size, 2, 200)).view(complex)
+        np.save(folder / "h.npy", h) if suffix == "npy" else savemat(folder / "h.mat", {"h": h})
+        return seconds(partial(read_channels, folder / f"h.{suffix}", h.shape))
+
     def channels_s(size):
         trial, device, antenna = np.indices((500 * size, 2, 100)).reshape(3, -1)
         real, imaginary = rng.normal(0, 1e-5, (2, len(trial)))
@@ -117,18 +147,50 @@ def readers(folder):
         return seconds(partial(load, folder / "s.yaml"))
 
     rows = {
-        "SUMO XML, gzipped, 100,000 rows": xml_s,
-        "paths, 100,000 rows": lambda size: seconds(partial(read_paths, saved("p.csv", paths(size)))),
-        "rates, 100,000 rows": lambda size: seconds(
+        "SUMO XML, gzipped": xml_s,
+        "paths": lambda size: seconds(partial(read_paths, saved("p.csv", paths(size)))),
+        "SUMO CSV": partial(
+            lines_s,
+            read_paths,
+            "fcd.csv",
+            "{1}.00;v{0};{2};{3};9.00;car;20.00;5.10;a_0;;0.00".format,
+            head="timestep_time;vehicle_" + ";vehicle_".join(SUMO_COLUMNS) + "\n",
+        ),
+        "paths, separated by spaces": partial(
+            lines_s, read_paths, "p.txt", "{} {} {} {}".format, head="user time_s x_m y_m\n"
+        ),
+        "paths, Parquet": partial(typed_s, "parquet"),
+        "paths, xlsx": partial(typed_s, "xlsx"),
+        "GPX": partial(
+            lines_s,
+            read_paths,
+            "t.gpx",
+            lambda u, t, x, y: f'<trkpt lat="{50 + y / 1e5}" lon="{x / 1e5}"><time>{date(u, t)}Z</time></trkpt>',
+            head="<gpx><trk><trkseg>",
+            tail="</trkseg></trk></gpx>",
+        ),
+        "ns-2": partial(lines_s, read_paths, "m.tcl", ns2_line),
+        "Mahimahi": mahimahi_s,
+        "bytes, by dates with a zone's name": partial(
+            lines_s,
+            read_rates,
+            "b.csv",
+            lambda u, t, x, _: f"{u},{date(u, t)} CET,{x:.0f}",
+            head="user,time,bytes\n",
+            time_format="%Y-%m-%dT%H:%M:%S %Z",
+        ),
+        "rates": lambda size: seconds(
             partial(read_rates, saved("r.csv", paths(size).rename(columns={"x_m": "rate_mbps"})))
         ),
-        "channels, 100,000 rows": channels_s,
+        "channels": channels_s,
+        "channels, .npy": partial(array_s, "npy"),
+        "channels, .mat": partial(array_s, "mat"),
         "sites, 1,000 rows": lambda size: seconds(
             partial(read_sites, saved("s.csv", paths(1)[: 1000 * size]), "metres")
         ),
         "a scenario that lists 100 devices": scenario_s,
     }
-    table("reading", rows)
+    table("reading 100,000 rows", rows)
 
 
 def storing(folder):

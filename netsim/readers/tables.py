@@ -177,7 +177,7 @@ class Table:
 
 
 def _text(path: Path) -> dict[str, list[Table]]:
-    """Every way to take one of the first lines for the header. Spaces come last, as any title has them."""
+    """Every way to take one of the first lines for the header."""
     with opened(path) as file:
         lines = [line[:10_000].rstrip("\n") for line in itertools.islice(file, 2 * _HEADER_WITHIN_LINES)]
     split = {mark: [next(csv.reader([line], delimiter=mark), []) for line in lines] for mark in ",;\t|"}
@@ -186,9 +186,16 @@ def _text(path: Path) -> dict[str, list[Table]]:
         next(csv.reader([re.sub("^([#%]) +", r"\1", line)], delimiter=" ", skipinitialspace=True), [])
         for line in spaced
     ]
-    numbers = range(min(len(lines), _HEADER_WITHIN_LINES))
-    ways = [*itertools.product(numbers, ",;\t|"), *itertools.product(numbers, " ")]
-    return {"": [Table(path, at + 1, tuple(split[mark][at]), split[mark][at + 1 :], mark) for at, mark in ways]}
+    ways = itertools.product(range(min(len(lines), _HEADER_WITHIN_LINES)), split)
+    tables = (Table(path, at + 1, tuple(split[mark][at]), split[mark][at + 1 :], mark) for at, mark in ways)
+    return {"": [table for table in tables if table.delimiter != " " or _spaces_separate(table)]}
+
+
+def _spaces_separate(table: Table) -> bool:
+    """Any title has spaces, so they count only among numbers, or above a row that they alone split likewise."""
+    below = next(filter(None, table.head), ())
+    alike = len(below) == len(table.titles) and not re.search("[,;|]", "".join(below))
+    return alike or all(map(_NUMBER.fullmatch, table.titles))
 
 
 def _parquet(path: Path) -> dict[str, list[Table]]:

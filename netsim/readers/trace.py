@@ -127,7 +127,7 @@ class Trace:
         mixed = np.flatnonzero(
             (np.diff(drive) == 0) & (np.diff(time_s) > 0) & (row[1:] - (since_s[1:] == 0) > row[:-1])
         )
-        values[mixed, 0] = np.maximum(np.diff(bits)[mixed], 0) / np.diff(time_s)[mixed]
+        values[mixed, 0] = np.round(np.diff(bits)[mixed] / np.diff(time_s)[mixed], 1).clip(0)  # sums leave dust
         return replace(
             self, first_row=np.searchsorted(drive, np.arange(len(self.names) + 1)), time_s=time_s, values=values
         )

@@ -1,5 +1,8 @@
 import gzip
+import sys
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from netsim import InputError
@@ -15,6 +18,7 @@ from netsim.readers.tables import read_numbers
         'samples,error\n"100","0,25"\n"1000","0,125"\n',
         "My curve\n\n Error \tnote\tSAMPLES\n0.25\ta, b\t1e2\n\t\t\n\n1.25E-1\t\t1000\n\n",
         "samples;error\n100;0,25\n1\u00a0000;0,125\n",
+        "A curve by hand\nsamples  error\n 100 0.25\n1000 0.125\n",
         "sep=;\nsamples;error;\n100;0.25;\n1000;0.125;\n;;\n",
     ],
 )
@@ -50,3 +54,50 @@ def test_a_table_as_people_save_it_gives_the_same_numbers(write, text):
 def test_an_unclear_table_is_refused_with_the_cause(write, text, message):
     with pytest.raises(InputError, match=message):
         read_numbers(write("t.csv", text), ["samples", "error"])
+
+
+SIZES = pd.DataFrame({"Low": [1, 2], "High level": [3.125, 4]})
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("t.csv", SIZES.to_csv),
+        ("t.tsv", lambda path, index: SIZES.to_csv(path, sep="\t", index=index)),
+        ("t.txt", lambda path, index: SIZES.to_csv(path, sep=" ", index=index)),
+        ("t.parquet", SIZES.to_parquet),
+        ("t.xlsx", SIZES.to_excel),
+    ],
+)
+def test_every_format_gives_all_its_columns_or_those_asked_for(name, save):
+    save(name, index=False)
+    assert read_numbers(Path(name)).to_dict("list") == {"low": [1, 2], "high_level": [3.125, 4]}
+    assert list(read_numbers(Path(name), ["high_level"], optional=["block", "low"])) == ["high_level", "low"]
+
+
+def test_a_first_row_of_numbers_is_never_lost_as_a_header(write):
+    with pytest.raises(InputError, match="a name above each column"):
+        read_numbers(write("t.csv", "1,2\n3,4\n"))
+
+
+def test_a_workbook_is_read_from_the_one_sheet_that_fits():
+    with pd.ExcelWriter("t.xlsx") as book:
+        pd.DataFrame({"about": ["sizes"]}).to_excel(book, sheet_name="notes")
+        SIZES[["Low"]].to_excel(book, sheet_name="old")
+        SIZES.to_excel(book, sheet_name="new")
+    assert read_numbers(Path("t.xlsx"), ["high_level"]).index.tolist() == [2, 3]
+    with pytest.raises(InputError, match="several sheets: old, new"):
+        read_numbers(Path("t.xlsx"), ["low"])
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet"])
+def test_a_damaged_binary_table_is_refused(write, name):
+    with pytest.raises(InputError, match="can't be read as"):
+        read_numbers(write(name, "low\n1\n"), ["low"])
+
+
+def test_a_missing_library_is_named_by_its_extra(monkeypatch):
+    SIZES.to_excel("t.xlsx")
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(InputError, match=r"netsim-wireless\[files\]"):
+        read_numbers(Path("t.xlsx"), ["low"])

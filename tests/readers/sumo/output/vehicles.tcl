@@ -1,0 +1,36 @@
+$node_(0) set X_ 12.2
+$node_(0) set Y_ -0.39
+$node_(0) set Z_ 0
+$ns_ at 2.0 "$node_(0) setdest 12.2 -0.39 11.63"
+$ns_ at 4.0 "$node_(0) setdest 30.86 1.48 7.51"
+$ns_ at 6.0 "$node_(0) setdest 34.87 1.88 0.19"
+$ns_ at 8.0 "$node_(0) setdest 34.98 1.89 0.04"
+$ns_ at 10.0 "$node_(0) setdest 35.93 1.99 0.96"
+$node_(1) set X_ 203.23
+$node_(1) set Y_ 24.26
+$node_(1) set Z_ 0
+$ns_ at 12.0 "$node_(1) setdest 203.23 24.26 14.00"
+$ns_ at 12.0 "$node_(0) setdest 40.74 2.47 2.87"
+$ns_ at 14.0 "$node_(1) setdest 212.33 49.76 13.50"
+$ns_ at 14.0 "$node_(0) setdest 49.13 3.31 4.67"
+$ns_ at 16.0 "$node_(1) setdest 221.54 75.54 13.27"
+$ns_ at 16.0 "$node_(0) setdest 60.33 4.43 5.93"
+$ns_ at 18.0 "$node_(1) setdest 230.35 100.21 13.23"
+$ns_ at 18.0 "$node_(0) setdest 74.47 5.84 7.41"
+$ns_ at 20.0 "$node_(1) setdest 239.14 124.83 12.93"
+$ns_ at 20.0 "$node_(0) setdest 91.94 7.59 9.27"
+$ns_ at 22.0 "$node_(1) setdest 248.21 150.22 13.66"
+$ns_ at 22.0 "$node_(0) setdest 111.73 9.57 9.85"
+$ns_ at 24.0 "$node_(1) setdest 257.12 175.16 13.56"
+$ns_ at 24.0 "$node_(0) setdest 119.4 10.33 1.85"
+$ns_ at 26.0 "$node_(1) setdest 265.96 199.91 12.98"
+$ns_ at 26.0 "$node_(0) setdest 119.56 10.35 0.08"
+$ns_ at 28.0 "$node_(1) setdest 274.85 224.81 13.14"
+$ns_ at 28.0 "$node_(0) setdest 120.75 10.47 1.20"
+$ns_ at 30.0 "$node_(1) setdest 283.96 250.31 14.11"
+$ns_ at 30.0 "$node_(0) setdest 126.17 11.01 3.31"
+$ns_ at 32.0 "$node_(1) setdest 293.16 276.09 14.12"
+$ns_ at 32.0 "$node_(0) setdest 135.5 11.94 5.06"
+$ns_ at 34.0 "$node_(0) setdest 148.26 13.22 6.73"
+$ns_ at 36.0 "$node_(0) setdest 164.7 14.86 8.69"
+$ns_ at 38.0 "$node_(0) setdest 185.09 16.9 10.64"
