@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from netsim.policy.base import PowerAllocator as PowerAllocator
     from netsim.policy.base import Scheduler as Scheduler
     from netsim.policy.base import compiled as compiled
+    from netsim.policy.base import metric as metric
     from netsim.policy.forecast import Forecast as Forecast
     from netsim.policy.views import Slot as Slot
     from netsim.policy.views import Task as Task
@@ -43,6 +44,7 @@ _HOMES = {
     "check_policy": "tools.check_policy",
     "compiled": "policy.base",
     "load_results": "report.results",
+    "metric": "policy.base",
     "run": "study.api",
     "train": "study.train",
 }

@@ -52,7 +52,7 @@ def fit(
     first: Annotated[
         int | None, typer.Option(metavar="N", help="Fit the N smallest sample counts, and extrapolate to the rest.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder. Default: results/fit-<file>.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder. Default: results/fit-<path>.")] = None,
 ) -> None:
     """Fit error = a × samples^-b to a learning curve, and draw it."""
     from netsim.report.terminal import print_table
@@ -60,9 +60,9 @@ def fit(
     from netsim.tools import curves
 
     found = fit_file(file, first)
-    out = out or Path("results", f"fit-{file.name.partition('.')[0]}")
+    out = out or curves.fit_folder(file)
     curves.check_folder(out, "fit")
-    table = curves.save_fit(found, file.name, out)
+    table = curves.save_fit(found, str(Path(*file.parts[-2:])), out)
     typer.echo("\n".join([str(found), *(f"Warning: {doubt}" for doubt in found.doubts)]))
     print_table("Points", table.round({"fit": 4}).assign(fitted=table["fitted"].map({True: "yes", False: "no"})))
     typer.echo(f"\nThe figure is {out / 'fit.png'}")

@@ -12,9 +12,10 @@ def list_all() -> None:
     for name, path in bundled().items():
         sections["Scenarios"][name] = path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
     for name, targets in registry.registered().items():
-        link, summary = registry.summarise(targets[0])
+        package, *inner = targets[0].partition(":")[0].split(".")
+        title = f"{inner[0].capitalize()} policies" if package == "netsim_policies" else f"Policies from {package}"
         clash = f"Registered twice: {' and '.join(targets)}" if len(targets) > 1 else ""
-        sections.setdefault(f"{link.capitalize() or 'Other'} policies", {})[name] = clash or summary
+        sections.setdefault(title, {})[name] = clash or registry.summary(targets[0])
     sections["Classifiers"] = CLASSIFIERS
     sections["To reproduce"] = NAMES
     width = max(len(name) for entries in sections.values() for name in entries)

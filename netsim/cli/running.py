@@ -27,6 +27,7 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The results folder. Default: results/<name>.")
     ] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no stored trial or training.")] = False,
 ) -> None:
     """Run a scenario, sweep included, and compare its policies."""
     from netsim.scenario.load import load
@@ -44,7 +45,9 @@ def run(
 
     out = out or Path("results", study.name)
     try:
-        results = run_study(study, jobs=jobs, cluster=cluster, out=out, shown=True, baselines=baseline or ())
+        results = run_study(
+            study, jobs=jobs, cluster=cluster, out=out, shown=True, baselines=baseline or (), fresh=fresh
+        )
     except KeyboardInterrupt:
         typer.echo("Stopped. Finished trials are kept, and the same command carries on.", err=True)
         raise typer.Exit(130) from None

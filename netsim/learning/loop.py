@@ -1,12 +1,9 @@
 """The training loop and its validation curve."""
 
 import contextlib
-import copy
 import itertools
 import math
-import os
 from collections.abc import Callable, Iterator
-from time import perf_counter
 
 import numpy as np
 import torch
@@ -14,11 +11,12 @@ from torch import Tensor, nn
 
 from netsim.errors import InputError, PolicyError
 from netsim.learning.batch import Batch
-from netsim.learning.planner import LearnedPlanner, one_thread, shares
+from netsim.learning.planner import LearnedPlanner, one_thread, shares, training_device
 from netsim.learning.samples import Samples
+from netsim.runtime.storage import bytes_digest, digest
 
 Scores = dict[str, float | None]
-_TRIAL_STEPS = 10
+_FIRST_STEPS = 3
 
 
 def fit(
@@ -29,8 +27,8 @@ def fit(
     seed: int,
     watch: Callable[[Scores], bool | None] = lambda _: None,
     every: int | None = None,
-) -> tuple[nn.Module, list[Scores], str]:
-    """The network after its last step, the scores after each epoch (or after `every` steps), and the device.
+) -> tuple[nn.Module, list[Scores]]:
+    """The network after its last step, and the scores after each epoch (or after `every` steps).
 
     `watch` gets the scores as they come, and returns True to stop.
     """
@@ -39,11 +37,9 @@ def fit(
     validation = validation.within(limit)
     held_out = validation.batch(limit, planner.labelled) if validation.forecasts else None
     curve: list[Scores] = []
-    with _repeatable(seed):
-        network = planner.network(training.size)
-        if not isinstance(network, nn.Module):
-            raise PolicyError(f"network returned {type(network).__name__}, and should return a torch.nn.Module")
-        device = faster_device(planner, network, data.map(lambda each: each[: planner.batch_size]))
+    device = training_device()
+    with _repeatable(seed, device):
+        network = _network(planner, training)
         optimiser = planner.optimiser(network.to(device))
         per_epoch = math.ceil(len(data) / planner.batch_size)
         steps, losses = epochs * per_epoch, []
@@ -61,40 +57,36 @@ def fit(
                     break
     if not all(each.isfinite().all() for each in network.parameters()):
         raise PolicyError("the weights became NaN or infinite. Try a lower learning_rate.")
-    return network.cpu(), curve, device
+    return network.cpu(), curve
 
 
-def faster_device(planner: LearnedPlanner, network: nn.Module, batch: Batch) -> str:
-    """NETSIM_DEVICE, or else a GPU if it wins a short race: small networks are often quicker on the CPU."""
-    wanted = os.environ.get("NETSIM_DEVICE")
-    available = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
-    if wanted and wanted not in available:
-        raise InputError(f"NETSIM_DEVICE should be {' or '.join(available)} on this machine, not {wanted!r}")
-    if wanted or len(available) == 1:
-        return wanted or "cpu"
+def first_steps(planner: LearnedPlanner, samples: Samples, seed: int) -> str:
+    """A digest of a few steps of training, which changes with whatever the network, loss or optimiser reads."""
+    batch = samples.batch(planner.limit(samples.size), planner.labelled)
+    with _repeatable(seed, "cpu"):
+        network = _network(planner, samples)
+        optimiser = planner.optimiser(network)
+        losses = [_step(planner, network, optimiser, batch) for _ in range(_FIRST_STEPS)]
+    return digest(losses, [bytes_digest(each.numpy().tobytes()) for each in network.state_dict().values()])
 
-    def seconds(device: str) -> float:
-        racer, there, times = copy.deepcopy(network).to(device), batch.map(lambda each: each.to(device)), []
-        optimiser = planner.optimiser(racer)
-        for _ in range(_TRIAL_STEPS):
-            start = perf_counter()
-            _step(planner, racer, optimiser, there)  # which waits for the GPU, as it reads the loss
-            times.append(perf_counter() - start)
-        return float(np.median(times))
 
-    with torch.random.fork_rng(devices=[]):
-        on_cpu = seconds("cpu")
-        try:
-            # A clear margin, so that timing noise seldom changes the device, and with it the weights.
-            return "cuda" if seconds("cuda") < 0.7 * on_cpu else "cpu"
-        except RuntimeError:  # no memory left there, or a plug-in that makes tensors on the CPU
-            return "cpu"
+def _network(planner: LearnedPlanner, samples: Samples) -> nn.Module:
+    network = planner.network(samples.size)
+    if not isinstance(network, nn.Module):
+        raise PolicyError(f"network returned {type(network).__name__}, and should return a torch.nn.Module")
+    return network
 
 
 @contextlib.contextmanager
-def _repeatable(seed: int) -> Iterator[None]:
-    with one_thread(), torch.random.fork_rng(devices=range(torch.cuda.device_count())), torch.enable_grad():
-        torch.manual_seed(seed)
+def _repeatable(seed: int, device: str) -> Iterator[None]:
+    """On the CPU it leaves CUDA alone, which fails to start on an old driver."""
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("NETSIM_DEVICE is cuda, and torch finds no GPU that it can use")
+    gpus = [torch.cuda.current_device()] if device == "cuda" else []
+    with one_thread(), torch.random.fork_rng(devices=gpus), torch.enable_grad():
+        torch.default_generator.manual_seed(seed)
+        if gpus:
+            torch.cuda.manual_seed(seed)
         torch.set_flush_denormal(True)  # Softplus and softmax make many, and each is very slow
         try:
             yield

@@ -1,6 +1,7 @@
 """The base class of planners that netsim trains. Importing it doesn't load torch."""
 
 import contextlib
+import os
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netsim.arrays import FloatArray
-from netsim.errors import PolicyError
+from netsim.errors import InputError, PolicyError
 from netsim.policy.base import Planner
 from netsim.policy.forecast import Forecast
 
@@ -135,6 +136,12 @@ def shares(network: "torch.nn.Module", batch: "Batch") -> "torch.Tensor":
         got = type(share).__name__ if shape is None else f"the shape {tuple(shape)}"
         raise PolicyError(f"the network returned {got}, and should return {tuple(batch.rate.shape)}, as batch.rate")
     return share
+
+
+def training_device() -> str:
+    if (device := os.environ.get("NETSIM_DEVICE") or "cpu") not in ("cpu", "cuda"):
+        raise InputError(f"NETSIM_DEVICE should be cpu or cuda, not {device!r}")
+    return device
 
 
 @contextlib.contextmanager

@@ -2,89 +2,52 @@
 
 import contextlib
 import copy
-import json
-import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from importlib.metadata import version
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from filelock import FileLock, Timeout
 
 import netsim
 from netsim.errors import InputError
 from netsim.learning import weights
-from netsim.learning.planner import LearnedPlanner, Record, Trained
+from netsim.learning.planner import Record, Trained, training_device
+from netsim.learning.recipes import Recipe, settings_of
 from netsim.runtime import plugins, progress
 from netsim.runtime.storage import atomic, cache_folder, digest
-from netsim.scenario.schema import Scenario
-from netsim.world.model import DownlinkModel
 
 if TYPE_CHECKING:
     from netsim.learning.samples import Samples
 
-NOT_IN_SAMPLES = ("gain_error_db", "bandwidth_error", "correlation_s", "replan_s")
-"""Keys of `downlink.forecast`."""
 _SAMPLE_SETS_KEPT = 4
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """All that a training depends on."""
-
-    planner: LearnedPlanner
-    planner_key: str
-    """Of its code and state."""
-    arguments: dict[str, Any]
-    scenario: Scenario
-    """Its seed is the training seed."""
-    model: DownlinkModel
-    samples: int
-    epochs: int
-
-    @cached_property
-    def source_key(self) -> str:
-        """Of all that determines the samples."""
-        return digest(plugins.package_digest(), self.model.inputs, self.model.seed, self.samples)
-
-    def key(self, samples_digest: str) -> str:
-        device = os.environ.get("NETSIM_DEVICE")
-        code = plugins.package_digest(), version("torch"), self.planner_key
-        return digest(code, samples_digest, self.epochs, self.model.seed, device)
-
-
-def settings_of(scenario: Scenario) -> dict[str, Any]:
-    """The part of a scenario that shapes the downlink's forecasts, as plain data."""
-    parts: dict[str, Any] = {"clock": True, "downlink": True}
-    if scenario.uplink and scenario.uplink.cell is not None:
-        parts["uplink"] = {"cell", "bandwidth_khz", "duration_s"}
-    unseen: dict[str, Any] = {"downlink": {"forecast": set(NOT_IN_SAMPLES)}}
-    data = scenario.model_dump(include=parts, exclude=unseen, exclude_none=True)
-    return dict(json.loads(json.dumps(data, default=lambda value: f"<{type(value).__name__} passed from Python>")))
+_SAMPLES_TO_KNOW_BY = 8
 
 
 class Trainer:
     """Weights are cached under the content of their samples, so a setting that changes no sample costs no training.
 
     A second, small file says which content each scenario gives, so that a cached run needn't draw the samples.
+    Users' code may read anything, so their radio models always draw the samples, and their planners are also known by
+    what a few steps of training give.
     """
 
-    def __init__(self, shown: bool = False) -> None:
-        self.shown, self.folder = shown, cache_folder("weights")
+    def __init__(self, shown: bool = False, fresh: bool = False) -> None:
+        self.shown, self.fresh, self.folder = shown, fresh, cache_folder("weights")
         self._trained: dict[str, Trained] = {}
         self._failures: dict[str, Exception] = {}
         self._digests: dict[str, str] = {}
         self._samples: dict[tuple[str, str], Samples] = {}
 
     def trained(self, recipe: Recipe, label: str) -> Trained:
-        key = recipe.key(self._samples_digest(recipe))
+        key = digest(plugins.package_digest(), self._samples_digest(recipe), recipe.training_key, training_device())
         if key in self._failures:  # at an earlier point of a sweep
             raise self._failures[key]
         if key not in self._trained:
             try:
-                self._trained[key] = self._cached(recipe, label, self.folder / f"{key}.safetensors")
+                self._trained[key] = self._cached(
+                    recipe, label, self.folder / f"{digest(key, _conduct(recipe))}.safetensors"
+                )
             except Exception as error:
                 self._failures[key] = error
                 raise
@@ -109,7 +72,7 @@ class Trainer:
                 self._digests[key] = path.read_text("ascii", "ignore")
             except OSError:
                 self._digests[key] = ""
-            if len(self._digests[key]) != len(key):
+            if len(self._digests[key]) != len(key) or recipe.model.code or self.fresh:
                 self._digests[key] = self.samples(recipe).digest
                 with contextlib.suppress(OSError), atomic(path) as temporary:
                     temporary.write_text(self._digests[key], "ascii")
@@ -118,7 +81,8 @@ class Trainer:
     def _cached(self, recipe: Recipe, label: str, path: Path) -> Trained:
         with self._locked(path, label):
             with contextlib.suppress(InputError):  # not there, or damaged
-                return weights.read(path)
+                if not self.fresh:
+                    return weights.read(path)
             trained = self._train(recipe, label)
             try:
                 weights.write(trained, path)
@@ -133,7 +97,7 @@ class Trainer:
         progress.say(f"Training {label} on {recipe.samples:,} samples. The weights will be cached.", self.shown)
         with progress.bar(f"Training {label}", epochs, self.shown) as advance:
             training, validation = self.samples(recipe), self.samples(recipe, "validation")
-            network, curve, device = fit(planner, training, validation, epochs, seed, lambda _: advance(1))
+            network, curve = fit(planner, training, validation, epochs, seed, lambda _: advance(1))
         record = Record(
             policy=type(planner).__name__,
             arguments=recipe.arguments,
@@ -143,7 +107,7 @@ class Trainer:
             seed=seed,
             scenario=settings_of(recipe.scenario),
             curve=curve,
-            device=device,
+            device=training_device(),
             netsim_version=netsim.__version__,
         )
         return Trained(record, {name: each.numpy().copy() for name, each in network.state_dict().items()})
@@ -161,3 +125,13 @@ class Trainer:
                     progress.say(f"Waiting for another run, which is training {label}.", self.shown)
                     stack.enter_context(lock.acquire())
             yield
+
+
+def _conduct(recipe: Recipe) -> str:
+    if plugins.is_built_in(type(recipe.planner)):
+        return ""
+    from netsim.learning.loop import first_steps
+    from netsim.learning.samples import Samples
+
+    samples = Samples.draw(recipe.model, min(recipe.samples, _SAMPLES_TO_KNOW_BY), "training")
+    return first_steps(copy.deepcopy(recipe.planner), samples, recipe.model.seed)

@@ -87,3 +87,15 @@ def compiled(priority: _Method) -> _Method:
     """
     priority.netsim_compiled = True  # type: ignore[attr-defined]
     return priority
+
+
+def metric(*links: str) -> Callable[[_Method], _Method]:
+    """Name the links that a metric is for: "downlink", "uplink" or both."""
+    if not links or not set(links) <= {"downlink", "uplink"}:
+        raise ValueError('name the links, as in @netsim.metric("uplink") or @netsim.metric("downlink", "uplink")')
+
+    def mark(function: _Method) -> _Method:
+        function.netsim_links = links  # type: ignore[attr-defined]
+        return function
+
+    return mark

@@ -8,13 +8,6 @@ from pathlib import Path
 
 from netsim.errors import InputError, suggest
 
-_KINDS = {
-    "Scheduler": "downlink",
-    "Planner": "downlink",
-    "LearnedPlanner": "downlink",
-    "PowerAllocator": "uplink",
-}
-
 
 @functools.cache
 def registered() -> dict[str, list[str]]:
@@ -45,20 +38,13 @@ def name_of(kind: type) -> str | None:
     return next((name for name, targets in registered().items() if targets == [target]), None)
 
 
-def summarise(target: str) -> tuple[str, str]:
-    """A policy's link and the first line of its docstring, read from its source: importing it might load torch."""
+def summary(target: str) -> str:
+    """The first line of a policy's docstring, read from its source: importing it might load torch."""
     module, _, name = target.partition(":")
     try:
         spec = find_spec(module)
-        tree = ast.parse(Path(spec.origin).read_bytes()) if spec and spec.origin else ast.Module([], [])
+        nodes = ast.parse(Path(spec.origin).read_bytes()).body if spec and spec.origin else []
     except (ImportError, OSError, SyntaxError, ValueError) as error:
-        return "", f"can't be read: {error}"
-    classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
-    if name not in classes:
-        return "", target
-
-    def link(kind: str) -> str:
-        bases = [ast.unparse(base).rpartition(".")[2] for base in classes[kind].bases] if kind in classes else []
-        return _KINDS.get(kind) or next((found for base in bases if base != kind and (found := link(base))), "")
-
-    return link(name), (ast.get_docstring(classes[name]) or "").partition("\n")[0]
+        return f"can't be read: {error}"
+    texts = (ast.get_docstring(node) for node in nodes if isinstance(node, ast.ClassDef) and node.name == name)
+    return (next(texts, None) or target).partition("\n")[0]

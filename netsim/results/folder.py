@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,14 +11,18 @@ from typing import Any
 
 import pandas as pd
 from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
 
 from netsim.errors import InputError
 from netsim.results import hdf
 from netsim.results.tables import Tables
+from netsim.runtime import progress
 from netsim.runtime.storage import atomic, file_digest
 from netsim.scenario.source import dump
 
 TABLES = ("trials.csv", "summary.csv", "scenario.yaml", "results.h5")
+_LEDGER = TypeAdapter(dict[str, dict[str, str]])
+_LOST = "lost"
 
 
 def write_tables(results: Tables, folder: Path) -> None:
@@ -38,7 +43,10 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 class Folder:
-    """Its ledger lists the digest of each file that netsim has put there, and which set of files it belonged to."""
+    """Its ledger lists the digest of each file that netsim has put there, and which set of files it belonged to.
+
+    A damaged ledger is begun again. Files from before that may be the user's, so they are moved aside, not replaced.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -50,7 +58,7 @@ class Folder:
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"results can't be written to {self.path}: {nearest} is not a writable folder")
         for name in names:
-            if os.path.lexists(self.path / name) and not self._is_ours(name):
+            if os.path.lexists(self.path / name) and not (self._is_ours(name) or self._is_in_doubt(name)):
                 raise InputError(
                     f"{self.path / name} is in the way: netsim didn't write it, or it has been edited since. "
                     "Move it, or choose another folder."
@@ -79,6 +87,7 @@ class Folder:
                 self.check(name for name, digest in files.items() if self._digest(name) != digest)
                 older = {path.relative_to(self.path).as_posix() for each in clear for path in self.path.glob(each)}
                 stale = [name for name in older - files.keys() if self._is_ours(name)]
+                self._move_aside([name for name in older | files.keys() if self._digest(name) != files.get(name)])
                 self._record(key, files)
                 for name in files:
                     (self.path / name).parent.mkdir(exist_ok=True)
@@ -97,7 +106,22 @@ class Folder:
 
     def _ledger(self) -> dict[str, dict[str, str]]:
         path = self._own / "written.json"
-        return json.loads(path.read_text()) if path.is_file() else {}
+        try:
+            return _LEDGER.validate_json(path.read_bytes()) if path.is_file() else {}
+        except ValidationError:
+            return {_LOST: {"at": str(time.time())}}
+
+    def _is_in_doubt(self, name: str) -> bool:
+        lost, path = self._ledger().get(_LOST), self.path / name
+        return bool(lost and path.is_file() and path.stat().st_mtime <= float(lost["at"]) and not self._is_ours(name))
+
+    def _move_aside(self, names: list[str]) -> None:
+        """Those that are in doubt."""
+        folder, moved = self.path / "earlier", [self.path / name for name in names if self._is_in_doubt(name)]
+        for path in moved:
+            folder.mkdir(exist_ok=True)
+            path.replace(folder / f"{path.stem}-{file_digest(path)[:8]}{path.suffix}")
+        progress.say(f"The list of netsim's own files was damaged, so older ones are now in {folder}.", bool(moved))
 
     def _digest(self, name: str) -> str | None:
         return file_digest(self.path / name) if (self.path / name).is_file() else None

@@ -4,6 +4,7 @@ import io
 import itertools
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
@@ -76,18 +77,22 @@ def read(folder: Path, kind: type[_Tables]) -> _Tables:
     return results
 
 
-def _open(path: Path) -> Any:
-    try:
-        file = h5py.File(path, "r", locking=False)  # it is never written in place
-    except OSError as error:
-        raise InputError(f"{path} can't be read as HDF5: {error}") from None
-    kind, version = file.attrs.get("format"), file.attrs.get("format_version")
-    if kind == FORMAT and version <= FORMAT_VERSION:
-        return file
-    file.close()
-    if kind != FORMAT:
-        raise InputError(f"{path} doesn't hold netsim results")
-    raise InputError(f"{path} has format version {version}, and this netsim reads up to {FORMAT_VERSION}. Upgrade it.")
+@contextmanager
+def _open(path: Path) -> Iterator[Any]:
+    """Through a Python file, which takes no lock and can't clash with the user's own handle."""
+    with path.open("rb") as raw:
+        try:
+            file = h5py.File(raw, "r")
+        except OSError as error:
+            raise InputError(f"{path} can't be read as HDF5: {error}") from None
+        with file:
+            if file.attrs.get("format") != FORMAT:
+                raise InputError(f"{path} doesn't hold netsim results")
+            if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {version}, and this netsim reads up to {FORMAT_VERSION}. Upgrade it."
+                )
+            yield file
 
 
 def _write_table(file: Any, table: str, parts: Iterable[pd.DataFrame]) -> None:
@@ -118,7 +123,7 @@ def _write_table(file: Any, table: str, parts: Iterable[pd.DataFrame]) -> None:
 def _read_table(group: Any) -> Iterator[pd.DataFrame]:
     datasets = {dataset.attrs["name"]: dataset for dataset in group.values()}
     labels = {
-        name: pd.array(group.file[dataset.attrs["labels"]].asstr()[()], dtype="str")
+        name: pd.Series(group.file[dataset.attrs["labels"]].asstr()[()], dtype="str").array
         for name, dataset in datasets.items()
         if "labels" in dataset.attrs
     }

@@ -1,8 +1,9 @@
 """Finished work, in pieces: some consecutive trials of one policy, under a key of all that determines them."""
 
+import io
 import re
-import zipfile
-from collections import defaultdict
+import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from netsim.arrays import Rows
-from netsim.runtime.storage import atomic
+from netsim.runtime.storage import atomic, bytes_digest, file_digest
 
 
 @dataclass(frozen=True)
@@ -22,21 +23,39 @@ class Piece:
 
 
 class Store:
-    """Pieces as files in a folder, or in memory without one. They are only ever added."""
+    """Pieces as files in a folder, or in memory without one. A file's name ends with its checksum.
+
+    No key can hold all that users' code reads. So such a key has branches, one for each way in which that code has
+    behaved, and has no pieces until its branch is chosen.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
-        self._known: dict[str, list[range]] = {}
-        self._memory: dict[tuple[str, range], dict[str, Rows]] = defaultdict(dict)
+        self.branches: dict[str, str] = {}
+        self._known: dict[str, dict[range, Path | Piece]] = {}
+
+    def choose(self, key: str, branch: str) -> None:
+        self.branches[key] = branch
+        self._known.pop(key, None)
+
+    def has_branches(self, key: str) -> bool:
+        return self.folder is not None and (self.folder / key).is_dir()
+
+    def forget(self, key: str) -> None:
+        if self.folder and (self.folder / key).is_dir():
+            shutil.rmtree(self.folder / key)
 
     def add(self, piece: Piece) -> None:
-        known = self._ranges(piece.key)
-        if self.folder is None:
-            self._memory[piece.key, piece.trials] = piece.tables
-        else:
-            with atomic(self._path(piece.key, piece.trials)) as temporary, temporary.open("wb") as file:
-                np.savez(file, allow_pickle=False, **piece.tables)
-        known.append(piece.trials)
+        known, folder = self._pieces(piece.key), self._folder(piece.key)
+        if folder is None:
+            known[piece.trials] = piece
+            return
+        content = io.BytesIO()
+        np.savez(content, **piece.tables)  # type: ignore[arg-type]
+        path = folder / f"{piece.trials[0]}-{piece.trials[-1]}-{bytes_digest(content.getbuffer())}.npz"
+        with atomic(path) as temporary:
+            temporary.write_bytes(content.getbuffer())
+        known[piece.trials] = path
 
     def missing(self, key: str, trials: range) -> list[range]:
         gaps, at = [], trials.start
@@ -45,34 +64,41 @@ class Store:
             at = part.stop
         return [gap for gap in (*gaps, range(at, trials.stop)) if gap]
 
-    def read(self, key: str, table: str, trials: range) -> Iterator[Rows]:
+    def read(self, key: str, table: str, trials: range = range(sys.maxsize)) -> Iterator[Rows]:
         """A table's rows for those of these trials that are stored, in order."""
         for held, part in self._cover(key, trials):
-            if self.folder is None:
-                rows = self._memory[key, held].get(table)
+            if isinstance(held, Piece):
+                rows = held.tables.get(table)
             else:
-                with np.load(self._path(key, held), allow_pickle=False) as file:
+                with np.load(held, allow_pickle=False) as file:
                     rows = file.get(table)
             if rows is not None:
                 first, stop = np.searchsorted(rows["trial"], [part.start, part.stop])
                 yield rows[first:stop]
 
-    def _cover(self, key: str, trials: range) -> Iterator[tuple[range, range]]:
+    def names(self, key: str, trials: range) -> list[str]:
+        """Of the pieces that hold these trials. Those of files change with their content."""
+        return [key, *(held.name for held, _ in self._cover(key, trials) if isinstance(held, Path))]
+
+    def _cover(self, key: str, trials: range) -> Iterator[tuple[Path | Piece, range]]:
         """Each piece that is needed, and the part of it. Pieces overlap when two runs did the same work."""
-        at = trials.start
-        for held in sorted(self._ranges(key), key=lambda each: (each.start, -each.stop)):
+        at, pieces = trials.start, self._pieces(key)
+        for held in sorted(pieces, key=lambda each: (each.start, -each.stop)):
             if part := range(max(at, held.start), min(held.stop, trials.stop)):
-                yield held, part
+                yield pieces[held], part
                 at = part.stop
 
-    def _ranges(self, key: str) -> list[range]:
+    def _pieces(self, key: str) -> dict[range, Path | Piece]:
+        """Damaged files are passed over, and so computed again."""
         if key not in self._known:
-            files = (self.folder / key).glob("*.npz") if self.folder else ()
-            # A power cut can leave a renamed file empty or cut short. It is then computed again.
-            names = (re.fullmatch(r"(\d+)-(\d+)", file.stem) for file in files if zipfile.is_zipfile(file))
-            self._known[key] = [range(int(name[1]), int(name[2]) + 1) for name in names if name]
+            folder = self._folder(key)
+            files = sorted(folder.glob("*.npz")) if folder else []
+            self._known[key] = {
+                range(int(name[1]), int(name[2]) + 1): file
+                for file in files
+                if (name := re.fullmatch(r"(\d+)-(\d+)-(\w+)", file.stem)) and name[3] == file_digest(file)
+            }
         return self._known[key]
 
-    def _path(self, key: str, trials: range) -> Path:
-        assert self.folder
-        return self.folder / key / f"{trials[0]}-{trials[-1]}.npz"
+    def _folder(self, key: str) -> Path | None:
+        return self.folder and self.folder / key / self.branches.get(key, "")

@@ -4,6 +4,8 @@ import contextlib
 import functools
 import importlib
 import inspect
+import io
+import pickle
 import sys
 import traceback
 import types
@@ -12,9 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from netsim.errors import InputError, suggest
+from netsim.runtime import versions
 from netsim.runtime.sources import PACKAGE, imported_digests, is_library
-from netsim.runtime.storage import digest, file_digest
+from netsim.runtime.storage import bytes_digest, digest, file_digest
 
 
 @dataclass(frozen=True)
@@ -81,10 +86,14 @@ def bytecode(code: types.CodeType) -> list[object]:
     return [code.co_code.hex(), code.co_names, constants]
 
 
-@functools.cache
-def package_digest(folder: Path = PACKAGE) -> str:
-    """Of all of a package's source. Read once, as the process keeps running the code that it first imported."""
-    return digest([file_digest(file) for file in sorted(folder.rglob("*.py"))])
+def package_digest() -> str:
+    """Of netsim as it is installed, with its libraries."""
+    return digest(versions.installation())
+
+
+def is_built_in(code: Any) -> bool:
+    """Whether a class or function ships with netsim, and so depends on nothing but what it is given."""
+    return str(code.__module__).startswith(("netsim_policies.", "netsim.tasks."))
 
 
 def _fingerprint(owner: Any) -> object:
@@ -92,7 +101,7 @@ def _fingerprint(owner: Any) -> object:
     package = sys.modules.get(owner.__module__.partition(".")[0])
     if hasattr(package, "__path__") and (root := getattr(package, "__file__", None)):
         if owner.__module__.startswith("netsim") or is_library(root):
-            return owner.__qualname__, package_digest(Path(root).parent)
+            return owner.__qualname__, versions.source_digest(owner.__module__.partition(".")[0])
         files = used = sorted(Path(root).parent.rglob("*.py"))
     elif (file := getattr(module, "__file__", None)) and Path(file).is_file():
         if is_library(file):
@@ -109,12 +118,15 @@ def _fingerprint(owner: Any) -> object:
 
 
 def _live(value: Any, seen: set[int]) -> object:
-    """A user's object as it is in memory now, following the globals that its functions use."""
+    """A user's code as it is in memory now, with the functions and plain constants that it names.
+
+    Other data may be huge, or in a file. It is covered by running the code again, wherever its results are stored.
+    """
     value = getattr(value, "py_func", getattr(value, "__func__", getattr(value, "fget", value)))
     if inspect.ismodule(value):
         return value.__name__
     if not (inspect.isfunction(value) or inspect.isclass(value)):
-        return state_digest(value)
+        return repr(value) if isinstance(value, int | float | str) else None
     home = getattr(sys.modules.get(value.__module__), "__file__", None)
     if id(value) in seen or value.__module__ == "builtins" or (home and is_library(home)):
         return value.__qualname__
@@ -123,7 +135,7 @@ def _live(value: Any, seen: set[int]) -> object:
         skipped = ("_abc_impl", "__slotnames__")
         members = {key: each for key, each in vars(value).items() if inspect.isfunction(each) or key[:2] != "__"}
         return value.__qualname__, [(key, _live(each, seen)) for key, each in members.items() if key not in skipped]
-    used = [*outer_values(value).values(), value.__defaults__, value.__kwdefaults__]
+    used = [*outer_values(value).values(), *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
     return bytecode(value.__code__), [_live(each, seen) for each in used]
 
 
@@ -142,19 +154,20 @@ def names_in(code: types.CodeType) -> tuple[str, ...]:
 
 
 def state_digest(value: Any) -> str:
-    """Of any object's content. One that can't be read gets a new digest each time, so it is never taken for another."""
-    if isinstance(value, dict) and all(
-        type(each) in (bool, int, float, str) for pair in value.items() for each in pair
-    ):
-        return digest(sorted(map(repr, value.items())))  # the usual case, which needn't wait for joblib to load
-    import cloudpickle
-    import joblib
-
-    with contextlib.suppress(Exception):
-        return str(joblib.hash(value))
-    with contextlib.suppress(Exception):
-        return str(joblib.hash(cloudpickle.dumps(value)))
+    """Of what a copy of any object would hold. One that can't be read gets a new digest each time."""
+    for dump in (_canonical, cloudpickle.dumps):
+        with contextlib.suppress(Exception):
+            return bytes_digest(dump(value))
     return uuid.uuid4().hex
+
+
+def _canonical(value: Any) -> bytes:
+    """A pickle that doesn't depend on which of its equal parts are one object. It fails on cycles and local code."""
+    content = io.BytesIO()
+    pickler = pickle.Pickler(content, protocol=4)
+    pickler.fast = True
+    pickler.dump(value)
+    return content.getvalue()
 
 
 def _run_file(path: Path) -> tuple[types.ModuleType, list[Path]]:

@@ -25,7 +25,11 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def digest(*parts: object) -> str:
     """A short name for plain data: equal data, equal name, in any process."""
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+    return bytes_digest(json.dumps(parts).encode())
+
+
+def bytes_digest(content: bytes | memoryview) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def file_digest(path: Path) -> str:

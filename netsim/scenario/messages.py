@@ -30,6 +30,11 @@ def validate(source: Source) -> Scenario:
         raise _explain(min(error.errors(), key=lambda each: each["type"] != "extra_forbidden"), source) from None
 
 
+def expectation(error: Mapping[str, Any]) -> str:
+    """What one of pydantic's errors asks for, such as "should be a number"."""
+    return _EXPECTED.get(error["type"]) or str(error["msg"]).removeprefix("Input ").replace(" after validation", "")
+
+
 def _explain(error: Mapping[str, Any], source: Source) -> InputError:
     path = [str(part) for part in error["loc"] if not str(part).startswith("<")]
     key, kind, given = ".".join(path), error["type"], error["input"]
@@ -40,7 +45,7 @@ def _explain(error: Mapping[str, Any], source: Source) -> InputError:
     if kind == "value_error":
         cause = error["ctx"]["error"]
         return source.fault(".".join([*path, cause.key]) if hasattr(cause, "key") else key, str(cause))
-    text = _EXPECTED.get(kind) or error["msg"].removeprefix("Input ").replace(" after validation", "")
+    text = expectation(error)
     if kind == "literal_error" and isinstance(given, str):
         known = re.findall(r"'(.*?)'", error["ctx"]["expected"]) + ["log-distance"] * ("<38901>" in error["loc"])
         return source.fault(key, f"it can't be {given[:80]!r}. {suggest(given, known)}")
@@ -62,7 +67,8 @@ def _suggest_key(path: list[str]) -> str:
         fields = [section.model_fields[part] for section in sections if part in section.model_fields]
         sections = [found for field in fields for found in sections_in(field.annotation)] or sections
     known = {name for section in sections for name in section.model_fields}
-    homes = [key for key in _all_keys(Scenario, "") if key.endswith(f".{path[-1]}")]
+    link = path[0] if path[0] in ("downlink", "uplink") else ""  # a key of the other link is no help
+    homes = [key for key in _all_keys(Scenario, "") if key.startswith(link) and key.endswith(f".{path[-1]}")]
     if homes and path[-1] not in known:
         return f"Did you mean {max(homes, key=lambda home: home.startswith(path[0]))}?"
     return suggest(path[-1], known - {path[-1]} | ({"extends", "sweep"} if len(path) == 1 else set()))

@@ -32,6 +32,7 @@ def run(
     cluster: str | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
+    fresh: bool = False,
 ) -> Results:
     """Run a scenario, given as a bundled name, a path or a dict.
 
@@ -41,13 +42,14 @@ def run(
     jobs: worker processes. By default all cores, once the run has proved long enough. 1 runs in this process.
     cluster: the address of a Dask scheduler, whose workers are used instead.
     out: a folder for the results, where finished work is also found again. Without it nothing is written.
+    fresh: reuse no stored trial, cached weights or classifier training, and replace them.
 
     Raises InputError for bad input, before any trial runs. If a policy fails, the rest is finished and stored, and
     then PolicyError is raised, with the results as its `results`.
     """
     study = load(scenario, policies=policies, overrides=overrides, sweep=sweep, trials=trials, seed=seed)
     folder, chosen = None if out is None else Path(out), [baseline] if isinstance(baseline, str) else baseline
-    results = run_study(study, jobs=jobs, cluster=cluster, out=folder, shown=progress, baselines=chosen)
+    results = run_study(study, jobs=jobs, cluster=cluster, out=folder, shown=progress, baselines=chosen, fresh=fresh)
     if results.about.failures:
         from netsim.report.terminal import describe_failures
 
@@ -58,7 +60,14 @@ def run(
 
 
 def run_study(
-    study: Study, *, jobs: int | None, cluster: str | None, out: Path | None, shown: bool, baselines: Sequence[str] = ()
+    study: Study,
+    *,
+    jobs: int | None,
+    cluster: str | None,
+    out: Path | None,
+    shown: bool,
+    baselines: Sequence[str] = (),
+    fresh: bool = False,
 ) -> Results:
     if jobs is not None and (type(jobs) is not int or not 1 <= jobs <= MAX_JOBS):
         raise InputError(f"jobs should be a whole number from 1 to {MAX_JOBS}, not {jobs!r}")
@@ -68,8 +77,10 @@ def run_study(
     check_baselines(baselines, {entrant.label: entrant.policy.link for each in checked for entrant in each.entrants})
     if out:
         Folder(out).check((*TABLES, *REPORT))
-    layout = lay_out(study, checked, shown)
+    layout = lay_out(study, checked, shown, fresh)
     store = Store(out.absolute() / "pieces" if out else None)
+    for key in (key for job in layout.jobs for key in job.entrants if fresh):
+        store.forget(key)
     failures = run_missing(layout.jobs, store, jobs, cluster, shown)
     results = collect(layout, store, failures, out)
     if out and not Folder(out).holds(results.about.key):

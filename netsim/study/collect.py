@@ -3,7 +3,6 @@
 import functools
 import shlex
 from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from netsim.report.results import Results
 from netsim.results.metrics import METRICS
 from netsim.results.store import Store
 from netsim.results.tables import EXAMPLE, About
+from netsim.runtime import versions
 from netsim.runtime.storage import digest
 from netsim.scenario.load import Study
 from netsim.scenario.merge import label_of
@@ -25,8 +25,12 @@ from netsim.study.entrants import written
 from netsim.study.layout import Layout, Run
 from netsim.study.work import Failure
 
-_PACKAGES = ("numpy", "scipy", "numba", "simpy", "highspy", "cvxpy", "torch", "scikit-learn", "pandas")
 _PART_ROWS = 200_000
+_LEAK = (
+    "The numbers of {} can't be repeated: its first trial gave other results when it was run again after the last. "
+    "Its code, or a metric or radio model, keeps state between trials, or draws from a generator of its own. "
+    "`netsim check` looks for that in a policy."
+)
 
 
 def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Path | None) -> Results:
@@ -42,8 +46,20 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
     for run in layout.runs:
         stored = (text for rows in store.read(run.key, "notes", layout.trials) for text in rows["text"].tolist())
         notes = list(dict.fromkeys([*notes, *run.entrant.notes, *stored]))
-    key = digest(study.name, scenario, [(run.key, run.bounds_key) for run in layout.runs], listed)
-    about = About(study.name, key, scenario, list(study.sweep), links, _versions(), notes, listed)
+    notes += [_LEAK.format(run.entrant.label) for run in layout.runs if _leaks(run, store)]
+    notes = list(dict.fromkeys(notes))
+    pieces = [store.names(key, layout.trials) for run in layout.runs for key in (run.key, run.bounds_key) if key]
+    key = digest(study.name, scenario, pieces, listed)
+    about = About(
+        study.name,
+        key,
+        scenario,
+        list(study.sweep),
+        links,
+        {"netsim": netsim.__version__} | versions.libraries(),
+        notes,
+        listed,
+    )
 
     def parts(table: str) -> Iterator[pd.DataFrame]:
         if table == "trials":
@@ -66,11 +82,18 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
             for part in _details(runs, layout.trials, store, shown, table):
                 # Every part has the same columns, also when only some sweep points have classes or a trace.
                 some = {
-                    name: part.pop(name) if name in part else None for name in held if held[name] and table == "users"
+                    name: part.pop(name) if name in part else [None] * len(part)
+                    for name in held
+                    if held[name] and table == "users"
                 }
-                yield part.assign(**some).astype(dict.fromkeys(some, "str"))
+                yield part.assign(**{name: pd.Series(each, part.index, "str") for name, each in some.items()})
 
     return Results(about, parts)
+
+
+def _leaks(run: Run, store: Store) -> bool:
+    branch = store.branches.get(run.key)
+    return branch is not None and any((rows["conduct"] != branch).any() for rows in store.read(run.key, "repeat"))
 
 
 def resolved(study: Study) -> dict[str, Any]:
@@ -176,8 +199,3 @@ def _failure(run: Run, failures: dict[str, Failure], layout: Layout, store: Stor
         if out
         else "",
     }
-
-
-@functools.cache
-def _versions() -> dict[str, str]:
-    return {"netsim": netsim.__version__} | {name: version(name) for name in _PACKAGES}

@@ -2,18 +2,20 @@
 
 import contextlib
 import itertools
-from collections import deque
-from collections.abc import Callable
+import uuid
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, replace
 
 from threadpoolctl import threadpool_limits
 
-from netsim.results.store import Store
+from netsim.errors import InputError
+from netsim.results.store import Piece, Store
 from netsim.runtime import progress
+from netsim.study.estimate import announce_trainings
 from netsim.study.work import Done, Failure, Job, work
 from netsim.study.workers import Cluster, Processes, Workers, pack
-from netsim.world.uplink import UplinkModel
 
 _BUDGET_S = 1.0
 _WORTH_WORKERS_S = 5.0  # they take about two seconds to start
@@ -30,6 +32,9 @@ class _Todo:
     suspect_s: float = 0.0
     """For this long it runs alone, a trial at a time, so that another death names its cause."""
 
+    checks: bool = False
+    """Whether it is the first trial alone, whose outcome says which stored trials of users' code still hold."""
+
     @property
     def size(self) -> int:
         return len(self.keys) * len(self.trials)
@@ -39,21 +44,19 @@ def run_missing(
     jobs: list[Job], store: Store, processes: int | None, cluster: str | None, shown: bool
 ) -> dict[str, Failure]:
     """Fill the store. Returns the first failure of each key that has any."""
-    queue = deque(todo for job in jobs for todo in _missing(job, store))
-    measured = [
-        (model, len(todo.trials) * sum(todo.job.entrants[key] is not None for key in todo.keys))
-        for todo in queue
-        if isinstance(model := todo.job.model, UplinkModel) and model.config.measure
-    ]
-    if measured:
-        measured[-1][0].announce(sum(runs for _, runs in measured), shown)
-    with progress.bar("Running", sum(todo.size for todo in queue), shown) as advance:
+    queue = deque(todo for job in jobs for todo in _to_start(job, store))
+    announce_trainings([(todo.job, todo.keys, len(todo.trials)) for todo in queue], shown)
+    total = sum(len(todo.keys) * len(todo.job.trials) if todo.checks else todo.size for todo in queue)
+    with progress.bar("Running", total, shown) as advance:
         dispatcher = _Dispatcher(queue, store, advance)
         if not cluster and processes in (None, 1):
             dispatcher.run_here(until_worth_workers=processes is None)
         if queue:
             with contextlib.closing(Cluster(cluster) if cluster else Processes(processes or _cores())) as workers:
                 dispatcher.run_on(workers)
+    counted = [(key, len(job.trials)) for job in jobs for key in job.entrants if job.entrants[key]]
+    if reused := sum(count - dispatcher.computed[key] for key, count in counted if key not in dispatcher.failures):
+        progress.say(f"Reused {reused:,} of {sum(count for _, count in counted):,} trials. --fresh reuses none.", shown)
     return dispatcher.failures
 
 
@@ -63,9 +66,15 @@ def _cores() -> int:
     return int(joblib.cpu_count())
 
 
-def _missing(job: Job, store: Store) -> list[_Todo]:
+def _to_start(job: Job, store: Store) -> list[_Todo]:
+    doubted = tuple(key for key in job.entrants if job.runs_users_code(key) and store.has_branches(key))
+    others = _missing(job, [key for key in job.entrants if key not in doubted], job.trials, store)
+    return [_Todo(job, doubted, job.trials[:1], checks=True), *others] if doubted else others
+
+
+def _missing(job: Job, keys: Sequence[str], trials: range, store: Store) -> list[_Todo]:
     """Runs of trials that lack the same keys, so that each world is drawn once."""
-    gaps = {key: store.missing(key, job.trials) for key in job.entrants}
+    gaps = {key: store.missing(key, trials) for key in keys}
     edges = sorted({edge for each in gaps.values() for gap in each for edge in (gap.start, gap.stop)})
     todos = [
         _Todo(job, tuple(key for key in gaps if any(first in gap for gap in gaps[key])), range(first, stop))
@@ -78,6 +87,9 @@ class _Dispatcher:
     def __init__(self, queue: deque[_Todo], store: Store, advance: Callable[[float], None]) -> None:
         self.queue, self.store, self.advance = queue, store, advance
         self.failures: dict[str, Failure] = {}
+        self.computed = Counter[str]()
+        self._held: dict[str, list[Piece]] = defaultdict(list)
+        """Pieces of users' code that came back before its first trial did."""
         self._parcel: tuple[Job, bytes] | None = None
 
     def run_here(self, until_worth_workers: bool) -> None:
@@ -108,13 +120,15 @@ class _Dispatcher:
                     finished.append((todo, future.result()))
                 except CancelledError:
                     raise ConnectionError("the cluster's scheduler has gone") from None
+                except ImportError as error:
+                    raise InputError(f"a worker lacks netsim, or a package that a plug-in needs: {error}") from None
                 except workers.death:
                     self._after_death(todo)
                 else:
                     self._requeue(*finished[-1])
 
     def _fill(self, workers: Workers, running: dict["Future[Done]", _Todo]) -> None:
-        free = workers.count - len(running)
+        free = workers.room() - len(running)
         while self.queue and free > 0:
             if running and any(each.suspect_s > 0 for each in (self.queue[0], *running.values())):
                 return
@@ -135,17 +149,41 @@ class _Dispatcher:
             self.queue.appendleft(replace(todo, trials=rest, deaths=0, suspect_s=todo.suspect_s - done.seconds))
 
     def _keep(self, todo: _Todo, done: Done) -> None:
+        for key, conduct in done.conduct.items():
+            self._choose(key, conduct)
         for piece in done.pieces:
-            self.store.add(piece)
+            if todo.job.runs_users_code(piece.key) and piece.key not in self.store.branches:
+                self._held[piece.key].append(piece)
+            else:
+                self._add(piece)
         for failure in done.failures:
             self._fail(failure)
-        self.advance(len(done.trials) * len(todo.keys))
+        if todo.checks:
+            rest = _missing(todo.job, todo.keys, todo.job.trials[1:], self.store)
+            self.queue.extendleft(reversed(rest))
+            self.advance(len(todo.keys) * len(todo.job.trials) - sum(each.size for each in rest))
+        else:
+            self.advance(len(done.trials) * len(todo.keys))
+
+    def _choose(self, key: str, conduct: str | None) -> None:
+        """A first trial that shows nothing of the code's conduct vouches for no stored trial."""
+        if key not in self.store.branches:
+            self.store.choose(key, conduct or uuid.uuid4().hex)
+        for piece in self._held.pop(key, ()):
+            self._add(piece)
+
+    def _add(self, piece: Piece) -> None:
+        if self.store.missing(piece.key, piece.trials):
+            self.store.add(piece)
+            self.computed[piece.key] += len(piece.trials)
 
     def _after_death(self, todo: _Todo) -> None:
         """One death takes all running work with it, and may have come from outside, so the first is forgiven."""
         if todo.suspect_s > 0:
             error = "its worker died (a crash, or no memory left), so its remaining trials were not run"
             self._fail(Failure(todo.keys[0], todo.trials[0], error))
+            if todo.job.runs_users_code(todo.keys[0]):
+                self._choose(todo.keys[0], None)
             others = [
                 replace(each, keys=tuple(key for key in each.keys if key not in todo.keys)) for each in self.queue
             ]

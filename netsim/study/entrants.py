@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import json
 import math
 import sys
 import textwrap
@@ -10,20 +11,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter, ValidationError
+
 from netsim.errors import InputError, suggest
 from netsim.learning import weights
 from netsim.learning.planner import LearnedPlanner, Trained
-from netsim.learning.trainer import Recipe
+from netsim.learning.recipes import Recipe
 from netsim.policy import registry
-from netsim.policy.base import Planner, Policy
+from netsim.policy.base import Planner, Policy, PowerAllocator, Scheduler
 from netsim.runtime import plugins
 from netsim.runtime.storage import digest
 from netsim.scenario.load import Point
 from netsim.scenario.merge import label_of
+from netsim.scenario.messages import expectation
 from netsim.scenario.policies import PolicyEntry
 from netsim.scenario.source import dump
-
-_TYPE_WORDS = {"float": "a number", "int": "a whole number", "bool": "true or false", "str": "text"}
 
 
 @dataclass(frozen=True)
@@ -89,10 +91,15 @@ class Resolver:
         else:
             if trained and trained.record.policy == code.value.__name__:
                 arguments = _adoptable(trained.record.arguments) | arguments
-            key = digest(code.digest, plugins.state_digest(arguments), file)
+            key = digest(code.digest, plugins.state_digest(sorted(arguments.items())), file)
             if key not in self._policies:
                 self._policies[key] = _fitted(_copy(construct(code.value, arguments)), trained, file)
         policy = self._policies[key]
+        if (
+            len(kinds := [each.__name__ for each in (Scheduler, Planner, PowerAllocator) if isinstance(policy, each)])
+            > 1
+        ):
+            raise InputError(f"{type(policy).__name__} is both a {' and a '.join(kinds)}. Write a class for each.")
         if entry.guard is not None and not isinstance(policy, Planner):
             raise InputError("guard has no effect here: only a planner has a deadline guard")
         if entry.train is not None and (not isinstance(policy, LearnedPlanner) or policy.trained):
@@ -126,7 +133,11 @@ class Resolver:
         if not isinstance(reference, str) and not callable(reference):
             raise InputError(f"{reference!r} should be a name, or file.py:name")
         if reference not in self._code:
-            self._code[reference] = plugins.load(reference) if isinstance(reference, str) else plugins.of(reference)
+            code = plugins.load(reference) if isinstance(reference, str) else plugins.of(reference)
+            # The same source can hold other data, as when a function makes classes, or a folder has been copied.
+            while any(each.digest == code.digest and each.value is not code.value for each in self._code.values()):
+                code = replace(code, digest=digest(code.digest))
+            self._code[reference] = code
         if not callable(self._code[reference].value):
             raise InputError(f"{reference} is neither a class nor a function")
         return self._code[reference]
@@ -244,16 +255,18 @@ def _parameters(kind: type[Policy]) -> dict[str, inspect.Parameter]:
 
 
 def _check_type(key: str, value: Any, parameter: inspect.Parameter) -> None:
-    """By the annotation, or else the default, where that is a plain type."""
+    """By its annotation, as JSON, so that a list passes for a tuple. The constructor still gets the value as it is."""
     if isinstance(value, float) and math.isnan(value):
         raise InputError(f"{key} should be a number, not NaN")
-    if parameter.annotation is not parameter.empty:
-        wanted = getattr(parameter.annotation, "__name__", parameter.annotation)
-    else:
-        wanted = "float" if type(parameter.default) in (int, float) and isinstance(value, bool | str) else None
-    given = type(value).__name__
-    if isinstance(wanted, str) and wanted in _TYPE_WORDS and given != wanted and (wanted, given) != ("float", "int"):
-        raise InputError(f"{key} should be {_TYPE_WORDS[wanted]}, not {value!r}")
+    wanted = parameter.annotation
+    if wanted is parameter.empty:
+        wanted = float if type(parameter.default) in (int, float) and isinstance(value, bool | str) else Any
+    try:
+        TypeAdapter(wanted).validate_json(json.dumps(value), strict=True)
+    except ValidationError as error:
+        raise InputError(f"{key} {expectation(error.errors()[0])}, not {value!r}") from None
+    except (TypeError, PydanticUserError, PydanticUndefinedAnnotation):
+        pass  # a value or a type that no scenario file can hold
 
 
 def _state(policy: Policy) -> str:

@@ -1,9 +1,11 @@
 """What a study has to compute, with each thing in it once, and where each row of its tables comes from."""
 
+import time
 from dataclasses import dataclass
 
 from netsim.engine.simulation import Model
 from netsim.errors import InputError
+from netsim.learning.recipes import Recipes
 from netsim.learning.trainer import Trainer
 from netsim.policy.base import Planner
 from netsim.runtime import plugins
@@ -11,7 +13,8 @@ from netsim.runtime.storage import digest
 from netsim.scenario.load import Point, Study
 from netsim.scenario.schema import Scenario
 from netsim.study.entrants import Entrant, Resolver
-from netsim.study.learned import Recipes, ready
+from netsim.study.learned import ready, with_recipes
+from netsim.study.metrics import links_of
 from netsim.study.work import Job
 from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel
@@ -49,39 +52,45 @@ class Checked:
 
 def check(study: Study) -> list[Checked]:
     """Find every fault in the input, at every point, before anything is computed."""
-    resolver, recipes, checked = Resolver(), Recipes(study), []
+    resolver, recipes, checked = Resolver(), Recipes([point.scenario for point in study.points]), []
     for point in study.points:
         entrants = resolver.entrants(point)
         models = {link: _model(point, link) for link in dict.fromkeys(each.policy.link for each in entrants)}
-        entrants = recipes.attach(point, entrants, models.get("downlink"))
+        entrants = list(with_recipes(entrants, point, models.get("downlink"), recipes))
         checked.append(Checked(point, entrants, resolver.metrics(point), models))
     study.refuse_idle(lambda key, index: _why_no_effect(key, checked[index]))
     return checked
 
 
-def lay_out(study: Study, checked: list[Checked], shown: bool) -> Layout:
+def lay_out(study: Study, checked: list[Checked], shown: bool, fresh: bool = False) -> Layout:
     first = study.points[0].scenario
     trials = range(first.first_trial, first.first_trial + first.trials)
-    runs, jobs, trainer = [], dict[str, Job](), Trainer(shown)
+    runs, jobs, trainer = [], dict[str, Job](), Trainer(shown, fresh)
     placed: set[str] = set()
+    repeated: set[str] = set()
+    installed, kept_since = plugins.package_digest(), time.time() if fresh else 0.0
     for each in checked:
         if isinstance(uplink := each.models.get("uplink"), UplinkModel):
-            uplink.prepare(shown)
-        keys = {link: digest(plugins.package_digest(), model.seed, model.inputs) for link, model in each.models.items()}
+            uplink.prepare(shown, kept_since)
+        keys = {link: digest(installed, model.seed, model.inputs) for link, model in each.models.items()}
         for entrant in (ready(entrant, each.point, trainer) for entrant in each.entrants):
             link = entrant.policy.link
-            metrics = [code.digest for code in each.metrics]
-            job = Job(each.models[link], trials, [code.value for code in each.metrics])
+            own = [code for code in each.metrics if link in links_of(code.value, each.point.scenario)]
+            metrics = [code.digest for code in own]
+            job = Job(each.models[link], trials, [code.value for code in own])
             job = jobs.setdefault(digest(keys[link], metrics), job)
             bounds_key = digest(keys[link], "bounds") if each.point.scenario.bounds else None
             model, world_key = each.models[link], keys[link]
             if isinstance(model, DownlinkModel) and not entrant.policy.uses_forecast():
-                world_key = digest(plugins.package_digest(), model.seed, model.blind_inputs)
+                world_key = digest(installed, model.seed, model.blind_inputs)
             runs.append(Run(each.point, entrant, digest(world_key, entrant.key, metrics), bounds_key))
             for key, runner in ((runs[-1].key, entrant), (bounds_key, None)):
                 if key and key not in placed:
                     placed.add(key)
                     job.entrants[key] = runner
+                    if runner and runner.label not in repeated and job.runs_users_code(key):
+                        repeated.add(runner.label)  # at one point, which shows a leak as well as all would
+                        job.repeated.add(key)
     return Layout(study, trials, runs, list(jobs.values()))
 
 

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -10,56 +11,45 @@ from netsim.arrays import Rows
 from netsim.engine.outcome import Outcome
 from netsim.errors import PolicyError
 from netsim.results.metrics import BUILT_IN, NOT_METRICS
-from netsim.results.tables import EMPTY
-
-_COLUMNS = EMPTY | {"grants": "slot time_s user cell rate_bps bits"}
+from netsim.scenario.schema import Scenario
 
 
 class Trial:
-    """One policy's run in one world. The tables of the other link are empty."""
+    """One policy's run in one world."""
 
     def __init__(self, link: str, slot_s: float, tables: dict[str, Rows]) -> None:
         self.link, self.slot_s = link, slot_s
         self._tables = tables
-        self._read: dict[str, pd.DataFrame] = {}
 
-    @property
+    @cached_property
     def users(self) -> pd.DataFrame:
-        return self._table("users")
+        return self._table("users", "downlink")
 
-    @property
+    @cached_property
     def devices(self) -> pd.DataFrame:
-        return self._table("devices")
+        return self._table("devices", "uplink")
 
-    @property
+    @cached_property
     def grants(self) -> pd.DataFrame:
         """A row for each granted slot: slot, time_s, user, cell, rate_bps and the bits sent."""
-        return self._table("grants")
+        return self._table("grants", "downlink")
 
-    @property
-    def only_read_the_other_link(self) -> bool:
-        return bool(self._read) and not self._read.keys() & self._tables.keys()
-
-    def _table(self, name: str) -> pd.DataFrame:
-        if name not in self._read:
-            held = name in self._tables
-            self._read[name] = (
-                pd.DataFrame(self._tables[name]) if held else pd.DataFrame(columns=_COLUMNS[name].split(), dtype=float)
+    def _table(self, name: str, link: str) -> pd.DataFrame:
+        if link != self.link:
+            raise PolicyError(
+                f'a metric read trial.{name} on the {self.link}, which has none. Mark it @netsim.metric("{link}").'
             )
-        return self._read[name]
+        return pd.DataFrame(self._tables[name])
+
+
+def links_of(function: Callable[[Trial], Any], scenario: Scenario) -> tuple[str, ...]:
+    """Those that `netsim.metric` names, or else the downlink if the scenario has one."""
+    return getattr(function, "netsim_links", ("downlink" if scenario.downlink else "uplink",))
 
 
 def add_metrics(outcome: Outcome, functions: Sequence[Callable[[Trial], Any]], link: str, slot_s: float) -> None:
-    """A function that reads only the other link's tables isn't meant for this one, so its result is dropped."""
     for function in functions:
-        trial, name = Trial(link, slot_s, outcome.tables), getattr(function, "__name__", "function")
-        try:
-            values = function(trial)
-        except Exception:
-            if not trial.only_read_the_other_link:
-                raise
-        if trial.only_read_the_other_link:
-            continue
+        values, name = function(Trial(link, slot_s, outcome.tables)), getattr(function, "__name__", "function")
         if not isinstance(values, Mapping):
             raise PolicyError(f"the metric {name} returned {repr(values)[:60]}, and should return {{name: number}}")
         for key, value in values.items():

@@ -41,7 +41,7 @@ def train(
     given = {"samples": samples, "epochs": epochs, "seed": seed}
     overrides |= {f"policies.{label}.train.{name}": value for name, value in given.items() if value is not None}
     entrants = [each.entrants[0] for each in check(load(scenario, policies=[policy], overrides=overrides))]
-    recipes = {each.recipe.key(each.recipe.source_key) for each in entrants if each.recipe}
+    recipes = {(each.recipe.source_key, each.recipe.training_key) for each in entrants if each.recipe}
     if not recipes:
         raise InputError(f"{label} has nothing to train: it isn't a netsim.LearnedPlanner, or it is trained already")
     if len(recipes) > 1:

@@ -1,7 +1,6 @@
 """Running some trials of some policies, in whichever process this is."""
 
 import bdb
-import contextlib
 import itertools
 import warnings
 from collections import defaultdict
@@ -18,6 +17,7 @@ from netsim.engine.outcome import Outcome
 from netsim.errors import InputError, PolicyError
 from netsim.results.store import Piece
 from netsim.runtime import plugins
+from netsim.runtime.storage import bytes_digest, digest
 from netsim.study.entrants import Entrant
 from netsim.study.example import example_tables, example_users
 from netsim.study.metrics import add_metrics
@@ -33,6 +33,16 @@ class Job:
     metrics: list[Callable[..., Any]]
     entrants: dict[str, Entrant | None] = field(default_factory=dict)
     """By the key of their pieces. None stands for the bounds."""
+    repeated: set[str] = field(default_factory=set)
+    """The keys whose first trial is run again after the last, to see whether state leaks between trials."""
+
+    def code(self, key: str) -> list[Any]:
+        """The plug-ins that this key's trials run."""
+        entrant = self.entrants[key]
+        return [*self.model.code, *((type(entrant.policy), *self.metrics) if entrant else ())]
+
+    def runs_users_code(self, key: str) -> bool:
+        return not all(map(plugins.is_built_in, self.code(key)))
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,8 @@ class Done:
     pieces: list[Piece]
     failures: list[Failure]
     """The first of each key."""
+    conduct: dict[str, str | None]
+    """If the job's first trial was among them: how users' code behaved in it, or None if it failed or had no work."""
 
 
 def work(job: Job, keys: tuple[str, ...], trials: range, budget_s: float) -> Done:
@@ -60,17 +72,39 @@ def work(job: Job, keys: tuple[str, ...], trials: range, budget_s: float) -> Don
     for trial in trials:
         world = job.model.world(trial)
         for key in keys:
-            try:
-                outcomes[key][trial] = _run(job, world, job.entrants[key])
-            except (Exception, SystemExit) as error:
-                if isinstance(error, bdb.BdbQuit | InputError):
-                    raise
-                text = str(error) if isinstance(error, PolicyError) else plugins.describe(error)
-                failures.setdefault(key, Failure(key, trial, text, plugins.own_traceback(error)))
+            if isinstance(outcome := _attempt(job, world, key), Failure):
+                failures.setdefault(key, outcome)
+            else:
+                outcomes[key][trial] = outcome
         if perf_counter() - start > budget_s:
             break
+    first, last = job.trials[0], job.trials[-1]
+    conduct = {key: _conduct(outcomes[key].get(first)) for key in keys if first in trials and job.runs_users_code(key)}
+    for key in (key for key in keys if key in job.repeated and first != last and last in outcomes[key]):
+        if again := _conduct(_attempt(job, job.model.world(first), key)):
+            outcomes[key][last].tables["repeat"] = rows(conduct=np.array([again]))
     pieces = [piece for key in keys for piece in _pieces(key, outcomes[key])]
-    return Done(range(trials.start, trial + 1), perf_counter() - start, pieces, list(failures.values()))
+    return Done(range(trials.start, trial + 1), perf_counter() - start, pieces, list(failures.values()), conduct)
+
+
+def _conduct(outcome: Outcome | Failure | None) -> str | None:
+    if not isinstance(outcome, Outcome) or outcome.scores.get("requests") == 0:
+        return None
+    scores = {name: float(value) for name, value in outcome.scores.items() if name != "decision_time_s"}
+    return digest(
+        scores,
+        [bytes_digest(outcome.tables[name].tobytes()) for name in ("users", "devices") if name in outcome.tables],
+    )
+
+
+def _attempt(job: Job, world: engine.World, key: str) -> Outcome | Failure:
+    try:
+        return _run(job, world, job.entrants[key])
+    except (bdb.BdbQuit, InputError):
+        raise
+    except (Exception, SystemExit) as error:
+        text = str(error) if isinstance(error, PolicyError) else plugins.describe(error)
+        return Failure(key, world.streams.trial, text, plugins.own_traceback(error))
 
 
 def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
@@ -84,17 +118,11 @@ def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
     if shown and isinstance(world, DownlinkWorld):
         outcome.tables |= example_tables(world, outcome.tables["grants"])
     if job.metrics:
-        with _quiet_on_empty_tables():
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "invalid value|Mean of empty slice", RuntimeWarning)  # NaN is allowed
             add_metrics(outcome, job.metrics, job.model.link, job.model.clock.slot_s)
     outcome.tables.pop("grants", None)
     return outcome
-
-
-@contextlib.contextmanager
-def _quiet_on_empty_tables() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "invalid value|Mean of empty slice", RuntimeWarning)
-        yield
 
 
 def _pieces(key: str, outcomes: dict[int, Outcome]) -> Iterator[Piece]:

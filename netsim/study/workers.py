@@ -1,6 +1,8 @@
 """Other processes to work in: on this machine through joblib's loky, or on a Dask cluster."""
 
 import contextlib
+import functools
+import operator
 import os
 import pickle
 import signal
@@ -17,11 +19,14 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from netsim.errors import InputError
-from netsim.runtime import plugins, progress
+from netsim.runtime import progress, versions
 from netsim.runtime.sources import is_library
 from netsim.study.work import Done, Job, work
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+_BACKLOG = 12
+"""Tasks for each of a cluster's workers. An adaptive one asks for a worker for each 5 s of tasks that it holds."""
+_PATIENCE_S = 1800
 _last_job: tuple[bytes, Job] | None = None
 
 
@@ -29,8 +34,9 @@ class Workers(Protocol):
     death: type[BaseException]
     """What a future raises when its worker has died."""
 
-    @property
-    def count(self) -> int: ...
+    def room(self) -> int:
+        """How many tasks to keep submitted."""
+
     def submit(self, parcel: bytes, keys: tuple[str, ...], trials: range, budget_s: float) -> "Future[Done]": ...
     def close(self) -> None:
         """Stop all work."""
@@ -42,18 +48,21 @@ class Processes:
     def __init__(self, count: int) -> None:
         from joblib.externals import loky
 
-        self.count, self.death = count, loky.BrokenProcessPool
+        self._count, self.death = count, loky.BrokenProcessPool
         self._pool: Any = None
+
+    def room(self) -> int:
+        return self._count
 
     def submit(self, *arguments: Any) -> "Future[Done]":
         from joblib.externals import loky
 
         while True:
             self._pool = self._pool or loky.ProcessPoolExecutor(
-                self.count, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+                self._count, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
             )
             try:
-                return self._pool.submit(_work_on, plugins.package_digest(), *arguments)  # type: ignore[no-any-return]
+                return self._pool.submit(_work_on, *arguments)  # type: ignore[no-any-return]
             except self.death:
                 self.close()
 
@@ -76,20 +85,31 @@ class Cluster:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
         self._sent: tuple[bytes | None, Any] = None, None
         self._executor = self._client.get_executor(pure=False)
-        progress.say(f"The cluster at {address} has no workers yet. Waiting for one.", not self._client.nthreads())
+        self._address, self._had_workers = address, False
+        self._empty_since: float | None = None
 
-    @property
-    def count(self) -> int:
-        """Asked anew each time, as workers come and go. With none, one task waits for the first."""
-        return max(len(self._client.nthreads()), 1)
+    def room(self) -> int:
+        """Asked anew every few seconds, as workers come and go."""
+        count, now = len(self._client.nthreads()), time.monotonic()
+        if count:
+            self._had_workers, self._empty_since = True, None
+        elif self._empty_since is None:
+            self._empty_since = now
+            when = "left" if self._had_workers else "yet"
+            progress.say(f"The cluster at {self._address} has no workers {when}. Waiting for one.")
+        elif self._had_workers and now - self._empty_since > _PATIENCE_S:  # the first may be hours in a batch queue
+            raise ConnectionError(f"the cluster has had no workers for {_PATIENCE_S / 60:g} minutes")
+        return _BACKLOG * max(count, 1)
 
     def submit(self, parcel: bytes, *arguments: Any) -> "Future[Done]":
         if self._sent[0] is not parcel:
-            # Sent once, as a task: unlike scattered data, the scheduler can make it again when a worker dies.
+            # Sent once, as a task: unlike scattered data, the scheduler can make it again when a worker dies. And as
+            # bytes, because the scheduler unpickles tasks, and needn't have netsim.
+            sealed = pickle.dumps(functools.partial(_work_on, parcel))
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                self._sent = parcel, self._client.submit(bytes, parcel, pure=False)
-        return self._executor.submit(_work_on, plugins.package_digest(), self._sent[1], *arguments)  # type: ignore[no-any-return]
+                self._sent = parcel, self._client.submit(pickle.loads, sealed, pure=False)
+        return self._executor.submit(operator.call, self._sent[1], *arguments)  # type: ignore[no-any-return]
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
@@ -97,12 +117,13 @@ class Cluster:
 
 
 def pack(job: Job) -> bytes:
-    """The job with its users' code and data, so that a worker needs no file of ours."""
-    code = [type(each.policy) for each in job.entrants.values() if each] + job.metrics
-    code += job.model.code
+    """The job with its users' code and data, so that a worker needs no file of ours, and what it must have installed."""
+    code = [each for key in job.entrants for each in job.code(key)]
+    tops = (sys.modules.get(each.__module__.partition(".")[0]) for each in code)
+    installed = [top.__name__ for top in tops if top and (file := getattr(top, "__file__", None)) and is_library(file)]
     try:
         with _by_value(code):
-            return cloudpickle.dumps(job)  # type: ignore[no-any-return]
+            return pickle.dumps((installed, versions.installation(installed), cloudpickle.dumps(job)))
     except Exception as error:
         raise InputError(f"a policy or metric can't be sent to workers ({error}). It can run with --jobs 1.") from error
 
@@ -130,16 +151,17 @@ def _by_value(code: list[Any]) -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _work_on(version: str, parcel: bytes, keys: tuple[str, ...], trials: range, budget_s: float) -> Done:
+def _work_on(parcel: bytes, keys: tuple[str, ...], trials: range, budget_s: float) -> Done:
     global _last_job
-    if version != plugins.package_digest():
-        raise InputError("a worker has another version of netsim, whose numbers might differ. Install the same one.")
     last = _last_job
     if last is None or last[0] != parcel:
-        try:
-            last = _last_job = parcel, pickle.loads(parcel)
-        except ImportError as error:
-            raise InputError(f"a worker lacks a package that a plug-in needs: {error}") from None
+        packages, wanted, job = pickle.loads(parcel)
+        found = versions.installation(packages)
+        if other := [
+            f"{name} ({found.get(name)}, not {each})" for name, each in wanted.items() if found.get(name) != each
+        ]:
+            raise InputError(f"a worker has another {', '.join(other)}, whose numbers might differ. Install the same.")
+        last = _last_job = parcel, pickle.loads(job)
         threadpool_limits(1)
     return work(last[1], keys, trials, budget_s)
 

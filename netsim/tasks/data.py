@@ -66,6 +66,12 @@ class Data:
         part.train_x, part.train_y = _take(self.train_x, rows), self.train_y[rows]
         return part
 
+    def tested_on(self, most: int) -> "Data":
+        """With just the first test samples."""
+        part, rows = copy.copy(self), np.arange(min(most, len(self.test_y)))
+        part.test_x, part.test_y = _take(self.test_x, rows), self.test_y[rows]
+        return part
+
 
 def _samples(x: Any) -> Any:
     return x.tocsr() if sparse.issparse(x) else x if hasattr(x, "iloc") else np.asarray(x)

@@ -23,10 +23,10 @@ from netsim.scenario.classifiers import CLASSIFIERS
 from netsim.tasks.classifier import Classifier
 from netsim.tasks.data import Data
 from netsim.tasks.paper import SCHEDULES, CnnMnist, SvmDigits
-from netsim.tasks.testing import Seed, is_network, subset, train_and_test
+from netsim.tasks.testing import Seed, conduct, is_network, subset, train_and_test
 
 _PROBE_SAMPLES, _PROBE_STEPS = 1000, 8
-_LOADED: "WeakValueDictionary[str, Examiner]" = WeakValueDictionary()
+_LOADED: "WeakValueDictionary[tuple[str, float], Examiner]" = WeakValueDictionary()
 """So that the points of a sweep hold one copy of the data."""
 
 
@@ -39,13 +39,14 @@ class Named:
     code: str
     """The digest of a user's source, and of what its constructor stored."""
 
-    def load(self) -> "Examiner":
+    def load(self, kept_since: float = 0.0) -> "Examiner":
+        """Trainings that were kept before the time `kept_since` are done again."""
         with _blamed(self.name, "can't load its data"):
             data = self.classifier.data()
         if not isinstance(data, Data):
             raise InputError(f"{self.name}: data() should return a netsim.tasks.Data, not a {type(data).__name__}")
-        examiner = Examiner(self, data)
-        return _LOADED.setdefault(examiner.key, examiner)
+        examiner = Examiner(self, data, kept_since)
+        return _LOADED.setdefault((examiner.key, kept_since), examiner)
 
 
 def find(classifier: str | type[Classifier], mnist: str | Path | None = None, schedule: str = "quick") -> Named:
@@ -68,21 +69,27 @@ def find(classifier: str | type[Classifier], mnist: str | Path | None = None, sc
 
 
 class Examiner:
-    def __init__(self, named: Named, data: Data) -> None:
+    def __init__(self, named: Named, data: Data, kept_since: float = 0.0) -> None:
         self.name, self.classifier, self.data, self._named = named.name, named.classifier, data, named
-        self.size = data.size
+        self.size, self._kept_since = data.size, kept_since
         content = [plugins.state_digest(each) for each in vars(data).values()]
+        if not plugins.is_built_in(type(self.classifier)):  # it may read anything, so it is also known by its conduct
+            with _blamed(self.name, f"failed on {min(self.size, _PROBE_SAMPLES):,} samples"):
+                content.append(conduct(self.classifier, subset(data, _PROBE_SAMPLES, (0,))))
         self.key = digest(_own_code(), named.name, named.code, astuple(self.classifier.schedule), content)
         """Of all that determines a training, but for its sample count and seed."""
         self._packed = b""
 
     def within(self, samples: int, seed: Seed) -> "Examiner":
         """One that has only this subset to draw from."""
-        return Examiner(self._named, subset(self.data, samples, seed))
+        return Examiner(self._named, subset(self.data, samples, seed), self._kept_since)
 
     def knows(self, samples: int, seed: Seed) -> bool:
         path = self._path(samples, seed)
-        return path.is_file() and path.stat().st_size > 0  # a power cut can leave a renamed file empty
+        try:
+            return path.stat().st_mtime >= self._kept_since and 0 <= float(path.read_text()) <= 1
+        except (OSError, ValueError):  # not there, or damaged
+            return False
 
     def error(self, samples: int, seed: Seed) -> float:
         """The test error after training on this many samples, or on all of them if there are fewer."""
@@ -145,7 +152,7 @@ def _own_code() -> list[str]:
     sources = [
         file_digest(Path(__file__).with_name(f"{name}.py")) for name in ("classifier", "data", "paper", "testing")
     ]
-    return [*sources, *map(version, ("numpy", "scikit-learn", "torch"))]
+    return [*sources, *map(version, ("numpy", "scipy", "scikit-learn", "torch"))]
 
 
 @contextmanager

@@ -2,8 +2,6 @@
 
 import gzip
 import hashlib
-import http.client
-import urllib.request
 import zlib
 from pathlib import Path
 
@@ -11,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netsim.errors import InputError
-from netsim.runtime import progress
-from netsim.runtime.storage import atomic, cache_folder
+from netsim.runtime.storage import cache_folder
 
 ADDRESS = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 # Of the uncompressed bytes, as copies differ in how they were compressed.
@@ -22,6 +19,12 @@ SHA256 = {
     "t10k-images-idx3-ubyte": "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7",
     "t10k-labels-idx1-ubyte": "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
 }
+DOWNLOAD_SHA256 = {
+    "train-images-idx3-ubyte": "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
+    "train-labels-idx1-ubyte": "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
+    "t10k-images-idx3-ubyte": "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
+    "t10k-labels-idx1-ubyte": "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
+}
 _MOST_BYTES = 50_000_000
 
 
@@ -29,7 +32,7 @@ def load(folder: Path | None) -> list[NDArray[np.uint8]]:
     """Training images and labels, then test images and labels. Images are [image, row, column]."""
     arrays = []
     for name, path in zip(SHA256, find(folder) if folder else map(_download, SHA256), strict=True):
-        if (content := _checked(path, name, path.suffix == ".gz")) is None:
+        if (content := _checked(path, name)) is None:
             raise InputError(f"{path} is damaged, or is not MNIST's {name}: its SHA-256 differs. Replace or delete it.")
         dimensions = content[3]
         shape = np.frombuffer(content, ">u4", dimensions, offset=4)
@@ -49,9 +52,9 @@ def find(folder: Path) -> list[Path]:
     return found
 
 
-def _checked(path: Path, name: str, gzipped: bool) -> bytes | None:
+def _checked(path: Path, name: str) -> bytes | None:
     try:
-        with gzip.open(path) if gzipped else path.open("rb") as file:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             content: bytes = file.read(_MOST_BYTES)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         return None
@@ -59,18 +62,13 @@ def _checked(path: Path, name: str, gzipped: bool) -> bytes | None:
 
 
 def _download(name: str) -> Path:
-    path, url = cache_folder("mnist") / f"{name}.gz", f"{ADDRESS}{name}.gz"
-    if path.is_file():
-        return path
-    advice = "Get MNIST's four files another way, and name their folder with --mnist, or uplink.mnist in a scenario."
-    progress.say(f"Downloading {url} to {path.parent}")
-    with atomic(path) as temporary:
-        try:
-            with urllib.request.urlopen(url, timeout=30) as response:
-                content = response.read(_MOST_BYTES)
-        except (OSError, http.client.HTTPException) as error:
-            raise InputError(f"{url} can't be downloaded ({error}). {advice}") from None
-        temporary.write_bytes(content)
-        if _checked(temporary, name, gzipped=True) is None:
-            raise InputError(f"what came from {url} is not MNIST: its SHA-256 differs. {advice}")
-    return path
+    import pooch
+
+    url = f"{ADDRESS}{name}.gz"
+    try:
+        return Path(pooch.retrieve(url, DOWNLOAD_SHA256[name], f"{name}.gz", cache_folder("mnist")))
+    except (OSError, ValueError) as error:
+        advice = (
+            "Get MNIST's four files another way, and name their folder with --mnist, or uplink.mnist in a scenario."
+        )
+        raise InputError(f"{url} can't be downloaded ({error}). {advice}") from None

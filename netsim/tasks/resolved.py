@@ -44,15 +44,15 @@ class Pending:
                 named = find(classifier, uplink.mnist if used else None, uplink.schedule)
             self.named = named if used else None
 
-    def resolve(self, seed: int, shown: bool) -> ResolvedTask:
+    def resolve(self, seed: int, shown: bool, kept_since: float) -> ResolvedTask:
         try:
-            return self._resolve(seed, shown)
+            return self._resolve(seed, shown, kept_since)
         except InputError as error:
             raise InputError(f"{self.key}: {error}") from error.__cause__
 
-    def _resolve(self, seed: int, shown: bool) -> ResolvedTask:
+    def _resolve(self, seed: int, shown: bool, kept_since: float) -> ResolvedTask:
         config, (a, b), bits = self.config, self.told, self.config.sample_bits
-        examiner = self.named.load() if self.named else None
+        examiner = self.named.load(kept_since) if self.named else None
         if examiner:
             bits = self._bits(examiner)
             if config.initial_samples > examiner.size and (self.measure or config.extrapolated):

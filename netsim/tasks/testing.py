@@ -5,17 +5,20 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from netsim.runtime.storage import bytes_digest, digest
 from netsim.tasks.classifier import Classifier, Schedule
 from netsim.tasks.data import Data
 
 Seed = tuple[int, ...]
 _TEST_BATCH = 50
+_CONDUCT_TESTS = 500
 # torch's generator and the thread limits belong to the process, and a Dask worker runs several threads.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -33,27 +36,44 @@ def train_and_test(classifier: Classifier, data: Data, seed: Seed, schedule: Sch
     """The share of the test samples that it gets wrong, after training on all of the training samples."""
     if len(np.unique(data.train_y)) < 2:  # nothing to tell apart, which most estimators refuse
         return float(np.mean(data.test_y != data.train_y[0])) if data.size else 1.0
-    rng = np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
-    with _ONE_AT_A_TIME:
-        model = classifier.model()
-        with threadpool_limits(1):  # only now, as it reaches only the libraries that are loaded
-            guess = _network(classifier, data, rng, schedule) if is_network(model) else _estimator(model, data, rng)
+    guess, _ = _train(classifier, data, seed, schedule)
     if guess.shape != data.test_y.shape or not np.isin(guess, data.classes).all():
         raise ValueError("it should predict one of the labels for each test sample. Is it a regressor?")
     return float(np.mean(guess != data.test_y))
 
 
-def _estimator(model: Any, data: Data, rng: np.random.Generator) -> NDArray[Any]:
+def conduct(classifier: Classifier, data: Data) -> str:
+    """A digest of a short training, which changes with whatever the model reads."""
+    if len(np.unique(data.train_y)) < 2:
+        return ""
+    data = data.tested_on(_CONDUCT_TESTS)
+    guess, detail = _train(classifier, data, (0,), replace(classifier.schedule, steps=3, least_passes=0))
+    return digest(repr(guess.tolist()), detail)
+
+
+def _train(classifier: Classifier, data: Data, seed: Seed, schedule: Schedule) -> tuple[NDArray[Any], str]:
+    """The guesses, and a digest of more than they show: an estimator's settings, or a network's outputs."""
+    rng = np.random.default_rng(np.random.SeedSequence(seed).spawn(1)[0])
+    with _ONE_AT_A_TIME:
+        model = classifier.model()
+        with threadpool_limits(1):  # only now, as it reaches only the libraries that are loaded
+            return _network(classifier, data, rng, schedule) if is_network(model) else _estimator(model, data, rng)
+
+
+def _estimator(model: Any, data: Data, rng: np.random.Generator) -> tuple[NDArray[Any], str]:
     from sklearn.base import clone
 
     model = clone(model)
     unseeded = [key for key, value in model.get_params().items() if key.endswith("random_state") and value is None]
     model.set_params(**{key: int(rng.integers(2**31)) for key in unseeded})
     model.fit(data.train_x, data.train_y)
-    return np.asarray(model.predict(data.test_x))
+    settings = {key: repr(value) for key, value in model.get_params().items() if isinstance(value, int | float | str)}
+    return np.asarray(model.predict(data.test_x)), digest(settings)
 
 
-def _network(classifier: Classifier, data: Data, rng: np.random.Generator, schedule: Schedule) -> NDArray[Any]:
+def _network(
+    classifier: Classifier, data: Data, rng: np.random.Generator, schedule: Schedule
+) -> tuple[NDArray[Any], str]:
     import torch
 
     def tensor(x: Any) -> torch.Tensor:
@@ -78,8 +98,7 @@ def _network(classifier: Classifier, data: Data, rng: np.random.Generator, sched
         raise ValueError(f"it should have one output for each of the {len(data.classes)} labels, not {logits.shape[1]}")
     if not logits.isfinite().all():
         raise ValueError("its outputs are not finite. Scale its inputs, or lower the schedule's rate")
-    guess: NDArray[Any] = data.classes[logits.argmax(dim=1).numpy()]
-    return guess
+    return data.classes[logits.argmax(dim=1).numpy()], bytes_digest(logits.numpy().tobytes())
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import random
 import sys
 import types
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,16 +16,14 @@ from netsim.engine.downlink.rules import is_compiled
 from netsim.engine.outcome import Outcome
 from netsim.engine.simulation import simulate
 from netsim.errors import PolicyError
-from netsim.learning.trainer import Trainer
 from netsim.policy.base import Policy, Scheduler
 from netsim.runtime import plugins
 from netsim.scenario.load import load
 from netsim.study.entrants import Entrant
 from netsim.study.layout import check, model_of
-from netsim.study.learned import ready
+from netsim.study.learned import briefly_trained
 
 _TASK = {"a": 5, "b": 0.7, "sample_bits": 1000}
-_TRAINING_SAMPLES = 32
 _USUAL = "the papers' setting"
 CASES: dict[str, dict[str, dict[str, Any]]] = {
     "downlink": {
@@ -94,10 +92,7 @@ def check_policy(policy: Any) -> PolicyCheck:
 
 def examine(policy: Any) -> PolicyCheck:
     study = load({"downlink": {}, "uplink": {}}, policies=[policy])
-    (entrant,) = check(study)[0].entrants
-    if recipe := entrant.recipe:  # faults show as well after a little training as after a lot
-        brief = replace(recipe, samples=min(recipe.samples, _TRAINING_SAMPLES), epochs=1)
-        entrant = ready(replace(entrant, recipe=brief), study.points[0], Trainer())
+    entrant = briefly_trained(check(study)[0].entrants[0], study.points[0])
     found, cases = PolicyCheck(entrant.label), CASES[entrant.policy.link]
     before = _lasting_state(entrant.policy)
     for name, settings in cases.items():

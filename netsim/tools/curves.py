@@ -20,6 +20,13 @@ def check_folder(out: Path, stem: str) -> None:
     Folder(out).check(f"{stem}.{kind}" for kind in ("csv", "png", "pdf"))
 
 
+def fit_folder(file: Path) -> Path:
+    """Named after the file's whole path, since every measured curve is a curve.csv."""
+    path = file.resolve()
+    root = next(each for each in (Path("results").resolve(), Path.cwd(), Path(path.anchor)) if each in path.parents)
+    return Path("results", "-".join(["fit", *path.relative_to(root).parts]).removesuffix(".csv"))
+
+
 def summarise(trainings: pd.DataFrame) -> pd.DataFrame:
     """The mean error at each size, with its 95% interval over the subsets."""
     rows = [

@@ -8,13 +8,11 @@ from numpy.typing import NDArray
 
 from netsim.arrays import FloatArray, frozen
 from netsim.errors import blaming
-from netsim.link.receivers import mrc_gain, uplink_sinr
-from netsim.link.shannon import from_db, shannon_bps
+from netsim.link.receivers import mrc_gain
+from netsim.link.shannon import from_db
 from netsim.readers.channels import Channels, read_channels
-from netsim.runtime import progress
 from netsim.runtime.storage import file_digest
 from netsim.scenario.schema import Scenario
-from netsim.tasks.curves import LONG_S, duration
 from netsim.tasks.resolved import Pending, ResolvedTask
 from netsim.world import path_loss
 from netsim.world.draws import Streams
@@ -66,31 +64,12 @@ class UplinkModel:
         """The classes of users' classifiers, which workers need."""
         return [type(task.examiner.classifier) for task in self.tasks if task.examiner]
 
-    def prepare(self, shown: bool) -> None:
+    def prepare(self, shown: bool, kept_since: float = 0.0) -> None:
         """Slow work that all trials share. It comes after all input has been checked, and before `inputs` is read."""
         if self._pending:
-            self._tasks = tuple(each.resolve(self.seed, shown) for each in self._pending)
+            self._tasks = tuple(each.resolve(self.seed, shown, kept_since) for each in self._pending)
             self.notes = (*self.notes, *(note for each in self._pending for note in each.notes))
             self._pending = []  # workers have no use for them
-
-    def announce(self, runs: int, shown: bool) -> None:
-        """Tell the user what to expect of this many (trial, policy) runs, which are about to start."""
-        if not (self.config.measure and runs and shown):
-            return
-        config = self.config
-        power_mw = np.full(len(self.task), config.power_budget_mw / len(self.task))
-        rate_bps = shannon_bps(config.bandwidth_khz * 1e3, uplink_sinr(self.world(0).gain(0), self.noise_mw, power_mw))
-        typical_bits = np.bincount(self.task, rate_bps * config.duration_s)
-        seconds = runs * sum(
-            task.examiner.seconds(task.initial_samples + int(bits / task.sample_bits))
-            for task, bits in zip(self.tasks, typical_bits, strict=True)
-            if task.examiner
-        )
-        if seconds > LONG_S:
-            progress.say(
-                f"Measuring takes up to {runs * len(self.tasks):,} trainings: about {duration(seconds)} on one core, "
-                "shared among the workers. Trainings from earlier runs are reused, and a stopped run carries on."
-            )
 
     def world(self, trial: int) -> "UplinkWorld":
         return UplinkWorld(self, Streams(self.seed, trial))

@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 import netsim
 from netsim.cli import app
 from netsim.engine.downlink.forecasts import whole_forecast
-from netsim.learning import loop
 from netsim.learning.samples import Samples
 
 COUNT = "downlink.users.count"
@@ -124,7 +123,7 @@ def test_training_leaves_torch_as_it_was_and_copies_share_the_weights(plugin, sm
         ({"train": {"epoch": 3}}, "Did you mean 'epochs'"),
         ({"train": {"samples": 0}}, "at least 1"),
         ({"batch_size": 0}, "batch_size should be"),
-        ({"constraint": "none"}, "lagrangian or penalty"),
+        ({"constraint": "none"}, "constraint should be 'lagrangian' or 'penalty'"),
         ({"weight": "w"}, "Did you mean 'weights'"),
         ({"weights": "nowhere"}, "there is no weights file"),
         ({"use": "optimal", "train": {}}, "only a learned planner"),
@@ -151,22 +150,32 @@ def test_a_failed_training_names_its_fault_and_the_other_policies_finish(old, ne
     assert caught.value.results.trials["transmission_time_s"].notna().tolist() == [True, False]
 
 
-def test_a_gpu_that_fails_loses_the_race_and_one_that_is_not_there_is_refused(plugin, small, model, monkeypatch):
-    planner, samples = netsim.train(small, plugin(), progress=False), Samples.draw(model(small), 2, "training")
-    monkeypatch.setenv("NETSIM_DEVICE", "tpu")
-    with pytest.raises(netsim.InputError, match="NETSIM_DEVICE should be cpu"):
-        netsim.train(small, plugin(), progress=False)
+def test_training_leaves_cuda_alone_unless_it_is_asked_for(plugin, small, monkeypatch):
+    def old_driver():
+        raise RuntimeError("The NVIDIA driver on your system is too old")
 
-    class NoRoom(type(planner.network(samples.size))):
-        def to(self, device):
-            if device == "cuda":
-                raise torch.OutOfMemoryError
-            return self
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda.random, "_lazy_init", old_driver)
+    assert netsim.train(small, plugin(), progress=False).trained.record.device == "cpu"
+    for device, message in (("tpu", "should be cpu or cuda"), ("cuda", "finds no GPU")):
+        monkeypatch.setenv("NETSIM_DEVICE", device)
+        with pytest.raises(netsim.InputError, match=message):
+            netsim.train(small, plugin(), progress=False)
 
-    monkeypatch.delenv("NETSIM_DEVICE")
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(type(planner), "optimiser", lambda _, network: torch.optim.SGD(network.parameters()))
-    assert loop.faster_device(planner, NoRoom(), samples.batch(None, False)) == "cpu"
+
+def test_weights_are_trained_again_when_what_users_code_reads_has_changed(
+    run, plugin, small, trainings, write, monkeypatch
+):
+    use = plugin(".mean()", ".mean() ** float(__import__('os').environ['POWER'])")
+    write("loss.py", "import os, numpy\ndef loss(m, rng): return float(os.environ['SLOPE']) * numpy.log10(m)")
+    counts = []
+    for power, slope, fresh in ((1, 30, False), (1, 30, False), (2, 30, False), (2, 40, False), (2, 40, True)):
+        monkeypatch.setenv("POWER", str(power))
+        monkeypatch.setenv("SLOPE", str(slope))
+        run(small, [use], fresh=fresh, downlink__channel__path_loss="loss.py:loss")
+        counts.append(len(trainings))
+    assert counts == [1, 1, 2, 3, 4]
 
 
 def test_a_run_without_a_learned_planner_does_not_load_torch():

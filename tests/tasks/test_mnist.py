@@ -20,6 +20,8 @@ def files(monkeypatch, tmp_path):
         for name, array in zip(mnist.SHA256, [IMAGES, LABELS] * 2, strict=True)
     }
     monkeypatch.setattr(mnist, "SHA256", {name: hashlib.sha256(each).hexdigest() for name, each in content.items()})
+    sent = {name: hashlib.sha256(gzip.compress(each, mtime=0)).hexdigest() for name, each in content.items()}
+    monkeypatch.setattr(mnist, "DOWNLOAD_SHA256", sent)
     monkeypatch.setenv("NETSIM_CACHE", str(tmp_path / "cache"))
     return content
 
@@ -27,7 +29,7 @@ def files(monkeypatch, tmp_path):
 @pytest.fixture
 def server(files, monkeypatch):
     """What it serves by path, which a test may change, and the paths that were asked for."""
-    served, asked = {f"/{name}.gz": gzip.compress(each) for name, each in files.items()}, []
+    served, asked = {f"/{name}.gz": gzip.compress(each, mtime=0) for name, each in files.items()}, []
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
@@ -56,7 +58,7 @@ def test_a_bad_download_is_refused_and_not_kept(server, tmp_path, fault):
     good = served.pop(path)
     if fault != "missing":
         served[path] = {"a login page": b"<html>", "cut short": good[:-9], "other data": gzip.compress(b"x")}[fault]
-    with pytest.raises(InputError, match=r"(SHA-256 differs|404).*--mnist"):
+    with pytest.raises(InputError, match=r"(?s)(SHA256 hash|404).*--mnist"):
         mnist.load(None)
     assert not list((tmp_path / "cache/mnist").iterdir())
     served[path] = good

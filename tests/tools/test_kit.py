@@ -39,7 +39,7 @@ def test_the_package_in_the_docs_installs_and_runs_by_name(cli, write, tmp_path)
     install = ["install", "-q", "--no-index", "--no-deps", "--no-build-isolation", "--target=site", "./greedy"]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True, capture_output=True)
     installed = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
-    assert re.search(r"greedy +Serves whoever is nearest.*Uplink", cli("list", **installed).stdout, re.S)
+    assert re.search(r"from netsim_greedy\n +greedy +Serves whoever", cli("list", **installed).stdout, re.S)
     assert "greedy passes" in cli("check", "greedy", **installed).stdout
 
 

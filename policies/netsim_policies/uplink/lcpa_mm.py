@@ -63,7 +63,8 @@ def _solve(surrogate: cp.Problem) -> None:
     for step in (0.99, 0.8, 0.5):
         with warnings.catch_warnings(), contextlib.suppress(cp.SolverError):
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            surrogate.solve(solver=cp.CLARABEL, max_step_fraction=step, accept_unknown=step == 0.5)
+            last = {"accept_unknown": True} if step == 0.5 else {}  # cvxpy looks only at whether the key is there
+            surrogate.solve(solver=cp.CLARABEL, max_step_fraction=step, **last)
             if surrogate.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
                 return
     raise ArithmeticError("Clarabel could not solve the surrogate problem")

@@ -1,0 +1,40 @@
+"""How long the classifiers' trainings of a measured uplink will take."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from netsim.link.receivers import uplink_sinr
+from netsim.link.shannon import shannon_bps
+from netsim.runtime import progress
+from netsim.study.work import Job
+from netsim.tasks.curves import LONG_S, duration
+from netsim.world.uplink import UplinkModel
+
+
+def training_seconds(model: UplinkModel) -> float:
+    """For one policy in one trial, from the samples that equal powers would upload."""
+    config = model.config
+    power_mw = np.full(len(model.task), config.power_budget_mw / len(model.task))
+    rate_bps = shannon_bps(config.bandwidth_khz * 1e3, uplink_sinr(model.world(0).gain(0), model.noise_mw, power_mw))
+    typical_bits = np.bincount(model.task, rate_bps * config.duration_s)
+    return sum(
+        task.examiner.seconds(task.initial_samples + int(bits / task.sample_bits))
+        for task, bits in zip(model.tasks, typical_bits, strict=True)
+        if task.examiner
+    )
+
+
+def announce_trainings(todos: Sequence[tuple[Job, Sequence[str], int]], shown: bool) -> None:
+    """Tell the user what to expect of these jobs' keys, each for so many trials, which are about to start."""
+    measured = [
+        (job.model, trials * sum(job.entrants[key] is not None for key in keys))
+        for job, keys, trials in todos
+        if isinstance(job.model, UplinkModel) and job.model.config.measure
+    ]
+    runs = sum(count for _, count in measured)
+    if runs and shown and (seconds := runs * training_seconds(model := measured[-1][0])) > LONG_S:
+        progress.say(
+            f"Measuring takes up to {runs * len(model.tasks):,} trainings: about {duration(seconds)} on one core, "
+            "shared among the workers. Trainings from earlier runs are reused, and a stopped run carries on."
+        )
