@@ -40,7 +40,9 @@ def check(
         study = load(target, overrides=options.parse_settings(settings))
         from netsim.tools.check_scenario import describe_scenario
 
-        typer.echo("\n".join(describe_scenario(study)) + "\n" * is_policy)
+        for line in describe_scenario(study):  # as they come, since timing takes a moment
+            typer.echo(line)
+        typer.echo(nl=is_policy)
     elif settings:
         raise InputError("--set changes a scenario. Give a policy's arguments as '{use: NAME, argument: value}'.")
     if is_policy:

@@ -117,7 +117,7 @@ class Cluster:
 
 
 def pack(job: Job) -> bytes:
-    """The job with its users' code and data, so that a worker needs no file of ours, and what it must have installed."""
+    """The job with its users' code and data, so that a worker needs no file of ours, and the versions to match."""
     code = [each for key in job.entrants for each in job.code(key)]
     tops = (sys.modules.get(each.__module__.partition(".")[0]) for each in code)
     installed = [top.__name__ for top in tops if top and (file := getattr(top, "__file__", None)) and is_library(file)]

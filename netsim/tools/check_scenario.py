@@ -1,4 +1,4 @@
-"""Validating a scenario without running it, and saying how big it is."""
+"""Validating a scenario, and saying how big it is and how long it will take."""
 
 from collections.abc import Callable, Iterator
 
@@ -8,6 +8,7 @@ from netsim.readers.trace import counted
 from netsim.scenario.load import Study
 from netsim.study.layout import check
 from netsim.tools.describe_files import describe_files
+from netsim.tools.estimate_time import describe_time
 from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
@@ -34,6 +35,7 @@ def describe_scenario(study: Study) -> Iterator[str]:
     yield from describe_files(model for each in sample for model in each.models.values())
     yield from study.notes
     yield from dict.fromkeys(note for each in checked for model in each.models.values() for note in model.notes)
+    yield from describe_time(checked)
 
 
 def _downlink(model: DownlinkModel) -> dict[str, float]:

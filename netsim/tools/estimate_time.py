@@ -7,7 +7,7 @@ from time import process_time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from netsim.engine import trial as engine
+from netsim.engine import simulation as engine
 from netsim.errors import PolicyError
 from netsim.runtime import plugins
 from netsim.scenario.load import variant
@@ -36,7 +36,7 @@ def describe_time(checked: list[Checked]) -> Iterator[str]:
                     timed.setdefault(entrant.label, []).append(_policy_seconds(each, entrant))
                 except Exception as error:
                     reason = error if isinstance(error, PolicyError) else plugins.describe(error)
-                    yield f"The run's time is unknown, as {entrant.label} fails: {reason}"
+                    yield f"\nThe run's time is unknown, as {entrant.label} fails: {reason}"
                     return
             if each.point.scenario.bounds:
                 timed.setdefault("the bounds", []).append(sum(_seconds(each, link, None) for link in each.models))
@@ -44,9 +44,10 @@ def describe_time(checked: list[Checked]) -> Iterator[str]:
     seconds = {label: runs * float(np.mean(each)) for label, each in timed.items()}
     total, slowest = sum(seconds.values()), max(seconds, key=lambda label: seconds[label])
     if total < 2:
-        yield "Its trials take a second or two at most."
+        yield "\nThe trials take a second or two at most."
     else:
-        yield f"Its trials take about {duration(total)} on one core, {seconds[slowest] / total:.0%} of it for {slowest}."
+        share = seconds[slowest] / total
+        yield f"\nThe trials take about {duration(total)} on one core, {share:.0%} of it for {slowest}."
     if untrained := [each.label for each in checked[0].entrants if each.recipe]:
         yield f"Training {' and '.join(untrained)} comes first, unless the weights are cached."
 

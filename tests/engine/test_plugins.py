@@ -183,3 +183,24 @@ def test_a_bad_decision_names_the_policy_the_trial_and_the_fault(run, policy, fa
     scenario = {"downlink": {}, "uplink": {"devices": [{"task": "cnn", "max_power_mw": 15}, {"task": "svm"}]}}
     with pytest.raises(netsim.PolicyError, match=f"Broken failed in trial 0: .*{fault}"):
         run(scenario, [policy])
+
+
+@pytest.mark.parametrize("other", [netsim.PowerAllocator, netsim.Planner])
+def test_a_class_of_two_kinds_is_refused(run, other):
+    both = type("Both", (netsim.Scheduler, other), dict.fromkeys(("priority", "allocate", "plan"), lambda *_: None))
+    with pytest.raises(netsim.InputError, match=f"Both is both a Scheduler and a {other.__name__}"):
+        run("roadside", [both])
+
+
+def test_arguments_are_checked_by_their_annotations_and_passed_as_they_are(run):
+    class Typed(netsim.PowerAllocator):
+        def __init__(self, mw: tuple[float, float], table: np.ndarray | None = None, later: "Unknown" = 0):  # noqa: F821
+            self.mw = mw
+
+        def allocate(self, uplink):
+            return self.mw
+
+    given = {"use": Typed, "mw": [2, np.float64(3)], "table": [1], "later": "x"}
+    assert run("lcpa", [given]).devices["power_mw"].tolist() == [2, 3]
+    with pytest.raises(netsim.InputError, match=r"mw should be a number, not \[2, '3'\]"):
+        run("lcpa", [given | {"mw": [2, "3"]}])

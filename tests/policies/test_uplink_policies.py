@@ -216,3 +216,18 @@ def test_with_many_devices_lcpa_levels_the_tasks_that_send(run):
     errors = tasks["weight"] * tasks["a"] * (results.devices["rate_bps"] * 5 / tasks["sample_bits"]) ** -tasks["b"]
     assert errors.tolist() == pytest.approx([results.trials["objective"][0]] * 160)
     assert results.devices["power_mw"].sum() == pytest.approx(20)
+
+
+def test_lcpa_mm_accepts_a_stalled_solve_only_as_its_last_resort():
+    from netsim_policies.uplink import lcpa_mm
+
+    class Stalling:
+        status = None
+
+        def solve(self, **options):
+            asked.append("accept_unknown" in options)  # which is how cvxpy reads it
+
+    asked = []
+    with pytest.raises(ArithmeticError):
+        lcpa_mm._solve(Stalling())
+    assert asked == [False, False, True]

@@ -6,6 +6,7 @@ import pytest
 
 import netsim
 from netsim.report.page import publish_report
+from netsim.results.folder import Folder
 from netsim_policies.downlink.proportional_fair import ProportionalFair
 
 TABLES = ("trials", "summary", "users", "devices")
@@ -84,3 +85,25 @@ def test_results_stored_in_format_version_1_open_whole():
         pd.testing.assert_frame_equal(getattr(results, table), pd.read_csv(stored / f"version-1-{table}.csv"))
     publish_report(results, Path("out"), ())
     assert Path("out/figures/downlink-timeline.pdf").exists()
+
+
+def test_results_load_while_h5py_has_them_open():
+    path = Path(__file__).parent / "stored" / "version-1.h5"
+    with h5py.File(path) as file:
+        assert len(netsim.load_results(path).users) == len(file["users/user"]) == 16
+
+
+@pytest.mark.parametrize("damage", [b"", b'{"a": {"b', b"\xff\x00", b"[1]"])
+def test_a_damaged_ledger_is_rebuilt_and_no_file_is_lost(write, damage):
+    def publish(name, text):
+        Folder(Path("out")).check([name])
+        with Folder(Path("out")).publish(text) as stage:
+            (stage / name).write_text(text)
+
+    publish("a.csv", "first")
+    write("out/b.csv", "mine")
+    write("out/.netsim/written.json", damage)
+    for name, text in (("a.csv", "second"), ("b.csv", "third"), ("a.csv", "fourth")):
+        publish(name, text)
+        assert Path("out", name).read_text() == text
+    assert sorted(each.read_text() for each in Path("out/earlier").iterdir()) == ["first", "mine"]

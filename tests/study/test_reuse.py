@@ -1,5 +1,6 @@
 import importlib
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -8,6 +9,9 @@ from pathlib import Path
 import pytest
 
 import netsim
+from netsim.runtime import versions
+from netsim.scenario.load import load
+from netsim.study.layout import model_of
 
 
 @pytest.fixture(autouse=True)
@@ -21,21 +25,22 @@ def test_only_what_is_new_is_computed(run, counter, assert_same):
         return len(counter.take()), results
 
     one, two = counter.entry(), counter.entry(label="half", part=0.5)
-    assert computed([one], 3, [2])[0] == 3
-    assert computed([one], 3, [2])[0] == 0
-    assert computed([one], 5, [2])[0] == 2
-    assert computed([one], 2, [2])[0] == 0
-    assert computed([one, two], 5, [2])[0] == 5
-    assert computed([one | {"label": "renamed"}], 5, [2])[0] == 0
+    # Users' code runs its first trial before stored ones are trusted, and again after a newly computed last one.
+    assert computed([one], 3, [2])[0] == 3 + 1
+    assert computed([one], 3, [2])[0] == 1
+    assert computed([one], 5, [2])[0] == 1 + 2 + 1
+    assert computed([one], 2, [2])[0] == 1
+    assert computed([one, two], 5, [2])[0] == 1 + 5 + 1
+    assert computed([one | {"label": "renamed"}], 5, [2])[0] == 1
     count, pieced = computed([one, two], 5, [4, 2])
-    assert count == 10
+    assert count == 2 * (5 + 1 + 1)
     assert_same(pieced, run("lcpa", [one, two], trials=5, sweep={"uplink.antennas": [4, 2]}))
 
 
 def test_a_policy_that_a_swept_key_does_not_touch_runs_once(run, counter):
     sweep = {"policies.optimal.guard": [True, False], "downlink.users.count": [2, 3]}
     results = run("roadside", ["optimal", counter.entry()], trials=3, sweep=sweep)
-    assert (len(counter.take()), len(results.trials)) == (3, 24)
+    assert (len(counter.take()), len(results.trials)) == (3 + 1, 24)
 
 
 def test_a_policy_that_ignores_the_forecast_runs_once_in_a_sweep_over_its_errors(run):
@@ -55,33 +60,33 @@ def test_every_point_is_checked_before_the_first_runs(run, counter):
     assert not Path("out").exists()
 
 
-def test_an_edited_plug_in_neighbour_or_data_file_is_never_answered_from_old_results(run, counter, write):
+def test_an_edited_plug_in_neighbour_or_data_file_is_never_answered_from_old_results(run, counter, write, capsys):
     def power():
         results = run("lcpa", [counter.entry()], out="out", uplink__channels="h.csv", uplink__antennas=1)
-        return len(counter.take()), results.devices.loc[0, "power_mw"]
+        return "Reused" in capsys.readouterr().err, results.devices.loc[0, "power_mw"]
 
     write("h.csv", "trial,device,antenna,re,im\n0,0,0,1e-5,0\n0,1,0,1e-5,0\n")
-    assert [power(), power()] == [(1, 10), (0, 10)]
+    assert [power(), power()] == [(False, 10), (True, 10)]
     counter.knobs.write_text("SHARE = 0.2\n")
-    assert power() == (1, 4)
+    assert power() == (False, 4)
     counter.file.write_text(counter.file.read_text().replace("20 * SHARE", "10 * SHARE"))
-    assert power() == (1, 2)
+    assert power() == (False, 2)
     write("h.csv", "trial,device,antenna,re,im\n0,0,0,2e-5,0\n0,1,0,1e-5,0\n")
-    assert power() == (1, 2)
+    assert power() == (False, 2)
 
 
 @pytest.mark.parametrize("as_instance", [False, True])
 def test_an_edit_to_the_users_own_package_elsewhere_is_never_answered_from_old_results(
-    run, write, monkeypatch, tmp_path, as_instance
+    run, write, monkeypatch, tmp_path, capsys, as_instance
 ):
-    lab, calls = f"lab_{as_instance}", write("calls", "")
+    lab = f"lab_{as_instance}"
     write(f"installed/{lab}/__init__.py", "from . import settings")
     write(f"installed/{lab}/settings.py", f"import {lab}_base as base")
     base = write(f"installed/{lab}_base.py", "MW = 2")
-    method = f"os.truncate({str(calls)!r}, 1) or [{lab}.settings.base.MW, 1]"
+    method = f"[{lab}.settings.base.MW, 1]"
     file = write(
         f"study/mine_{lab}.py",
-        f"import os, netsim, {lab}\nclass Mine(netsim.PowerAllocator):\n def allocate(self, uplink): return {method}",
+        f"import netsim, {lab}\nclass Mine(netsim.PowerAllocator):\n def allocate(self, uplink): return {method}",
     )
     monkeypatch.syspath_prepend(tmp_path / "installed")
     monkeypatch.syspath_prepend(file.parent)
@@ -89,14 +94,13 @@ def test_an_edit_to_the_users_own_package_elsewhere_is_never_answered_from_old_r
     policy = importlib.import_module(file.stem).Mine() if as_instance else f"{file}:Mine"
 
     def power():
-        calls.write_text("")
-        return run("lcpa", [policy], out="out").devices.loc[0, "power_mw"], calls.stat().st_size
+        return run("lcpa", [policy], out="out").devices.loc[0, "power_mw"], "Reused" in capsys.readouterr().err
 
-    assert [power(), power()] == [(2, 1), (2, 0)]
+    assert [power(), power()] == [(2, False), (2, True)]
     base.write_text("MW = 7")
     assert power()[0] == 2  # as Python still runs what it imported
     importlib.reload(sys.modules[base.stem])
-    assert [power(), power()] == [(7, 1), (7, 0)]
+    assert [power(), power()] == [(7, False), (7, True)]
 
 
 def test_a_class_redefined_in_a_notebook_is_not_answered_from_old_results(run):
@@ -116,11 +120,100 @@ def test_plug_ins_in_two_folders_each_get_their_own_neighbours(run, counter, wri
     assert results.devices["power_mw"][::2].tolist() == [10, 5]
 
 
-def test_a_piece_that_was_cut_short_is_computed_again(run, assert_same):
+READS = """
+import os, pathlib, numpy, netsim
+def knob():
+    return float(os.environ["KNOB"]) + float(pathlib.Path("knob.txt").read_text())
+class Policy(netsim.Planner):
+    def plan(self, forecast):
+        return forecast.usable / knob()
+def metric(trial):
+    return {"knob": knob()}
+def loss(distance_m, rng):
+    return knob() * numpy.log10(distance_m)
+"""
+
+
+@pytest.mark.parametrize(
+    "use",
+    [{"policies": ["own.py:Policy"]}, {"metrics": ["own.py:metric"]}, {"downlink.channel.path_loss": "own.py:loss"}],
+)
+def test_a_changed_file_or_variable_that_users_code_reads_is_never_answered_from_old_results(
+    run, write, monkeypatch, capsys, assert_same, use
+):
+    write("own.py", READS)
+    scenario = {"downlink": {"users": {"count": 3, "deadline_s": 4}}, "policies": ["edf"]}
+    reused = []
+    for variable, text in (("20", "10"), ("25", "10"), ("25", "15"), ("20", "10")):
+        monkeypatch.setenv("KNOB", variable)
+        write("knob.txt", text)
+        run(scenario, trials=3, overrides=use, out="out")
+        reused.append(capsys.readouterr().err[:13])
+        assert_same(netsim.load_results("out"), run(scenario, trials=3, overrides=use))
+    assert reused == ["", "", "", "Reused 3 of 3"]
+
+
+def test_fresh_replaces_what_the_first_trial_cannot_vouch_for(run, monkeypatch):
+    class Rare(netsim.PowerAllocator):
+        def allocate(self, uplink):
+            return [1 if uplink.gain[0, 0] == first else float(os.environ["MW"]), 1]
+
+    def powers(mw, **options):
+        monkeypatch.setenv("MW", mw)
+        run("lcpa", [Rare], trials=2, out="out", **options)
+        return netsim.load_results("out").devices["power_mw"][::2].tolist()
+
+    first = model_of(load("lcpa").points[0].scenario, "uplink").world(0).gain(0)[0, 0]
+    assert [powers("2"), powers("3", fresh=True), powers("3")] == [[1, 2], [1, 3], [1, 3]]
+
+
+def test_trials_are_not_reused_under_another_version_of_a_library(run, monkeypatch, capsys):
+    for scipy in ("1.0", "2.0", "1.0+other.build"):
+        monkeypatch.setitem(versions.libraries(), "scipy", scipy)
+        run("lcpa", ["equal-power"], out="out")
+        assert ("Reused" in capsys.readouterr().err) == ("+" in scipy)
+
+
+def test_state_that_leaks_between_trials_is_reported_also_when_they_are_reused(run, write):
+    code = "import netsim\nCALLS = []\nclass Leaky(netsim.PowerAllocator):\n def allocate(self, uplink):\n"
+    write(
+        "leaky.py",
+        code + "  CALLS.append(1)\n  return [len(CALLS), 1]\nclass Sound(Leaky):\n allocate = lambda *_: [1, 1]",
+    )
+    for _ in range(2):
+        (note,) = run("lcpa", ["leaky.py:Leaky", "leaky.py:Sound"], trials=3, out="out").about.notes
+        assert note.startswith("The numbers of Leaky can't be repeated")
+
+
+def test_classes_that_differ_only_in_their_data_are_not_taken_for_each_other(run):
+    def giving(powers):
+        return type("Made", (netsim.PowerAllocator,), {"allocate": lambda self, uplink: powers})
+
+    policies = [{"use": giving([mw, 1]), "label": str(mw)} for mw in (2, 3)]
+    assert run("lcpa", policies).devices["power_mw"][::2].tolist() == [2, 3]
+
+
+def test_a_plug_ins_large_global_is_never_read(run):
+    class Buffer:
+        def __reduce__(self):
+            read.append(self)
+            return Buffer, ()
+
+    class Mine(netsim.PowerAllocator):
+        def allocate(self, uplink):
+            return [1, bool(buffer)]
+
+    read, buffer = [], Buffer()
+    run("lcpa", [Mine()], out="out")
+    assert not read
+
+
+@pytest.mark.parametrize("damage", [lambda old: old[:200], lambda old: old[:300] + b"\xff" * 64 + old[364:]])
+def test_a_damaged_piece_is_computed_again(run, assert_same, damage):
     whole = run("pra", ["edf"], trials=3)
     run("pra", ["edf"], trials=3, out="out")
     for piece in Path("out/pieces").rglob("*.npz"):
-        piece.write_bytes(piece.read_bytes()[:200])
+        piece.write_bytes(damage(piece.read_bytes()))
     assert_same(run("pra", ["edf"], trials=3, out="out"), whole)
 
 

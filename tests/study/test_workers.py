@@ -11,6 +11,10 @@ import numpy as np
 import pytest
 
 import netsim
+from netsim.runtime import versions
+from netsim.scenario.load import load
+from netsim.study.layout import check, lay_out
+from netsim.study.workers import Cluster, _work_on, pack
 
 FAILING = """
 import os
@@ -87,7 +91,7 @@ print(trials.groupby("trial")["transmission_time_s"].nunique().tolist())
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A real scheduler and two workers on loopback, in a folder that holds none of the user's files."""
+    """A real scheduler without netsim, and two workers on loopback, in a folder that holds none of the user's files."""
     home, dask = tmp_path / "elsewhere", [sys.executable, "-m", "dask"]
     home.mkdir()
     shared = [
@@ -96,10 +100,11 @@ def cluster(tmp_path):
         "--dashboard-address=127.0.0.1:0",
         f"--scheduler-file={home / 'at.json'}",
     ]
+    without_netsim = "--preload=import sys; sys.modules['netsim'] = None"
     worker = [*dask, "worker", "--nthreads=1", "--no-nanny", *shared]
     with contextlib.ExitStack() as stack:
         processes = []
-        for command in ([*dask, "scheduler", "--port=0", *shared], worker, worker):
+        for command in ([*dask, "scheduler", "--port=0", without_netsim, *shared], worker, worker):
             processes.append(stack.enter_context(subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL)))
             stack.callback(processes[-1].kill)
         for _ in range(600):
@@ -130,15 +135,37 @@ def test_a_cluster_gives_the_same_numbers_when_a_worker_is_killed_midway(run, co
 
 
 def test_a_job_is_whole_without_the_users_files(counter, write, tmp_path):
-    from netsim.scenario.load import load
-    from netsim.study.layout import check, lay_out
-    from netsim.study.workers import pack
-
     channels = write("h.csv", "trial,device,antenna,re,im\n0,0,0,1e-5,0\n0,1,0,1e-5,0\n")
     study = load({"uplink": {"channels": "h.csv", "antennas": 1}}, policies=[counter.entry()], trials=1)
     write("job", pack(lay_out(study, check(study), False).jobs[0]))
     for file in (channels, counter.file, counter.knobs):
         file.unlink()
-    code = "import pickle; from netsim.study.work import work; j = pickle.load(open('job', 'rb')); "
+    code = "import pickle; from netsim.study.work import work; j = pickle.loads(pickle.load(open('job', 'rb'))[-1]); "
     code += "print(work(j, tuple(j.entrants), j.trials, 1).pieces[0].tables['devices']['power_mw'][0])"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "10.0\n"
+
+
+def test_a_worker_with_edited_built_in_policies_is_refused(write, monkeypatch, tmp_path):
+    study = load("lcpa", policies=["equal-power"], trials=1)
+    job = lay_out(study, check(study), False).jobs[0]
+    parcel = pack(job)
+    write("elsewhere/netsim_policies/__init__.py", "# edited")
+    monkeypatch.syspath_prepend(tmp_path / "elsewhere")
+    monkeypatch.delitem(sys.modules, "netsim_policies")
+    monkeypatch.setattr(versions, "source_digest", versions.source_digest.__wrapped__)
+    with pytest.raises(netsim.InputError, match="a worker has another netsim_policies "):
+        _work_on(parcel, tuple(job.entrants), job.trials, 1)
+
+
+def test_a_cluster_gets_a_backlog_to_grow_by_and_is_not_waited_for_in_silence_or_for_ever(monkeypatch, capsys):
+    from distributed import LocalCluster
+
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, **options) as local, contextlib.closing(Cluster(local.scheduler_address)) as ours:
+        assert ours.room() > 10  # Dask asks for a worker for each 5 s, and takes a new task for half a second
+        local.sync(local.scheduler.retire_workers, list(local.scheduler.workers), close_workers=True)
+        ours.room()
+        assert "has no workers left" in capsys.readouterr().err
+        monkeypatch.setattr("netsim.study.workers._PATIENCE_S", 0)
+        with pytest.raises(ConnectionError, match="has had no workers"):
+            ours.room()

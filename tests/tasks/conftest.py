@@ -38,11 +38,14 @@ class Blobs(Classifier):
 
 @pytest.fixture
 def blobs(write):
-    """Writes the plug-in blobs.py:Blobs. Returns a function that lists the sample count of each fit so far."""
+    """Writes the plug-in blobs.py:Blobs. Returns a function that lists the sample count of each fit so far.
+
+    Those on 1,000 samples are left out: by such a short one, netsim knows and times a classifier.
+    """
     write("blobs.py", COUNTED)
     write("seed.txt", "0")
     log = write("fits.log", "")
-    return lambda: [int(line) for line in log.read_text().split()]
+    return lambda: [int(line) for line in log.read_text().split() if line != "1000"]
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import pytest
 
 from netsim import InputError
 from netsim.tasks import fit_curve, fit_file
+from netsim.tools.curves import fit_folder
 from netsim.tools.reproduce.lcpa_published import CURVES
 
 
@@ -74,3 +75,16 @@ def test_the_command_prints_and_draws_the_fit_and_spares_other_files(command, wr
     assert command("fit", "$a^$.csv", "--first", 5)[0] == 2
     mine = write("out/fit.csv", "mine")
     assert (command("fit", "$a^$.csv", "--out", "out")[0], mine.read_text()) == (2, "mine")
+
+
+def test_each_file_is_fitted_into_a_folder_of_its_own():
+    files = [
+        "svm.csv",
+        "svm.2.csv",
+        "a/svm.csv",
+        "results/curve-a/curve.csv",
+        "results/curve-b/curve.csv",
+        "../svm.csv",
+    ]
+    folders = [fit_folder(Path(each)) for each in files]
+    assert (folders[0], len(set(folders))) == (Path("results/fit-svm"), len(files))

@@ -94,13 +94,24 @@ def test_edited_code_or_data_is_never_answered_from_old_trainings(run, blobs, fi
     assert run(two_blobs(), ["lcpa"], out="out").trials["measured_error"][0] != before
 
 
+def test_trainings_are_done_again_when_the_model_reads_something_new_or_on_request(run, blobs, monkeypatch):
+    code = Path("blobs.py")
+    code.write_text(code.read_text().replace("Logged()", "Logged(shrink_threshold=float(os.environ['SHRINK']))"))
+    counts = []
+    for shrink, fresh in (("0.1", False), ("0.1", False), ("0.1001", False), ("0.1001", True)):
+        monkeypatch.setenv("SHRINK", shrink)
+        run(two_blobs(), ["equal-power"], fresh=fresh)
+        counts.append(len(blobs()))
+    assert counts == [2, 2, 4, 6]
+
+
 def test_a_worker_needs_neither_the_code_nor_the_data_on_its_disk(model, blobs, monkeypatch):
     uplink = model(two_blobs(), "uplink")
     error, parcel = uplink.tasks[0].examiner.error(50, (1,)), pack(Job(uplink, range(1), []))
     Path("blobs.py").unlink()
     Path("seed.txt").unlink()
     monkeypatch.setenv("NETSIM_TRAININGS", "elsewhere")
-    assert pickle.loads(parcel).model.tasks[0].examiner.error(50, (1,)) == error
+    assert pickle.loads(pickle.loads(parcel)[-1]).model.tasks[0].examiner.error(50, (1,)) == error
     assert blobs() == [50, 50]
 
 

@@ -1,4 +1,5 @@
 import random
+import re
 import time
 from typing import ClassVar
 
@@ -88,3 +89,25 @@ def test_a_scenario_is_described_by_its_size_and_load(steady):
     text = " ".join(" ".join(describe_scenario(study)).split())
     assert "2 sweep points, 7 trials, 14 policy runs" in text
     assert "requests a trial 5 to 10 slots a trial, at most 4,000 offered load 40% to 80%" in text
+
+
+def test_a_runs_time_is_scaled_up_from_short_trials(steady, monkeypatch):
+    now_s, users = [0.0], []
+
+    class Slow(netsim.Scheduler):
+        """On a clock of its own, each request takes 0.01 s."""
+
+        newest = -1
+
+        def priority(self, slot):
+            now_s[0] += 0.01 * max(slot.user[-1] - self.newest, 0)
+            self.newest = max(slot.user[-1], self.newest)
+            users.append(self.newest)
+            return slot.rate_bps
+
+    monkeypatch.setattr("netsim.tools.estimate_time.process_time", lambda: now_s[0])
+    scenario = steady(arrivals_per_s=2, duration_s=3000, file_mbyte=0.001, deadline_s=1)
+    last = list(describe_scenario(load(scenario, policies=[Slow], trials=60)))[-1]
+    minutes = re.fullmatch(r"\nThe trials take about (\d+) minutes on one core, 100% of it for Slow.", last)
+    assert int(minutes[1]) == pytest.approx(60, rel=0.4)  # 60 trials of 6,000 requests, from a Poisson count of 50
+    assert max(users) < 200
