@@ -12,7 +12,8 @@ from netsim.scenario.files import File
 Choice = Sequence[tuple[str, ...]]
 """The ways to give one quantity, such as a position. Each is some of netsim's names for columns."""
 
-TIMES = {"time_s": 1.0, "time_ms": 1e-3}
+TIMES = {"time_s": 1, "time_ms": 1000}
+"""How many of each make a second."""
 RATES = {
     "rate_mbps": 1e6,
     "rate_kbps": 1e3,

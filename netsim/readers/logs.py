@@ -1,5 +1,6 @@
 """Tables of users' positions or rates over time."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -71,7 +72,7 @@ def _timed(table: Table, columns: dict[str, str], file: File, values: Callable[[
         (
             part.index.to_numpy(),
             numbered(part["user"], users) if "user" in part else np.zeros(len(part), np.int64),
-            dates.seconds(part[time]) if dates else part[time].to_numpy() * TIMES[time],
+            dates.seconds(part[time]) if dates else part[time].to_numpy() / TIMES[time],
             values(part),
         )
         for part in _chunks(table, columns, time, bool(dates))
@@ -89,7 +90,7 @@ def _timed(table: Table, columns: dict[str, str], file: File, values: Callable[[
     if dates:
         time_s = dates.across_midnight(user, time_s)
     else:
-        times.check_unit(table, time, columns[time], bool({time, "time"} & file.columns.keys()), user, time_s)
+        times.check_unit(table, time, columns[time], time in file.columns, user, time_s)
     if (row := times.restart(user, time_s)) is not None:
         cure = "Give each run a name of its own." if named else _NAME_THE_USERS
         raise table.fault(line[row], f"the time starts again, as if another log began. {cure}")
@@ -104,7 +105,7 @@ def _chunks(table: Table, columns: dict[str, str], time: str, dated: bool) -> It
         for part in table.chunks(columns, {"user", "cell", *([time] if dated else [])}, optional=columns):
             yield part.dropna(subset=list({"user", time} & columns.keys()))
     except InputError as error:
-        dates = f": {columns[time]} is " in str(error)
+        dates = re.search(rf": {columns[time]} is '.*\d[-/:. T]\w+[-/:. ]?\d", str(error))
         raise InputError(f"{error}. For dates, give time_format, such as ISO8601." if dates else str(error)) from None
 
 
@@ -119,7 +120,8 @@ def _unrepeated(
         return finer_s
     if not named and (suspect is not None or share > 0.8):
         text = "has no column `user`, and most times are in several rows, as if it held several users"
-        raise InputError(f"{table.path} {text}. Name theirs: columns: {{user: {suspect or 'HEADER'}}}.")
+        otherwise = " If that column names no users, delete it." if suspect else ""
+        raise InputError(f"{table.path} {text}. Name theirs: columns: {{user: {suspect or 'HEADER'}}}.{otherwise}")
     return time_s
 
 

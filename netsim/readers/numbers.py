@@ -54,6 +54,8 @@ class DecimalMarks:
         if (bad := ~np.isfinite(values) & column.notna()).any():
             written = str(column[bad.idxmax()])
             kind = "a percentage. Write plain numbers, such as 0.25 for 25%" if "%" in written else "not a number"
+            if re.fullmatch(r"[-+]?\d{1,3}([.,]\d{3})+[.,]\d+", written):
+                kind = "written with thousands separators. Save the file without them"
             raise self.fault(bad.idxmax(), f"{header} is {written!r}, which is {kind}")
         result: FloatArray = values.to_numpy()
         return result

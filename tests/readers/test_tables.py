@@ -46,6 +46,7 @@ def test_a_table_as_people_save_it_gives_the_same_numbers(write, text):
         ("samples,error\n1,0.5\n1,000,0,25\n", "don't match its header|more values"),
         ('samples,error\n"1,000",0.25\n', "thousands"),
         ('samples,error\n"1,000",1\n', "thousands"),
+        ("samples;error\n1.250,5;0,25\n", "thousands"),
         ("samples;error\n1.500;0,25\n", "thousands"),
         ("samples;error\n1.000;0,25\n", "thousands"),
         ("samples,error\n1,2\n".encode("utf-16"), "not UTF-8"),
