@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from netsim.errors import InputError
 from netsim.results.store import Piece, Store
 from netsim.runtime import progress
-from netsim.study.estimate import announce_trainings
+from netsim.study.trainings import announce_trainings
 from netsim.study.work import Done, Failure, Job, work
 from netsim.study.workers import Cluster, Processes, Workers, pack
 

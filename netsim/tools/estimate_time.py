@@ -1,6 +1,7 @@
 """How long a study will take, from timing a trial of each policy at a few of its points."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterator
 from time import process_time
 
@@ -13,7 +14,6 @@ from netsim.runtime import plugins
 from netsim.scenario.load import variant
 from netsim.scenario.schema import Scenario
 from netsim.study.entrants import Entrant
-from netsim.study.estimate import training_seconds
 from netsim.study.layout import Checked, model_of
 from netsim.study.learned import briefly_trained
 from netsim.tasks.curves import duration
@@ -27,35 +27,39 @@ _TINY = {"downlink": {"users": {"count": 2, "deadline_s": 2}}, "uplink": {}}
 
 def describe_time(checked: list[Checked]) -> Iterator[str]:
     """The first, middle and last points stand for the others."""
-    chosen = sorted({0, len(checked) // 2, len(checked) - 1})
-    timed: dict[str, list[float]] = {}
+    timed: dict[str, list[float]] = defaultdict(list)
+    sample = [checked[index] for index in sorted({0, len(checked) // 2, len(checked) - 1})]
+    # Loading a classifier's data may download it, and its first result takes a training.
+    untimed = {"uplink" for each in sample if "uplink" in each.models and _trains_classifiers(each.point.scenario)}
     with threadpool_limits(1):
-        for each in (checked[index] for index in chosen):
-            for entrant in each.entrants:
+        for each in sample:
+            for entrant in (entrant for entrant in each.entrants if entrant.policy.link not in untimed):
                 try:
-                    timed.setdefault(entrant.label, []).append(_policy_seconds(each, entrant))
+                    ready = briefly_trained(entrant, each.point)
+                    timed[entrant.label].append(_seconds(each, entrant.policy.link, ready))
                 except Exception as error:
                     reason = error if isinstance(error, PolicyError) else plugins.describe(error)
                     yield f"\nThe run's time is unknown, as {entrant.label} fails: {reason}"
                     return
-            if each.point.scenario.bounds:
-                timed.setdefault("the bounds", []).append(sum(_seconds(each, link, None) for link in each.models))
+            if each.point.scenario.bounds and (links := each.models.keys() - untimed):
+                timed["the bounds"].append(sum(_seconds(each, link, None) for link in links))
     runs = len(checked) * checked[0].point.scenario.trials
     seconds = {label: runs * float(np.mean(each)) for label, each in timed.items()}
-    total, slowest = sum(seconds.values()), max(seconds, key=lambda label: seconds[label])
-    if total < 2:
-        yield "\nThe trials take a second or two at most."
-    else:
-        share = seconds[slowest] / total
-        yield f"\nThe trials take about {duration(total)} on one core, {share:.0%} of it for {slowest}."
+    yield ""
+    if (total := sum(seconds.values())) > 2:
+        slowest = max(seconds, key=lambda label: seconds[label])
+        yield f"The trials take about {duration(total)} on one core, {seconds[slowest] / total:.0%} of it for {slowest}."
+    elif seconds:
+        yield "The trials take a second or two at most."
+    if untimed:
+        yield "The uplink isn't timed, as it trains classifiers. The run says how long that will take."
     if untrained := [each.label for each in checked[0].entrants if each.recipe]:
-        yield f"Training {' and '.join(untrained)} comes first, unless the weights are cached."
+        yield f"Training comes first, unless the weights are cached: {', '.join(untrained)}."
 
 
-def _policy_seconds(checked: Checked, entrant: Entrant) -> float:
-    model = checked.models[entrant.policy.link]
-    measuring_s = training_seconds(model) if isinstance(model, UplinkModel) and model.config.measure else 0.0
-    return measuring_s + _seconds(checked, model.link, briefly_trained(entrant, checked.point))
+def _trains_classifiers(scenario: Scenario) -> bool:
+    uplink = scenario.uplink
+    return bool(uplink and any(task.classifier and task.needs_data(uplink.measure) for task in uplink.tasks.values()))
 
 
 def _seconds(checked: Checked, link: str, entrant: Entrant | None) -> float:
@@ -64,8 +68,6 @@ def _seconds(checked: Checked, link: str, entrant: Entrant | None) -> float:
     with contextlib.suppress(Exception):  # compiles and imports what the trial needs; the policy may not like it
         _time(model_of(Scenario.model_validate(_TINY), link), entrant)
     if isinstance(model, UplinkModel):
-        if model.config.measure:
-            model = model_of(variant(scenario, {"uplink.measure": False}, "check"), link)
         return _time(model, entrant)
     users = model.config.users
     if not (users.arrivals_per_s and users.duration_s):

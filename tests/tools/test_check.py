@@ -108,6 +108,11 @@ def test_a_runs_time_is_scaled_up_from_short_trials(steady, monkeypatch):
     monkeypatch.setattr("netsim.tools.estimate_time.process_time", lambda: now_s[0])
     scenario = steady(arrivals_per_s=2, duration_s=3000, file_mbyte=0.001, deadline_s=1)
     last = list(describe_scenario(load(scenario, policies=[Slow], trials=60)))[-1]
-    minutes = re.fullmatch(r"\nThe trials take about (\d+) minutes on one core, 100% of it for Slow.", last)
+    minutes = re.fullmatch(r"The trials take about (\d+) minutes on one core, 100% of it for Slow.", last)
     assert int(minutes[1]) == pytest.approx(60, rel=0.4)  # 60 trials of 6,000 requests, from a Poisson count of 50
     assert max(users) < 200
+
+
+def test_checking_a_scenario_loads_no_data_set(monkeypatch):
+    monkeypatch.delattr("netsim.tasks.examiner.Named.load")
+    assert list(describe_scenario(load("lcpa-measured")))[-1].startswith("The uplink isn't timed")

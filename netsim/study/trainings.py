@@ -12,7 +12,7 @@ from netsim.tasks.curves import LONG_S, duration
 from netsim.world.uplink import UplinkModel
 
 
-def training_seconds(model: UplinkModel) -> float:
+def _training_seconds(model: UplinkModel) -> float:
     """For one policy in one trial, from the samples that equal powers would upload."""
     config = model.config
     power_mw = np.full(len(model.task), config.power_budget_mw / len(model.task))
@@ -33,7 +33,7 @@ def announce_trainings(todos: Sequence[tuple[Job, Sequence[str], int]], shown: b
         if isinstance(job.model, UplinkModel) and job.model.config.measure
     ]
     runs = sum(count for _, count in measured)
-    if runs and shown and (seconds := runs * training_seconds(model := measured[-1][0])) > LONG_S:
+    if runs and shown and (seconds := runs * _training_seconds(model := measured[-1][0])) > LONG_S:
         progress.say(
             f"Measuring takes up to {runs * len(model.tasks):,} trainings: about {duration(seconds)} on one core, "
             "shared among the workers. Trainings from earlier runs are reused, and a stopped run carries on."
