@@ -19,8 +19,8 @@ from netsim.study.learned import briefly_trained
 from netsim.tasks.curves import duration
 from netsim.world.uplink import UplinkModel
 
-_ENOUGH_S = 0.5
-"""A part of a trial that takes this long stands for the whole."""
+_ENOUGH_S, _MOST_S = 0.3, 2.0
+"""A part of a trial that takes this long stands for the whole: once the network has filled, and before."""
 _MOST_HALVINGS = 10
 _TINY = {"downlink": {"users": {"count": 2, "deadline_s": 2}}, "uplink": {}}
 
@@ -77,7 +77,8 @@ def _seconds(checked: Checked, link: str, entrant: Entrant | None) -> float:
     while True:
         shorter = {"downlink.users.duration_s": length_s, "downlink.users.warmup_s": 0}
         seconds = _time(model_of(variant(scenario, shorter, "check"), link), entrant)
-        if length_s >= users.duration_s or (seconds > _ENOUGH_S and before[0]):
+        enough_s = _ENOUGH_S if length_s >= scenario.stay_s else _MOST_S
+        if length_s >= users.duration_s or (seconds > enough_s and before[0]):
             return seconds + max(seconds - before[1], 0) * (users.duration_s - length_s) / (length_s - before[0])
         length_s, before = min(2 * length_s, users.duration_s), (length_s, seconds)
 

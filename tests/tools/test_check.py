@@ -106,7 +106,7 @@ def test_a_runs_time_is_scaled_up_from_short_trials(steady, monkeypatch):
             return slot.rate_bps
 
     monkeypatch.setattr("netsim.tools.estimate_time.process_time", lambda: now_s[0])
-    scenario = steady(arrivals_per_s=2, duration_s=3000, file_mbyte=0.001, deadline_s=1)
+    scenario = steady(arrivals_per_s=2, duration_s=3000, file_mbyte=0.001, deadline_s=1, grace_s=0)
     last = list(describe_scenario(load(scenario, policies=[Slow], trials=60)))[-1]
     minutes = re.fullmatch(r"The trials take about (\d+) minutes on one core, 100% of it for Slow.", last)
     assert int(minutes[1]) == pytest.approx(60, rel=0.4)  # 60 trials of 6,000 requests, from a Poisson count of 50
