@@ -2,6 +2,7 @@
 
 import glob
 import gzip
+import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,9 +20,10 @@ _BY_SUFFIX: dict[str, Format] = {".xml": "sumo", ".gpx": "gpx", ".tcl": "ns2", "
 def files_of(file: File) -> list[Path]:
     """As much of the path as exists is taken literally, so that a folder may have brackets in its name."""
     path = Path(file.path)
-    root = next(each for each in (path, *path.parents) if each.exists())
-    found = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
-    if not (paths := [each for each in (path, *(root / name for name in sorted(found))) if each.is_file()]):
+    root = next(each for each in (path, *path.parents) if os.path.exists(each))  # noqa: PTH110
+    names = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+    found = [path] if root == path else [root / name for name in sorted(names)]
+    if not (paths := [each for each in found if os.path.isfile(each)]):  # noqa: PTH113
         raise InputError(f"there is no file {file.path}")
     return paths
 

@@ -76,7 +76,7 @@ def _corners(place: complex, orders: list[_Order], end_s: float) -> Iterator[tup
         if speed_mps and (takes_s := abs(goal - place) / speed_mps):
             if takes_s < left_s:
                 yield time_s + takes_s, goal
-                end_s = end_s if end_s > time_s + takes_s else -math.inf
+                end_s = max(end_s, time_s + takes_s)
             place += (goal - place) * min(left_s / takes_s, 1)
-    if not announced and math.isfinite(end_s):
+    if not announced:
         yield end_s, place

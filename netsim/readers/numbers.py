@@ -18,6 +18,11 @@ _LARGE = re.compile(r"samples|bytes|time_ms|rate_(k?bps|byte_per_s)")
 _Place = tuple[object, str]
 
 
+def as_text(column: pd.Series) -> pd.Series:
+    """Missing values stay missing, which before pandas 3 they wouldn't."""
+    return column.astype("str").mask(column.isna())
+
+
 def shows_decimal_point(cell: str) -> bool:
     """As 0.125 and 2.5 do, and 2.500 doesn't."""
     return bool(re.fullmatch(r"[-+]?\d*\.\d+([eE][-+]?\d+)?", cell)) and not re.fullmatch(_GROUPED % r"\.", cell)
@@ -37,8 +42,8 @@ class DecimalMarks:
         """`name` is netsim's for the column."""
         text = column
         if column.dtype.kind not in "iuf":
-            text = column.astype("str")
-            if not text.str.fullmatch(r"[-0-9.e]+")[column.notna()].all():
+            text = as_text(column)
+            if not text.dropna().str.fullmatch(r"[-0-9.e]+").all():
                 text = text.str.strip().str.replace("−", "-").str.replace(_THOUSANDS_SPACE, r"\1", regex=True)
             self._see_points(text, name)
             if len(commas := text[text.str.contains(",", regex=False, na=False)]):
@@ -52,7 +57,7 @@ class DecimalMarks:
         except ValueError:
             values = pd.to_numeric(text, errors="coerce").astype(float)  # to find the row: it may be off in a digit
         if (bad := ~np.isfinite(values) & column.notna()).any():
-            written = str(column[bad.idxmax()])
+            written = str(column[bad.idxmax()])[:80]
             kind = "a percentage. Write plain numbers, such as 0.25 for 25%" if "%" in written else "not a number"
             if re.fullmatch(r"[-+]?\d{1,3}([.,]\d{3})+[.,]\d+", written):
                 kind = "written with thousands separators. Save the file without them"
@@ -90,6 +95,6 @@ class DecimalMarks:
             self.point_is_decimal = True
         elif not _SMALL.fullmatch(name):
             # A program that writes 8.000 for eight would write 800 with decimals too.
-            uneven = points.str.endswith("0").any() and text[~pointed].str.fullmatch(r"-?[1-9]\d{0,2}").any()
+            uneven = points.str.endswith("0").any() and text[~pointed].dropna().str.fullmatch(r"-?[1-9]\d{0,2}").any()
             if self.semicolons or uneven or _LARGE.fullmatch(name):
                 self.doubtful_point = self.doubtful_point or (points.index[0], points.iloc[0])

@@ -13,7 +13,7 @@ import pandas as pd
 
 from netsim.errors import InputError
 from netsim.readers.formats import decoding, opened, suffix_of
-from netsim.readers.numbers import DecimalMarks, shows_decimal_point
+from netsim.readers.numbers import DecimalMarks, as_text, shows_decimal_point
 
 MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"]
 _HEADER_WITHIN_LINES = 30
@@ -111,16 +111,16 @@ class Table:
                 raise self.fault(self.header_line, f"two columns are called {header!r}")
         place = {name: self.headers.index(header) for name, header in columns.items()}
         numeric = [place[name] for name in place if name not in texts]
-        as_text = [place[name] for name in place if name in texts or not self._shows_plain_numbers(numeric)]
+        unparsed = [place[name] for name in place if name in texts or not self._shows_plain_numbers(numeric)]
         marks, empty = DecimalMarks(self.fault, self.delimiter == ";"), True
-        for raw in self._text_chunks(as_text) if self.cells is None else [self._typed]:
+        for raw in self._text_chunks(unparsed) if self.cells is None else [self._typed]:
             raw = raw.dropna(how="all")
             if len(raw) and _TOTAL.fullmatch(label := str(raw.iloc[-1].dropna().iloc[0]).strip()):
                 raise self.fault(raw.index[-1], f"{label!r} looks like a row of totals. Delete it, or rename it.")
             part = pd.DataFrame(index=raw.index)
             for name, header in columns.items():
                 column = raw[place[name]]
-                part[name] = column.astype("str").str.strip() if name in texts else marks.numbers(column, name, header)
+                part[name] = as_text(column).str.strip() if name in texts else marks.numbers(column, name, header)
                 if name not in optional and part[name].isna().any():
                     raise self.fault(part[name].isna().idxmax(), f"{header} has no value")
             empty &= part.empty
@@ -146,7 +146,7 @@ class Table:
             cells[index] = column.dt.total_seconds() if column.dtype.kind == "m" else column
         return cells
 
-    def _text_chunks(self, as_text: list[int]) -> Iterator[pd.DataFrame]:
+    def _text_chunks(self, unparsed: list[int]) -> Iterator[pd.DataFrame]:
         spaced, width = self.delimiter == " ", len(self.titles)
         with opened(self.path) as file, warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -157,7 +157,7 @@ class Table:
                     skiprows=self.header_line,
                     names=range(width + 1),  # one to spare, to see a row that is too long
                     index_col=False,
-                    dtype=dict.fromkeys(as_text, str),
+                    dtype=dict.fromkeys(unparsed, str),
                     na_values=[""] if spaced else MISSING,
                     keep_default_na=False,
                     skipinitialspace=True,
@@ -220,8 +220,8 @@ def _workbook(path: Path) -> dict[str, list[Table]]:
 
 
 def _first_rows(cells: pd.DataFrame) -> list[list[str]]:
-    rows: list[list[str]] = cells[:_HEADER_WITHIN_LINES].astype("str").fillna("").to_numpy().tolist()
-    return rows
+    first = cells[:_HEADER_WITHIN_LINES].astype(object)
+    return [[str(cell) for cell in row] for row in first.to_numpy(na_value="")]
 
 
 def _heads_numbers(table: Table) -> bool:

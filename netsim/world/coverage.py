@@ -44,14 +44,10 @@ class Coverage:
 
     def serve(self, at: Moments, x_m: FloatArray, y_m: FloatArray) -> tuple[IntArray, FloatArray]:
         """The cell with the highest mean gain at each position, and its SINR before the array gain."""
-        unknown = np.isnan(x_m)
-        if unknown.any():  # a gap in a trace leaves the user where it was last seen, with no rate
-            last = np.maximum(np.maximum.accumulate(np.where(unknown, 0, np.arange(len(x_m)))), at.first[at.row])
-            x_m, y_m = np.nan_to_num(x_m[last]), np.nan_to_num(y_m[last])
         cuts = sorted({0, *at.first.searchsorted(np.arange(_CHUNK, len(x_m), _CHUNK)).tolist(), len(at.user)})
         parts = [self._serve(at, first, stop, x_m, y_m) for first, stop in itertools.pairwise(cuts)]
         cell, sinr = parts[0] if len(parts) == 1 else (np.concatenate(each) for each in zip(*parts, strict=True))
-        return cell, sinr * ~unknown
+        return cell, sinr
 
     def nearest(self, x_m: FloatArray, y_m: FloatArray) -> tuple[FloatArray, IntArray]:
         """[position, near site]: distances, ascending, and the sites."""

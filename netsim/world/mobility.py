@@ -35,7 +35,7 @@ class Moments:
 
 class Mobility(Protocol):
     def positions(self, at: Moments) -> Positions:
-        """x and y in metres. NaN where a user's place is unknown."""
+        """x and y in metres."""
 
 
 def drawn_mobility(config: Downlink, sites_m: FloatArray) -> Mobility:

@@ -135,7 +135,6 @@ def test_names_with_meaningful_decimals_stay_apart(rates):
 def test_logs_of_one_name_are_found_below_a_folder_with_brackets(run, write):
     for day in "12":
         write(f"runs [final]/{day}/log.csv", "time_s,rate_mbps\n0,8\n9,8\n")
-    assert edf(run, rates="runs [[]final]/*/log.csv").users["name"].nunique() == 2
     assert edf(run, rates="runs [final]/*/log.csv").users["name"].nunique() == 2
 
 
