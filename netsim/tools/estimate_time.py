@@ -48,7 +48,8 @@ def describe_time(checked: list[Checked]) -> Iterator[str]:
     yield ""
     if (total := sum(seconds.values())) > 2:
         slowest = max(seconds, key=lambda label: seconds[label])
-        yield f"The trials take about {duration(total)} on one core, {seconds[slowest] / total:.0%} of it for {slowest}."
+        share = seconds[slowest] / total
+        yield f"The trials take about {duration(total)} on one core, {share:.0%} of it for {slowest}."
     elif seconds:
         yield "The trials take a second or two at most."
     if untimed:
