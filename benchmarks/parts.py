@@ -31,10 +31,10 @@ SUMO_COLUMNS = ("id", "x", "y", "angle", "type", "speed", "pos", "lane", "edge",
 UPLINK = ("lcpa", "lcpa-mm", "lcpa-asymptotic", "water-filling", "max-min", "sum-rate", "equal-power")
 
 
-def seconds(function):
-    start = time.perf_counter()
+def seconds(function, clock=time.perf_counter):
+    start = clock()
     function()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def table(heading, rows):
@@ -83,6 +83,7 @@ def training(folder):
 
 def readers(folder):
     rng = np.random.default_rng(5)
+    busy_s = partial(seconds, clock=time.process_time)
 
     def paths(size):
         user, time_s = np.indices((200 * size, 500)).reshape(2, -1)
@@ -103,18 +104,18 @@ def readers(folder):
                 )
                 file.write(f'<timestep time="{time_s}">\n{"".join(cars)}</timestep>\n')
             file.write("</fcd-export>\n")
-        return seconds(partial(read_paths, File(path=str(folder / "fcd.xml.gz"))))
+        return busy_s(partial(read_paths, File(path=str(folder / "fcd.xml.gz"))))
 
     def typed_s(suffix, size):
         rows = paths(size)
         rows.to_parquet(folder / "p.parquet") if suffix == "parquet" else rows.to_excel(folder / "p.xlsx", index=False)
-        return seconds(partial(read_paths, File(path=str(folder / f"p.{suffix}"))))
+        return busy_s(partial(read_paths, File(path=str(folder / f"p.{suffix}"))))
 
     def lines_s(read, name, line, size, head="", tail="", **keys):
         """A text file with `line(user, time_s, x, y)` for each row."""
         with (folder / name).open("w") as file:
             file.writelines([head, *(line(*row) + "\n" for row in paths(size).itertuples(index=False)), tail])
-        return seconds(partial(read, File(path=str(folder / name), **keys)))
+        return busy_s(partial(read, File(path=str(folder / name), **keys)))
 
     def date(user, time_s):
         return (datetime(2031, 1, 1) + timedelta(seconds=500 * user + time_s)).isoformat()
@@ -125,12 +126,12 @@ def readers(folder):
 
     def mahimahi_s(size):
         np.savetxt(folder / "link", rng.integers(0, 4, 100_000 * size).cumsum(), "%d")
-        return seconds(lambda: read_rates(File(path=str(folder / "link"), format="mahimahi")).averaged(0.01))
+        return busy_s(lambda: read_rates(File(path=str(folder / "link"), format="mahimahi")).averaged(0.01))
 
     def array_s(suffix, size):
         h = rng.normal(0, 1e-5, (500 * size, 2, 200)).view(complex)
         np.save(folder / "h.npy", h) if suffix == "npy" else savemat(folder / "h.mat", {"h": h})
-        return seconds(partial(read_channels, folder / f"h.{suffix}", h.shape))
+        return busy_s(partial(read_channels, folder / f"h.{suffix}", h.shape))
 
     def channels_s(size):
         trial, device, antenna = np.indices((500 * size, 2, 100)).reshape(3, -1)
@@ -138,17 +139,17 @@ def readers(folder):
         saved(
             "h.csv", pd.DataFrame({"trial": trial, "device": device, "antenna": antenna, "re": real, "im": imaginary})
         )
-        return seconds(partial(read_channels, folder / "h.csv", (500 * size, 2, 100)))
+        return busy_s(partial(read_channels, folder / "h.csv", (500 * size, 2, 100)))
 
     def scenario_s(size):
         (folder / "s.yaml").write_text(
             "uplink:\n  devices:\n" + "    - {task: cnn, distance_m: 50}\n    - {task: svm}\n" * 50 * size
         )
-        return seconds(partial(load, folder / "s.yaml"))
+        return busy_s(partial(load, folder / "s.yaml"))
 
     rows = {
         "SUMO XML, gzipped": xml_s,
-        "paths": lambda size: seconds(partial(read_paths, saved("p.csv", paths(size)))),
+        "paths": lambda size: busy_s(partial(read_paths, saved("p.csv", paths(size)))),
         "SUMO CSV": partial(
             lines_s,
             read_paths,
@@ -179,13 +180,13 @@ def readers(folder):
             head="user,time,bytes\n",
             time_format="%Y-%m-%dT%H:%M:%S %Z",
         ),
-        "rates": lambda size: seconds(
+        "rates": lambda size: busy_s(
             partial(read_rates, saved("r.csv", paths(size).rename(columns={"x_m": "rate_mbps"})))
         ),
         "channels": channels_s,
         "channels, .npy": partial(array_s, "npy"),
         "channels, .mat": partial(array_s, "mat"),
-        "sites, 1,000 rows": lambda size: seconds(
+        "sites, 1,000 rows": lambda size: busy_s(
             partial(read_sites, saved("s.csv", paths(1)[: 1000 * size]), "metres")
         ),
         "a scenario that lists 100 devices": scenario_s,
