@@ -157,6 +157,16 @@ def method(declared: _Function) -> _Function:
     return cast(_Function, call)
 
 
+def _at_address(_typing: Any, example: _Type, address: Any) -> Any:
+    """In compiled code: the Struct of the example's class that has this `_address`, so that an array can list many."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[1], context.get_value_type(example))
+
+    return example(example, address), generate
+
+
+at_address = extending.intrinsic(_at_address)
 extending.register_model(_Type)(extending.models.OpaqueModel)
 
 

@@ -10,7 +10,7 @@ from netsim.solvers.learning import curve, minimise_worst_error
 from netsim.world.uplink import UplinkWorld
 
 
-def score(run: UplinkRun) -> Outcome:
+def score(run: UplinkRun, measured: bool = True) -> Outcome:
     model, config = run.world.model, run.world.model.config
     a, b, weight, initial = np.array([(*t.actual, t.weight, t.initial_samples) for t in model.tasks]).T
     whole = np.floor(
@@ -32,7 +32,7 @@ def score(run: UplinkRun) -> Outcome:
     drained = np.unique(model.task[whole >= model.max_samples])
     notes = [f"Task {model.tasks[each].name}: a device uploaded all its data (max_samples)." for each in drained]
     outcome = Outcome(scores, {"devices": devices}, notes)
-    if config.measure:
+    if config.measure and measured:
         _measure(run.world, samples, outcome)
     return outcome
 

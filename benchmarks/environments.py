@@ -1,0 +1,56 @@
+"""The environments beside their peers, in steps per CPU second, with actions drawn beforehand and resets included.
+
+The contestants take turns, and each one's best round counts.
+
+pip install -r benchmarks/requirements.txt
+python benchmarks/environments.py
+"""
+
+import os
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", MPLBACKEND="Agg")
+
+import time
+
+import gymnasium
+import mobile_env  # noqa: F401
+
+import netsim.envs  # noqa: F401
+
+ROUNDS = 3
+BUSY = {"scenario": "pra-busy"}
+CONTESTANTS = [  # id, worlds, calls of step, arguments
+    ("CartPole-v1", 1, 50_000, {}),
+    ("mobile-small-central-v0", 1, 200, {}),
+    ("mobile-large-central-v0", 1, 20, {}),
+    ("netsim/Slots-v0", 1, 50_000, BUSY),
+    ("netsim/Slots-v0", 64, 7_000, BUSY),
+    ("netsim/Slots-v0", 64, 2_000, {"scenario": "highway"}),
+    ("netsim/Frames-v0", 1, 1_000, BUSY),
+    ("netsim/Uplink-v0", 1, 1_000, {"scenario": "lcpa", "overrides": {"uplink.coherence_s": 0.1}}),
+]
+
+
+def steps_per_s(env, worlds, calls):
+    env.reset(seed=1)
+    env.action_space.seed(1)
+    actions = [env.action_space.sample() for _ in range(100)]
+    start = time.process_time()
+    for call in range(calls):
+        ended = env.step(actions[call % 100])[2:4]
+        if worlds == 1 and any(ended):
+            env.reset()
+    return worlds * calls / (time.process_time() - start)
+
+
+if __name__ == "__main__":
+    made = [
+        (gymnasium.make(name, **given) if worlds == 1 else gymnasium.make_vec(name, worlds, **given), worlds, calls)
+        for name, worlds, calls, given in CONTESTANTS
+    ]
+    rounds = [[steps_per_s(*each) for each in made] for _ in range(ROUNDS)]
+    best = [max(each) for each in zip(*rounds, strict=True)]
+    for (name, worlds, _, given), speed in zip(CONTESTANTS, best, strict=True):
+        print(
+            f"{name:24} {given.get('scenario', ''):9} {worlds:3} worlds {speed:10,.0f} {speed / best[0]:8.4f}× CartPole"
+        )

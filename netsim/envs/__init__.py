@@ -1,0 +1,15 @@
+"""Gymnasium environments. Importing this registers them. docs/reinforcement-learning.md is their manual."""
+
+import gymnasium
+
+from netsim.envs.env import as_policy
+from netsim.envs.features import frame_features, uplink_features
+
+__all__ = ["as_policy", "frame_features", "uplink_features"]
+
+for _name in ("Slots", "Frames", "Uplink"):
+    gymnasium.register(
+        f"netsim/{_name}-v0",
+        entry_point=f"netsim.envs.env:{_name}Env",
+        vector_entry_point=f"netsim.envs.vector:many_{_name.lower()}",
+    )

@@ -1,0 +1,184 @@
+"""The environments, one world at a time, and the way back from an agent to a policy."""
+
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+
+from netsim.arrays import FloatArray
+from netsim.envs.agents import Choosy, FrameAgent, Senses, SlotAgent, UplinkAgent, checked, columns
+from netsim.envs.episodes import Episode, FrameEpisode, SlotEpisode, UplinkEpisode
+from netsim.envs.features import LIMIT, SLOT_FEATURES, Observation, frame_features, uplink_features
+from netsim.envs.seats import NOBODY
+from netsim.envs.setting import Setting
+from netsim.errors import InputError, PolicyError, suggest
+from netsim.policy.base import Policy, Scheduler
+from netsim.scenario.downlink import MAX_USERS
+from netsim.scenario.load import ScenarioLike
+
+Info = dict[str, Any]
+
+
+class Env(gymnasium.Env[Observation, Any]):
+    link: ClassVar[str] = "downlink"
+    _episodes: ClassVar[Callable[..., Episode]]
+    _default_observe: ClassVar[Any] = None
+
+    def __init__(
+        self,
+        prototype: Policy,
+        scenario: ScenarioLike,
+        *,
+        overrides: Mapping[str, Any] | None = None,
+        seats: int | None = None,
+        miss_cost: float = 10.0,
+        observe: Callable[..., Any] | None = None,
+        reward: Callable[[Any], Any] | None = None,
+    ) -> None:
+        if seats is not None and not (isinstance(seats, int | np.integer) and 1 <= seats <= MAX_USERS):
+            raise InputError(f"seats should be a whole number from 1 to {MAX_USERS:,}, not {seats!r}")
+        for name, function in (("observe", observe), ("reward", reward)):
+            if not (function is None or callable(function)):
+                raise InputError(f"{name} should be a function, not {function!r}")
+        self.setting = Setting(self.link, scenario, overrides, miss_cost)
+        self.seats = int(seats or self.setting.seats)
+        self.senses = Senses(self.seats, observe or type(self)._default_observe, grows=seats is None)
+        self.prototype, self.own_reward = prototype, reward
+        vars(prototype)["senses"] = replace(self.senses, grows=False)
+        self.episode: Episode | None = None
+        self.features = ("present", *self._names()) if self.senses.observe else SLOT_FEATURES
+        """The names of an observation's columns."""
+        limit = float(np.finfo(np.float32).max) if observe else LIMIT
+        self.observation_space: Any = Box(-limit, limit, (self.seats, len(self.features)), np.float32)
+        self.action_space = Box(-1.0, 1.0, (self.seats,), np.float32)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
+        super().reset(seed=seed)
+        for key in set(options or ()) - {"trial"}:
+            raise InputError(f"reset has no option {key!r}. {suggest(key, ['trial'])}")
+        setting = self.setting
+        world = setting.trial(options["trial"]) if options else setting.training_world(self.np_random)
+        self.episode = type(self)._episodes(setting, world, self.prototype)
+        return self.observed(self.episode)
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
+        if not (episode := self.episode):
+            raise gymnasium.error.ResetNeeded("no episode is running. Call reset first.")
+        action, seat_reward = checked(action, (self.seats,)), np.zeros(self.seats)
+        if episode.scores is not None:  # a world in which there is nothing to decide
+            reward = 0.0 if self.own_reward else self.setting.worth(episode.scores)
+        elif self.own_reward:
+            reward = self._own_step(episode, self.own_reward, action, seat_reward)
+        else:
+            reward = episode.step(action, seat_reward)
+        observation, info = self.observed(episode)
+        info["user_reward"] = seat_reward
+        if episode.scores is not None:
+            info["scores"], self.episode = episode.scores, None
+        return observation, reward, self.episode is None, False, info
+
+    def observed(self, episode: Episode) -> tuple[Observation, Info]:
+        if episode.scores is not None:
+            empty = np.zeros(self.observation_space.shape, np.float32)
+            return empty, {"user": np.full(self.seats, NOBODY), "unseated": 0}
+        observation, user, unseated = episode.observation()
+        if observation.shape[1] != len(self.features):
+            raise PolicyError(
+                f"observe returned {observation.shape[1] - 1} features, and {len(self.features) - 1} before"
+            )
+        return observation, {"user": user, "unseated": unseated}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy needs a reset. An agent that is sent to a worker often holds its environment."""
+        return vars(self) | {"episode": None}
+
+    def _own_step(
+        self, episode: Episode, own: Callable[..., Any], action: FloatArray, seat_reward: FloatArray
+    ) -> float:
+        step = episode.described_step(action, np.zeros(self.seats))
+        step.scores, users = episode.scores, len(step.user)
+        given = own(step)
+        try:
+            earned = np.asarray(given, float)
+            earned = earned if earned.ndim else np.full(users, earned / users)
+        except (TypeError, ValueError):
+            earned = np.zeros(0)
+        if earned.shape != (users,) or not np.isfinite(earned).all():
+            raise PolicyError(f"reward returned {repr(given)[:60]}, and should return a finite number, or one a user")
+        seat = episode.seats.of[step.user]
+        np.add.at(seat_reward, seat[seat != NOBODY], earned[seat != NOBODY])
+        return float(earned.sum())
+
+    def _names(self) -> tuple[str, ...]:
+        assert self.senses.observe
+        rng = np.random.default_rng(0)
+        for _ in range(1000):
+            episode = type(self)._episodes(self.setting, self.setting.training_world(rng), self.prototype)
+            if episode.scores is None:
+                user, views = episode.views()
+                return columns(self.senses.observe(*views), len(user))[0]
+        raise InputError("in 1,000 of the scenario's worlds, no user had a request and a rate")
+
+
+class SlotsEnv(Env):
+    _episodes = SlotEpisode
+
+    def __init__(self, scenario: ScenarioLike = "pra", **options: Any) -> None:
+        super().__init__(SlotAgent(), scenario, **options)
+
+
+class FramesEnv(Env):
+    _episodes, _default_observe = FrameEpisode, frame_features
+
+    def __init__(self, scenario: ScenarioLike = "pra", *, rule: Any = Choosy, **options: Any) -> None:
+        rule = rule() if isinstance(rule, type) and issubclass(rule, Scheduler) else rule
+        if not isinstance(rule, Scheduler):
+            raise InputError(f"rule should be a netsim.Scheduler, as a class or an instance, not {rule!r}")
+        if not np.size(rule.memory):
+            raise InputError("the action goes to slot.memory[0], so the rule needs a memory, such as `memory = (0.0,)`")
+        super().__init__(_recast(rule, "FrameAgent", FrameAgent), scenario, **options)
+
+
+class UplinkEnv(Env):
+    link, _episodes, _default_observe = "uplink", UplinkEpisode, uplink_features
+
+    def __init__(self, scenario: ScenarioLike = "lcpa", **options: Any) -> None:
+        super().__init__(UplinkAgent(), scenario, **options)
+
+
+def as_policy(env: Any, act: Callable[[Observation], Any], label: str = "agent") -> Policy:
+    """A policy that observes as `env` does, and takes the action `act(observation)`. `env` may be a vector of them.
+
+    In trial n it gets the scores of the episode that `env.reset(options={"trial": n})` starts.
+    """
+    if not callable(act):
+        raise InputError(f"act should be a function from an observation to an action, not {act!r}")
+    while isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
+        spaces = [(each.observation_space, each.action_space) for each in (env, env.env)]
+        if spaces[0] != spaces[1] or any(hasattr(type(env), name) for name in _CHANGES):
+            raise InputError(
+                f"{type(env).__name__} changes observations or actions, and a policy runs without wrappers. "
+                "Make that change in `act`, and pass env.unwrapped."
+            )
+        env = env.env
+    if isinstance(env, gymnasium.vector.VectorEnv) and hasattr(env, "envs"):
+        return as_policy(env.envs[0], act, label)
+    if not isinstance(env, Env):
+        raise InputError(f"env should be one of netsim's environments, from gymnasium.make or make_vec, not {env!r}")
+    policy = _recast(env.prototype, label)
+    vars(policy)["senses"] = replace(env.senses, act=act)
+    return policy
+
+
+_CHANGES = ("observation", "observations", "action", "actions")
+
+
+def _recast(policy: Policy, name: str, *mixed_in: type) -> Policy:
+    """A copy, of a new subclass."""
+    recast: Policy = object.__new__(type(name, (*mixed_in, type(policy)), {"__module__": __name__}))
+    vars(recast).update(copy.deepcopy(vars(policy)))
+    return recast

@@ -1,0 +1,201 @@
+"""Driving one `Simulation` from step to step."""
+
+from abc import ABC, abstractmethod
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.engine.downlink import slots
+from netsim.engine.downlink.rules import slot_view
+from netsim.engine.downlink.run import DownlinkRun
+from netsim.engine.downlink.state import State, waiting
+from netsim.engine.questions import Question
+from netsim.engine.simulation import Simulation, World
+from netsim.engine.uplink.run import UplinkRun
+from netsim.envs.agents import prioritise
+from netsim.envs.features import SLOT_FEATURES, Observation, observe_slot
+from netsim.envs.ledger import TERMS, Ledger, settle
+from netsim.envs.seats import NOBODY, Seats
+from netsim.envs.setting import Setting
+from netsim.policy.base import Policy
+from netsim.runtime.jit import direct, jit
+
+_view = jit(cache=False, inline="always")(slot_view)
+
+
+class Episode(ABC):
+    """It waits at a step's question until it has `scores`."""
+
+    def __init__(self, setting: Setting, world: World, prototype: Policy) -> None:
+        self.setting, self.simulation = setting, Simulation(world, prototype)
+        agent: Any = self.simulation.policy
+        self.seats: Seats = agent.seating
+        self.agent = agent
+        self.questions = iter(self.simulation)
+        self.question: Question
+        self.scores: dict[str, float] | None = None
+        self.paid = 0.0
+
+    @abstractmethod
+    def step(self, action: FloatArray, seat_reward: FloatArray) -> float:
+        """Go on to the next step, or the end. Each seat's part of the reward is added to `seat_reward`."""
+
+    @abstractmethod
+    def views(self) -> tuple[IntArray, tuple[Any, ...]]:
+        """The users who are observed at this step, and the arguments of `observe`."""
+
+    @abstractmethod
+    def counters(self) -> dict[str, FloatArray]:
+        """[user] for each name: totals so far, for a `reward` function."""
+
+    @abstractmethod
+    def involved(self) -> IntArray:
+        """The users who are present."""
+
+    def observation(self) -> tuple[Observation, IntArray, int]:
+        user, views = self.views()
+        return self.agent.observation(user, *views)  # type: ignore[no-any-return]
+
+    def finish(self, seat_reward: FloatArray) -> float:
+        """What is still owed of the score. The last users share it."""
+        scores = self.simulation.outcome().scores
+        self.scores = {name: float(value) for name, value in scores.items() if "_bound" not in name}
+        owed, taken = self.setting.worth(scores) - self.paid, self.seats.user != NOBODY
+        seat_reward[taken] += owed / max(taken.sum(), 1)
+        return owed
+
+    def described_step(self, action: FloatArray, seat_reward: FloatArray) -> SimpleNamespace:
+        """Step, and tell what happened to each user."""
+        first, before = self.involved(), {name: each.copy() for name, each in self.counters().items()}
+        self.step(action, seat_reward)
+        changes = {name: each - before[name] for name, each in self.counters().items()}
+        user = np.union1d(first, np.flatnonzero(np.any(list(changes.values()), axis=0)))
+        return SimpleNamespace(user=user, **{name: each[user] for name, each in changes.items()})
+
+
+class DownlinkEpisode(Episode):
+    def __init__(self, setting: Setting, world: World, prototype: Policy) -> None:
+        super().__init__(setting, world, prototype)
+        run = self.simulation.link
+        assert isinstance(run, DownlinkRun)
+        self.network, self.state, self.ledger = run.network, run.network.state, Ledger(run, setting.weights)
+        self.seats.per_cell = np.zeros(2 * run.world.model.cells)
+        self._settle = direct(settle, self.ledger, self.state, self.seats, np.zeros(0))
+        self.resume(np.zeros(len(self.seats.user)))
+        self.ledger.totals[:] = 0.0  # what was earned before the first step is still to be paid
+
+    @abstractmethod
+    def is_step(self, question: Question) -> bool:
+        """If it isn't, this answers it."""
+
+    def resume(self, seat_reward: FloatArray) -> float:
+        earned = 0.0
+        for self.question in self.questions:  # noqa: B020
+            if self.question.method == "on_frame":
+                earned += self._settle(self.ledger, self.state, self.seats, seat_reward)  # before seats change hands
+                self.ledger.open = self.network.user.copy()
+                self.seats.assign(self.ledger.open)
+            if self.is_step(self.question):
+                break
+        else:
+            earned += self._settle(self.ledger, self.state, self.seats, seat_reward)
+            earned += self.finish(seat_reward)
+        return earned
+
+    def finish(self, seat_reward: FloatArray) -> float:
+        self.paid = float(self.ledger.totals[self.ledger.first_scored :].sum(axis=0) @ self.ledger.price)
+        return super().finish(seat_reward)
+
+    def counters(self) -> dict[str, FloatArray]:
+        return dict(zip(TERMS, self.ledger.totals.T, strict=True))
+
+    def involved(self) -> IntArray:
+        return self.network.user.copy()
+
+
+class FrameEpisode(DownlinkEpisode):
+    def is_step(self, question: Question) -> bool:
+        if question.method == "on_frame":
+            self._views = question.views()
+            return True
+        question.answer(self.agent.priority(*question.views()))
+        return False
+
+    def views(self) -> tuple[IntArray, tuple[Any, ...]]:
+        return self._views[0].user, self._views
+
+    def step(self, action: FloatArray, seat_reward: FloatArray) -> float:
+        self.question.answer(self.agent.decide(action, *self._views))
+        return self.resume(seat_reward)
+
+
+class SlotEpisode(DownlinkEpisode):
+    def is_step(self, question: Question) -> bool:
+        if question.method == "on_frame":
+            question.answer(None)
+        return question.method == "priority"
+
+    def views(self) -> tuple[IntArray, tuple[Any, ...]]:
+        views = self.question.views()
+        return views[0].user, views
+
+    def observation(self) -> tuple[Observation, IntArray, int]:
+        if self.agent.senses.observe:
+            return super().observation()
+        seats = len(self.seats.user)
+        arguments = self.state, self.seats, np.empty((seats, len(SLOT_FEATURES)), np.float32), np.empty(seats, np.int64)
+        return *arguments[2:], direct(look, *arguments)(*arguments)
+
+    def step(self, action: FloatArray, seat_reward: FloatArray) -> float:
+        arguments = self.state, self.network.link, self.seats, self.ledger, action, seat_reward
+        earned = direct(play, *arguments)(*arguments)
+        return earned if self.state.is_open else earned + self.resume(seat_reward)
+
+
+@jit()
+def look(state: State, seats: Seats, out: Observation, shown: IntArray) -> int:
+    return observe_slot(_view(waiting(state), state.slot * state.slot_s, state.slot_s), seats, out, shown)
+
+
+@jit(_nrt=False)
+def play(state: State, link: Any, seats: Seats, ledger: Ledger, action: FloatArray, seat_reward: FloatArray) -> float:
+    """One slot, and its reward."""
+    users = waiting(state)
+    prioritise(action, seats, users.user[: users.count], users.priority)
+    slots.step(state, link)
+    return settle(ledger, state, seats, seat_reward)
+
+
+class UplinkEpisode(Episode):
+    """A step's reward is the change in the score that the trial would have if nothing more were sent."""
+
+    def __init__(self, setting: Setting, world: World, prototype: Policy) -> None:
+        super().__init__(setting, world, prototype)
+        assert isinstance(self.simulation.link, UplinkRun)
+        self.run, self.question = self.simulation.link, next(self.questions)
+        self.seats.assign(self.involved())
+
+    def views(self) -> tuple[IntArray, tuple[Any, ...]]:
+        return self.involved(), self.question.views()
+
+    def involved(self) -> IntArray:
+        return np.arange(len(self.run.upload.bits))
+
+    def counters(self) -> dict[str, FloatArray]:
+        upload = self.run.upload
+        return {"delivered_bits": upload.bits, "energy_mj": upload.energy_mj, "samples": upload.uploaded}
+
+    def step(self, action: FloatArray, seat_reward: FloatArray) -> float:
+        from netsim.engine.uplink.scores import score  # whose solvers take half a second to load
+
+        self.question.answer(self.agent.decide(action, *self.question.views()))
+        if not (question := next(self.questions, None)):
+            return self.finish(seat_reward)
+        self.question, scores = question, score(self.run, measured=False).scores
+        earned = self.setting.worth(scores | {"measured_error": scores["classification_error"]}) - self.paid
+        taken = self.seats.user != NOBODY
+        seat_reward[taken] += earned / taken.sum()
+        self.paid += earned
+        return earned

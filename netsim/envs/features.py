@@ -1,0 +1,139 @@
+"""What agents observe by default. It is made from policies' views alone, so it tells no more than they do."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.envs.seats import NOBODY, Seats
+from netsim.policy.forecast import Forecast
+from netsim.policy.views import Slot, Uplink
+from netsim.runtime.jit import jit
+
+Observation = NDArray[np.float32]
+LIMIT = 4.0
+"""No default feature is further from 0."""
+SLOT_FEATURES = ("present", "rate", "fading", "lead", "served", "remaining", "time_left", "need", "cell_need")
+_USUAL_BPS = 1e7
+_TINY = 1e-30
+_DECADES = 1 / np.log(10)  # log10 itself is three times as slow as log
+
+
+@jit(_nrt=False)
+def observe_slot(slot: Slot, seats: Seats, out: Observation, shown: IntArray) -> int:
+    """Write the `SLOT_FEATURES` and the user of each seat, and count the users who have none.
+
+    It runs for every slot, so shares of the form x / (1 + x) stand where logarithms would cost too much.
+    """
+    cells, count, unseated = len(seats.per_cell) // 2, len(slot.user), 0
+    best, load = seats.per_cell[:cells], seats.per_cell[cells:]
+    for i in range(count):
+        best[slot.cell[i]], load[slot.cell[i]] = _TINY, 0.0
+    for seat in range(len(shown)):
+        shown[seat] = NOBODY
+    for i in range(count):
+        cell, left_s = np.uint64(slot.cell[i]), max(slot.deadline_s[i] - slot.now_s, 0.0)
+        need = slot.remaining_bits[i] / (slot.remaining_bits[i] + slot.mean_rate_bps[i] * left_s)
+        best[cell] = max(best[cell], slot.rate_bps[i])
+        load[cell] += need
+        seat = seats.of[np.uint64(slot.user[i])]
+        if seat == NOBODY:
+            unseated += 1
+            continue
+        at, rate_bps = np.uint64(seat), slot.rate_bps[i]
+        shown[at] = slot.user[i]
+        out[at, 0] = 1.0
+        out[at, 1] = min(np.log(np.float32(rate_bps * (1 / _USUAL_BPS) + 1.001e-4)) * _DECADES, LIMIT)
+        out[at, 2] = min(rate_bps / (slot.mean_rate_bps[i] + _TINY) - 1, LIMIT)
+        out[at, 4] = slot.served_bps[i] > 0
+        out[at, 5] = slot.remaining_bits[i] / slot.file_bits[i]
+        out[at, 6] = left_s / (slot.deadline_s[i] - slot.arrival_s[i])
+        out[at, 7] = need
+    for i in range(count):
+        seat = seats.of[np.uint64(slot.user[i])]
+        if seat != NOBODY:
+            cell = np.uint64(slot.cell[i])
+            out[np.uint64(seat), 3] = slot.rate_bps[i] / best[cell]
+            out[np.uint64(seat), 8] = load[cell] / (1 + load[cell])
+    for seat in range(len(shown)):
+        if shown[seat] == NOBODY:
+            for feature in range(out.shape[1]):
+                out[seat, feature] = 0.0
+    return unseated
+
+
+def frame_features(slot: Slot, forecast: Forecast) -> dict[str, FloatArray]:
+    """[user] for each name. A late user has no forecast, and 0 for all that comes from one."""
+    left_s = np.maximum(slot.deadline_s - slot.now_s, 0)
+    bits = forecast.expected_rate_bps * forecast.usable * (forecast.frame_s / forecast.remaining_bits[:, None])
+    ahead = np.zeros((6, len(slot.user)))
+    ahead[:, slot.user.searchsorted(forecast.user)] = _look_ahead(
+        forecast.expected_rate_bps, bits, forecast.cell, forecast.cells
+    )
+    return {
+        "rate": _log(slot.mean_rate_bps / _USUAL_BPS),
+        "remaining": slot.remaining_bits / slot.file_bits,
+        "time_left": left_s / (slot.deadline_s - slot.arrival_s),
+        "urgency": forecast.frame_s / np.maximum(left_s, forecast.frame_s),
+        **dict(zip(("now", "later", "better", "peak", "cell_need", "peak_need"), ahead, strict=True)),
+    }
+
+
+@jit()
+def _look_ahead(rate_bps: FloatArray, part: FloatArray, cell: IntArray, cells: int) -> FloatArray:
+    """[feature, user]. `part` is the part of a user's queue that each whole frame would carry."""
+    users, frames = rate_bps.shape
+    out, wish, load = np.zeros((6, users)), np.zeros((users, frames)), np.zeros((cells, frames))
+    for u in range(users):
+        # To tell where users will compete, each is taken to spread its queue over its best few frames.
+        best_bps = rate_bps[u].max() + _TINY
+        wish[u] = (rate_bps[u] / best_bps) ** 16
+        wish[u] /= wish[u].sum() + _TINY
+        slots = 1 / ((wish[u] * part[u]).sum() + _TINY)
+        better = 0.0
+        for f in range(frames):
+            load[cell[u, f], f] += min(wish[u, f] * slots, 1.0)
+            better += part[u, f] * (rate_bps[u, f] > rate_bps[u, 0])
+        out[0, u], out[1, u], out[2, u] = np.log10(np.array([part[u, 0], part[u, 1:].sum(), better]) + 0.1)
+        out[3, u] = np.log2((rate_bps[u, 0] + _TINY) / (rate_bps[u, 1:].max() + _TINY)) if frames > 1 else LIMIT
+    for u in range(users):
+        out[4, u] = np.log1p(load[cell[u, 0], 0])
+        for f in range(frames):
+            out[5, u] += wish[u, f] * np.log1p(load[cell[u, f], f])
+    return np.clip(out, -LIMIT, LIMIT)
+
+
+def uplink_features(uplink: Uplink) -> dict[str, FloatArray]:
+    """[device] for each name."""
+    most_mw = most_power_mw(uplink)
+    even_mw = within_budget(most_mw, uplink)
+    heard = uplink.gain * even_mw / uplink.noise_mw
+    own = np.diagonal(heard)
+    a, b, weight, sample_bits, samples = np.array(
+        [(t.a, t.b, t.weight, t.sample_bits, t.samples) for t in uplink.tasks]
+    )[uplink.task].T
+    error = weight * a * np.maximum(samples, 1) ** -b
+    offered = uplink.rate_bps(even_mw) * uplink.duration_s / sample_bits
+    return {
+        "snr": _log(own) / 2,
+        "hears": _log(1 + heard.sum(axis=1) - own) / 2,
+        "disturbs": _log(1 + heard.sum(axis=0) - own) / 2,
+        "cap": most_mw / max(most_mw.max(), _TINY),
+        "error": np.minimum(error, 1),
+        "lag": error / error.max(),
+        "slope": np.minimum(b, LIMIT),
+        "growth": _log(offered / np.maximum(samples, 1)),
+        "data_left": 1 - 1 / (1 + uplink.max_samples / (offered + _TINY)),
+    }
+
+
+def most_power_mw(uplink: Uplink) -> FloatArray:
+    return np.minimum(uplink.max_power_mw, uplink.budget_mw)
+
+
+def within_budget(power_mw: FloatArray, uplink: Uplink) -> FloatArray:
+    total_mw: float = power_mw.sum()
+    return power_mw * (uplink.budget_mw / total_mw) if total_mw > uplink.budget_mw else power_mw
+
+
+def _log(ratio: FloatArray) -> FloatArray:
+    return np.log10(np.clip(ratio, 10**-LIMIT, 10**LIMIT))

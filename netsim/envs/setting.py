@@ -1,0 +1,74 @@
+"""What all episodes of an environment share: the scenario's worlds, its objective and its number of seats."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from netsim.engine.simulation import Model, World
+from netsim.errors import InputError
+from netsim.scenario.fields import extremes
+from netsim.scenario.load import ScenarioLike, load
+from netsim.world.draws import Streams
+from netsim.world.model import DownlinkModel
+from netsim.world.uplink import UplinkModel, UplinkWorld
+
+
+class Setting:
+    def __init__(
+        self, link: str, scenario: ScenarioLike, overrides: Mapping[str, Any] | None, miss_cost: float
+    ) -> None:
+        if not (isinstance(miss_cost, int | float | np.number) and 0 <= miss_cost < np.inf):
+            raise InputError(f"miss_cost should be a number from 0 up, not {miss_cost!r}")
+        study = load(scenario, overrides=overrides)
+        if swept := [key for key in study.sweep if not key.startswith("policies.")]:
+            raise InputError(f"an environment has one setting, and {swept[0]} is swept. Give it a value in overrides.")
+        source, chosen = study.points[0].source, study.points[0].scenario
+        if getattr(chosen, link) is None:
+            raise InputError(f"this environment runs on the {link}, and the scenario has none. Add `{link}: {{}}`.")
+        chosen = chosen.model_copy(update={"bounds": False})  # which would cost more than the episode
+        try:
+            self.model: Model = DownlinkModel(chosen) if link == "downlink" else UplinkModel(chosen)
+        except InputError as error:
+            raise source.fault(error.key or link, str(error)) from error.__cause__
+        self.weights = _weights(self.model, float(miss_cost))
+        """An episode's rewards add up to the sum of these metrics, each times its weight."""
+
+    def trial(self, number: Any) -> World:
+        if not (isinstance(number, int | np.integer) and number >= 0):
+            raise InputError(f"trial should be a whole number from 0 up, not {number!r}")
+        return self.model.world(int(number))
+
+    def training_world(self, rng: np.random.Generator) -> World:
+        number = int(rng.integers(2**62))
+        if isinstance(self.model, DownlinkModel):
+            return self.model.world(number, "training")
+        return UplinkWorld(self.model, Streams(self.model.seed, number, "training"))
+
+    def worth(self, scores: Mapping[str, float]) -> float:
+        """A metric that is empty, as in a trial without requests, counts as 0."""
+        return float(np.nansum([weight * scores.get(name, np.nan) for name, weight in self.weights.items()]))
+
+    @property
+    def seats(self) -> int:
+        """Enough for all users present at once. With Poisson arrivals, at all but one moment in a billion."""
+        model = self.model
+        if isinstance(model, UplinkModel):
+            return len(model.task)
+        users = model.config.users
+        if users.count:
+            return int(extremes(users.count)[1])
+        if users.arrivals_per_s and users.duration_s:
+            from scipy.special import pdtrik
+
+            return int(pdtrik(1 - 1e-9, users.arrivals_per_s * min(model.stay_s, users.duration_s))) + 1
+        assert model.trace
+        appears_s = model.trace.appears_s
+        leaves_s = np.sort(np.minimum(model.trace.leaves_s, appears_s + model.stay_s) + 2 * model.clock.slot_s)
+        return int((np.arange(len(appears_s)) + 1 - leaves_s.searchsorted(appears_s)).max())
+
+
+def _weights(model: Model, miss_cost: float) -> dict[str, float]:
+    if isinstance(model, UplinkModel):
+        return {"measured_error" if model.config.measure else "classification_error": -1.0}
+    return {"transmission_time_s": -1.0, "missed": -miss_cost}

@@ -1,0 +1,134 @@
+"""Many worlds at once."""
+
+import copy
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.engine.downlink.state import State
+from netsim.envs.agents import checked
+from netsim.envs.env import Env, FramesEnv, Info, SlotsEnv, UplinkEnv
+from netsim.envs.episodes import SlotEpisode, look, play
+from netsim.envs.features import Observation
+from netsim.envs.ledger import Ledger
+from netsim.envs.seats import Seats
+from netsim.errors import InputError
+from netsim.runtime.jit import DISABLED, direct, jit
+from netsim.runtime.struct import at_address
+
+
+def _many(kind: Any, num_envs: int, autoreset_mode: Any = AutoresetMode.NEXT_STEP, **options: Any) -> Any:
+    """The worlds share one reading of the scenario and its files."""
+    if not (isinstance(num_envs, int | np.integer) and num_envs >= 1):
+        raise InputError(f"num_envs should be a whole number from 1 up, not {num_envs!r}")
+    env, mode = kind(**options), AutoresetMode(autoreset_mode)
+    many: Any
+    if env.senses.observe or env.own_reward or DISABLED:
+        many = SyncVectorEnv([partial(copy.copy, env)] * num_envs, autoreset_mode=mode)
+    else:
+        many = ManySlots([copy.copy(env) for _ in range(num_envs)], mode)
+    many.features, many.seats = env.features, env.seats
+    return many
+
+
+many_slots, many_frames, many_uplink = (partial(_many, kind) for kind in (SlotsEnv, FramesEnv, UplinkEnv))
+
+
+class ManySlots(VectorEnv[Any, Any, Any]):
+    """It returns what a SyncVectorEnv would, from one compiled call. Python sees a world only at its events."""
+
+    def __init__(self, envs: list[Env], mode: AutoresetMode) -> None:
+        self.envs, self.num_envs, self.metadata = envs, len(envs), {"render_modes": [], "autoreset_mode": mode}
+        self.single_observation_space, self.single_action_space = envs[0].observation_space, envs[0].action_space
+        self.observation_space = batch_space(self.single_observation_space, len(envs))
+        self.action_space = batch_space(self.single_action_space, len(envs))
+        self._addresses = np.zeros((len(envs), 4), np.int64)
+        """[world, struct], or 0 where there is no slot to decide."""
+        self._examples: tuple[Any, ...] = ()
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Observation, Info]:
+        seeds = seed if np.ndim(seed) else [None if seed is None else int(seed) + k for k in range(self.num_envs)]
+        options = dict(options or {})
+        mask = options.pop("reset_mask", np.ones(self.num_envs, bool))
+        if len(seeds) != self.num_envs or np.shape(mask) != (self.num_envs,):
+            raise InputError(
+                f"a list of seeds, or a reset_mask, should have one entry for each of {self.num_envs} worlds"
+            )
+        observation, info = np.zeros((self.num_envs, *self.envs[0].observation_space.shape), np.float32), Info()
+        for k, env in enumerate(self.envs):
+            if mask[k]:
+                observation[k], own = self._reset(k, seed=seeds[k], options=options)
+                self._add_info(info, own, k)
+            elif env.episode:
+                observation[k] = env.observed(env.episode)[0]
+        return observation, info
+
+    def step(self, actions: Any) -> tuple[Observation, FloatArray, Any, Any, Info]:
+        worlds, seats, mode = self.num_envs, self.envs[0].seats, self.metadata["autoreset_mode"]
+        if not self._examples or (mode is AutoresetMode.DISABLED and not all(env.episode for env in self.envs)):
+            raise ResetNeeded("a world has no episode running. Call reset first.")
+        actions = checked(actions, (worlds, seats))
+        observation = np.empty((worlds, *self.envs[0].observation_space.shape), np.float32)
+        user, unseated = np.empty((worlds, seats), np.int64), np.zeros(worlds, np.int64)
+        reward, seat_reward, ended = np.zeros(worlds), np.zeros((worlds, seats)), np.zeros(worlds, bool)
+        info = {"user": user, "unseated": unseated, "user_reward": seat_reward}
+        info |= {f"_{name}": ~ended for name in info}
+        arguments: Any = *self._examples, self._addresses, actions, reward, seat_reward, observation, user, unseated
+        for k in direct(_step_all, *arguments)(*arguments).tolist():
+            env, episode, restarted = self.envs[k], self.envs[k].episode, False
+            if not isinstance(episode, SlotEpisode):
+                restarted, (observation[k], own) = True, self._reset(k)
+            else:
+                reward[k] += env.setting.worth(episode.scores) if episode.scores else episode.resume(seat_reward[k])
+                observation[k], own = env.observed(episode)
+                if episode.scores:
+                    ended[k], env.episode, self._addresses[k] = True, None, 0
+                    last = {"scores": episode.scores}
+                    if restarted := mode is AutoresetMode.SAME_STEP:
+                        last = own | {"user_reward": seat_reward[k].copy()} | last
+                        last = {"final_obs": observation[k].copy(), "final_info": last}
+                        seat_reward[k], (observation[k], own) = 0.0, self._reset(k)
+                    self._add_info(info, last, k)
+            user[k], unseated[k], info["_user_reward"][k] = own["user"], own["unseated"], not restarted
+        return observation, reward, ended, np.zeros(worlds, bool), info
+
+    def _reset(self, k: int, **arguments: Any) -> tuple[Observation, Info]:
+        first, episode = self.envs[k].reset(**arguments), self.envs[k].episode
+        assert isinstance(episode, SlotEpisode)
+        self._examples = episode.state, episode.network.link, episode.seats, episode.ledger
+        self._addresses[k] = 0 if episode.scores else [each._address for each in self._examples]
+        return first
+
+
+@jit()
+def _step_all(
+    any_state: State,
+    any_link: Any,
+    any_seats: Seats,
+    any_ledger: Ledger,
+    addresses: IntArray,
+    action: FloatArray,
+    reward: FloatArray,
+    seat_reward: FloatArray,
+    observation: Observation,
+    user: IntArray,
+    unseated: IntArray,
+) -> IntArray:
+    """The worlds that are left without an open slot, and so without an observation."""
+    stopped, count = np.empty(len(addresses), np.int64), 0
+    for k in range(len(addresses)):
+        if addresses[k, 0]:
+            state, seats = at_address(any_state, addresses[k, 0]), at_address(any_seats, addresses[k, 2])
+            link, ledger = at_address(any_link, addresses[k, 1]), at_address(any_ledger, addresses[k, 3])
+            reward[k] = play(state, link, seats, ledger, action[k], seat_reward[k])
+            if state.is_open:
+                unseated[k] = look(state, seats, observation[k], user[k])
+                continue
+        stopped[count] = k
+        count += 1
+    return stopped[:count]
