@@ -4,18 +4,22 @@ The contestants take turns, and each one's best round counts.
 
 pip install -r benchmarks/requirements.txt
 python benchmarks/environments.py
+python benchmarks/environments.py agent    # trains the docs' agent with three seeds, and scores it
 """
 
 import os
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", MPLBACKEND="Agg")
 
+import re
+import sys
 import time
+from pathlib import Path
 
 import gymnasium
 import mobile_env  # noqa: F401
 
-import netsim.envs  # noqa: F401
+import netsim.envs
 
 ROUNDS = 3
 BUSY = {"scenario": "pra-busy"}
@@ -43,7 +47,7 @@ def steps_per_s(env, worlds, calls):
     return worlds * calls / (time.process_time() - start)
 
 
-if __name__ == "__main__":
+def speeds():
     made = [
         (gymnasium.make(name, **given) if worlds == 1 else gymnasium.make_vec(name, worlds, **given), worlds, calls)
         for name, worlds, calls, given in CONTESTANTS
@@ -54,3 +58,19 @@ if __name__ == "__main__":
         print(
             f"{name:24} {given.get('scenario', ''):9} {worlds:3} worlds {speed:10,.0f} {speed / best[0]:8.4f}× CartPole"
         )
+
+
+def agent(trials=400):
+    page, scope = (Path(__file__).parents[1] / "docs" / "reinforcement-learning.md").read_text("utf-8"), {}
+    exec(next(code for code in re.findall(r"```python\n(.*?)```", page, re.S) if "def train" in code), scope)
+    policies = ["optimal"]
+    for seed in range(3):
+        start = time.process_time()
+        policies.append({"use": scope["train"](seed), "label": f"seed {seed}"})
+        print(f"seed {seed} trained in {time.process_time() - start:.0f} CPU s")
+    results = netsim.run("pra-busy", policies=policies, trials=trials, overrides={"bounds": False}, jobs=1)
+    print(results.trials.groupby("policy")[["transmission_time_s", "missed"]].mean())
+
+
+if __name__ == "__main__":
+    agent() if sys.argv[1:] == ["agent"] else speeds()

@@ -44,6 +44,7 @@ class Env(gymnasium.Env[Observation, Any]):
         for name, function in (("observe", observe), ("reward", reward)):
             if not (function is None or callable(function)):
                 raise InputError(f"{name} should be a function, not {function!r}")
+        self.metadata = {"render_modes": []}  # a vector of environments writes to it
         self.setting = Setting(self.link, scenario, overrides, miss_cost)
         self.seats = int(seats or self.setting.seats)
         self.senses = Senses(self.seats, observe or type(self)._default_observe, grows=seats is None)

@@ -106,7 +106,7 @@ def test_a_wrapper_that_the_policy_would_lack_is_refused(make):
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_many_worlds_step_as_gymnasium_s_own_vector_does(make, mode):
     users = {"arrivals_per_s": 5, "duration_s": 0.5, "file_mbyte": 0.3, "deadline_s": 0.2, "grace_s": 0.1}
-    scenario = {"clock": {"frame_s": 0.1}, "downlink": {"users": users}}
+    scenario = {"clock": {"slots_per_frame": 10}, "downlink": {"users": users}}
     ours = make("Slots", scenario, 4, seats=2, autoreset_mode=mode)
     theirs = make("Slots", scenario, 4, seats=2, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode})
     assert not isinstance(ours, type(theirs))
@@ -116,6 +116,7 @@ def test_many_worlds_step_as_gymnasium_s_own_vector_does(make, mode):
     for _ in range(300):
         action = ours.action_space.sample()
         mine, expected = ours.step(action), theirs.step(action)
+        np.testing.assert_equal(*(list(each[4].pop("final_obs", ())) for each in (mine, expected)))
         np.testing.assert_equal(mine, expected)
         ended = mine[2]
         episodes, empty = episodes + ended.sum(), empty + (~mine[0].any(axis=(1, 2)) & ~ended).sum()
