@@ -26,12 +26,14 @@ def checked_plan(decision: Any, shape: tuple[int, ...]) -> FloatArray:
     return _amounts(numbers(decision, shape, "plan", "a share for each user and frame"), "plan", "share")
 
 
-def checked_wait(decision: Any) -> float:
-    if decision is not None and not (isinstance(decision, int | float | np.number) and decision >= 0):
-        raise PolicyError(
-            f"on_frame returned {repr(decision)[:60]}, and should return None, or seconds to its next call"
-        )
-    return np.inf if decision is None else float(decision)
+def checked_wait(decision: Any, users: int) -> FloatArray:
+    """One number, or one for each user."""
+    meaning = "None, or the seconds to its next call: one number, or one for each user of the forecast"
+    shape = (users,) * bool(np.iterable(decision))
+    wait_s = numbers(np.inf if decision is None else decision, shape, "on_frame", meaning)
+    if not (wait_s >= 0).all():
+        raise PolicyError(f"on_frame returned {repr(decision)[:60]}, and should return {meaning}")
+    return wait_s
 
 
 def checked_powers(decision: Any, budget_mw: float, cap_mw: FloatArray) -> FloatArray:

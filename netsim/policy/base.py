@@ -19,6 +19,11 @@ class Policy(ABC):
     """Each trial gets a deep copy of the policy as it was constructed."""
 
     link: ClassVar[str]
+    local: bool = False
+    """Whether, inside a frame, the forecast may cover only the cells in which something has happened.
+
+    Otherwise each arrival replans everyone, which costs the square of the network's size.
+    """
     _new_rng: Callable[[], "np.random.Generator"]
     _constructed_with: tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -49,10 +54,10 @@ class Scheduler(Policy):
     def priority(self, slot: "Slot") -> "ArrayLike":
         """A number for each waiting user. Each cell serves its highest (ties: the lowest user); -inf waits."""
 
-    def on_frame(self, slot: "Slot", forecast: "Forecast") -> float | None:
+    def on_frame(self, slot: "Slot", forecast: "Forecast") -> "ArrayLike | None":
         """Optional. Called before `priority` when a frame starts or users arrive, to write to `slot.memory`.
 
-        To be called sooner than that, it returns the seconds to wait.
+        To be called sooner than that, it returns the seconds to wait: one number, or one for each user of the forecast.
         """
         return None
 

@@ -1,10 +1,11 @@
 """What a policy is told about the future."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.link.shannon import to_rates
 from netsim.runtime.jit import jit
 from netsim.world import quantiles
@@ -35,6 +36,7 @@ class Forecast:
     cells: int
     now_s: float
     frame_s: float
+    slot_s: float
     slot_statistics: "SlotStatistics | None" = None
     """What `sample_rates` draws from. Without it, slots don't vary."""
 
@@ -42,6 +44,24 @@ class Forecast:
     def normalised_rate(self) -> FloatArray:
         """[user, frame]: the part of the remaining bits that the whole frame would carry."""
         return self.rate_bps * (self.frame_s / self.remaining_bits[:, None])
+
+    @property
+    def net_rate_bps(self) -> FloatArray:
+        """[user, frame]: the expected rate, less what is lost because a file holds whole slots.
+
+        That is half a slot on average, and all but a little of one for a small file, which still prefers a high rate.
+        """
+        slots = self.remaining_bits[:, None] / np.maximum(self.expected_rate_bps * self.slot_s, 1e-300)
+        rate: FloatArray = self.expected_rate_bps / np.maximum(1 + 0.5 / slots, 0.1 + 1 / slots)
+        return rate
+
+    def plan_on_net_rates(self, plan: Callable[["Forecast"], FloatArray], fill: float = 0.97) -> FloatArray:
+        """Have `plan` decide on `fill` × `net_rate_bps`, so that what it fits into a frame will really arrive.
+
+        Returns the shares that carry the same bits at `rate_bps`, which is how the engine reads a plan.
+        """
+        rate_bps = frozen(fill * self.net_rate_bps * (self.rate_bps > 0))
+        return plan(replace(self, rate_bps=rate_bps)) * rate_bps / np.maximum(self.rate_bps, 1e-300)
 
     def load(self, share: FloatArray) -> FloatArray:
         """[cell, frame]: the sum of a plan's shares."""

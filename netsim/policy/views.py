@@ -36,6 +36,8 @@ class Slot(NamedTuple):
     """[number, user]: the scheduler's own, which the engine keeps as users come and go."""
     now_s: float
     slot_s: float
+    delivered_bits: FloatArray
+    """All that it has received."""
 
 
 @dataclass(frozen=True)

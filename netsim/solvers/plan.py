@@ -51,6 +51,7 @@ def solve_plan(
 
     highs = highspy.Highs()
     highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("threads", 1)  # it would otherwise take half the cores, in every worker
     highs.setOptionValue("presolve", "off")  # it takes several times as long as the solve
     highs.setOptionValue("solver", _SOLVERS[method])
     lower = np.concatenate([np.ones(users), np.full(len(room), -np.inf)])

@@ -74,7 +74,7 @@ def test_a_planner_plans_on_each_arrival_and_on_schedule_within_the_horizon(mode
             return super().plan(forecast)
 
     world = model("highway", **SHORT).world(0)
-    assert simulate(world, Watching()).scores["missed"] == 0
+    assert simulate(world, Watching(rates="paper")).scores["missed"] == 0
     slots = {round(each.now_s * 100) for each in seen}
     assert slots >= {*world.requests.arrival, *range(500, 4000, 500)}
     assert all(slot % 500 == 0 for slot in slots - set(world.requests.arrival))

@@ -103,6 +103,16 @@ def test_the_guard_fills_the_last_frames_to_70_90_and_100_percent(model, steady)
     assert np.bincount(granted["slot"] // 100).tolist() == pytest.approx([0, 20, 100, 90, 70], abs=1)
 
 
+def test_the_guard_counts_in_slots_when_frames_are_short(model, steady):
+    scenario = steady(count=1, file_mbyte=3.49, deadline_s=5) | {"clock": {"slots_per_frame": 10}}
+    granted = grants(model, scenario, InFrame())
+    assert np.bincount(granted["slot"] // 100).tolist() == pytest.approx([0, 20, 100, 90, 70], abs=1)
+
+
+def test_the_guard_knows_that_each_small_file_takes_a_slot(run, steady):
+    assert run(steady(count=250, file_mbyte=0.0001, deadline_s=4), [InFrame()]).trials.loc[0, "missed"] == 0
+
+
 def test_the_guard_leaves_slack_before_a_deadline_inside_a_frame(model, steady):
     granted = grants(model, steady(count=1, file_mbyte=0.62, deadline_s=2.5), InFrame())
     assert np.bincount(granted["slot"] // 100).tolist() == pytest.approx([0, 15, 35], abs=1)
@@ -115,7 +125,7 @@ def test_plan_scores_see_overload_and_shortfall(run, steady):
 
 
 def test_an_infeasible_trial_counts_and_has_no_plan_bound(run, steady):
-    trials = run(steady(count=4, file_mbyte=1, deadline_s=2), ["optimal"]).trials
+    trials = run(steady(count=4, file_mbyte=1, deadline_s=2), [{"use": "optimal", "rates": "paper"}]).trials
     assert np.isnan(trials.loc[0, "plan_bound_s"])
     assert trials.loc[0, "plan_shortfall"] == pytest.approx(1 - 20 / 32)
     assert trials.loc[0, "undelivered"] == 0

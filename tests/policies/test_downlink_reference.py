@@ -2,7 +2,11 @@
 
 import pytest
 
-LITERAL = {"use": "optimal", "guard": False, "label": "literal"}
+from netsim.engine.simulation import simulate
+from netsim_policies.downlink.opportunistic import Opportunistic
+from netsim_policies.downlink.optimal import Optimal
+
+LITERAL = {"use": "optimal", "guard": False, "rates": "paper", "label": "literal"}
 
 
 @pytest.mark.parametrize(
@@ -22,7 +26,7 @@ def test_the_reference_table(run, file_mbyte, plan_bound, slot_bound, edf, optim
     assert mean.loc["literal", "missed"] == pytest.approx(literal_missed, abs=0.005, rel=0.25)
     assert mean.loc["optimal", "missed"] <= 0.001
     assert time_s["optimal"] <= 1.03 * time_s["literal"]
-    assert mean.loc["optimal", "planned_time_s"] == pytest.approx(mean.loc["optimal", "plan_bound_s"])
+    assert mean.loc["literal", "planned_time_s"] == pytest.approx(mean.loc["literal", "plan_bound_s"])
 
 
 @pytest.mark.parametrize(
@@ -40,7 +44,37 @@ def test_the_guard_holds_with_mixed_deadlines_and_few_antennas(run, name, change
     assert run(name, ["optimal"], trials=150, overrides=change | {"bounds": False}).trials["missed"].mean() <= 0.005
 
 
-def test_the_guard_holds_near_capacity_with_two_antennas(run):
-    # Misses here come from the one trial in seventy that saturates a cell, so the mean needs many trials.
-    trials = run("pra-busy", ["optimal"], trials=2000, downlink__cells__antennas=2, overrides={"bounds": False}).trials
-    assert trials["missed"].mean() <= 0.005
+@pytest.mark.parametrize(
+    ("change", "trials"),
+    [
+        ({"downlink.users.count": 90}, 300),
+        ({"downlink.cells.antennas": 2}, 300),
+        ({"downlink.cells.antennas": 1, "downlink.users.count": 30}, 300),
+        ({"clock": {"slot_ms": 1, "slots_per_frame": 10}, "downlink.users.deadline_s": 20}, 1),
+        ({"clock.slots_per_frame": 10}, 15),
+        ({"downlink.users.count": 4000, "downlink.users.file_mbyte": 0.0015}, 1),
+    ],
+)
+def test_optimal_keeps_deadlines_under_load_with_short_frames_and_with_small_files(run, change, trials):
+    assert run("pra-busy", ["optimal"], trials, overrides=change | {"bounds": False}).trials["missed"].mean() <= 0.005
+
+
+@pytest.mark.parametrize("kind", [Optimal, Opportunistic])
+def test_a_local_policy_meets_an_arrival_with_that_cells_users_and_loses_nothing(model, kind):
+    sizes = []
+
+    def watched(self, *views):
+        sizes.append(len(views[-1].user))
+        return getattr(kind, method)(self, *views)
+
+    method = "plan" if kind is Optimal else "on_frame"
+    policy = type("Watched", (kind,), {method: watched})()
+    users = {"arrivals_per_s": 5, "duration_s": 20, "warmup_s": 0}
+    world, found = model("city", downlink__cells__count=19, downlink__users=users).world(0), []
+    for policy.local in (True, False):
+        found.append((simulate(world, policy).scores, sum(sizes)))
+        sizes.clear()
+    (local, few), (whole, many) = found
+    assert few < 0.6 * many
+    assert local["missed"] == 0
+    assert local["transmission_time_s"] <= 1.01 * whole["transmission_time_s"]

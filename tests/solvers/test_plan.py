@@ -26,7 +26,7 @@ def test_optimal_matches_an_independent_model(model, name, deadline, method):
         forecast = whole_forecast(model(name, downlink__users__deadline_s=deadline).world(trial))
         share, delivered, limits = p1(forecast)
         best = solved(cp.Minimize(cp.sum(share)), [*limits, delivered == 1])
-        share.value = Optimal(method).plan(forecast)
+        share.value = Optimal(method, rates="paper").plan(forecast)
         assert share.value.sum() == pytest.approx(best, rel=1e-6)
         assert delivered.value == pytest.approx(1, abs=1e-6)
         assert max(np.max(limit.violation()) for limit in limits) < 1e-6

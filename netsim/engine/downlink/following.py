@@ -10,6 +10,8 @@ from netsim.runtime.jit import jit
 
 # Parts of a file below this are a solver's or a network's rounding, and must not cost a slot or a deadline.
 _ROUNDING = 1e-6
+STRETCH_SLOTS = 100
+"""Over this many slots, fading evens out. A stretch is as long, or a frame if that is longer."""
 
 
 class Follower(Scheduler):
@@ -19,41 +21,49 @@ class Follower(Scheduler):
     have no plan, and get the idle slots.
     """
 
-    memory = (np.inf,)  # the bits that the user may have left at the end of this frame
+    memory = (0.0,)  # the bits that the user should have by the end of this frame
 
     @compiled
     def priority(self, slot: Slot) -> FloatArray:
         order = np.empty(len(slot.user))
         for i in range(len(order)):
-            behind = slot.remaining_bits[i] - slot.memory[0, i]
+            behind = min(slot.memory[0, i] - slot.delivered_bits[i], slot.remaining_bits[i])
             slots_left = (slot.deadline_s[i] - slot.now_s) / slot.slot_s
             order[i] = 0.5 * behind / (behind + 1e7) - slots_left if behind > 0 and slots_left > 0 else -np.inf
         return order
 
 
-def bits_left(share: FloatArray, forecast: Forecast, guard: bool) -> FloatArray:
-    """[user, frame]: the bits that each user may have left at the end of each frame."""
+def planned_bits(share: FloatArray, forecast: Forecast, guard: bool) -> FloatArray:
+    """[user, frame]: the bits that each user should get from now to the end of each frame, or inf for all it has."""
     done = np.minimum(np.cumsum(share * forecast.normalised_rate, axis=1), 1.0)
     done[done > 1 - 10 * _ROUNDING] = 1.0
     if guard:
-        frame_bits = forecast.expected_rate_bps * forecast.frame_s
+        rate = forecast.net_rate_bps * (forecast.frame_s / forecast.remaining_bits[:, None])
         due = (forecast.deadline_s - forecast.now_s) / forecast.frame_s + (1 - forecast.capacity[0])
-        part = np.diff(done, axis=1, prepend=0.0)
-        moved = _guard(part, frame_bits / forecast.remaining_bits[:, None], forecast.cell, forecast.cells, due)
-        done += moved
-        done[done > 1 - 10 * _ROUNDING] = 1.0
+        stretch = max(STRETCH_SLOTS * forecast.slot_s / forecast.frame_s, 1.0)
+        done += _guard(np.diff(done, axis=1, prepend=0.0), rate, forecast.cell, forecast.cells, due, stretch)
+    done[done > 1 - 10 * _ROUNDING] = np.inf
     done[done < _ROUNDING] = 0.0
-    left: FloatArray = forecast.remaining_bits[:, None] * (1 - done)
-    return left
+    bits: FloatArray = forecast.remaining_bits[:, None] * done
+    return bits
+
+
+@jit(inline="always")
+def _fillable(ahead: float, stretch: float) -> float:
+    """How much of the time `ahead` of a deadline its work may fill."""
+    ahead = max(ahead, 0.0)
+    return ahead - 0.2 * min(ahead, stretch) - 0.1 * min(ahead, 2 * stretch)
 
 
 @jit()
-def _guard(part: FloatArray, rate: FloatArray, cell: IntArray, cells: int, due: FloatArray) -> FloatArray:
+def _guard(
+    part: FloatArray, rate: FloatArray, cell: IntArray, cells: int, due: FloatArray, stretch: float
+) -> FloatArray:
     """[user, frame]: the part of each file that is brought forward across the end of each frame.
 
-    An optimal plan happily fills a last frame, and fading then makes files late. So, going backwards, work due within
-    one frame may fill 70% of the time before its deadline, work due within two 90% of the frame, and all work 100%.
-    The excess moves one frame earlier. `due` is each deadline, in frames from the start of the first.
+    An optimal plan happily fills a last frame, and fading then makes files late. So, going backwards, work may fill 70%
+    of the last stretch before its deadline, 90% of the one before, and all of any other. The excess moves one frame
+    earlier. `due` is each deadline, from the start of the first frame. It and `stretch` are in frames.
     """
     users, frames = part.shape
     moved = np.zeros((users, frames))
@@ -64,9 +74,10 @@ def _guard(part: FloatArray, rate: FloatArray, cell: IntArray, cells: int, due: 
         first = 0
         while first < users:  # one group of users after another, each with the same limit, most urgent first
             ahead = due[order[first]] - frame
-            limit = 1.0 if ahead > 2 + 1e-9 else min(0.7 * ahead, 0.5 + 0.2 * ahead)
+            far = ahead > 2 * stretch + 1 - 1e-9
+            limit = 1.0 if far else _fillable(ahead, stretch) - _fillable(ahead - 1, stretch)
             stop = first + 1
-            while stop < users and (limit == 1.0 or due[order[stop]] == due[order[first]]):
+            while stop < users and (far or due[order[stop]] == due[order[first]]):
                 stop += 1
             group = order[first:stop]
             for u in group:

@@ -45,6 +45,7 @@ def forecast(
         cells=model.cells,
         now_s=now * clock.slot_s,
         frame_s=clock.frame_s,
+        slot_s=clock.slot_s,
         slot_statistics=varying if model.coverage else None,
     )
 

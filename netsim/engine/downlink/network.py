@@ -61,7 +61,7 @@ class Network:
         users.slot_key[new], users.track[new] = self.tracks.slot_key[row], self.tracks.start[row]
         users.remaining_bits[new] = users.file_bits[new] = requests.file_bits[user]
         users.arrival_s[new], users.deadline_s[new] = requests.arrival[first] * slot_s, users.deadline[new] * slot_s
-        users.served_bps[new] = 0.0
+        users.served_bps[new] = users.delivered_bits[new] = 0.0
         users.count += len(user)
         memory_of(users)[...] = memory
         self.state.frame_stop = 0  # so that the newcomers get their cells
@@ -99,21 +99,32 @@ class Network:
         state, users = self.state, self.present
         if users.changes != self._shown_changes:
             self._shown_changes, count = users.changes, users.count
-            live = slot_view(users, 0.0, state.slot_s)
-            self._steady = Slot._make([*(frozen(each.copy()) for each in live[:9]), *live[9:]])
-            self._changing, self._priority = users.floats[:3, :count], users.priority[:count]
-        user, cell, _, mean, _, size, _, arrival, deadline, memory, _, slot_s = self._steady
+            self._steady = _copied(slot_view(users, 0.0, state.slot_s))
+            self._changing, self._priority = users.floats[:4, :count], users.priority[:count]
+        user, cell, _, mean, _, size, _, arrival, deadline, memory, _, slot_s, _ = self._steady
         now: FloatArray = frozen(self._changing.copy())
-        return (
-            Slot(
-                user, cell, now[0], mean, now[1], size, now[2], arrival, deadline, memory, state.slot * slot_s, slot_s
-            ),
-        )
+        now_s = state.slot * slot_s
+        return (Slot(user, cell, now[0], mean, now[1], size, now[2], arrival, deadline, memory, now_s, slot_s, now[3]),)
 
-    def forecast(self) -> Forecast:
-        users, now = self.present, self.state.slot
-        in_time = np.flatnonzero(users.deadline[: users.count] > now)
-        return forecast(self.world, self.tracks, users.user[in_time], users.remaining_bits[in_time], now)
+    def columns(self, user: IntArray) -> tuple[IntArray, np.ndarray]:
+        """The columns of those of these users who are still present, and which they are."""
+        column = np.minimum(self.user.searchsorted(user), self.present.count - 1)
+        found = self.user[column] == user
+        return column[found], found
+
+    def foreseen(self, near: IntArray | None = None) -> IntArray:
+        """The columns of the users that a forecast covers: all, or those who share a cell with these users."""
+        users = self.present
+        wanted = users.deadline[: users.count] > self.state.slot
+        if near is not None:
+            cells = np.zeros(self.world.model.cells, bool)
+            cells[users.cell[self.columns(near)[0]]] = True
+            wanted &= cells[users.cell[: users.count]]
+        return np.flatnonzero(wanted)
+
+    def forecast(self, column: IntArray) -> Forecast:
+        users = self.present
+        return forecast(self.world, self.tracks, users.user[column], users.remaining_bits[column], self.state.slot)
 
     def _track(self, first: int) -> None:
         self.tracks = tracks = self.world.tracks(self.user, first)
@@ -123,3 +134,8 @@ class Network:
         users.track[:count], users.slot_key[:count] = tracks.start[:count], tracks.slot_key[:count]
         frames.cell, frames.snr, frames.mean_bps = tracks.cell, tracks.snr, tracks.mean_bps
         self.link.air.given = tracks.given
+
+
+def _copied(slot: Slot) -> Slot:
+    """But for the memory, which the rule writes to."""
+    return Slot._make(frozen(np.array(each)) if np.ndim(each) == 1 else each for each in slot)

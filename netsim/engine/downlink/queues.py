@@ -38,6 +38,7 @@ def drain(state: State) -> None:
         user, cell, bits = users.user[i], users.cell[i], min(grants.bits[k], remaining[i])
         served[i] = grants.rate_bps[k]
         remaining[i] -= bits
+        users.delivered_bits[i] += bits
         leaving |= remaining[i] <= 0
         accounts.slots[np.uint64(user)] += grants.share[k]
         accounts.delivered_bits[np.uint64(user)] += bits

@@ -70,6 +70,7 @@ def slot_view(users: Users, now_s: float, slot_s: float) -> Slot:
         users.memory[: users.memory_rows * n].reshape(users.memory_rows, n),
         now_s,
         slot_s,
+        frozen(users.delivered_bits[:n]),
     )
 
 

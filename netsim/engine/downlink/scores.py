@@ -5,9 +5,9 @@ import numpy as np
 from netsim.arrays import FloatArray, Rows, rows
 from netsim.engine.downlink.bounds import charged_slots, least_slots, time_per_user_s
 from netsim.engine.downlink.forecasts import whole_forecast
+from netsim.engine.downlink.foresight import Planning
 from netsim.engine.downlink.run import DownlinkRun
 from netsim.engine.outcome import Outcome
-from netsim.policy.forecast import Forecast
 
 
 def score(run: DownlinkRun) -> Outcome:
@@ -35,7 +35,7 @@ def score(run: DownlinkRun) -> Outcome:
         "undelivered": _mean(bits_left / file_bits),
         "charged_time_s": _mean(charge * slot_s),
         **(_load(run) if len(user) else {}),
-        **_plan_scores(run.first_plan, whole_forecast(world) if run.first_plan is not None else None),
+        **_plan_scores(run),
         "slot_bound_s": _mean(least_slots(world, user, users["missed"]) * slot_s) if world.model.bounds else np.nan,
         "requests": len(user),
         "unreachable": len(requests) - requests.first_scored - len(user) + requests.too_brief,
@@ -62,8 +62,9 @@ def _load(run: DownlinkRun) -> dict[str, float]:
     }
 
 
-def _plan_scores(share: FloatArray | None, forecast: Forecast | None) -> dict[str, float]:
-    if share is None or forecast is None:
+def _plan_scores(run: DownlinkRun) -> dict[str, float]:
+    share = run.foresight.first_share if isinstance(run.foresight, Planning) else None
+    if share is None or not (forecast := whole_forecast(run.world)):
         return dict.fromkeys(("planned_time_s", "plan_overload", "plan_shortfall"), np.nan)
     fitting = np.where(forecast.usable < 1, np.minimum(share, forecast.usable), share)
     excess = np.maximum(forecast.load(fitting) - 1, 0).sum() + (share - fitting).sum()

@@ -14,10 +14,11 @@ class Users(Columns):
 
     count: int
     changes: int
-    """Counts the changes to anything but rate_bps, served_bps and remaining_bits, so that a view can be kept."""
+    """Counts the changes to anything but the next four fields, so that a view can be kept."""
     rate_bps: FloatRow
     served_bps: FloatRow
     remaining_bits: FloatRow
+    delivered_bits: FloatRow
     mean_rate_bps: FloatRow
     file_bits: FloatRow
     arrival_s: FloatRow

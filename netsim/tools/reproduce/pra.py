@@ -56,7 +56,7 @@ def fig2(
     """The four methods against the number of users. A network's value in a trial is its mean over training seeds."""
     _check_counts(seeds=seeds, samples=samples, epochs=epochs)
     policies: list[Any] = [{"use": "edf", "label": "Baseline"}]
-    policies += [{"use": "optimal", "label": "Optimal", "method": "interior-point"}]
+    policies += [{"use": "optimal", "label": "Optimal", "method": "interior-point", "rates": "paper"}]
     policies += [
         {
             "use": _METHODS[name],

@@ -18,13 +18,14 @@ class Opportunistic(netsim.Scheduler):
     """
 
     memory = (0.0,)
+    local = True
 
     def __init__(self, last_frame: float = 0.6, samples: int = 64) -> None:
         if not 0 < last_frame <= 1 or not 1 <= samples <= 4096:
             raise ValueError("last_frame should be above 0 and at most 1, and samples from 1 to 4096")
         self.last_frame, self.samples = last_frame, samples
 
-    def on_frame(self, slot: netsim.Slot, forecast: netsim.Forecast) -> float | None:
+    def on_frame(self, slot: netsim.Slot, forecast: netsim.Forecast) -> FloatArray | None:
         if not len(forecast.user):
             return None
         column, left_s = np.searchsorted(slot.user, forecast.user), forecast.deadline_s - slot.now_s
@@ -38,7 +39,7 @@ class Opportunistic(netsim.Scheduler):
         slots[:, 0] = np.maximum(slots[:, 0], 1e-3)
         price = slot.memory[PRICE]
         price[column] = fit_prices(bits, forecast.cell, slots, forecast.remaining_bits, price[column])
-        return float(left_s.min() / 3) if left_s.min() < 1.5 * forecast.frame_s else None
+        return np.where(left_s < 1.5 * forecast.frame_s, left_s / 3, np.inf)
 
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:

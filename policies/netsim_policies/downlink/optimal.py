@@ -1,4 +1,4 @@
-from typing import get_args
+from typing import Literal, get_args
 
 import netsim
 from netsim.arrays import FloatArray
@@ -6,14 +6,22 @@ from netsim.solvers.plan import Method, solve_plan
 
 
 class Optimal(netsim.Planner):
-    """The plan with the least total time on the forecast: the optimum of Guo and Yang's P1."""
+    """The plan with the least total time: Guo and Yang's linear programme, on the rates that the link will deliver.
 
-    def __init__(self, method: Method = "simplex") -> None:
+    `rates: paper` solves it to the letter, on their equation 5, which overstates them.
+    """
+
+    def __init__(self, method: Method = "simplex", rates: Literal["expected", "paper"] = "expected") -> None:
         if method not in get_args(Method):
             raise ValueError(f"method should be simplex or interior-point, not {method!r}")
-        self.method = method
+        if rates not in ("expected", "paper"):
+            raise ValueError(f"rates should be expected or paper, not {rates!r}")
+        self.method, self.rates, self.local = method, rates, rates != "paper"
 
     def plan(self, forecast: netsim.Forecast) -> FloatArray:
+        return self._solve(forecast) if self.rates == "paper" else forecast.plan_on_net_rates(self._solve)
+
+    def _solve(self, forecast: netsim.Forecast) -> FloatArray:
         return solve_plan(
             forecast.normalised_rate, forecast.cell, forecast.usable, forecast.capacity, self.method
         ).share

@@ -1,9 +1,11 @@
 import math
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
 import netsim
+from netsim.arrays import FloatArray
 
 _NO_RATE = -1e4  # a log rate that no price makes up for
 _LEAST_PART = 0.05  # of a user's largest
@@ -86,11 +88,17 @@ class PriceNet(netsim.LearnedPlanner):
     samples = 100
     epochs = 10
     batch_size = 5
+    local = True
 
-    def __init__(self, rounds: int = 12) -> None:
+    def __init__(self, rounds: int = 12, rates: Literal["expected", "paper"] = "expected") -> None:
         if rounds < 1:
             raise ValueError(f"rounds should be at least 1, not {rounds}")
-        self.rounds = rounds
+        if rates not in ("expected", "paper"):
+            raise ValueError(f"rates should be expected or paper, not {rates!r}")
+        self.rounds, self.rates = rounds, rates
+
+    def plan(self, forecast: netsim.Forecast) -> FloatArray:
+        return super().plan(forecast) if self.rates == "paper" else forecast.plan_on_net_rates(super().plan)
 
     def network(self, size: netsim.Size) -> nn.Module:
         return Prices(self.rounds)

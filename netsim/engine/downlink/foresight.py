@@ -1,0 +1,120 @@
+"""When a policy is shown the forecast, for whom, and what becomes of its answer.
+
+`consult` asks whatever is due before the slot `now`, and returns the slot at which to be consulted again.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import simpy
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.engine.decisions import checked_plan, checked_wait
+from netsim.engine.downlink.following import STRETCH_SLOTS, planned_bits
+from netsim.engine.downlink.network import Network
+from netsim.engine.downlink.rules import CompiledRule
+from netsim.engine.downlink.state import NEVER, memory_of
+from netsim.engine.questions import Forward, Process, Question
+
+
+class Previewing:
+    """A scheduler's `on_frame`: at each frame's start, on arrivals, and when it has asked to be woken."""
+
+    def __init__(self, network: Network, local: bool, rule: CompiledRule | None) -> None:
+        self.network, self.local, self.rule = network, local, rule
+        self.newcomers: list[int] = []
+        self._frame_stop = self._wake = 0
+        self._wakes: dict[int, int] = {}
+        """For a local scheduler: the slot in this frame at which each user is due."""
+
+    def consult(self, now: int) -> Forward:
+        if not self.newcomers and now < self._wake:
+            return self._wake
+        network, clock = self.network, self.network.world.clock
+        due = self.newcomers + [user for user, slot in self._wakes.items() if slot <= now]
+        everyone = not self.local or now >= self._frame_stop
+        column = network.foreseen(None if everyone else np.array(due, np.int64))
+        user, self.newcomers = network.user[column], []
+        self._wake = self._frame_stop = (now // clock.slots_per_frame + 1) * clock.slots_per_frame
+        dropped = {*due, *user.tolist()}
+        self._wakes = {} if everyone else {each: slot for each, slot in self._wakes.items() if each not in dropped}
+
+        def answer(decision: Any) -> None:
+            wait_s = np.minimum(checked_wait(decision, len(user)), clock.frame_s)
+            wake = now + np.maximum(clock.each_slots(wait_s), 1)
+            self._wake = int(wake.min(initial=self._wake))
+            if self.local:
+                each = zip(user.tolist(), np.broadcast_to(wake, len(user)).tolist(), strict=True)
+                self._wakes |= {key: slot for key, slot in each if slot < self._frame_stop}
+            if self.rule:
+                self.rule.load()
+
+        if everyone or len(column):
+            if self.rule:
+                self.rule.store()
+            yield Question("on_frame", lambda: (*network.view(), network.forecast(column)), answer)
+        self._wake = min([self._wake, *self._wakes.values()])
+        return self._wake
+
+
+class _Plan(NamedTuple):
+    user: IntArray
+    frame: int
+    """The first."""
+    bits: FloatArray
+    """[user, frame]: all that the user should have received by the frame's end."""
+
+
+class Planning:
+    """A planner's `plan`: on arrivals, and every `replan_s`. In each frame the follower is told its targets.
+
+    A local planner meets an arrival with a plan for that cell's users, which ignores everyone else. That holds for the
+    rest of the frame, and everyone is planned again when the next stretch starts.
+    """
+
+    def __init__(self, env: simpy.Environment, network: Network, local: bool, guard: bool) -> None:
+        self.network, self.local, self.guard = network, local, guard
+        self.newcomers: list[int] = []
+        self.first_share: FloatArray | None = None
+        self._plans: list[_Plan] = []
+        self._stale_from, self._frame = NEVER, -1
+        clock, foresight = network.world.clock, network.world.model.config.forecast
+        self._per_frame = clock.slots_per_frame
+        self._stretch = -(-STRETCH_SLOTS // self._per_frame) * self._per_frame
+        if replan_s := foresight.replan_s or (foresight.horizon_s or 0) / 2:
+            env.process(self._replan(env, max(clock.slots(replan_s), 1)))
+
+    def consult(self, now: int) -> Forward:
+        network, frame = self.network, now // self._per_frame
+        told = len(self._plans) if frame == self._frame else 0
+        if self.newcomers or now >= self._stale_from:
+            column = everyone = network.foreseen()
+            if self.local and now < self._stale_from and now % self._stretch:
+                near = network.foreseen(np.array(self.newcomers, np.int64))
+                column = near if 2 * len(near) < len(everyone) else everyone
+            self.newcomers, self._stale_from = [], (now // self._stretch + 1) * self._stretch
+            if column is everyone:
+                self._plans, self._stale_from, told = [], NEVER, 0
+            if len(column):
+                yield self._ask(column, frame)
+        for plan in self._plans[told:]:
+            column, found = network.columns(plan.user)
+            memory_of(network.present)[0, column] = plan.bits[found, min(frame - plan.frame, plan.bits.shape[1] - 1)]
+        self._frame = frame
+        return (frame + 1) * self._per_frame
+
+    def _ask(self, column: IntArray, frame: int) -> Question:
+        forecast, delivered_bits = self.network.forecast(column), self.network.present.delivered_bits[column, None]
+
+        def answer(decision: Any) -> None:
+            share = checked_plan(decision, forecast.rate_bps.shape)
+            if self.first_share is None:
+                self.first_share = share
+            self._plans.append(_Plan(forecast.user, frame, delivered_bits + planned_bits(share, forecast, self.guard)))
+
+        return Question("plan", lambda: (forecast,), answer)
+
+    def _replan(self, env: simpy.Environment, slots: int) -> Process:
+        while True:
+            yield env.timeout(slots)
+            self._stale_from = 0
