@@ -3,12 +3,14 @@
 An episode and a trial go through these same classes, which is why they give the same scores.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.envs.features import SLOT_FEATURES, Observation, most_power_mw, observe_slot, within_budget
@@ -19,6 +21,7 @@ from netsim.policy.forecast import Forecast
 from netsim.policy.views import Slot, Uplink
 from netsim.runtime.jit import jit
 
+Action = NDArray[np.float32]
 _LAST_IN_LINE = 1e-300
 
 
@@ -54,19 +57,23 @@ class Agent:
         shown[seat[seated]], out[seat[seated], 0], out[seat[seated], 1:] = user[seated], 1, values[seated]
         return out, shown, len(user) - int(seated.sum())
 
-    def ask(self, user: IntArray, *views: Any) -> FloatArray:
+    def ask(self, user: IntArray, *views: Any) -> Action:
         act, count = self.senses.act, self.senses.seats
         assert act
         sets = self.observation(user, *views)[0]
         return np.concatenate([checked(act(sets[at : at + count]), (count,)) for at in range(0, len(sets), count)])
 
-    def spread(self, action: FloatArray, user: IntArray, unseated: Any) -> FloatArray:
+    def spread(self, action: Action, user: IntArray, unseated: Any) -> FloatArray:
         """[user], from [seat]."""
         seat = self.seating.of[user]
-        return np.where(seat == NOBODY, unseated, action[seat].clip(-1, 1))
+        return np.where(seat == NOBODY, unseated, action[seat].astype(float).clip(-1, 1))
 
 
 class SlotAgent(Agent, Scheduler):
+    def uses_forecast(self) -> bool:
+        """Only `on_frame` tells a policy who has left. An episode, which has no `act`, knows that by itself."""
+        return self.senses.act is not None
+
     def on_frame(self, slot: Slot, forecast: Forecast) -> None:
         self.seating.per_cell = np.zeros(2 * forecast.cells)
         self.seating.assign(slot.user)
@@ -78,7 +85,7 @@ class SlotAgent(Agent, Scheduler):
 
 
 @jit(_nrt=False)
-def prioritise(action: FloatArray, seats: Seats, user: IntArray, out: FloatArray) -> None:
+def prioritise(action: Action, seats: Seats, user: IntArray, out: FloatArray) -> None:
     """Users without a seat get the slots that the agent leaves idle."""
     for i in range(len(user)):
         seat = seats.of[np.uint64(user[i])]
@@ -89,11 +96,13 @@ def prioritise(action: FloatArray, seats: Seats, user: IntArray, out: FloatArray
 class FrameAgent(Agent):
     """It is mixed into the class of a rule."""
 
+    local = False
+
     def on_frame(self, slot: Slot, forecast: Forecast) -> Any:
         self.seating.assign(slot.user)
         return self.decide(self.ask(slot.user, slot, forecast), slot, forecast)
 
-    def decide(self, action: FloatArray, slot: Slot, forecast: Forecast) -> Any:
+    def decide(self, action: Action, slot: Slot, forecast: Forecast) -> Any:
         slot.memory[0] = self.spread(action, slot.user, slot.memory[0])
         return super().on_frame(slot, forecast)  # type: ignore[misc]
 
@@ -122,19 +131,19 @@ class UplinkAgent(Agent, PowerAllocator):
         self.seating.assign(device)
         return self.decide(self.ask(device, uplink), uplink)
 
-    def decide(self, action: FloatArray, uplink: Uplink) -> FloatArray:
+    def decide(self, action: Action, uplink: Uplink) -> FloatArray:
         most_mw = most_power_mw(uplink)
         return within_budget((1 + self.spread(action, np.arange(len(most_mw)), 0.0)) / 2 * most_mw, uplink)
 
 
-def checked(action: Any, shape: tuple[int, ...]) -> FloatArray:
+def checked(action: Any, shape: tuple[int, ...]) -> Action:
     try:
-        array = np.ascontiguousarray(action, float)
+        array = np.ascontiguousarray(action, np.float32)
     except (TypeError, ValueError):
         raise PolicyError(f"the action is {repr(action)[:60]}, and should be a number for each seat") from None
     if array.shape != shape:
         raise PolicyError(f"the action has the shape {array.shape}, and should have {shape}: a number for each seat")
-    if np.isnan(array).any():
+    if math.isnan(array.min()):
         raise PolicyError(f"the action is NaN at {np.argwhere(np.isnan(array))[0].tolist()}")
     return array
 

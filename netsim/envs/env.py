@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from netsim.arrays import FloatArray
-from netsim.envs.agents import Choosy, FrameAgent, Senses, SlotAgent, UplinkAgent, checked, columns
+from netsim.envs.agents import Action, Choosy, FrameAgent, Senses, SlotAgent, UplinkAgent, checked, columns
 from netsim.envs.episodes import Episode, FrameEpisode, SlotEpisode, UplinkEpisode
 from netsim.envs.features import LIMIT, SLOT_FEATURES, Observation, frame_features, uplink_features
 from netsim.envs.seats import NOBODY
@@ -97,9 +97,7 @@ class Env(gymnasium.Env[Observation, Any]):
         """A copy needs a reset. An agent that is sent to a worker often holds its environment."""
         return vars(self) | {"episode": None}
 
-    def _own_step(
-        self, episode: Episode, own: Callable[..., Any], action: FloatArray, seat_reward: FloatArray
-    ) -> float:
+    def _own_step(self, episode: Episode, own: Callable[..., Any], action: Action, seat_reward: FloatArray) -> float:
         step = episode.described_step(action, np.zeros(self.seats))
         step.scores, users = episode.scores, len(step.user)
         given = own(step)

@@ -11,10 +11,10 @@ from netsim.engine.downlink import slots
 from netsim.engine.downlink.rules import slot_view
 from netsim.engine.downlink.run import DownlinkRun
 from netsim.engine.downlink.state import State, waiting
-from netsim.engine.questions import Question
+from netsim.engine.questions import Process, Question
 from netsim.engine.simulation import Simulation, World
 from netsim.engine.uplink.run import UplinkRun
-from netsim.envs.agents import prioritise
+from netsim.envs.agents import Action, prioritise
 from netsim.envs.features import SLOT_FEATURES, Observation, observe_slot
 from netsim.envs.ledger import TERMS, Ledger, settle
 from netsim.envs.seats import NOBODY, Seats
@@ -39,7 +39,7 @@ class Episode(ABC):
         self.paid = 0.0
 
     @abstractmethod
-    def step(self, action: FloatArray, seat_reward: FloatArray) -> float:
+    def step(self, action: Action, seat_reward: FloatArray) -> float:
         """Go on to the next step, or the end. Each seat's part of the reward is added to `seat_reward`."""
 
     @abstractmethod
@@ -66,7 +66,7 @@ class Episode(ABC):
         seat_reward[taken] += owed / max(taken.sum(), 1)
         return owed
 
-    def described_step(self, action: FloatArray, seat_reward: FloatArray) -> SimpleNamespace:
+    def described_step(self, action: Action, seat_reward: FloatArray) -> SimpleNamespace:
         """Step, and tell what happened to each user."""
         first, before = self.involved(), {name: each.copy() for name, each in self.counters().items()}
         self.step(action, seat_reward)
@@ -81,28 +81,31 @@ class DownlinkEpisode(Episode):
         run = self.simulation.link
         assert isinstance(run, DownlinkRun)
         self.network, self.state, self.ledger = run.network, run.network.state, Ledger(run, setting.weights)
-        self.seats.per_cell = np.zeros(2 * run.world.model.cells)
         self._settle = direct(settle, self.ledger, self.state, self.seats, np.zeros(0))
+        self.prepare()
         self.resume(np.zeros(len(self.seats.user)))
         self.ledger.totals[:] = 0.0  # what was earned before the first step is still to be paid
+
+    def prepare(self) -> None:
+        """Before the simulation starts."""
 
     @abstractmethod
     def is_step(self, question: Question) -> bool:
         """If it isn't, this answers it."""
 
     def resume(self, seat_reward: FloatArray) -> float:
-        earned = 0.0
-        for self.question in self.questions:  # noqa: B020
-            if self.question.method == "on_frame":
-                earned += self._settle(self.ledger, self.state, self.seats, seat_reward)  # before seats change hands
-                self.ledger.open = self.network.user.copy()
-                self.seats.assign(self.ledger.open)
-            if self.is_step(self.question):
-                break
-        else:
-            earned += self._settle(self.ledger, self.state, self.seats, seat_reward)
-            earned += self.finish(seat_reward)
-        return earned
+        self._earned, self._seat_reward = 0.0, seat_reward
+        question = next(filter(self.is_step, self.questions), None)
+        self._earned += self._settle(self.ledger, self.state, self.seats, seat_reward)
+        if not question:
+            return self._earned + self.finish(seat_reward)
+        self.question = question
+        return self._earned
+
+    def reseat(self) -> None:
+        self._earned += self._settle(self.ledger, self.state, self.seats, self._seat_reward)  # to those who had them
+        self.ledger.open = self.involved()
+        self.seats.assign(self.ledger.open)
 
     def finish(self, seat_reward: FloatArray) -> float:
         self.paid = float(self.ledger.totals[self.ledger.first_scored :].sum(axis=0) @ self.ledger.price)
@@ -118,6 +121,7 @@ class DownlinkEpisode(Episode):
 class FrameEpisode(DownlinkEpisode):
     def is_step(self, question: Question) -> bool:
         if question.method == "on_frame":
+            self.reseat()
             self._views = question.views()
             return True
         question.answer(self.agent.priority(*question.views()))
@@ -126,16 +130,32 @@ class FrameEpisode(DownlinkEpisode):
     def views(self) -> tuple[IntArray, tuple[Any, ...]]:
         return self._views[0].user, self._views
 
-    def step(self, action: FloatArray, seat_reward: FloatArray) -> float:
+    def step(self, action: Action, seat_reward: FloatArray) -> float:
         self.question.answer(self.agent.decide(action, *self._views))
         return self.resume(seat_reward)
 
 
 class SlotEpisode(DownlinkEpisode):
     def is_step(self, question: Question) -> bool:
-        if question.method == "on_frame":
-            question.answer(None)
-        return question.method == "priority"
+        return True
+
+    def prepare(self) -> None:
+        self.seats.per_cell = np.zeros(2 * self.network.world.model.cells)
+        self.simulation.env.process(self._usher())
+
+    def _usher(self) -> Process:
+        """Seat users whenever the policy's `on_frame` would. A stop at every frame would cost a fifth more."""
+        env, world = self.simulation.env, self.network.world
+        arrival, per_frame = world.requests.arrival, world.clock.slots_per_frame
+        while True:
+            yield env.timeout(0)  # after this instant's arrivals
+            self.reseat()
+            due = arrival[arrival.searchsorted(env.now, "right") :][:1].tolist()
+            if len(self.ledger.open) > len(self.seats.user):
+                due.append((env.now // per_frame + 1) * per_frame)
+            if not due:
+                return
+            yield env.timeout(min(due) - env.now)
 
     def views(self) -> tuple[IntArray, tuple[Any, ...]]:
         views = self.question.views()
@@ -148,7 +168,7 @@ class SlotEpisode(DownlinkEpisode):
         arguments = self.state, self.seats, np.empty((seats, len(SLOT_FEATURES)), np.float32), np.empty(seats, np.int64)
         return *arguments[2:], direct(look, *arguments)(*arguments)
 
-    def step(self, action: FloatArray, seat_reward: FloatArray) -> float:
+    def step(self, action: Action, seat_reward: FloatArray) -> float:
         arguments = self.state, self.network.link, self.seats, self.ledger, action, seat_reward
         earned = direct(play, *arguments)(*arguments)
         return earned if self.state.is_open else earned + self.resume(seat_reward)
@@ -160,7 +180,7 @@ def look(state: State, seats: Seats, out: Observation, shown: IntArray) -> int:
 
 
 @jit(_nrt=False)
-def play(state: State, link: Any, seats: Seats, ledger: Ledger, action: FloatArray, seat_reward: FloatArray) -> float:
+def play(state: State, link: Any, seats: Seats, ledger: Ledger, action: Action, seat_reward: FloatArray) -> float:
     """One slot, and its reward."""
     users = waiting(state)
     prioritise(action, seats, users.user[: users.count], users.priority)
@@ -187,7 +207,7 @@ class UplinkEpisode(Episode):
         upload = self.run.upload
         return {"delivered_bits": upload.bits, "energy_mj": upload.energy_mj, "samples": upload.uploaded}
 
-    def step(self, action: FloatArray, seat_reward: FloatArray) -> float:
+    def step(self, action: Action, seat_reward: FloatArray) -> float:
         from netsim.engine.uplink.scores import score  # whose solvers take half a second to load
 
         self.question.answer(self.agent.decide(action, *self.question.views()))

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink.state import State
-from netsim.envs.agents import checked
+from netsim.envs.agents import Action, checked
 from netsim.envs.env import Env, FramesEnv, Info, SlotsEnv, UplinkEnv
 from netsim.envs.episodes import SlotEpisode, look, play
 from netsim.envs.features import Observation
@@ -112,7 +112,7 @@ def _step_all(
     any_seats: Seats,
     any_ledger: Ledger,
     addresses: IntArray,
-    action: FloatArray,
+    action: Action,
     reward: FloatArray,
     seat_reward: FloatArray,
     observation: Observation,

@@ -110,6 +110,7 @@ def test_frame_features_of_a_forecast_worked_by_hand():
         cells=2,
         now_s=2.0,
         frame_s=1.0,
+        slot_s=0.01,
     )
     features = frame_features(netsim.Slot(**slot | {"remaining_bits": 2e6 * one}), forecast)
     expected = {"rate": -1, "remaining": 0.5, "time_left": 0.6, "urgency": 1 / 3, "peak": -1, "cell_need": 0}
