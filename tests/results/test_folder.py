@@ -25,8 +25,8 @@ def test_stored_results_open_as_they_were(run):
         pd.testing.assert_frame_equal(getattr(results, table), getattr(loaded, table), check_exact=True)
         assert list(getattr(loaded, table).columns[:2]) == list(sweep)
     assert loaded.about == results.about
-    written = pd.read_csv("out/trials.csv")
-    assert written["objective"].equals(results.trials["objective"])
+    written = pd.read_csv("out/trials.csv", dtype=object)  # pandas 2 parses the last digit loosely
+    assert written["objective"].astype(float).equals(results.trials["objective"])
 
 
 def test_the_stored_scenario_reruns_to_the_same_numbers(run):
