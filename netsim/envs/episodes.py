@@ -147,15 +147,14 @@ class SlotEpisode(DownlinkEpisode):
         """Seat users whenever the policy's `on_frame` would. A stop at every frame would cost a fifth more."""
         env, world = self.simulation.env, self.network.world
         arrival, per_frame = world.requests.arrival, world.clock.slots_per_frame
-        while True:
+        due = arrival[:1].tolist()
+        while due:
+            yield env.timeout(min(due) - env.now)
             yield env.timeout(0)  # after this instant's arrivals
             self.reseat()
             due = arrival[arrival.searchsorted(env.now, "right") :][:1].tolist()
             if len(self.ledger.open) > len(self.seats.user):
                 due.append((env.now // per_frame + 1) * per_frame)
-            if not due:
-                return
-            yield env.timeout(min(due) - env.now)
 
     def views(self) -> tuple[IntArray, tuple[Any, ...]]:
         views = self.question.views()
