@@ -79,6 +79,8 @@ class PowerAllocator(Policy):
     """Shares the power budget among the uplink's devices."""
 
     link = "uplink"
+    needs_tasks: bool = False
+    """Whether it has no meaning for `pairs`, which have no learning tasks."""
 
     @abstractmethod
     def allocate(self, uplink: "Uplink") -> "ArrayLike":

@@ -1,17 +1,16 @@
 """What policies see. Nothing here tells the future, and only `Slot.memory` can be written to."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.link.receivers import uplink_sinr
+from netsim.errors import PolicyError
+from netsim.link.receivers import Reception, uplink_sinr
 from netsim.link.shannon import shannon_bps
-
-if TYPE_CHECKING:
-    from netsim.solvers.learning import LearningProblem
+from netsim.solvers.problem import LearningProblem
 
 
 # Compiled rules depend on the order of these fields, so netsim.runtime.jit's cache must notice when this file changes.
@@ -42,7 +41,7 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """A learning task, whose error with v samples is a × v^-b."""
+    """A learning task, whose error with v samples is floor + a × v^-b."""
 
     name: str
     a: float
@@ -51,44 +50,71 @@ class Task:
     sample_bits: float
     samples: float
     """The initial samples and those uploaded so far, counting a partly sent one as a fraction."""
+    floor: float = 0.0
 
 
 @dataclass(frozen=True)
 class Uplink:
-    """One block of the uplink, during which the channels stay as they are."""
+    """One block of the uplink: the time for which a policy sets the powers. Channels are as the receiver estimates."""
 
     gain: FloatArray
-    """[k, l]: the gain of device l in device k's combiner. The diagonal is the wanted signal."""
+    """[k, l]: the gain of device l in device k's combiner. The diagonal is the wanted signal. Under `zf` and `mmse`
+    the combiners depend on the powers, and these are the ones for equal powers."""
     noise_mw: float
     budget_mw: float
+    """With `power_budget_mw: unlimited`, the sum of the caps."""
     max_power_mw: FloatArray
-    """[device]: inf without a cap, and 0 if it has no data left, which keeps it silent."""
+    """[device]: its cap, or inf. It is less if its energy wouldn't last the block, and 0 if it has no data left."""
     max_samples: FloatArray
     """[device]: the samples that it has left, inf without a limit."""
     task: IntArray
-    """[device]: an index into `tasks`."""
+    """[device]: an index into `tasks`, or -1 for a pair."""
     tasks: tuple[Task, ...]
     duration_s: float
     """Of this block."""
     bandwidth_hz: float
+    now_s: float
+    left_s: float
+    """Until the upload ends, this block included."""
+    coherent_s: float
+    """Until the channels change, or the upload ends."""
+    energy_left_mj: FloatArray
+    """[device], inf without a limit."""
+    reception: Reception
+    """The receiver, whose `gain(power_mw)` is that of the combiners for any powers."""
+
+    @property
+    def channel(self) -> NDArray[np.complex128]:
+        """[device, antenna]: the estimate of h, path loss included. A pair's receiver is the antenna of its number."""
+        return self.reception.channel  # type: ignore[no-any-return]
+
+    @property
+    def paced_power_mw(self) -> FloatArray:
+        """[device]: `max_power_mw`, but no more than it could keep up until the upload ends."""
+        return np.minimum(self.max_power_mw, self.energy_left_mj / self.left_s)
 
     def rate_bps(self, power_mw: ArrayLike) -> FloatArray:
-        """[device], with interference."""
-        return shannon_bps(self.bandwidth_hz, uplink_sinr(self.gain, self.noise_mw, np.asarray(power_mw, float)))
+        """[device], with interference and the combiners that go with these powers."""
+        power_mw = np.asarray(power_mw, float) * (self.max_power_mw > 0)
+        gain = self.reception.gain(power_mw) if self.reception.adapts else self.gain
+        return shannon_bps(self.bandwidth_hz, uplink_sinr(gain, self.noise_mw, power_mw))
 
-    def learning_problem(self) -> "LearningProblem":
+    def learning_problem(self) -> LearningProblem:
         """This block as the arrays that `netsim.solvers.learning` takes."""
-        from netsim.solvers.learning import LearningProblem  # half a second that a downlink run is spared
-
-        samples, scale, b, bits = np.array([(t.samples, t.weight * t.a, t.b, t.sample_bits) for t in self.tasks]).T
+        if not self.tasks:
+            raise PolicyError("pairs have no learning tasks to allocate for")
+        columns = [(t.samples, t.weight * t.a, t.b, t.weight * t.floor, t.sample_bits) for t in self.tasks]
+        samples, scale, b, floor, bits = np.array(columns).T
         return LearningProblem(
             gain=self.gain / self.noise_mw,
             budget_mw=self.budget_mw,
-            cap_mw=self.max_power_mw,
+            cap_mw=self.paced_power_mw,
             task=self.task,
             samples_per_nat=self.bandwidth_hz * self.duration_s / np.log(2) / bits[self.task],
             max_samples=self.max_samples,
             initial_samples=samples,
             scale=scale,
             b=b,
+            floor=floor,
+            reception=self.reception if self.reception.adapts else None,
         )

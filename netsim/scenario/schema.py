@@ -99,11 +99,11 @@ class Scenario(Section):
         return None
 
     def _check_uplink(self, uplink: UplinkSettings) -> None:
-        for key in ("duration_s", "coherence_s"):
+        for key in ("duration_s", "coherence_s", "allocate_s"):
             if (seconds := getattr(uplink, key)) and not is_multiple(seconds, self.clock.slot_s):
                 raise KeyedError(f"uplink.{key}", f"{seconds:g} s is not a whole number of slots (see clock.slot_ms)")
-        if uplink.coherence_s and uplink.duration_s / uplink.coherence_s > MAX_BLOCKS:
-            raise KeyedError("uplink.coherence_s", f"a trial would pass the limit of {MAX_BLOCKS:,} blocks")
+            if seconds and uplink.duration_s / seconds > MAX_BLOCKS:
+                raise KeyedError(f"uplink.{key}", f"a trial would pass the limit of {MAX_BLOCKS:,} blocks")
         if uplink.cell is None:
             return
         if not self.downlink:

@@ -1,30 +1,54 @@
 """The schema of the uplink. Defaults are those of the paper by Wang et al."""
 
 import glob
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from netsim.errors import suggest
-from netsim.scenario.fields import KeyedError, Random, Section, Whole, always_between, between, either, positive
+from netsim.scenario.fields import (
+    KeyedError,
+    Random,
+    Section,
+    Uniform,
+    Whole,
+    always_between,
+    between,
+    either,
+    positive,
+)
 from netsim.scenario.propagation import LogDistance, PathLoss
 
 MAX_DEVICES = 2_000
+MAX_OWN_FADING = 50_000_000  # values of h, which are all held
 LEAST_TO_EXTRAPOLATE = 20
-PATHS = ("uplink.channels", "uplink.mnist", "uplink.tasks.*.curve")
-CODE = ("uplink.tasks.*.classifier",)
+PATHS = ("uplink.channels", "uplink.gains", "uplink.mnist", "uplink.tasks.*.curve")
+CODE = ("uplink.tasks.*.classifier", "uplink.fading")
 ALTERNATIVES = [
+    ("uplink", [{"pairs"}, {"devices", "tasks"}]),
+    ("uplink", [{"channels"}, {"gains"}]),
     ("uplink.devices.*", [{"path_loss_db"}, {"distance_m"}]),
     ("uplink.tasks.*", [{"a", "b"}, {"curve", "first"}]),
+]
+
+_WORD_OR_NUMBER = Discriminator(lambda value: "<word>" if isinstance(value, str) else "<number>")
+Floor = Annotated[
+    Annotated[float, between(0, 1), Tag("<number>")] | Annotated[Literal["fit"], Tag("<word>")], _WORD_OR_NUMBER
+]
+Budget = Annotated[
+    Annotated[float, positive(1e9), Tag("<number>")] | Annotated[Literal["unlimited"], Tag("<word>")], _WORD_OR_NUMBER
 ]
 
 
 class Curve(Section):
     a: Annotated[float, positive(1e6)] | None = None
-    """The error with v samples is a × v^-b."""
+    """The error with v samples is floor + a × v^-b."""
     b: Annotated[float, positive(10)] | None = None
     """See `a`."""
+    floor: Floor | None = None
+    """The error that no number of samples removes: 0 by default. With a `curve`, `fit` finds it too."""
     curve: Annotated[str, Field(min_length=1)] | None = None
     """A table `samples,error` to fit a and b to, in place of giving them."""
     first: Annotated[Whole, between(3, 10**6)] | None = None
@@ -36,6 +60,8 @@ class Curve(Section):
             raise KeyedError("curve", "give either a and b or a curve, not both")
         if self.first and not self.curve:
             raise KeyedError("first", "there is no curve to take the first points of")
+        if self.floor == "fit" and not self.curve:
+            raise KeyedError("floor", "there is no curve to fit it to")
         return self
 
 
@@ -65,6 +91,8 @@ class TaskSettings(Curve):
             raise KeyedError("a" if self.a is None else "b", "this key is needed: a and b go together")
         if self.extrapolated and not self.classifier:
             raise ValueError("a task needs a and b, or a curve, or a classifier")
+        if self.extrapolated and self.floor:
+            raise KeyedError("floor", "it goes with a and b, or with a curve")
         if self.sample_bits is None and not self.classifier:
             raise KeyedError("sample_bits", "this key is needed, as there is no classifier whose data would give it")
         if self.extrapolated and self.initial_samples < LEAST_TO_EXTRAPOLATE:
@@ -87,6 +115,8 @@ class Device(Section):
     """Its distance, which `uplink.path_loss` turns into a loss."""
     max_power_mw: Annotated[float, positive(1e9)] | None = None
     """The most that it can send with."""
+    energy_mj: Annotated[float, positive(1e15)] | None = None
+    """All that it can spend on the upload. Unlimited by default."""
     max_samples: Annotated[Whole, between(0, 10**12)] | None = None
     """All the samples that it has. Unlimited by default."""
 
@@ -96,36 +126,83 @@ class Device(Section):
         return either(data, "path_loss_db", 100.0, "distance_m")
 
 
+class Pairs(Section):
+    """Senders that each have a receiver of their own, and interfere at the others'. All have one antenna."""
+
+    count: Annotated[Whole, between(1, MAX_DEVICES)] = 10
+    """The number of pairs."""
+    max_power_mw: Annotated[float, positive(1e9)] = 1.0
+    """The most that a sender can send with."""
+    energy_mj: Annotated[float, positive(1e15)] | None = None
+    """All that a sender can spend. Unlimited by default."""
+    area_m: Annotated[float, positive(1e7)] | None = None
+    """The side of a square over which the senders are spread, with `uplink.path_loss` on every link. Without it, every
+    link's mean gain is 1: the Gaussian interference channel."""
+    distance_m: Annotated[Random, always_between(1e-6, 1e6)] = Uniform[float](uniform=[2.0, 65.0])
+    """In an area: from a sender to its own receiver, in any direction."""
+
+
+class Rician(Section):
+    rician_k_db: Annotated[float, between(-100, 100)]
+    """The power of the direct path over that of the scattered ones."""
+
+
+def _named_fading(name: str) -> str:
+    if name != "rayleigh" and ":" not in name:
+        raise ValueError(f"should be rayleigh, {{rician_k_db: NUMBER}} or file.py:function, not {name!r}")
+    return name
+
+
+Fading = Annotated[
+    Annotated[str, AfterValidator(_named_fading), Tag("<name>")] | Annotated[Rician, Tag("<rician>")],
+    Discriminator(lambda value: "<name>" if isinstance(value, str) else "<rician>"),
+]
+
+
 class UplinkSettings(Section):
     antennas: Annotated[Whole, between(1, 4096)] = 4
     """Receive antennas at the edge."""
+    receiver: Literal["mrc", "zf", "mmse"] = "mrc"
+    """How it combines them: by maximal ratio, zero forcing, or least mean squared error."""
+    csi_error: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The share of the channel's power that the receiver's estimate misses."""
+    fading: Fading = "rayleigh"
+    """`rayleigh`, `{rician_k_db: NUMBER}`, or your own `file.py:function`."""
     bandwidth_khz: Annotated[float, positive(1e8)] = 180.0
     """The band that all devices share."""
     noise_dbm: Annotated[float, between(-300, 100)] | None = None
-    """Noise power in that band. By default -87 dBm at 180 kHz, and in proportion to the band."""
-    power_budget_mw: Annotated[float, positive(1e9)] = 20.0
-    """The most that all devices together may send with."""
+    """Noise power in that band. By default -87 dBm at 180 kHz, and in proportion to the band. For `pairs` without
+    an area, 0 dBm."""
+    power_budget_mw: Budget = 20.0
+    """The most that all devices together may send with. `unlimited`, the default for `pairs`, leaves their caps."""
     duration_s: Annotated[float, positive(1e6)] = 5.0
     """How long they upload."""
     coherence_s: Annotated[float, positive(1e6)] | None = None
-    """Draw the channels and allocate again this often. By default, once."""
+    """Draw the channels again this often. By default, once."""
+    allocate_s: Annotated[float, positive(1e6)] | None = None
+    """Ask the policy this often, so that devices can take turns. By default, with each draw of the channels."""
     cell: Annotated[Whole, between(0, 10**6)] | None = None
     """The downlink cell, counted from 0, that loses this band for `duration_s`."""
     channels: str | None = None
     """A table `trial,device,antenna,re,im` of channels to replay, path loss included. Or an array with those three
-    axes, in `.npy` or `.mat`."""
+    axes, in `.npy` or `.mat`. With a `block` after `trial`, each block lasts `coherence_s`."""
+    gains: str | None = None
+    """A table `trial,block,receiver,device,gain` or such an array to replay: any interference channel, in which device
+    k's own receiver is number k."""
     path_loss: PathLoss = LogDistance()
-    """The loss by distance, for devices with `distance_m`."""
-    tasks: Annotated[dict[str, TaskSettings], Field(min_length=1)] = {
+    """The loss by distance, for devices with `distance_m` and pairs in an area."""
+    tasks: dict[str, TaskSettings] = {
         "cnn": TaskSettings(a=7.3, b=0.69, weight=1.0, sample_bits=6276, initial_samples=300, classifier="cnn-mnist"),
         "svm": TaskSettings(a=5.2, b=0.72, weight=1.2, sample_bits=324, initial_samples=200, classifier="svm-digits"),
     }
     """The learning tasks by name."""
-    devices: Annotated[list[Device], Field(min_length=1)] = [
+    devices: list[Device] = [
         Device.model_validate({"task": "cnn"}),
         Device.model_validate({"task": "svm"}),
     ]
     """The machine-type devices."""
+    pairs: Pairs | None = None
+    """In place of `devices` and `tasks`."""
     measure: bool = False
     """Whether to train each task's classifier on the samples collected, which gives `measured_error`."""
     mnist: Annotated[str, Field(min_length=1)] | None = None
@@ -135,11 +212,36 @@ class UplinkSettings(Section):
 
     @property
     def noise_mw(self) -> float:
-        return 10**-8.7 * self.bandwidth_khz / 180 if self.noise_dbm is None else 10 ** (self.noise_dbm / 10)
+        if self.noise_dbm is not None:
+            return 10 ** (self.noise_dbm / 10)
+        return 1.0 if self.pairs and not self.pairs.area_m else 10**-8.7 * self.bandwidth_khz / 180
+
+    @property
+    def senders(self) -> Sequence[Device | Pairs]:
+        return [self.pairs] if self.pairs else self.devices
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pairs_stand_alone(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or data.get("pairs") is None:
+            return data
+        for key in ("devices", "tasks", "channels", "measure"):
+            if data.get(key):
+                raise KeyedError(key, f"give either pairs or {key}, not both")
+        return {"power_budget_mw": "unlimited", "tasks": {}, "devices": []} | data
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for key in () if self.pairs else ("tasks", "devices"):
+            if not getattr(self, key):
+                raise KeyedError(key, "should not be empty")
+        if self.channels and self.gains:
+            raise KeyedError("gains", "give either channels or gains, not both")
+        if self.receiver != "mrc" and (self.pairs or self.gains):
+            raise KeyedError("receiver", f"with {'pairs' if self.pairs else 'gains'} there are no antennas to combine")
         for index, device in enumerate(self.devices):
+            if self.power_budget_mw == "unlimited" and not device.max_power_mw:
+                raise KeyedError(f"devices.{index}.max_power_mw", "this key is needed, as the budget is unlimited")
             if device.task in self.tasks:
                 continue
             if "devices" not in self.model_fields_set:
@@ -147,22 +249,28 @@ class UplinkSettings(Section):
             raise KeyedError(f"devices.{index}.task", f"no task is {device.task!r}. {suggest(device.task, self.tasks)}")
         if idle := sorted(self.tasks.keys() - {device.task for device in self.devices}):
             raise KeyedError("devices", f"no device uploads for the task {idle[0]!r}")
-        if (count := sum(device.count for device in self.devices)) > MAX_DEVICES:
+        if (count := sum(each.count for each in self.senders)) > MAX_DEVICES:
             raise KeyedError("devices", f"{count:,} devices are more than the limit of {MAX_DEVICES:,}")
         if self.measure and (lacking := [name for name, task in self.tasks.items() if not task.classifier]):
             raise KeyedError(f"tasks.{lacking[0]}", "uplink.measure trains every task, so this one needs a classifier")
-        if self.channels and self.coherence_s and self.coherence_s < self.duration_s:
-            raise KeyedError("coherence_s", "`channels` holds one draw a trial, so it can't be drawn again")
+        values = count * (count if self.pairs else self.antennas) * self.duration_s / (self.coherence_s or math.inf)
+        if ":" in str(self.fading) and values > MAX_OWN_FADING:
+            raise KeyedError("fading", f"devices × antennas × draws pass the limit of {MAX_OWN_FADING:,} for your own")
         return self
 
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         """Patterns of the dotted keys that can have no effect, with the reason."""
-        if self.channels:
+        if self.channels or self.gains:
             yield (
-                "uplink.path_loss uplink.devices.*.path_loss_db uplink.devices.*.distance_m uplink.coherence_s",
-                "the channels are replayed from uplink.channels, path loss included",
+                "uplink.path_loss uplink.devices.*.path_loss_db uplink.devices.*.distance_m uplink.fading "
+                "uplink.pairs.distance_m",
+                f"the channels are replayed from uplink.{'gains' if self.gains else 'channels'}, path loss included",
             )
-        if all(device.distance_m is None for device in self.devices):
+        if self.pairs or self.gains:
+            yield "uplink.antennas", "each device has a receiver of its own, with one antenna"
+        if self.pairs and not self.pairs.area_m:
+            yield "uplink.path_loss uplink.pairs.distance_m", "the pairs have no area_m"
+        if not self.pairs and all(device.distance_m is None for device in self.devices):
             yield "uplink.path_loss", "no device has a distance_m"
         for name, task in self.tasks.items():
             if not task.needs_data(self.measure):

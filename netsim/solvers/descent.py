@@ -5,7 +5,7 @@ devices' data limits are smoothed by the method of multipliers, and L-BFGS minim
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -13,9 +13,7 @@ import numpy as np
 from netsim.arrays import FloatArray, IntArray
 from netsim.link.receivers import cross_gain
 from netsim.runtime.jit import jit
-
-if TYPE_CHECKING:
-    from netsim.solvers.learning import LearningProblem
+from netsim.solvers.problem import LearningProblem
 
 _MEMORY = 8
 
@@ -34,11 +32,12 @@ class Scaled(NamedTuple):
     samples_per_nat: FloatArray
     most_nats: FloatArray
     initial_samples: FloatArray
-    log_scale: FloatArray
+    scale: FloatArray
     b: FloatArray
+    floor: FloatArray
 
 
-def search(problem: "LearningProblem") -> FloatArray:
+def search(problem: LearningProblem) -> FloatArray:
     """Powers in mW, [device]. Every start gets a short descent, and the first and the most promising are finished."""
 
     def objective(part: FloatArray) -> float:
@@ -54,12 +53,12 @@ def search(problem: "LearningProblem") -> FloatArray:
     return min((descent.part for descent in finalists), key=objective) * problem.budget_mw
 
 
-def _scaled(problem: "LearningProblem") -> Scaled:
+def _scaled(problem: LearningProblem) -> Scaled:
     gain = problem.gain * problem.budget_mw
     cross = cross_gain(gain)
     cap = np.minimum(problem.cap_mw / problem.budget_mw, 1.0) * (problem.max_samples > 0)
     most_nats = problem.max_samples / problem.samples_per_nat
-    columns = (problem.samples_per_nat, most_nats, problem.initial_samples, np.log(problem.scale), problem.b)
+    columns = (problem.samples_per_nat, most_nats, problem.initial_samples, problem.scale, problem.b, problem.floor)
     own, into, out_of, *rest = (
         np.array(each, float, order="C") for each in (gain.diagonal(), cross, cross.T, *columns)
     )
@@ -117,7 +116,7 @@ def _merit(p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, 
     """
     count, tasks = len(angle), len(p.b)
     gradient, following, part, interference, nats_worth, level = out[0], out[1], out[2], out[3], out[4], out[5]
-    samples, slope = out[6], out[7]
+    samples, slope, fall = out[6], out[7], out[8]
     spent = 0.0
     for k in range(count):
         interference[k], gradient[k] = 1.0, 0.0
@@ -138,7 +137,8 @@ def _merit(p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, 
         samples[p.task[k]] += p.samples_per_nat[k] * nats
     worst, total = -np.inf, 0.0
     for t in range(tasks):
-        level[t] = p.log_scale[t] - p.b[t] * np.log(samples[t])
+        height = p.scale[t] * samples[t] ** -p.b[t]
+        level[t], fall[t] = np.log(p.floor[t] + height), p.b[t] / samples[t] / (1 + p.floor[t] / height)
         worst = max(worst, level[t])
     for t in range(tasks):
         following[count + t] = (multipliers[count + t] + 1e-6) * np.exp((level[t] - worst) / width)
@@ -148,7 +148,7 @@ def _merit(p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, 
     price = following[-1] = max(multipliers[-1] + spent - 1, 0.0)
     for k in range(count):
         t, signal = p.task[k], p.own[k] * part[k]
-        worth = nats_worth[k] * following[count + t] * p.b[t] / samples[t] / (interference[k] + signal)
+        worth = nats_worth[k] * following[count + t] * fall[t] / (interference[k] + signal)
         gradient[k] += price - worth * p.own[k]
         _add(gradient[:count], worth * signal / interference[k], p.into[k])
     for k in range(count):
@@ -157,14 +157,14 @@ def _merit(p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, 
 
 
 _ROW, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
-_SCALED = numba.types.NamedTuple([_ROW, _MATRIX, _MATRIX, _ROW, numba.int64[::1], *[_ROW] * 5], Scaled)
+_SCALED = numba.types.NamedTuple([_ROW, _MATRIX, _MATRIX, _ROW, numba.int64[::1], *[_ROW] * 6], Scaled)
 
 
 @jit((_SCALED, numba.float64, numba.int64, _ROW, _ROW))
 def _round(p: Scaled, width: float, steps: int, multipliers: FloatArray, angle: FloatArray) -> None:
     """L-BFGS with backtracking (Nocedal and Wright, "Numerical Optimization", algorithm 7.4). It moves the last two."""
     count = len(angle)
-    moves, changes, out = np.zeros((_MEMORY, count)), np.zeros((_MEMORY, count)), np.zeros((8, len(multipliers)))
+    moves, changes, out = np.zeros((_MEMORY, count)), np.zeros((_MEMORY, count)), np.zeros((9, len(multipliers)))
     curvature, alpha, direction = np.zeros(_MEMORY), np.zeros(_MEMORY), np.zeros(count)
     value, gradient = _merit(p, width, multipliers, angle, out), out[0, :count]
     kept, scale = 0, 0.1 / max(np.sqrt(_dot(gradient, gradient)), 1e-3)

@@ -1,74 +1,82 @@
-"""Problem P1 of "Learning Centric Power Allocation for Edge Intelligence" (Wang et al.)."""
+"""The optimum of the learning problem for one block."""
 
-from dataclasses import dataclass
+import bisect
+import functools
+import itertools
+from dataclasses import replace
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
-from netsim.link.receivers import uplink_sinr
+from netsim.arrays import FloatArray
 from netsim.runtime.jit import jit
+from netsim.solvers.alternation import alternate
 from netsim.solvers.power import equal_powers, least_powers
+from netsim.solvers.problem import LearningProblem
 
-
-@dataclass(frozen=True)
-class LearningProblem:
-    """Choose powers to minimise the worst task's scale × v^-b, where v is its samples, and at least 1."""
-
-    gain: FloatArray
-    """[device, device]: G over the noise power, per mW."""
-    budget_mw: float
-    cap_mw: FloatArray
-    """[device]"""
-    task: IntArray
-    """[device]"""
-    samples_per_nat: FloatArray
-    """[device]: it uploads this × ln(1 + SINR) samples ..."""
-    max_samples: FloatArray
-    """[device]: ... or this many, if that is fewer."""
-    initial_samples: FloatArray
-    """[task]"""
-    scale: FloatArray
-    """[task]: weight × a."""
-    b: FloatArray
-    """[task]"""
-
-    @property
-    def one_device_a_task(self) -> bool:
-        return len(self.task) == len(self.b)
-
-    def uploads(self, power_mw: FloatArray) -> FloatArray:
-        """[device]: samples, not rounded."""
-        return np.minimum(self.samples_per_nat * np.log1p(uplink_sinr(self.gain, 1.0, power_mw)), self.max_samples)
-
-    def objective(self, power_mw: FloatArray) -> float:
-        samples = self.initial_samples + np.bincount(self.task, self.uploads(power_mw))
-        return float(curve(self.scale, self.b, samples).max())
-
-
-def curve(a: FloatArray, b: FloatArray, samples: FloatArray) -> FloatArray:
-    """a v^-b, with v at least 1."""
-    error: FloatArray = a * np.maximum(samples, 1.0) ** -b
-    return error
+_MOST_FOR_ALL_SUBSETS = 6
 
 
 def minimise_worst_error(problem: LearningProblem) -> FloatArray:
     """Powers in mW, [device]: the global optimum with one device a task, and the best of some local ones otherwise."""
+    if problem.one_device_a_task and problem.reception and problem.reception.receiver == "zf":
+        return _choose_senders(problem)
+    return alternate(
+        lambda gain, cap_mw: _with_fixed_gains(replace(problem, gain=gain, cap_mw=cap_mw, reception=None)),
+        problem.objective,
+        problem.gain,
+        problem.cap_mw,
+        problem.reception,
+    )
+
+
+def _with_fixed_gains(problem: LearningProblem) -> FloatArray:
     if problem.one_device_a_task:
-        return _solve_split(problem, np.ones(len(problem.task)))
+        return _solve_split(problem, (problem.cap_mw > 0).astype(float))
     from netsim.solvers.descent import search  # only now, as compiling it takes seconds
 
     best = min(search(problem), equal_powers(problem.budget_mw, problem.cap_mw), key=problem.objective)
     # The search settles how each task's devices share its samples. Given that, the exact optimum is known.
     uploads = problem.uploads(best) + 1e-30
     split = uploads / np.bincount(problem.task, uploads)[problem.task]
-    return min(_solve_split(problem, np.where(split > 1e-7, split, 0)), best, key=problem.objective)
+    exact = _solve_split(problem, np.where((split > 1e-7) & (problem.cap_mw > 0), split, 0))
+    return min(exact, best, key=problem.objective)
+
+
+def _choose_senders(problem: LearningProblem) -> FloatArray:
+    """Zero forcing's gains depend only on who sends, and each sender lowers the others'.
+
+    So the senders are the tasks with the highest errors, as many of them as still get power when they are let in.
+    """
+    reception, count = problem.reception, len(problem.task)
+    assert reception
+    order = [k for k in np.argsort(-problem.errors(np.zeros(count))[problem.task]).tolist() if problem.cap_mw[k]]
+
+    @functools.cache
+    def powers(*senders: int) -> FloatArray:
+        on = np.bincount(np.array(senders, int), minlength=count).astype(float)
+        gain = reception.gain(on) / reception.noise_mw
+        return _solve_split(replace(problem, gain=gain, cap_mw=np.where(on, problem.cap_mw, 0)), on)
+
+    sizes = range(len(order) + 1)
+    if len(order) <= reception.channel.shape[1]:
+        first_spare = bisect.bisect(sizes, False, 1, key=lambda size: not powers(*order[:size])[order[size - 1]])
+        return powers(*order[: first_spare - 1])
+    if len(order) > _MOST_FOR_ALL_SUBSETS:
+        tried = {*np.geomspace(1, len(order), 16).round().astype(int).tolist(), reception.channel.shape[1]}
+        return min((powers(*order[:size]) for size in sorted(tried)), key=problem.objective)
+    # With more senders than antennas, even one that hardly sends can turn the others' combiners to their gain.
+    subsets = (each for size in sizes[1:] for each in itertools.combinations(order, size))
+    faint_mw = 1e-12 * np.minimum(problem.cap_mw, problem.budget_mw)
+    found = (np.maximum(powers(*each), faint_mw * np.isin(range(count), each)) for each in subsets)
+    return min(found, key=problem.objective)
 
 
 def _solve_split(problem: LearningProblem, split: FloatArray) -> FloatArray:
     """The exact optimum when each device must bring this part of its task's new samples."""
     task = problem.task
     columns = (problem.cap_mw, problem.samples_per_nat, problem.max_samples, split)
-    per_device = np.array([*columns, problem.initial_samples[task], np.log(problem.scale)[task], problem.b[task]])
+    curves = (problem.initial_samples, problem.scale, problem.b, problem.floor)
+    per_device = np.array([*columns, *(each[task] for each in curves)])
     power = _search_level(np.array(problem.gain, float, order="C"), problem.budget_mw, per_device)
     if not power.any():
         return equal_powers(problem.budget_mw, problem.cap_mw)
@@ -83,15 +91,16 @@ def _search_level(gain: FloatArray, budget_mw: float, per_device: FloatArray) ->
 
     A device that runs out of data stays at that target while the level falls further for the other tasks.
     """
-    cap_mw, per_nat, most, split, initial, log_scale, b = per_device
+    cap_mw, per_nat, most, split, initial, scale, b, floor = per_device
     count = len(gain)
     best, power, sinr = np.zeros(count), np.zeros(count), np.zeros(count)
-    high = log_scale.max()
-    low = (log_scale - 100 * b).min()
+    high = np.log((floor + scale).max())
+    low = (np.log(scale) - 100 * b).min()
     while high - low > 1e-12:
         level = (low + high) / 2
         for k in range(count):
-            needed = np.exp(min((log_scale[k] - level) / b[k], 200.0)) if level < log_scale[k] else 0.0
+            height = max(np.exp(level) - floor[k], 0.0)
+            needed = np.exp(min(np.log(scale[k] / height) / b[k], 200.0)) if height < scale[k] else 0.0
             sinr[k] = np.expm1(min(max(needed - initial[k], 0.0) * split[k], most[k]) / per_nat[k])
         if least_powers(gain, sinr, budget_mw, cap_mw, power):
             high = level

@@ -130,22 +130,33 @@ def raise_sum_rate(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> Fl
 
 
 @jit()
-def _spend(weight: FloatArray, price: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray) -> None:
-    """Maximise Σ weight log p - price p within the limits: p = min(weight / (price + λ), cap), for the least λ ≥ 0."""
-    low, high, shadow = 0.0, weight.sum() / budget_mw, 0.0
+def spend(
+    weight: FloatArray, price: FloatArray, floor: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray
+) -> float:
+    """Maximise Σ weight log(floor + p) - price p within the limits, and return λ, the budget's own price.
+
+    `power` becomes clip(weight / (price + λ) - floor, 0, cap), for the least λ ≥ 0 that keeps to the budget.
+    """
+    low, high, shadow = 0.0, 0.0, 0.0
+    for k in range(len(power)):
+        high += weight[k] / (budget_mw + floor[k])
     for _ in range(100):
-        total, slope = 0.0, 0.0
+        total, levels, slope = 0.0, 0.0, 0.0
         for k in range(len(power)):
-            power[k] = min(weight[k] / (price[k] + shadow + 1e-300), cap_mw[k])
+            level = weight[k] / (price[k] + shadow + 1e-300)
+            power[k] = min(max(level - floor[k], 0.0), cap_mw[k])
             total += power[k]
-            if power[k] < cap_mw[k]:
-                slope += power[k] / (price[k] + shadow + 1e-300)
-        if abs(total - budget_mw) < 1e-13 * budget_mw or (shadow == 0 and total < budget_mw):
-            return
-        low, high = (shadow, high) if total > budget_mw else (low, shadow)
-        shadow += total * (total / budget_mw - 1) / slope  # Newton's step on 1 / total, which is nearly straight
+            if 0 < power[k] < cap_mw[k]:
+                levels += level
+                slope += level / (price[k] + shadow + 1e-300)
+        over = total - budget_mw
+        if abs(over) < 1e-13 * (budget_mw + levels) or (shadow == 0 and over < 0):
+            break
+        low, high = (shadow, high) if over > 0 else (low, shadow)
+        shadow += over * levels / (levels - over) / slope  # Newton's step on 1 / levels, which is nearly straight
         if not low < shadow < high:
             shadow = (low + high) / 2
+    return shadow
 
 
 @jit("boolean(float64[::1], float64[:, ::1], float64[:, ::1], float64, float64[::1], float64[::1])")
@@ -159,7 +170,7 @@ def _climb(
     """
     count = len(power)
     weight, price, interference = np.empty(count), np.empty(count), np.empty(count)
-    previous = -np.inf
+    previous, no_floor = -np.inf, np.zeros(count)
     for _ in range(200):
         weight[:], price[:], interference[:], sum_rate = 0.0, 0.0, 1.0, 0.0
         for j in range(count):
@@ -179,7 +190,7 @@ def _climb(
         previous = sum_rate
         for k in range(count):
             weight[k] *= power[k]
-        _spend(weight, price, budget_mw, cap_mw, power)
+        spend(weight, price, no_floor, budget_mw, cap_mw, power)
         for k in range(count):
             if power[k] < 1e-60 * budget_mw:  # denormal numbers would slow every later step
                 power[k] = 0.0

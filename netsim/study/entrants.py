@@ -67,6 +67,12 @@ class Resolver:
                     raise InputError(
                         f"{entrant.label} runs on the {link}, and the scenario has none. Add `{link}: {{}}`."
                     )
+                if (
+                    getattr(entrant.policy, "needs_tasks", False)
+                    and point.scenario.uplink
+                    and point.scenario.uplink.pairs
+                ):
+                    raise InputError(f"{entrant.label} allocates for learning tasks, and pairs have none")
                 if entrant.label in found:
                     raise InputError(f"two policies are labelled {entrant.label!r}. Give one a `label` of its own.")
             except InputError as error:

@@ -71,7 +71,7 @@ def lay_out(study: Study, checked: list[Checked], shown: bool, fresh: bool = Fal
     installed, kept_since = plugins.package_digest(), time.time() if fresh else 0.0
     for each in checked:
         if isinstance(uplink := each.models.get("uplink"), UplinkModel):
-            uplink.prepare(shown, kept_since)
+            uplink.task_set.resolve(shown, kept_since)
         keys = {link: digest(installed, model.seed, model.inputs) for link, model in each.models.items()}
         for entrant in (ready(entrant, each.point, trainer) for entrant in each.entrants):
             link = entrant.policy.link

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netsim.link.receivers import uplink_sinr
 from netsim.link.shannon import shannon_bps
 from netsim.runtime import progress
 from netsim.study.work import Job
@@ -15,8 +14,8 @@ from netsim.world.uplink import UplinkModel
 def _training_seconds(model: UplinkModel) -> float:
     """For one policy in one trial, from the samples that equal powers would upload."""
     config = model.config
-    power_mw = np.full(len(model.task), config.power_budget_mw / len(model.task))
-    rate_bps = shannon_bps(config.bandwidth_khz * 1e3, uplink_sinr(model.world(0).gain(0), model.noise_mw, power_mw))
+    power_mw = np.minimum(model.budget_mw / len(model.task), model.max_power_mw)
+    rate_bps = shannon_bps(config.bandwidth_khz * 1e3, model.world(0).draw(0).reception.sinr(power_mw))
     typical_bits = np.bincount(model.task, rate_bps * config.duration_s)
     return sum(
         task.examiner.seconds(task.initial_samples + int(bits / task.sample_bits))

@@ -1,4 +1,4 @@
-"""Fitting error = a × samples^-b to a learning curve: problem (6) of Wang et al."""
+"""Fitting error = floor + a × samples^-b to a learning curve: without a floor, problem (6) of Wang et al."""
 
 import os
 import re
@@ -31,16 +31,41 @@ class Fit:
     """How many points, from the first, were fitted."""
     doubts: tuple[str, ...]
     """Reasons not to trust it."""
+    floor: float = 0.0
+    floor_is_fitted: bool = False
 
     def __call__(self, samples: ArrayLike) -> FloatArray:
-        error: FloatArray = self.a * np.asarray(samples, float) ** -self.b
+        error: FloatArray = self.floor + self.a * np.asarray(samples, float) ** -self.b
         return error
 
     def __str__(self) -> str:
-        return f"a = {self.a:#.4g}, b = {self.b:#.4g}, RMS residual {self.residual:.3g} on {self.fitted} points"
+        floor = f", floor = {self.floor:.4g}" * (self.floor_is_fitted or self.floor > 0)
+        return f"a = {self.a:#.4g}, b = {self.b:#.4g}{floor}, RMS residual {self.residual:.3g} on {self.fitted} points"
+
+    def interval(self, samples: ArrayLike) -> tuple[FloatArray, FloatArray]:
+        """The 95% interval of the curve at these sample counts: the range of all curves that fit nearly as well.
+
+        "Nearly" is by the F test on their squared residuals (a profile likelihood), so it holds if the points scatter
+        independently and equally about a curve of this form.
+        """
+        from scipy.special import fdtri
+
+        counts, error = self.samples[: self.fitted], self.error[: self.fitted]
+        spare = self.fitted - 2 - self.floor_is_fitted
+        most = self.fitted * self.residual**2 * (1 + fdtri(1, spare, 0.95) / spare) + 1e-24
+        near = np.linspace(-1, 1, 201) ** 3  # densest at the fit
+        b = self.b * 4**near
+        floor = np.unique((self.floor + near * error.max()).clip(0)) if self.floor_is_fitted else np.array([self.floor])
+        scale, squares = _best_scale(counts, error, b[:, None], floor)
+        size = ((counts / counts[0]) ** (-2 * b[:, None])).sum(axis=1)
+        which, level = np.nonzero(squares <= most)
+        leeway = np.sqrt((most - squares[which, level]) / size[which])  # the squares are a parabola in the scale
+        shape = (np.array(samples, float, ndmin=1)[:, None] / counts[0]) ** -b[which]
+        low, high = (floor[level] + (scale[which, level] + sign * leeway) * shape for sign in (-1, 1))
+        return low.min(axis=1).clip(0), high.max(axis=1)
 
 
-def fit_file(path: str | os.PathLike[str], first: int | None = None) -> Fit:
+def fit_file(path: str | os.PathLike[str], first: int | None = None, floor: bool | float = False) -> Fit:
     """The fit to a table `samples,error`."""
     table = Table.find(
         Path(path),
@@ -57,13 +82,16 @@ def fit_file(path: str | os.PathLike[str], first: int | None = None) -> Fit:
     if fault := _bad_point(points["samples"].to_numpy(), points["error"].to_numpy()):
         raise table.fault(points.index[fault[0]], fault[1])
     try:
-        return fit_curve(points["samples"], points["error"], first)
+        return fit_curve(points["samples"], points["error"], first, floor)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def fit_curve(samples: ArrayLike, error: ArrayLike, first: int | None = None) -> Fit:
-    """Least squares on the points, or on those at the `first` smallest sample counts. A count may repeat."""
+def fit_curve(samples: ArrayLike, error: ArrayLike, first: int | None = None, floor: bool | float = False) -> Fit:
+    """Least squares on the points, or on those at the `first` smallest sample counts. A count may repeat.
+
+    floor: True fits one too, and a number is one that is known.
+    """
     samples, error = np.asarray(samples, float), np.asarray(error, float)
     if samples.ndim != 1 or samples.shape != error.shape:
         raise InputError("samples and error should be lists of the same length")
@@ -74,24 +102,39 @@ def fit_curve(samples: ArrayLike, error: ArrayLike, first: int | None = None) ->
     sizes, size_of = np.unique(samples, return_inverse=True)
     if first is not None and first > len(sizes):
         raise InputError(f"the first {first} points were asked for, but there are only {len(sizes)} sample counts")
-    if (count := len(sizes) if first is None else first) < LEAST_POINTS:
-        raise InputError(f"too few points: a fit needs {LEAST_POINTS} different sample counts or more, not {count}")
+    if (count := len(sizes) if first is None else first) < (least := LEAST_POINTS + (floor is True)):
+        raise InputError(f"too few points: a fit needs {least} different sample counts or more, not {count}")
     means = np.bincount(size_of, error) / np.bincount(size_of)
     _check_falls(sizes[:count], means[:count])
     fitted = int((size_of < count).sum())
-    a, b = _least_squares(samples[:fitted], error[:fitted])
-    residual = float(np.sqrt(np.mean((a * samples[:fitted] ** -b - error[:fitted]) ** 2)))
-    return Fit(a, b, residual, samples, error, fitted, _doubts(sizes, means, a * sizes**-b, count))
+    if floor is not True and not 0 <= floor < means[0]:
+        raise InputError(f"the floor should be from 0 to below the first error of {means[0]:.3g}, not {floor:g}")
+    a, b, level = _least_squares(samples[:fitted], error[:fitted], None if floor is True else float(floor))
+    residual = float(np.sqrt(np.mean((level + a * samples[:fitted] ** -b - error[:fitted]) ** 2)))
+    doubts = _doubts(sizes, means, level + a * sizes**-b, count)
+    return Fit(a, b, residual, samples, error, fitted, doubts, level, floor is True)
 
 
-def _least_squares(samples: FloatArray, error: FloatArray) -> tuple[float, float]:
-    """For each b the best a has a closed form, so a grid on b finds the global minimum's neighbourhood."""
+def _best_scale(
+    samples: FloatArray, error: FloatArray, b: ArrayLike, floor: ArrayLike
+) -> tuple[FloatArray, FloatArray]:
+    """For each b and floor: the best height above the floor at the first point, and the sum of squared residuals."""
+    shape, height = (samples / samples[0]) ** -np.asarray(b)[..., None], error - np.asarray(floor)[..., None]
+    scale = (shape * height).sum(axis=-1) / (shape**2).sum(axis=-1)
+    return scale, ((scale[..., None] * shape - height) ** 2).sum(axis=-1)
+
+
+def _least_squares(samples: FloatArray, error: FloatArray, floor: float | None) -> tuple[float, float, float]:
+    """a, b and the floor. For each b the others have a closed form, so a grid on b finds the global minimum."""
     relative = samples / samples[0]
 
-    def solve(b: float) -> tuple[float, float]:
-        shape = relative**-b
-        scale = shape @ error / (shape @ shape)
-        return float(((scale * shape - error) ** 2).sum()), float(scale * samples[0] ** b)
+    def solve(b: float) -> tuple[float, float, float]:
+        level = floor
+        if level is None:
+            line = np.linalg.lstsq(np.column_stack([np.ones(len(error)), relative**-b]), error)[0]
+            level = max(float(line[0]), 0.0)
+        scale, squares = _best_scale(samples, error, b, level)
+        return float(squares), float(scale * samples[0] ** b), level
 
     grid = np.linspace(0, _MOST_B, 1001)
     best = int(np.argmin([solve(b)[0] for b in grid]))
@@ -101,9 +144,10 @@ def _least_squares(samples: FloatArray, error: FloatArray) -> tuple[float, float
     from scipy.optimize import minimize_scalar  # slow to load, and most runs fit nothing
 
     b = float(minimize_scalar(lambda b: solve(b)[0], bounds=around, options={"xatol": 1e-10}).x)
-    if relative[-1] ** -b > 0.98:
+    _, a, level = solve(b)
+    if relative[-1] ** -b > 0.98 or a <= 0:
         raise InputError("the curve doesn't fall: the best fit to it is level")
-    return solve(b)[1], b
+    return a, b, level
 
 
 def _bad_point(samples: FloatArray, error: FloatArray) -> tuple[int, str] | None:

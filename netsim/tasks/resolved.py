@@ -13,9 +13,9 @@ from netsim.tasks.fitting import Fit, fit_file
 @dataclass(frozen=True)
 class ResolvedTask:
     name: str
-    told: tuple[float, float]
-    """a and b."""
-    actual: tuple[float, float]
+    told: tuple[float, float, float]
+    """a, b and the floor."""
+    actual: tuple[float, float, float]
     weight: float
     sample_bits: float
     initial_samples: int
@@ -51,7 +51,7 @@ class Pending:
             raise InputError(f"{self.key}: {error}") from error.__cause__
 
     def _resolve(self, seed: int, shown: bool, kept_since: float) -> ResolvedTask:
-        config, (a, b), bits = self.config, self.told, self.config.sample_bits
+        config, (a, b, floor), bits = self.config, self.told, self.config.sample_bits
         examiner = self.named.load(kept_since) if self.named else None
         if examiner:
             bits = self._bits(examiner)
@@ -64,9 +64,10 @@ class Pending:
                 self._note(fit, f"curve is extrapolated from {config.initial_samples:,} samples")
                 a, b = fit.a, fit.b
         assert a and b and bits
-        actual = self.actual[0] or a, self.actual[1] or b
+        told = a, b, floor or 0.0
+        actual = self.actual[0] or a, self.actual[1] or b, told[2] if self.actual[2] is None else self.actual[2]
         measured = examiner if self.measure else None
-        return ResolvedTask(self.name, (a, b), actual, config.weight, bits, config.initial_samples, measured)
+        return ResolvedTask(self.name, told, actual, config.weight, bits, config.initial_samples, measured)
 
     def _bits(self, examiner: Examiner) -> float:
         given, own = self.config.sample_bits, examiner.data.sample_bits
@@ -77,13 +78,13 @@ class Pending:
             return float(bits)
         raise InputError("give sample_bits, as the samples are not a dense array of numbers")
 
-    def _fitted(self, config: schema.Curve, key: str, which: str) -> tuple[float | None, float | None]:
+    def _fitted(self, config: schema.Curve, key: str, which: str) -> tuple[float | None, ...]:
         if not config.curve:
-            return config.a, config.b
+            return config.a, config.b, config.floor if config.floor != "fit" else None
         with blaming(f"{key}.curve"):
-            fit = fit_file(config.curve, config.first)
+            fit = fit_file(config.curve, config.first, floor=config.floor == "fit" or config.floor or 0.0)
         self._note(fit, f"{which}curve is fitted to {Path(config.curve).name}")
-        return fit.a, fit.b
+        return fit.a, fit.b, fit.floor
 
     def _note(self, fit: Fit, source: str) -> None:
         self.notes.append(" ".join([f"Task {self.name}: its {source}: {fit}.", *fit.doubts]))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from netsim.arrays import FloatArray
 from netsim.errors import InputError, blaming
 from netsim.runtime import plugins
 
@@ -22,7 +22,9 @@ class OwnModel:
         with blaming(key):
             return cls(key, plugins.load(reference), form)
 
-    def __call__(self, shape: tuple[int, ...], *arguments: Any, least: float = -np.inf) -> FloatArray:
+    def __call__(
+        self, shape: tuple[int, ...], *arguments: Any, least: float = -np.inf, kind: type = float
+    ) -> NDArray[Any]:
         name = getattr(self.code.value, "__name__", "the function")
         try:
             values = np.asarray(self.code.value(*arguments))
@@ -30,9 +32,10 @@ class OwnModel:
             raise InputError(
                 f"{name} failed: {plugins.describe(error)}. It is used as {self.form}.", self.key
             ) from error
-        if values.shape != shape or values.dtype.kind not in "fiub":
+        if values.shape != shape or not np.can_cast(values.dtype, kind, "same_kind"):
             found = f"{values.dtype} of the shape {values.shape}"
-            raise InputError(f"{name} returned {found}, not real numbers of the shape {shape}: {self.form}", self.key)
-        if (bad := ~(np.isfinite(values) & (values >= least))).any():
+            wanted = "real numbers" if kind is float else "numbers"
+            raise InputError(f"{name} returned {found}, not {wanted} of the shape {shape}: {self.form}", self.key)
+        if (bad := ~(np.isfinite(values) & (values.real >= least))).any():
             raise InputError(f"{name} returned the value {values[bad][0]:g}: {self.form}", self.key)
-        return values.astype(float)
+        return values.astype(kind)

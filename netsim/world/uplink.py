@@ -1,29 +1,31 @@
-"""The uplink's world: devices, their tasks and their channels."""
+"""The uplink's world: devices and their channels."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from netsim.arrays import FloatArray, frozen
+from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.errors import blaming
-from netsim.link.receivers import mrc_gain
+from netsim.link.receivers import Receiver, Reception, squared
 from netsim.link.shannon import from_db
-from netsim.readers.channels import Channels, read_channels
+from netsim.readers.channels import Channels, read_channels, read_gains
 from netsim.runtime.storage import file_digest
 from netsim.scenario.schema import Scenario
-from netsim.tasks.resolved import Pending, ResolvedTask
+from netsim.scenario.uplink import Rician
+from netsim.tasks.resolved import ResolvedTask
+from netsim.tasks.task_set import TaskSet
 from netsim.world import path_loss
-from netsim.world.draws import Streams
+from netsim.world.draws import Purpose, Streams
+from netsim.world.own import OwnModel
 
 _DRAWS_PER_BLOCK = 2**20  # far above 2 × antennas, so that more antennas keep the first ones' draws
 
 
 class UplinkModel:
     link = "uplink"
-    notes: tuple[str, ...] = ()
-    """What a reader of the results should know."""
 
     def __init__(self, scenario: Scenario) -> None:
         assert scenario.uplink
@@ -31,28 +33,46 @@ class UplinkModel:
         config = self.config
         self.loss_db = path_loss.model(config.path_loss)
         self.noise_mw = config.noise_mw
-        self.task = self._per_device([list(config.tasks).index(each.task) for each in config.devices])
-        self.max_power_mw = self._per_device([each.max_power_mw or np.inf for each in config.devices])
-        self.max_samples = self._per_device(
-            [np.inf if each.max_samples is None else float(each.max_samples) for each in config.devices]
-        )
+        self.task_set = TaskSet(config, self.seed)
+        names = list(config.tasks)
+        self.task = self._per_device([names.index(each.task) for each in config.devices] or [-1])
+        self.max_power_mw, self.energy_mj = self._limit("max_power_mw"), self._limit("energy_mj")
+        self.max_samples = self._limit("max_samples")
+        unlimited = config.power_budget_mw == "unlimited"
+        self.budget_mw = float(self.max_power_mw.sum() if unlimited else config.power_budget_mw)
+        self.receiver: Receiver = "separate" if config.pairs or config.gains else config.receiver
+        self.antennas = len(self.task) if self.receiver == "separate" else config.antennas
         self.slots = self.clock.slots(config.duration_s)
-        self.block_slots = min(self.clock.slots(config.coherence_s or config.duration_s), self.slots)
+        self.coherence_slots = min(self.clock.slots(config.coherence_s or config.duration_s), self.slots)
+        self.block_slots = min(self.clock.slots(config.allocate_s or 0) or self.coherence_slots, self.slots)
+        self.draws = -(-self.slots // self.coherence_slots)
+        """How many times the channels are drawn."""
+        self.exact_bound = self.draws == 1 and self.block_slots == self.slots and len(self.task) == len(names)
+        """Whether the best that a policy can do is known: with one allocation, and one device a task."""
+        unread = {"cell", "channels", "gains", "tasks", "mnist", "schedule"}
+        self._inputs: list[Any] = [self.clock.model_dump(), config.model_dump(exclude=unread)]
+        self.own_fading: OwnModel | None = None
+        if isinstance(config.fading, str) and config.fading != "rayleigh":
+            form = "h[time, antenna] = function(time_s, antennas, rng)"
+            self.own_fading = OwnModel.load("uplink.fading", config.fading, form)
+            self._inputs.append(self.own_fading.code.digest)
         self.replayed: Channels | None = None
-        self._pending = [Pending(name, config) for name in config.tasks]
-        self._tasks: tuple[ResolvedTask, ...] = ()
-        settings = config.model_dump(exclude={"cell", "channels", "tasks", "mnist", "schedule"})
-        self._inputs: list[Any] = [self.clock.model_dump(), settings]
-        if config.channels:
-            trials = scenario.first_trial + scenario.trials
-            with blaming("uplink.channels"):
-                self.replayed = read_channels(Path(config.channels), (trials, len(self.task), config.antennas))
-            self._inputs.append(file_digest(Path(config.channels)))
+        """[trial, draw, device, antenna]"""
+        if path := config.channels or config.gains:
+            shape = scenario.first_trial + scenario.trials, self.draws, len(self.task), self.antennas
+            with blaming("uplink.channels" if config.channels else "uplink.gains"):
+                read = read_channels if config.channels else read_gains
+                self.replayed = read(Path(path), shape, in_blocks=config.coherence_s is not None)
+            self._inputs.append(file_digest(Path(path)))
 
     @property
     def tasks(self) -> tuple[ResolvedTask, ...]:
-        self.prepare(shown=False)
-        return self._tasks
+        return self.task_set.resolve()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of the results should know."""
+        return self.task_set.notes
 
     @property
     def inputs(self) -> list[Any]:
@@ -61,40 +81,128 @@ class UplinkModel:
 
     @property
     def code(self) -> list[Any]:
-        """The classes of users' classifiers, which workers need."""
-        return [type(task.examiner.classifier) for task in self.tasks if task.examiner]
+        """Users' code, which workers need."""
+        return self.task_set.code + ([self.own_fading.code.value] if self.own_fading else [])
 
-    def prepare(self, shown: bool, kept_since: float = 0.0) -> None:
-        """Slow work that all trials share. It comes after all input has been checked, and before `inputs` is read."""
-        if self._pending:
-            self._tasks = tuple(each.resolve(self.seed, shown, kept_since) for each in self._pending)
-            self.notes = (*self.notes, *(note for each in self._pending for note in each.notes))
-            self._pending = []  # workers have no use for them
+    def world(self, trial: int, purpose: Purpose = "evaluation") -> "UplinkWorld":
+        return UplinkWorld(self, Streams(self.seed, trial, purpose))
 
-    def world(self, trial: int) -> "UplinkWorld":
-        return UplinkWorld(self, Streams(self.seed, trial))
+    def _limit(self, key: str) -> FloatArray:
+        given = (getattr(each, key, None) for each in self.config.senders)
+        return self._per_device([np.inf if each is None else float(each) for each in given])
 
     def _per_device(self, values: list[Any]) -> NDArray[Any]:
-        return frozen(np.repeat(values, [each.count for each in self.config.devices]))
+        return frozen(np.repeat(values, [each.count for each in self.config.senders]))
+
+
+class Draw(NamedTuple):
+    """The channels for one `coherence_s`."""
+
+    reception: Reception
+    true: Channels | None
+    """None if the estimate is exact."""
 
 
 class UplinkWorld:
     def __init__(self, model: UplinkModel, streams: Streams) -> None:
         self.model, self.streams = model, streams
         # A device is (its entry, its place in the entry), so that more of one kind leaves the others as they were.
-        entities = [(index << 32) + np.arange(each.count) for index, each in enumerate(model.config.devices)]
-        losses = [
-            streams.sample(each.path_loss_db or 0.0, "device loss", entity)
-            if each.distance_m is None
-            else model.loss_db(streams.sample(each.distance_m, "device distance", entity))
-            for each, entity in zip(model.config.devices, entities, strict=True)
-        ]
-        self._entity, self._amplitude = np.concatenate(entities), np.sqrt(from_db(-np.concatenate(losses)) / 2)
+        self._entities = [(index << 32) + np.arange(each.count) for index, each in enumerate(model.config.senders)]
+        self._entity: IntArray = np.concatenate(self._entities)
+        self._last: dict[int, Draw] = {}
 
-    def gain(self, block: int) -> FloatArray:
-        """G[k, l] in this block, from channels h_k ~ CN(0, path gain × I)."""
+    def channel(self, draw: int) -> Channels:
+        """The true h[device, antenna], path loss included."""
         if self.model.replayed is not None:
-            return frozen(mrc_gain(self.model.replayed[self.streams.trial]))
-        index = block * _DRAWS_PER_BLOCK + np.arange(2 * self.model.config.antennas)
-        parts = self.streams.normal("uplink channel", self._entity, index) * self._amplitude[:, None]
-        return frozen(mrc_gain(parts.view(np.complex128)))
+            return self._replayed[draw]  # type: ignore[no-any-return]
+        if self.model.own_fading:
+            fading = self._own_fading[:, draw]
+        elif isinstance(rician := self.model.config.fading, Rician):
+            direct = 1 / (1 + from_db(-rician.rician_k_db))
+            fading = np.sqrt(direct) * self._line_of_sight + np.sqrt(1 - direct) * self._normal("uplink channel", draw)
+        else:
+            fading = self._normal("uplink channel", draw)
+        channel: Channels = fading * np.sqrt(self._path_gain)
+        return channel
+
+    def draw(self, draw: int) -> Draw:
+        if draw not in self._last:
+            model, true, missed = self.model, self.channel(draw), self.model.config.csi_error
+            estimate, error_gain = true, np.zeros((len(true), 1))
+            if missed:  # the MMSE estimate from a noisy pilot, whose error is uncorrelated with it
+                error_gain = missed * self._path_gain
+                estimate = (1 - missed) * true + np.sqrt((1 - missed) * error_gain) * self._normal("pilot", draw)
+            reception = Reception(model.receiver, frozen(estimate), frozen(error_gain), model.noise_mw)
+            self._last = {draw: Draw(reception, true if missed else None)}
+        return self._last[draw]
+
+    def alone_gain(self, draw: int) -> FloatArray:
+        """[device]: the most that any receiver can make of it, which it gets when nobody else sends."""
+        power = squared(self.channel(draw))
+        gain: FloatArray = power.diagonal() if self.model.receiver == "separate" else power.sum(axis=1)
+        return gain
+
+    @cached_property
+    def _path_gain(self) -> FloatArray:
+        """[device, 1], or [device, antenna] where the antennas are apart: the mean of |h|²."""
+        model, streams, pairs = self.model, self.streams, self.model.config.pairs
+        if model.replayed is not None:
+            mean: FloatArray = squared(self._replayed).mean(axis=0)
+            return mean if model.receiver == "separate" else mean.mean(axis=1, keepdims=True)
+        if pairs is None:
+            losses = [
+                streams.sample(each.path_loss_db or 0.0, "device loss", entity)
+                if each.distance_m is None
+                else model.loss_db(streams.sample(each.distance_m, "device distance", entity))
+                for each, entity in zip(model.config.devices, self._entities, strict=True)
+            ]
+            return from_db(-np.concatenate(losses))[:, None]
+        if pairs.area_m is None:
+            return np.ones((pairs.count, 1))
+        x, y, turn = streams.uniform("pair place", self._entity, [0, 1, 2]).T
+        sender_m = (x + 1j * y) * pairs.area_m
+        apart_m = streams.sample(pairs.distance_m, "pair distance", self._entity) * np.exp(2j * np.pi * turn)
+        return from_db(-model.loss_db(np.abs(sender_m[:, None] - sender_m - apart_m)))
+
+    @cached_property
+    def _replayed(self) -> Channels:
+        """[draw, device, antenna]. A training world takes each link from a trial of its own, and so is none of them."""
+        held = self.model.replayed
+        assert held is not None
+        if self.streams.purpose == "evaluation":
+            return held[self.streams.trial]  # type: ignore[no-any-return]
+        links = np.arange(self.model.antennas if self.model.receiver == "separate" else 1)
+        trial = (self.streams.uniform("replayed trial", self._entity, links) * len(held)).astype(np.int64)
+        return np.take_along_axis(held, trial[None, None], axis=0)[0]  # type: ignore[no-any-return]
+
+    @cached_property
+    def _line_of_sight(self) -> Channels:
+        """A plane wave from any direction on a row of antennas half a wavelength apart. Separate ones share nothing."""
+        antenna = np.arange(self.model.antennas)
+        turns = self.streams.uniform("line of sight", self._entity, antenna + 1)
+        if self.model.receiver != "separate":
+            turns = turns[:, :1] + antenna * np.sin(2 * np.pi * self.streams.uniform("bearing", self._entity, [0])) / 2
+        return np.exp(2j * np.pi * turns)  # type: ignore[no-any-return]
+
+    @cached_property
+    def _own_fading(self) -> Channels:
+        """[device, draw, antenna]"""
+        model = self.model
+        assert model.own_fading
+        time_s, shape = (
+            np.arange(model.draws) * model.coherence_slots * model.clock.slot_s,
+            (model.draws, model.antennas),
+        )
+        each = [
+            model.own_fading(
+                shape, time_s, model.antennas, self.streams.generator("uplink fading", entity), kind=complex
+            )
+            for entity in self._entity.tolist()
+        ]
+        fading: Channels = np.array(each) + 1e-20  # a channel of exactly 0 has no combiner
+        return fading
+
+    def _normal(self, component: str, draw: int) -> Channels:
+        """[device, antenna]: CN(0, 1)."""
+        index = draw * _DRAWS_PER_BLOCK + np.arange(2 * self.model.antennas)
+        return (self.streams.normal(component, self._entity, index) * 0.5**0.5).view(np.complex128)

@@ -66,7 +66,7 @@ def test_lcpa_matches_a_grid_search_within_the_caps(run, model, cap):
     scenario = {"uplink": {"devices": [{"task": "cnn", **cap}, {"task": "svm"}]}}
     results = run(scenario, ALL, trials=3)
     for trial, rows in results.trials.groupby("trial"):
-        g = model(scenario, "uplink").world(trial).gain(0) / 10**-8.7
+        g = model(scenario, "uplink").world(trial).draw(0).reception.gain(None) / 10**-8.7
         p1, p2 = np.meshgrid(np.linspace(0, cap.get("max_power_mw", 20), 1501), np.geomspace(1e-3, 20, 1501))
         cnn = np.minimum(9e5 / 6276 * np.log2(1 + g[0, 0] * p1 / (g[0, 1] * p2 + 1)), cap.get("max_samples", np.inf))
         svm = 9e5 / 324 * np.log2(1 + g[1, 1] * p2 / (g[1, 0] * p1 + 1))
@@ -102,13 +102,17 @@ def test_each_block_has_new_channels_and_the_samples_so_far(run):
     sent = np.cumsum([each.rate_bps([10, 10])[0] * each.duration_s / 6276 for each in seen])
     assert [each.tasks[0].samples for each in seen] == pytest.approx([300, 300 + sent[0], 300 + sent[1]])
     assert results.devices.loc[0, "samples"] == int(sent[2])
-    assert np.isnan(results.trials.loc[0, "objective_bound"])
 
 
 def test_channels_have_the_path_loss_and_more_antennas_keep_the_first_ones(model):
     devices = [{"task": "cnn", "count": 500, "distance_m": 100}, {"task": "svm", "count": 500}]
     few, many = (
-        model({"uplink": {"antennas": n, "devices": devices}}, "uplink").world(0).gain(0).diagonal() for n in (8, 9)
+        model({"uplink": {"antennas": n, "devices": devices}}, "uplink")
+        .world(0)
+        .draw(0)
+        .reception.gain(None)
+        .diagonal()
+        for n in (8, 9)
     )
     assert [few[:500].mean(), few[500:].mean()] == pytest.approx([8 * 10**-11.02, 8e-10], rel=0.06)
     assert (many > few).all()
@@ -133,7 +137,7 @@ def test_water_filling_by_hand():
 
 @pytest.mark.parametrize("count", [7, 160])
 def test_max_min_is_the_dominant_eigenvector_of_the_extended_coupling_matrix(model, count):
-    gain = model(one_device_a_task(count, 60, 0), "uplink").world(0).gain(0) / 10**-8.7
+    gain = model(one_device_a_task(count, 60, 0), "uplink").world(0).draw(0).reception.gain(None) / 10**-8.7
     top = np.column_stack([gain - np.diag(gain.diagonal()), np.ones(count)]) / gain.diagonal()[:, None]
     values, vectors = np.linalg.eig(np.vstack([top, top.sum(axis=0) / 20]))
     vector = vectors[:, values.real.argmax()].real
@@ -186,7 +190,7 @@ def test_a_drained_device_falls_silent_and_only_its_real_bits_count(run, model):
 
     scenario = {"uplink": {"coherence_s": 2.5, "devices": [{"task": "cnn"}, {"task": "svm", "max_samples": 10}]}}
     results, world = run(scenario, [Fixed()]), model(scenario, "uplink").world(0)
-    first, second = (world.gain(block)[0] * 10 / 10**-8.7 for block in (0, 1))
+    first, second = (world.draw(block).reception.gain(None)[0] * 10 / 10**-8.7 for block in (0, 1))
     cnn_bps = 90e3 * np.log2([1 + first[0] / (first[1] + 1), 1 + second[0]]).sum()
     assert results.devices["power_mw"].tolist() == pytest.approx([10, 5])
     assert results.trials.loc[0, "sum_rate_bps"] == pytest.approx(cnn_bps + 10 * 324 / 5)

@@ -15,7 +15,7 @@ GOOD = "0,0,0,1e-5,0\n0,1,0,0,1e-5\n"
 @pytest.mark.parametrize(
     ("rows", "trials", "message"),
     [
-        (GOOD, 2, "holds 1 trials, and the scenario has 2"),
+        (GOOD, 2, "holds 1 trial, and the scenario has 2"),
         (GOOD + "0,2,0,1,1\n", 1, "holds 3 devices"),
         (GOOD + "0,1,0,1,1\n", 1, "line 4: .*listed twice"),
         (GOOD + "1,1,0,1,1\n", 2, "lacks 1 of the rows"),
@@ -44,9 +44,9 @@ def save_hdf5(path, h):
     ("name", "save"),
     [("h.npy", np.save), ("h.mat", lambda path, h: savemat(path, {"draws": h, "noise": 1.0})), ("h.mat", save_hdf5)],
 )
-def test_an_array_gives_its_first_trials_and_antennas(name, save):
+def test_an_array_gives_its_first_antennas(name, save):
     save(name, H)
-    assert (read_channels(Path(name), (2, 2, 3)) == H[:2, :, :3]).all()
+    assert (read_channels(Path(name), (2, 1, 2, 3), False) == H[:, None, :, :3]).all()
 
 
 @pytest.mark.parametrize(
@@ -61,4 +61,4 @@ def test_an_array_gives_its_first_trials_and_antennas(name, save):
 def test_an_array_that_does_not_fit_is_refused(array, message):
     np.save("h.npy", array)
     with pytest.raises(InputError, match=message):
-        read_channels(Path("h.npy"), (2, 2, 2))
+        read_channels(Path("h.npy"), (2, 1, 2, 2), False)

@@ -1,37 +1,39 @@
 """The uplink's scores and bound. docs/model.md defines them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from netsim.arrays import FloatArray, rows
 from netsim.engine.outcome import Outcome
 from netsim.engine.uplink.run import UplinkRun
 from netsim.engine.uplink.state import Upload
-from netsim.solvers.learning import curve, minimise_worst_error
+from netsim.link.receivers import Reception
+from netsim.solvers.problem import curve
 from netsim.world.uplink import UplinkWorld
 
 
 def score(run: UplinkRun, measured: bool = True) -> Outcome:
-    model, config = run.world.model, run.world.model.config
-    a, b, weight, initial = np.array([(*t.actual, t.weight, t.initial_samples) for t in model.tasks]).T
-    whole = np.floor(
-        run.upload.uploaded * (1 + 1e-12)
-    )  # a device given just the power for its last sample does send it
+    upload, model, config = run.upload, run.world.model, run.world.model.config
+    whole = np.floor(upload.uploaded * (1 + 1e-12)) * bool(model.tasks)  # not a sample less for a rounding error
     devices = rows(
         device=np.arange(len(whole)),
-        task=np.array(list(config.tasks))[model.task],
-        power_mw=run.upload.energy_mj / config.duration_s,
-        rate_bps=run.upload.bits / config.duration_s,
+        task=np.array(list(config.tasks) or ["pairs"])[model.task],
+        power_mw=upload.energy_mj / config.duration_s,
+        rate_bps=upload.bits / config.duration_s,
         samples=whole.astype(np.int64),
     )
-    samples = initial + np.bincount(model.task, whole)
-    scores = {
-        "classification_error": min(np.where(samples > 0, curve(a, b, samples), 1.0).max(), 1.0),
-        "objective": curve(weight * a, b, initial + np.bincount(model.task, run.upload.uploaded)).max(),
-        "sum_rate_bps": devices["rate_bps"].sum(),
+    outcome = Outcome({"sum_rate_bps": devices["rate_bps"].sum()}, {"devices": devices})
+    if not model.tasks:
+        return outcome
+    a, b, floor, weight, initial = np.array([(*t.actual, t.weight, t.initial_samples) for t in model.tasks]).T
+    samples = initial + upload.by_task(whole)
+    outcome.scores |= {
+        "classification_error": min(np.where(samples > 0, curve(a, b, floor, samples), 1.0).max(), 1.0),
+        "objective": (weight * curve(a, b, floor, initial + upload.by_task(upload.uploaded))).max(),
     }
     drained = np.unique(model.task[whole >= model.max_samples])
-    notes = [f"Task {model.tasks[each].name}: a device uploaded all its data (max_samples)." for each in drained]
-    outcome = Outcome(scores, {"devices": devices}, notes)
+    outcome.notes += [f"Task {model.tasks[t].name}: a device uploaded all its data (max_samples)." for t in drained]
     if config.measure and measured:
         _measure(run.world, samples, outcome)
     return outcome
@@ -56,6 +58,25 @@ def _measure(world: UplinkWorld, samples: FloatArray, outcome: Outcome) -> None:
 
 def bounds(world: UplinkWorld) -> Outcome:
     model = world.model
+    if not model.tasks:
+        return Outcome({"objective_bound": np.nan})
     problem = Upload(world).view(actual=True).learning_problem()
-    known = problem.one_device_a_task and model.block_slots == model.slots
-    return Outcome({"objective_bound": problem.objective(minimise_worst_error(problem)) if known else np.nan})
+    if model.exact_bound:
+        from netsim.solvers.learning import minimise_worst_error
+
+        if model.config.csi_error or (model.receiver == "zf" and len(model.task) > model.antennas):
+            # No receiver beats MMSE with the true channels.
+            receiver = "separate" if model.receiver == "separate" else "mmse"
+            best = Reception(receiver, world.channel(0), np.zeros((len(model.task), 1)), model.noise_mw)  # type: ignore[arg-type]
+            problem = replace(problem, gain=best.gain(np.zeros(len(model.task))) / model.noise_mw, reception=best)
+        return Outcome({"objective_bound": problem.objective(minimise_worst_error(problem))})
+    from netsim.solvers.relaxed import relaxed_bound
+
+    whole = replace(
+        problem,
+        cap_mw=np.where(model.max_samples > 0, model.max_power_mw, 0),
+        samples_per_nat=problem.samples_per_nat * model.slots / model.block_slots,
+    )
+    gain = np.array([world.alone_gain(draw) for draw in range(model.draws)]) / model.noise_mw
+    part = np.diff(np.minimum(np.arange(model.draws + 1) * model.coherence_slots, model.slots)) / model.slots
+    return Outcome({"objective_bound": relaxed_bound(whole, gain, part, model.energy_mj / model.config.duration_s)})

@@ -3,6 +3,7 @@
 import numpy as np
 
 from netsim.arrays import FloatArray, frozen
+from netsim.link.shannon import shannon_bps
 from netsim.policy.views import Task, Uplink
 from netsim.world.uplink import UplinkWorld
 
@@ -14,7 +15,7 @@ class Upload:
         self.world, model = world, world.model
         self.now = 0
         """In slots."""
-        self.sample_bits = np.array([task.sample_bits for task in model.tasks])[model.task]
+        self.sample_bits = np.array([task.sample_bits for task in model.tasks] or [1.0])[model.task]
         self.energy_mj = np.zeros(len(model.task))
         self.bits = np.zeros(len(model.task))
         self._most_bits = model.max_samples * self.sample_bits
@@ -35,28 +36,53 @@ class Upload:
 
     def view(self, actual: bool = False) -> Uplink:
         """With the curves that policies are told, or with the actual ones."""
-        model, config, uploaded = self.world.model, self.world.model.config, self.uploaded
-        new_samples = np.bincount(model.task, uploaded).tolist()
+        model, uploaded, slot_s = self.world.model, self.uploaded, self.world.model.clock.slot_s
+        draw, duration_s = self.now // model.coherence_slots, self.block_slots * slot_s
+        reception = self.world.draw(draw).reception
+        # What rounding leaves of a battery is nothing.
+        left_mj = np.where(self.energy_mj < model.energy_mj * (1 - 1e-12), model.energy_mj - self.energy_mj, 0)
+        cap_mw = np.where(self.bits < self._most_bits, np.minimum(model.max_power_mw, left_mj / duration_s), 0)
+        equal_mw = None
+        if reception.adapts:
+            from netsim.solvers.power import equal_powers  # half a second that a downlink run is spared
+
+            equal_mw = equal_powers(model.budget_mw, cap_mw)
+        tasks = []
+        for task, new in zip(model.tasks, self.by_task(uploaded).tolist(), strict=True):
+            a, b, floor = task.actual if actual else task.told
+            tasks.append(Task(task.name, a, b, task.weight, task.sample_bits, task.initial_samples + new, floor))
         return Uplink(
-            gain=self.world.gain(self.now // model.block_slots),
+            gain=frozen(reception.gain(equal_mw)),
             noise_mw=model.noise_mw,
-            budget_mw=config.power_budget_mw,
-            max_power_mw=frozen(np.where(self.bits < self._most_bits, model.max_power_mw, 0)),
+            budget_mw=model.budget_mw,
+            max_power_mw=frozen(cap_mw),
             max_samples=frozen(model.max_samples - uploaded),
             task=frozen(model.task),
-            tasks=tuple(
-                Task(t.name, *(t.actual if actual else t.told), t.weight, t.sample_bits, t.initial_samples + new)
-                for t, new in zip(model.tasks, new_samples, strict=True)
-            ),
-            duration_s=self.block_slots * model.clock.slot_s,
-            bandwidth_hz=config.bandwidth_khz * 1e3,
+            tasks=tuple(tasks),
+            duration_s=duration_s,
+            bandwidth_hz=model.config.bandwidth_khz * 1e3,
+            now_s=self.now * slot_s,
+            left_s=(model.slots - self.now) * slot_s,
+            coherent_s=(min((draw + 1) * model.coherence_slots, model.slots) - self.now) * slot_s,
+            energy_left_mj=frozen(left_mj),
+            reception=reception,
         )
 
+    def by_task(self, values: FloatArray) -> FloatArray:
+        """[task]: the sums over each one's devices."""
+        model = self.world.model
+        return np.bincount(model.task, values).astype(float) if model.tasks else np.zeros(0)
+
     def send(self, uplink: Uplink, power_mw: FloatArray) -> None:
-        """One block, with checked powers. A device without data is silent, whatever it is given."""
-        power_mw = power_mw * (uplink.max_power_mw > 0)
+        """One block, with checked powers. A device sends with no more than its data and its energy allow."""
+        model, stop = self.world.model, self.now + self.block_slots
+        power_mw = np.minimum(power_mw, uplink.max_power_mw)
         self.energy_mj += power_mw * uplink.duration_s
-        self.bits += uplink.rate_bps(power_mw) * uplink.duration_s
+        while self.now < stop:  # the channels may change within a block
+            draw = self.now // model.coherence_slots
+            reception, true = self.world.draw(draw)
+            slots = min((draw + 1) * model.coherence_slots, stop) - self.now
+            self.bits += shannon_bps(uplink.bandwidth_hz, reception.sinr(power_mw, true)) * (slots * model.clock.slot_s)
+            self.now += slots
         # A device given just the power for its last sample does send it.
         self.bits = np.where(self.bits * (1 + 1e-12) < self._most_bits, self.bits, self._most_bits)
-        self.now += self.block_slots

@@ -7,4 +7,4 @@ class EqualPower(netsim.PowerAllocator):
     """The same power for every device, up to its cap."""
 
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
-        return equal_powers(uplink.budget_mw, uplink.max_power_mw)
+        return equal_powers(uplink.budget_mw, uplink.paced_power_mw)

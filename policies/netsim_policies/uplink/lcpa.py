@@ -9,5 +9,7 @@ class Lcpa(netsim.PowerAllocator):
     That is the global optimum of the block with one device a task, and a local search with several.
     """
 
+    needs_tasks = True
+
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
         return minimise_worst_error(uplink.learning_problem())

@@ -1,5 +1,6 @@
 import contextlib
 import warnings
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 import netsim
 from netsim.arrays import FloatArray
 from netsim.link.receivers import cross_gain
+from netsim.solvers.alternation import alternate
 from netsim.solvers.power import equal_powers
+from netsim.solvers.problem import LearningProblem
 
 
 class LcpaMm(netsim.PowerAllocator):
@@ -17,14 +20,25 @@ class LcpaMm(netsim.PowerAllocator):
     tangent. The objective is taken in logarithms, which changes no minimiser.
     """
 
+    needs_tasks = True
+
     def __init__(self, iterations: int = 10) -> None:
         if iterations < 1:
             raise ValueError(f"iterations should be at least 1, not {iterations}")
         self.iterations = iterations
 
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
-        problem, count = uplink.learning_problem(), len(uplink.task)
-        gain = problem.gain * problem.budget_mw
+        problem = uplink.learning_problem()
+        return alternate(
+            lambda gain, cap_mw: self._iterate(replace(problem, gain=gain, cap_mw=cap_mw, reception=None)),
+            problem.objective,
+            problem.gain,
+            problem.cap_mw,
+            problem.reception,
+        )
+
+    def _iterate(self, problem: LearningProblem) -> FloatArray:
+        count, gain = len(problem.task), problem.gain * problem.budget_mw
         cross, cap = cross_gain(gain), np.minimum(problem.cap_mw / problem.budget_mw, 1)
         samples_per_nat = (problem.task == np.arange(len(problem.b))[:, None]) * problem.samples_per_nat
 
@@ -38,11 +52,15 @@ class LcpaMm(netsim.PowerAllocator):
             cp.multiply(per_interference, cross @ part + 1),
         )
         samples = cp.multiply(per_sample, problem.initial_samples + 1e-9 + samples_per_nat @ nats)
+        log_error = log_error_now - cp.multiply(problem.b, cp.log(samples))
+        if problem.floor.any():
+            log_floor = np.log(np.maximum(problem.floor, 1e-12))
+            log_error = log_floor + cp.logistic(log_error - log_floor)
         constraints = [
             cp.sum(part) == 1 if cap.min() == 1 else cp.sum(part) <= 1,  # with caps, spending it all can do harm
             nats <= nats_now + cp.log(received) - interference + 1,
             nats <= np.minimum(problem.max_samples / problem.samples_per_nat, 100),
-            log_error_now - cp.multiply(problem.b, cp.log(samples)) <= log_level,
+            log_error <= log_level,
         ]
         surrogate = cp.Problem(cp.Minimize(log_level), constraints)
 

@@ -1,5 +1,8 @@
+import numpy as np
+
 import netsim
 from netsim.arrays import FloatArray
+from netsim.solvers.alternation import alternate
 from netsim.solvers.power import balance_sinr
 
 
@@ -7,4 +10,10 @@ class MaxMin(netsim.PowerAllocator):
     """Maximises the lowest rate, by balancing the SINRs."""
 
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
-        return balance_sinr(uplink.gain / uplink.noise_mw, uplink.budget_mw, uplink.max_power_mw)
+        return alternate(
+            lambda gain, cap_mw: balance_sinr(gain, uplink.budget_mw, cap_mw),
+            lambda power_mw: -np.min(uplink.rate_bps(power_mw), where=uplink.max_power_mw > 0, initial=1e300),
+            uplink.gain / uplink.noise_mw,
+            uplink.paced_power_mw,
+            uplink.reception,
+        )

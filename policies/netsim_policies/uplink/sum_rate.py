@@ -1,5 +1,6 @@
 import netsim
 from netsim.arrays import FloatArray
+from netsim.solvers.alternation import alternate
 from netsim.solvers.power import raise_sum_rate
 
 
@@ -7,4 +8,10 @@ class SumRate(netsim.PowerAllocator):
     """Maximises the sum rate with interference, by difference-of-convex programming from equal powers."""
 
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
-        return raise_sum_rate(uplink.gain / uplink.noise_mw, uplink.budget_mw, uplink.max_power_mw)
+        return alternate(
+            lambda gain, cap_mw: raise_sum_rate(gain, uplink.budget_mw, cap_mw),
+            lambda power_mw: -uplink.rate_bps(power_mw).sum(),
+            uplink.gain / uplink.noise_mw,
+            uplink.paced_power_mw,
+            uplink.reception,
+        )

@@ -7,4 +7,4 @@ class WaterFilling(netsim.PowerAllocator):
     """Maximises the sum rate as if devices didn't interfere."""
 
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
-        return water_fill(uplink.gain.diagonal() / uplink.noise_mw, uplink.budget_mw, uplink.max_power_mw)
+        return water_fill(uplink.gain.diagonal() / uplink.noise_mw, uplink.budget_mw, uplink.paced_power_mw)
