@@ -52,6 +52,7 @@ def fit(
     first: Annotated[
         int | None, typer.Option(metavar="N", help="Fit the N smallest sample counts, and extrapolate to the rest.")
     ] = None,
+    floor: Annotated[bool, typer.Option("--floor", help="Fit a floor too: an error that no samples remove.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder. Default: results/fit-<path>.")] = None,
 ) -> None:
     """Fit error = a × samples^-b to a learning curve, and draw it."""
@@ -59,10 +60,15 @@ def fit(
     from netsim.tasks import fit_file
     from netsim.tools import curves
 
-    found = fit_file(file, first)
+    found = fit_file(file, first, floor)
     out = out or curves.fit_folder(file)
     curves.check_folder(out, "fit")
     table = curves.save_fit(found, str(Path(*file.parts[-2:])), out)
     typer.echo("\n".join([str(found), *(f"Warning: {doubt}" for doubt in found.doubts)]))
-    print_table("Points", table.round({"fit": 4}).assign(fitted=table["fitted"].map({True: "yes", False: "no"})))
+    print_table(
+        "Points",
+        table.round(dict.fromkeys(["fit", "fit_low", "fit_high"], 4)).assign(
+            fitted=table["fitted"].map({True: "yes", False: "no"})
+        ),
+    )
     typer.echo(f"\nThe figure is {out / 'fit.png'}")

@@ -41,6 +41,8 @@ def user_chart(results: Tables, point: dict[str, Any]) -> Iterator[Chart]:
 def task_chart(results: Tables, point: dict[str, Any]) -> Iterator[Chart]:
     if not (devices := _first_rows(results, "devices", point)):
         return
+    if not any(own["samples"].any() or (own["task"] != "pairs").any() for own in devices.values()):
+        return
     sums = pd.concat(devices.values()).groupby(["policy", "task", "trial"], sort=False)[["power_mw", "samples"]].sum()
     data = sums.groupby(["policy", "task"], sort=False).mean().reset_index()
     tasks, looks = list(data["task"].unique()), policy_looks(results, "uplink")

@@ -38,7 +38,7 @@ def boards(
     for link, baseline in sorted(results.baselines(chosen).items()):
         own = [group for group in (results.groups if groups is None else groups) if group.link == link]
         maker = _Maker(results, own)
-        main = MAIN[link]
+        main = MAIN[link] if link == "downlink" or MAIN[link] in maker.held else "sum_rate_bps"
         versus = (
             {f"vs {baseline}": _versus(baseline, main)} if list(results.about.links.values()).count(link) > 1 else {}
         )
@@ -69,7 +69,7 @@ def boards(
                 columns |= maker.means(name) | (maker.differences(baseline, name) if versus else {})
             yield maker.board(f"Your {link} metrics", columns)
         if differences and versus:
-            paired = [name for name in maker.held if name in _PAIRED]
+            paired = [name for name in maker.held if name in (*_PAIRED, main)]
             yield maker.board(f"{link.capitalize()}, paired differences", maker.differences(baseline, *paired))
 
 
@@ -188,7 +188,8 @@ class _Maker:
         trials = pd.concat(some) if some else pd.DataFrame(columns=[*BOUNDS, "unreachable"])
         won = {ranked_by(group) for group, ranking in zip(self.groups, self.rankings, strict=True) if ranking.best}
         if ranked and won:
-            yield f"* Best: the lowest {describe(max(won)).title}, by every paired interval."
+            end = "highest" if max(won) == "sum_rate_bps" else "lowest"
+            yield f"* Best: the {end} {describe(max(won)).title}, by every paired interval."
         if ranked and any(ranking.misses_more for ranking in self.rankings):
             yield "† Misses more deadlines than another policy, so it is neither ranked nor compared with a bound."
         if ranked and "charged_time_s" in self.nonzero:

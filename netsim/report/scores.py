@@ -29,7 +29,8 @@ def score_charts(results: Tables, link: str) -> Iterator[Chart]:
     means = _means(results, link)
     held = list(means["metric"].unique())
     others = [name for name in held if name not in BUILT_IN]
-    sets = [[name for name in _PANELS[link] if name in held], *(others[i : i + 3] for i in range(0, len(others), 3))]
+    panels = [name for name in _PANELS[link] if name in held] or ["sum_rate_bps"] * ("sum_rate_bps" in held)
+    sets = [panels, *(others[i : i + 3] for i in range(0, len(others), 3))]
     for index, metrics in enumerate(filter(None, sets[: 1 + _MOST_OTHER_FIGURES])):
         figure, caption = _scores(results, link, metrics, None)
         shown = [*metrics, *(BOUND_OF[name] for name in metrics if name in BOUND_OF)]
@@ -43,8 +44,9 @@ def score_charts(results: Tables, link: str) -> Iterator[Chart]:
 
 def plot(results: Tables, x: str | None, y: str | None) -> Figure:
     summary, links = results.summary.dropna(subset="mean"), results.about.links
-    y = y or MAIN[min(links.values())]
-    if y not in (metrics := set(summary["metric"])):
+    main, metrics = MAIN[min(links.values())], set(summary["metric"])
+    y = y or ("sum_rate_bps" if main not in metrics and "sum_rate_bps" in metrics else main)
+    if y not in metrics:
         raise InputError(f"y: these results have no metric {y!r}. {suggest(y, metrics)}")
     link = links[summary.loc[summary["metric"] == y, "policy"].iloc[0]]
     if x is None or x in results.about.swept:

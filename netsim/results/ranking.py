@@ -20,9 +20,9 @@ class Ranking:
 
 
 def ranked_by(group: Group) -> str:
-    """An error that was really measured outranks the formula's."""
-    measured = any("measured_error" in each and each["measured_error"].notna().any() for each in group.trials.values())
-    return "measured_error" if measured else MAIN[group.link]
+    """An error that was really measured outranks the formula's. Pairs have neither."""
+    held = {name for each in group.trials.values() for name in each.dropna(axis=1, how="all")}
+    return next((name for name in ("measured_error", MAIN[group.link]) if name in held), "sum_rate_bps")
 
 
 def rank(group: Group) -> Ranking:
@@ -32,6 +32,8 @@ def rank(group: Group) -> Ranking:
         safest = min(trials.values(), key=lambda each: statistics.estimate(each, "missed").mean)
         more = {label: statistics.difference(each, safest, "missed") for label, each in trials.items()}
         misses_more = {label for label, by in more.items() if by.ci_low > 0 or by.mean > _CLEARLY_MORE_MISSED}
+    if metric == "sum_rate_bps":  # the only one of which more is better
+        trials = {label: each.assign(sum_rate_bps=-each[metric]) for label, each in trials.items()}
     rest = {label: each for label, each in trials.items() if label not in misses_more}
     if len(trials) < 2 or group.failed:
         return Ranking(misses_more, None)
@@ -47,7 +49,9 @@ def _beats(trials: pd.DataFrame, other: pd.DataFrame, metric: str) -> bool:
     charged = any("charged_time_s" in each and each["charged_time_s"].any() for each in (trials, other))
     if metric == "transmission_time_s" and charged:
         pairs.append((_uncharged(trials), _uncharged(other)))
-    return all(statistics.difference(*pair, metric).ci_high < -SOLVER_NOISE * other[metric].mean() for pair in pairs)
+    return all(
+        statistics.difference(*pair, metric).ci_high < -SOLVER_NOISE * abs(other[metric].mean()) for pair in pairs
+    )
 
 
 def _uncharged(trials: pd.DataFrame) -> pd.DataFrame:

@@ -102,7 +102,7 @@ class Lookahead:
         problem, strength = block.problem, self.strength[: self.channels, block.cap_mw > 0]
         live, seen = np.bincount(problem.task, block.cap_mw > 0) > 0, len(strength)
         curves = np.array([np.maximum(problem.initial_samples, 1e-3), problem.scale * live, problem.b, problem.floor])
-        # The channels to come vary about a mean which those seen give only roughly. The first is guessed to vary by 20%.
+        # The channels to come vary about a mean which those seen give only roughly. At first, guess 20%.
         variance = np.mean((strength / strength.mean(axis=0) - 1) ** 2) + 0.2**2 / seen
         unknown_s = max(block.left_s - block.known_s, 0)
         doubt = 0.15 + 1.5 * np.sqrt(variance * unknown_s * (unknown_s / seen + block.known_s)) / block.left_s

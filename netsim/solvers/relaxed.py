@@ -4,7 +4,7 @@ That problem is convex, and this solves its dual. Any prices give a true bound, 
 """
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import minimize
 
 from netsim.arrays import FloatArray
 from netsim.runtime.jit import jit
@@ -31,12 +31,15 @@ def relaxed_bound(problem: LearningProblem, gain: FloatArray, part: FloatArray, 
     per_sample = 1 / (np.bincount(task, typical) + 1e-9)
     per_mw = rationed / np.bincount(task)[task] / np.where(rationed, energy, 1)
 
-    def dual(prices: FloatArray) -> tuple[float, FloatArray]:
+    def dual(free: FloatArray) -> tuple[float, FloatArray]:
         """Minus the log of the bound, and its gradient.
 
         The prices are of each task's samples, the part of that which each device earns, and each device's energy.
+        They are squares of free numbers, as a search within limits stalls at the kinks where some of them are 0.
         """
-        worth, earned, cost = prices[:tasks] * per_sample, prices[tasks:-count], prices[-count:] * per_mw
+        root, angle, energy_root = np.split(free, [tasks, tasks + count])
+        worth, cost = root**2 * per_sample, energy_root**2 * per_mw
+        earned = np.where(limited, np.sin(angle) ** 2, 1)
         value, nats, power_mw = _earn(
             worth[task] * earned * problem.samples_per_nat, cost, floors, part, problem.budget_mw, cap_mw
         )
@@ -44,14 +47,15 @@ def relaxed_bound(problem: LearningProblem, gain: FloatArray, part: FloatArray, 
         value += float(cost @ ration + (worth[task] * (1 - earned)) @ most)
         level, needed, slope = _level(worth, value, curves)
         supplied = np.bincount(task, earned * samples + (1 - earned) * most)
-        parts = (needed - supplied) * per_sample, worth[task] * (most - samples), (power_mw - ration) * per_mw
+        parts = (
+            2 * root * per_sample * (needed - supplied),
+            limited * np.sin(2 * angle) * worth[task] * (most - samples),
+            2 * energy_root * per_mw * (power_mw - ration),
+        )
         return -np.log(level), -np.concatenate(parts) / (level * slope + 1e-300)
 
-    start = np.concatenate([np.ones(tasks), np.where(limited & (typical == most), 0.5, 1), 0.3 * rationed])
-    lowest = np.concatenate([np.full(tasks, 1e-12), ~limited, np.zeros(count)])
-    highest = np.concatenate([np.full(tasks, np.inf), np.ones(count), np.where(rationed, np.inf, 0)])
-    options = {"ftol": 1e-11, "gtol": 1e-9, "maxfun": 500}
-    found = minimize(dual, start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, highest), options=options)
+    start = np.repeat([1, np.pi / 4, 0.5], [tasks, count, count])
+    found = minimize(dual, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-11, "gtol": 1e-9, "maxfun": 500})
     return float(np.exp(-dual(found.x)[0]))
 
 

@@ -51,8 +51,11 @@ def save_curve(trainings: pd.DataFrame, title: str, out: Path) -> pd.DataFrame:
 def save_fit(fit: Fit, title: str, out: Path) -> pd.DataFrame:
     used = np.arange(len(fit.samples)) < fit.fitted
     table = pd.DataFrame({"samples": fit.samples, "error": fit.error, "fit": fit(fit.samples), "fitted": used})
+    table["fit_low"], table["fit_high"] = fit.interval(fit.samples)
     figure, axes = new_figure()
     draw_fit(axes, fit, COLOURS[0])
+    between = np.geomspace(fit.samples[0], fit.samples[-1], 100)
+    axes.fill_between(between, *fit.interval(between), color=COLOURS[0], alpha=0.18, lw=0, label="95% interval")
     label_curves(axes, literal(title))
     with Folder(out).publish("fit") as stage:
         save(figure, table, stage / "fit")
@@ -68,7 +71,8 @@ def draw_fit(axes: Any, fit: Fit, colour: str, name: str = "", marker: str = "o"
             fit.samples[count:], fit.error[count:], fillstyle="none", label=None if name else "not fitted", **look
         )
     between = np.geomspace(fit.samples[0], fit.samples[-1], 100)
-    axes.plot(between, fit(between), color=colour, linewidth=1, label=f"a = {fit.a:.3g}, b = {fit.b:.3g}")
+    floor = f", floor = {fit.floor:.3g}" * (fit.floor_is_fitted or fit.floor > 0)
+    axes.plot(between, fit(between), color=colour, linewidth=1, label=f"a = {fit.a:.3g}, b = {fit.b:.3g}{floor}")
 
 
 def label_curves(axes: Any, title: str) -> None:
@@ -81,4 +85,6 @@ def label_curves(axes: Any, title: str) -> None:
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
         axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
         axis.set_minor_formatter(ticker.NullFormatter())
+    if positive:  # a band that reaches 0 would flatten the curves
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], min(np.min(line.get_ydata()) for line in axes.lines) / 4))
     axes.legend(frameon=False, fontsize="small")

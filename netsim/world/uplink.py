@@ -22,6 +22,11 @@ from netsim.world.draws import Purpose, Streams
 from netsim.world.own import OwnModel
 
 _DRAWS_PER_BLOCK = 2**20  # far above 2 × antennas, so that more antennas keep the first ones' draws
+_BOUND_NOTES = {
+    "none": "Pairs have no bound: the best sum rate with interference is too hard to find.",
+    "exact": "The objective's bound is for one power over the whole upload. Taking turns (allocate_s) can do better.",
+    "relaxed": "The objective's bound knows all channels and ignores interference, so it may be far out of reach.",
+}
 
 
 class UplinkModel:
@@ -49,6 +54,8 @@ class UplinkModel:
         """How many times the channels are drawn."""
         self.exact_bound = self.draws == 1 and self.block_slots == self.slots and len(self.task) == len(names)
         """Whether the best that a policy can do is known: with one allocation, and one device a task."""
+        kind = "none" if config.pairs else "exact" if self.exact_bound else "relaxed"
+        self._bound_note = [_BOUND_NOTES[kind]] * scenario.bounds
         unread = {"cell", "channels", "gains", "tasks", "mnist", "schedule"}
         self._inputs: list[Any] = [self.clock.model_dump(), config.model_dump(exclude=unread)]
         self.own_fading: OwnModel | None = None
@@ -72,7 +79,7 @@ class UplinkModel:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the results should know."""
-        return self.task_set.notes
+        return (*self.task_set.notes, *self._bound_note)
 
     @property
     def inputs(self) -> list[Any]:
@@ -205,4 +212,5 @@ class UplinkWorld:
     def _normal(self, component: str, draw: int) -> Channels:
         """[device, antenna]: CN(0, 1)."""
         index = draw * _DRAWS_PER_BLOCK + np.arange(2 * self.model.antennas)
-        return (self.streams.normal(component, self._entity, index) * 0.5**0.5).view(np.complex128)
+        parts: FloatArray = self.streams.normal(component, self._entity, index) * np.sqrt(0.5)
+        return parts.view(np.complex128)

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import linprog
 
 import netsim
 from netsim.engine.uplink.state import Upload
@@ -49,16 +50,29 @@ def test_the_authors_channels_give_the_exhaustive_search_results(run, data, ante
         ), at
 
 
+def least_budget_mw(uplink, level):
+    """What it takes to bring every task down to this error, by a linear programme in the SNRs."""
+    needed = [(t.weight * t.a / level) ** (1 / t.b) - t.samples if level < t.weight * t.a else 0 for t in uplink.tasks]
+    sinr = np.expm1(np.log(2) * np.maximum(needed, 0) * [t.sample_bits for t in uplink.tasks] / 9e5)
+    own, on = uplink.gain.diagonal(), sinr > 0
+    coupling = ((uplink.gain / own - np.eye(len(own))) * sinr)[on][:, on]  # each SNR in units of its own target
+    cost = (sinr * uplink.noise_mw / own)[on]
+    found = linprog(cost, coupling - np.eye(on.sum()), -np.ones(on.sum())) if on.any() else None
+    return 0 if found is None else found.fun if found.success else np.inf
+
+
 @pytest.mark.parametrize(
     ("count", "distance_m", "initial"),
     list(itertools.product([1, 2, 7, 20, 100], [50, {"uniform": [2, 400]}, 3000], [0, 200])),
 )
-def test_lcpa_is_never_worse_than_another_policy(run, count, distance_m, initial):
+def test_no_powers_reach_a_lower_level_than_lcpas(run, model, count, distance_m, initial):
     others = [name for name in ALL if count < 100 or name != "lcpa-mm" or (distance_m, initial) == (50, 200)]
     trials = run(one_device_a_task(count, distance_m, initial), others, trials=3 if count < 20 else 1).trials
     objective = trials.pivot(index="trial", columns="policy", values="objective")
     assert (objective["lcpa"] <= objective.min(axis=1) * (1 + 1e-6)).all()
-    assert objective["lcpa"].tolist() == pytest.approx(trials.query("policy == 'lcpa'")["objective_bound"].tolist())
+    for trial, lowest in objective["lcpa"].items():
+        uplink = Upload(model(one_device_a_task(count, distance_m, initial), "uplink").world(trial)).view()
+        assert least_budget_mw(uplink, lowest * (1 - 1e-5)) > 20 >= least_budget_mw(uplink, lowest * (1 + 1e-5))
 
 
 @pytest.mark.parametrize("cap", [{}, {"max_power_mw": 12}, {"max_samples": 150}])

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import curve_fit
 
 from netsim import InputError
 from netsim.tasks import fit_curve, fit_file
@@ -88,3 +89,29 @@ def test_each_file_is_fitted_into_a_folder_of_its_own():
     ]
     folders = [fit_folder(Path(each)) for each in files]
     assert (folders[0], len(set(folders))) == (Path("results/fit-svm"), len(files))
+
+
+def test_a_floor_is_found_and_its_interval_covers_the_curve():
+    samples, rng, covered = np.geomspace(20, 2000, 8), np.random.default_rng(0), 0
+    exact = fit_curve(samples, 0.05 + 3 * samples**-0.7, floor=True)
+    assert (exact.a, exact.b, exact.floor) == pytest.approx((3, 0.7, 0.05), rel=1e-5)
+    assert fit_curve(samples, 3 * samples**-0.7, floor=True).floor == pytest.approx(0, abs=1e-7)
+    noisy = 0.05 + 3 * samples**-0.7 + rng.normal(0, 0.004, (20, 8))
+    for error in noisy:
+        (low,), (high,) = (fit := fit_curve(samples, error, floor=True)).interval(5000)
+        covered += low < 0.05 + 3 * 5000**-0.7 < high
+    # Where the model is nearly linear, the interval is SciPy's standard error times Student's t.
+    found, covariance = curve_fit(lambda v, at, a, b: at + a * (v**-b - 5000**-b), samples, error, (0.05, 3, 0.7))
+    assert fit(5000) == pytest.approx(found[0], rel=1e-5)
+    assert (high - low) / 2 == pytest.approx(2.571 * np.sqrt(covariance[0, 0]), rel=0.05)
+    assert covered >= 17
+    with pytest.raises(InputError, match="needs 4 different"):
+        fit_curve(samples[:3], error[:3], floor=True)
+
+
+def test_a_task_is_scored_with_its_fitted_floor(run, write):
+    write("c.csv", "samples,error\n" + "\n".join(f"{v},{0.05 + 3 * v**-0.7}" for v in (20, 50, 200, 900, 3000)))
+    task = {"curve": "c.csv", "floor": "fit", "sample_bits": 500}
+    results = run({"uplink": {"tasks": {"t": task}, "devices": [{"task": "t"}]}}, ["lcpa"])
+    expected = 0.05 + 3 * results.devices["samples"][0] ** -0.7
+    assert results.trials["classification_error"][0] == pytest.approx(expected, rel=1e-5)

@@ -40,7 +40,7 @@ def test_a_stored_curve_gives_a_and_b_and_an_edit_is_noticed(run, write):
 def test_setting_a_curve_drops_the_inherited_a_and_b(model, write):
     write("curve.csv", CURVE + "6400,0.04\n")
     uplink = model("lcpa", "uplink", uplink__tasks__cnn__curve="curve.csv", uplink__tasks__cnn__first=3)
-    assert uplink.tasks[0].told == pytest.approx((2, 0.5))
+    assert uplink.tasks[0].told == pytest.approx((2, 0.5, 0))
 
 
 def test_a_classifier_alone_is_extrapolated_from_no_more_than_its_initial_samples(model, blobs):
@@ -48,7 +48,7 @@ def test_a_classifier_alone_is_extrapolated_from_no_more_than_its_initial_sample
     assert blobs() == []
     (task,) = uplink.tasks
     assert (sorted(set(blobs())), task.sample_bits, task.examiner) == ([15, 24, 38, 60], 40 * 64 + 2, None)
-    a, b = task.told
+    a, b, _ = task.told
     assert a * 60**-b == pytest.approx(measure_curve("blobs.py:Blobs", [60], seeds=5)["error"].mean(), abs=0.06)
     assert "extrapolated from 60 samples" in " ".join(uplink.notes)
 
@@ -70,7 +70,7 @@ def test_uploading_all_the_data_there_is_gets_a_note(run):
     assert results.trials["measured_error"][0] == measure_curve("svm-digits", [1000], seeds=1)["error"][0]
     assert "uploaded all the data that there is" in " ".join(results.about.notes)
     notes = run("lcpa", ["max-min"], uplink__devices__1__max_samples=50).about.notes
-    assert notes == ["Task svm: a device uploaded all its data (max_samples)."]
+    assert notes[1:] == ["Task svm: a device uploaded all its data (max_samples)."]
 
 
 def test_a_training_is_shared_by_policies_points_workers_and_reruns(run, blobs, monkeypatch):
