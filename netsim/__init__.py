@@ -22,12 +22,20 @@ if TYPE_CHECKING:
     from netsim.policy.views import Task as Task
     from netsim.policy.views import Uplink as Uplink
     from netsim.report.results import load_results as load_results
+    from netsim.scenario.traffic import FILE as FILE
+    from netsim.scenario.traffic import FULL_BUFFER as FULL_BUFFER
+    from netsim.scenario.traffic import PACKETS as PACKETS
+    from netsim.scenario.traffic import VIDEO as VIDEO
     from netsim.study.api import run as run
     from netsim.study.train import train as train
     from netsim.tools.check_policy import check_policy as check_policy
 
 # Imported on first use, so that `netsim --help` doesn't wait for numba and pandas.
 _HOMES = {
+    "FULL_BUFFER": "scenario.traffic",
+    "PACKETS": "scenario.traffic",
+    "VIDEO": "scenario.traffic",
+    "FILE": "scenario.traffic",
     "Batch": "learning.batch",
     "Forecast": "policy.forecast",
     "InputError": "errors",

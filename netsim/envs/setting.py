@@ -7,7 +7,7 @@ import numpy as np
 
 from netsim.engine.simulation import Model, World
 from netsim.errors import InputError
-from netsim.scenario.fields import extremes
+from netsim.scenario.distributions import extremes
 from netsim.scenario.load import ScenarioLike, load
 from netsim.world.draws import Streams
 from netsim.world.model import DownlinkModel

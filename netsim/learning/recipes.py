@@ -10,7 +10,8 @@ from netsim.errors import InputError
 from netsim.learning.planner import LearnedPlanner, Record, Size
 from netsim.runtime import plugins
 from netsim.runtime.storage import digest
-from netsim.scenario.fields import extremes
+from netsim.scenario import distributions
+from netsim.scenario.distributions import extremes
 from netsim.scenario.load import variant
 from netsim.scenario.policies import Train
 from netsim.scenario.schema import Scenario
@@ -176,7 +177,7 @@ def _why_not_trained_on(key: str, scenario: Scenario) -> str | None:
 def _flat(data: dict[str, Any], at: str = "") -> Iterator[tuple[str, Any]]:
     """Dotted keys and their values. A distribution is one value."""
     for name, value in data.items():
-        if isinstance(value, dict) and not {"uniform", "choice"} & value.keys():
+        if isinstance(value, dict) and not distributions.NAMES & value.keys():
             yield from _flat(value, f"{at}{name}.")
         else:
             yield f"{at}{name}", value

@@ -15,14 +15,14 @@ _ORDERS = 61  # shuffles of the fading strata, from which each user-frame takes 
 
 @dataclass(frozen=True)
 class Forecast:
-    """The waiting users who aren't late, over the frames from the current one on. Its arrays are read-only."""
+    """Users with a video, or a file that isn't late, over the frames from this one on. Its arrays are read-only."""
 
     user: IntArray
     """[user], ascending."""
     remaining_bits: FloatArray
-    """[user]"""
+    """[user]. For a video, what leaves its buffer half full in its last frame."""
     deadline_s: FloatArray
-    """[user], absolute."""
+    """[user], absolute. For a video, the end of its last frame."""
     rate_bps: FloatArray
     """[user, frame]: the rate at the mean gain and bandwidth (Guo and Yang's equation 5). 0 past the deadline."""
     expected_rate_bps: FloatArray
@@ -39,6 +39,33 @@ class Forecast:
     slot_s: float
     slot_statistics: "SlotStatistics | None" = None
     """What `sample_rates` draws from. Without it, slots don't vary."""
+    corridor: tuple[FloatArray, FloatArray] | None = None
+    """`due_bits` and `room_bits`, if any user watches a video."""
+
+    @property
+    def due_bits(self) -> FloatArray:
+        """[user, frame]: the least that must arrive from now to the frame's end, or else it is late or stalls."""
+        if self.corridor:
+            return self.corridor[0]
+        edges_s = self.now_s + np.cumsum(self.capacity) * self.frame_s
+        return self.remaining_bits[:, None] * (self.deadline_s[:, None] <= edges_s + self.slot_s / 2)
+
+    @property
+    def room_bits(self) -> FloatArray:
+        """[user, frame]: the most that can arrive by then. A player takes no more than its buffer holds."""
+        return self.corridor[1] if self.corridor else np.broadcast_to(self.remaining_bits[:, None], self.cell.shape)
+
+    def safe_corridor(self, early_s: float) -> tuple[FloatArray, FloatArray]:
+        """Both, for a plan that is followed frame by frame: a video's bits are due at least `early_s` sooner.
+
+        All the remaining bits are due in the user's last frame. Room counts only from the frame after it opens.
+        """
+        due, room, total = self.due_bits, self.room_bits, self.remaining_bits[:, None]
+        frame, last = np.arange(due.shape[1]), np.count_nonzero(self.usable, axis=1)[:, None] - 1
+        sooner = due[:, np.minimum(frame + 1 + int(np.ceil(early_s / self.frame_s)), frame[-1])]
+        is_file = (room[:, :1] == total) & ((due == 0) | (due == total)).all(axis=1, keepdims=True)
+        due = np.where(frame >= last, total, np.where(is_file, 0.0, np.minimum(sooner, room)))
+        return due, np.maximum(room[:, np.maximum(frame - 1, 0)], due)
 
     @property
     def normalised_rate(self) -> FloatArray:

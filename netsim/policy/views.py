@@ -25,7 +25,7 @@ class Slot(NamedTuple):
     mean_rate_bps: FloatArray
     """Its expected slot rate in this frame."""
     served_bps: FloatArray
-    """Its rate in the last slot if it was served, and otherwise 0."""
+    """Its rate in the last slot in which it waited, if it was served, and otherwise 0."""
     file_bits: FloatArray
     remaining_bits: FloatArray
     arrival_s: FloatArray
@@ -37,6 +37,12 @@ class Slot(NamedTuple):
     slot_s: float
     delivered_bits: FloatArray
     """All that it has received."""
+    queued_bits: FloatArray
+    """All that waits for it. The fields of a file describe the head of that queue: a segment, or the oldest packet."""
+    buffer_s: FloatArray
+    """The playing time that a video's player has in hand. 0 for other traffic."""
+    kind: IntArray
+    """netsim.FILE, VIDEO, PACKETS or FULL_BUFFER."""
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,34 @@ class Metric(NamedTuple):
     """Whether a trial's value is a mean over its requests, so that it counts by their number."""
     bursty: bool = False
     """Whether it is a share that a few bad trials can dominate."""
+    users: tuple[str, ...] = ()
+    """In mixed traffic, the columns that count the users whom it is a mean over, if it isn't over all."""
+    added: bool = False
+    """Whether the trials table has it only where it has a value. A user's metric of the same name replaces it."""
 
 
+_FILES, _VIDEO, _PACKETS = ("file_users",), ("video_users",), ("packets_users",)
+_DUE = _FILES + _PACKETS
+COUNTS = ("requests", *_FILES, *_VIDEO, *_PACKETS)
+"""They weigh the trials, and are no scores."""
 METRICS = {
     "downlink": {
         "transmission_time_s": Metric("transmission time", "s", per_request=True),
-        "missed": Metric("deadlines missed", share=True, per_request=True, bursty=True),
-        "completion_time_s": Metric("completion time", "s", per_request=True),
-        "undelivered": Metric("undelivered", share=True, per_request=True, bursty=True),
-        "charged_time_s": Metric("charged time", "s", per_request=True),
+        "missed": Metric("deadlines missed", share=True, per_request=True, bursty=True, users=_DUE),
+        "completion_time_s": Metric("completion time", "s", per_request=True, users=_FILES),
+        "undelivered": Metric("undelivered", share=True, per_request=True, bursty=True, users=_DUE),
+        "charged_time_s": Metric("charged time", "s", per_request=True, users=_FILES),
+        "stall_s": Metric("stall time", "s", per_request=True, users=_VIDEO, added=True),
+        "startup_s": Metric("startup time", "s", per_request=True, users=_VIDEO, added=True),
+        "bitrate_bps": Metric("bitrate", "bit/s", per_request=True, users=_VIDEO, added=True),
+        "qoe": Metric("QoE", per_request=True, users=_VIDEO, added=True),
+        "delay_s": Metric("delay", "s", per_request=True, users=_PACKETS, added=True),
+        "delay_p99_s": Metric("99th percentile of delay", "s", added=True),
+        "satisfied": Metric("users satisfied", share=True, per_request=True, users=_PACKETS, added=True),
+        "throughput_bps": Metric("throughput", "bit/s", per_request=True, added=True),
+        "edge_throughput_bps": Metric("edge throughput", "bit/s", added=True),
+        "fairness": Metric("fairness", added=True),
+        "energy_j": Metric("energy", "J", added=True),
         "utilisation": Metric("utilisation", share=True),
         "offered_load": Metric("offered load", "%"),
         "planned_time_s": Metric("planned time", "s", per_request=True),
@@ -29,6 +48,9 @@ METRICS = {
         "plan_bound_s": Metric("plan bound", "s", per_request=True),
         "slot_bound_s": Metric("slot bound", "s", per_request=True),
         "requests": Metric("requests"),
+        "file_users": Metric("users of files", added=True),
+        "video_users": Metric("users of video", added=True),
+        "packets_users": Metric("users of packets", added=True),
         "unreachable": Metric("requests with no rate"),
     },
     "uplink": {

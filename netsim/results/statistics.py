@@ -82,7 +82,10 @@ def _weights(trials: pd.DataFrame, metric: str) -> FloatArray:
     if not describe(metric).per_request:
         return np.ones(len(trials))
     kind, dot, _ = metric.rpartition(".")
-    return np.array(trials[f"{kind}{dot}requests"].fillna(0), float)
+    weights = trials[f"{kind}{dot}requests"]
+    if not kind and (counts := [name for name in describe(metric).users if name in trials]):
+        weights = trials[counts].sum(axis=1, min_count=1).fillna(weights)
+    return np.array(weights.fillna(0), float)
 
 
 def _highest_share(values: FloatArray, weights: FloatArray) -> float:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from netsim.errors import InputError, suggest
 from netsim.results import statistics
-from netsim.results.metrics import BOUNDS, NOT_METRICS
+from netsim.results.metrics import BOUNDS, COUNTS, NOT_METRICS
 from netsim.results.statistics import Estimate
 
 EMPTY = {
@@ -135,7 +135,7 @@ class Tables:
     def _scored(self, trials: pd.DataFrame) -> list[str]:
         """The metrics that these trials have."""
         held = trials.columns[trials.notna().to_numpy().any(axis=0)][len(self.about.swept) :]
-        names = [name for name in held if name not in NOT_METRICS and name.rpartition(".")[2] != "requests"]
+        names = [name for name in held if name not in NOT_METRICS and name.rpartition(".")[2] not in COUNTS]
         return [name for name in names if name != "unreachable" or trials[name].any()]
 
     def _whole(self, table: str) -> pd.DataFrame:

@@ -7,37 +7,43 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from netsim.errors import suggest
-from netsim.scenario.fields import (
-    ONE_OR_MORE,
-    KeyedError,
-    Random,
-    RandomWhole,
-    Section,
-    Uniform,
-    Whole,
-    always_between,
-    between,
-    either,
-    positive,
-)
+from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_between
+from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.files import FileOrPath
 from netsim.scenario.propagation import LogDistance, PathLossOrOwn
+from netsim.scenario.traffic import FILE, KEYS, MAX_SECONDS, Duration, FileSize, RequestClass, Traffic
 
 MAX_USERS = 2_000_000
 MAX_CELLS = 10_000
-MAX_SECONDS = 1e6
 TABLES = ("downlink.cells.positions", "downlink.users.trajectories", "downlink.users.rates")
-PATHS = (*TABLES, *(f"{key}.path" for key in TABLES))
-CODE = ("downlink.users.mobility", "downlink.channel.path_loss", "downlink.channel.fading")
+PATHS = (*TABLES, *(f"{key}.path" for key in TABLES), "downlink.users*.video.sizes")
+CODE = (
+    "downlink.users.mobility",
+    "downlink.channel.path_loss",
+    "downlink.channel.fading",
+    "downlink.users*.video.choose",
+)
 ALTERNATIVES = [
     ("downlink.channel", [{"edge_snr_db"}, {"noise_dbm"}]),
     ("downlink.cells", [{"layout", "count"}, {"positions"}]),
     ("downlink.users", [{"count"}, {"arrivals_per_s", "duration_s"}]),
     ("downlink.users", [{"mobility"}, {"trajectories"}, {"rates"}]),
+    ("downlink.users", [{key} for key in KEYS]),
+    ("downlink.users.classes.*", [{"file_mbyte", "deadline_s"}, *({key} for key in KEYS)]),
 ]
 
-_FileSize = Annotated[Random, always_between(1e-6, 1e9)]
-_Deadline = Annotated[Random, always_between(1e-6, MAX_SECONDS)]
+
+class Energy(Section):
+    """EARTH's power model for each cell (Auer et al., 2011). The defaults are a macro sector's two chains."""
+
+    awake_w: Annotated[float, between(0, 1e6)] = 260.0
+    """What it draws while it is awake, before any output."""
+    slope: Annotated[float, between(0, 1e3)] = 4.7
+    """What it draws for each watt of output."""
+    sleep_w: Annotated[float, between(0, 1e6)] = 150.0
+    """What it draws asleep."""
+    sleep_after_ms: Annotated[float, between(0, 1e9)] = 0.0
+    """How long it stays awake after a granted slot."""
 
 
 class Cells(Section):
@@ -52,13 +58,15 @@ class Cells(Section):
     antennas: Annotated[Whole, between(1, 4096)] = 8
     """Transmit antennas at each site."""
     power_w: Annotated[float, positive(1e6)] = 40.0
-    """Transmit power over the whole band. It matters only with `noise_dbm`."""
+    """Transmit power over the whole band. It matters only with `noise_dbm`, or for `energy`."""
     bandwidth_mhz: Annotated[float, positive(1e5)] = 20.0
     """The whole band, and so the most that a slot's residual bandwidth can be."""
     residual_mhz: Annotated[list[Annotated[float, between(0, 1e5)]], Field(min_length=1), ONE_OR_MORE] = [10.0, 5.0]
     """The mean bandwidth that real-time traffic leaves over, repeated along the cells."""
     residual_sd: Annotated[float, between(0, 10)] = 0.2
     """Its standard deviation from slot to slot, as a share of the mean."""
+    energy: Energy | None = None
+    """With it, `energy_j` is scored. `{}` takes the defaults."""
 
     @model_validator(mode="before")
     @classmethod
@@ -108,18 +116,9 @@ class Channel(Section):
         return either(data, "edge_snr_db", 5.0, "noise_dbm")
 
 
-class RequestClass(Section):
-    share: Annotated[float, between(0, 1)]
-    """The part of all requests that are of this class."""
-    file_mbyte: _FileSize | None = None
-    """By default that of `users`."""
-    deadline_s: _Deadline | None = None
-    """By default that of `users`."""
-
-
-class Users(Section):
+class Users(Traffic):
     count: Annotated[RandomWhole, always_between(1, MAX_USERS)] | None = None
-    """Users who all ask for a file at time 0: 40, unless there are arrivals or a trace."""
+    """Users who all come at time 0: 40, unless there are arrivals or a trace."""
     arrivals_per_s: Annotated[float, positive(1e6)] | None = None
     """Poisson arrivals over the whole network, in place of `count`."""
     duration_s: Annotated[float, positive(MAX_SECONDS)] | None = None
@@ -134,12 +133,12 @@ class Users(Section):
     """Each road's distance from the line of sites. A user takes one at random."""
     speed_mps: Annotated[Random, always_between(0, 1e4)] = Uniform[float](uniform=[10.0, 25.0])
     """Each user's constant speed."""
-    file_mbyte: _FileSize = 1.0
+    file_mbyte: FileSize = 1.0
     """The size of each file, in 10⁶ bytes."""
-    deadline_s: _Deadline = 30.0
+    deadline_s: Duration = 30.0
     """The time from a request to its deadline, rounded down to whole slots."""
     grace_s: Annotated[float, between(0, MAX_SECONDS)] = 30.0
-    """How long a late file stays in the network."""
+    """How long a late file stays in the network, or a queue of packets without a budget after its stay."""
     classes: Annotated[dict[str, RequestClass], Field(min_length=1, max_length=100)] | None = None
     """Kinds of request by name, which are also scored one by one."""
     mobility: str | None = None
@@ -177,12 +176,14 @@ class Users(Section):
         return self
 
     @property
-    def kinds(self) -> list[tuple[float, Random, Random]]:
-        """The share, file size and deadline of each class, or of all requests if there are no classes."""
-        classes = self.classes.values() if self.classes else [RequestClass(share=1.0)]
-        return [
-            (each.share, each.file_mbyte or self.file_mbyte, each.deadline_s or self.deadline_s) for each in classes
-        ]
+    def kinds(self) -> list[RequestClass]:
+        """Each class with all that it inherits, or one for all users if there are no classes."""
+        found = []
+        for each in self.classes.values() if self.classes else [RequestClass(share=1.0)]:
+            inherits = each.kind == FILE and not (each.file_mbyte or each.deadline_s)
+            names = ("stay_s", "file_mbyte", "deadline_s", *(KEYS if inherits else ()))
+            found.append(each.model_copy(update={name: getattr(each, name) or getattr(self, name) for name in names}))
+        return found
 
 
 class Foresight(Section):
@@ -223,20 +224,40 @@ class Downlink(Section):
         cells, channel, users = self.cells, self.channel, self.users
         moving = "downlink.users.roads_m downlink.users.speed_mps"
         if users.rates:
-            yield f"downlink.cells downlink.channel {moving}", "measured rates take the place of geometry and channel"
+            radio = (f"downlink.cells.{key}" for key in Cells.model_fields if key not in ("energy", "power_w"))
+            yield (
+                f"{' '.join(radio)} downlink.channel {moving}",
+                "measured rates take the place of geometry and channel",
+            )
         if users.trajectories or users.mobility:
             yield moving, f"downlink.users.{'trajectories' if users.trajectories else 'mobility'} moves the users"
         if cells.layout != "line":
             yield "downlink.users.roads_m", "there are roads only beside a line of cells"
         if channel.edge_snr_db is not None:
-            keys = "downlink.cells.power_w downlink.channel.path_loss.intercept_db"
+            keys = "downlink.cells.power_w " * (not cells.energy) + "downlink.channel.path_loss.intercept_db"
             yield keys, "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place"
         if cells.count == 1:
             yield "downlink.channel.interference", "there is only one cell"
         if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility):
             yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
-        for key in ("file_mbyte", "deadline_s"):
+        yield from _idle_traffic(users)
+        for key in ("file_mbyte", "deadline_s", "stay_s"):
             if users.classes and all(getattr(each, key) for each in users.classes.values()):
                 yield f"downlink.users.{key}", "every class has its own"
         if not (self.forecast.gain_error_db or self.forecast.bandwidth_error):
             yield "downlink.forecast.correlation_s", "the forecast has no errors"
+
+
+def _idle_traffic(users: Users) -> Iterator[tuple[str, str]]:
+    kinds = users.kinds
+    if all(each.kind == FILE for each in kinds):
+        yield "downlink.users.stay_s", "a file stays until it is in"
+    if all(each.kind != FILE for each in kinds):
+        yield "downlink.users.file_mbyte downlink.users.deadline_s", "no user asks for a file"
+        if all(not each.packets or each.packets.budget_ms for each in kinds):
+            yield "downlink.users.grace_s", "nothing is left to wait for after a stay"
+    for key in KEYS:
+        if getattr(users, key) and all(getattr(each, key) is not getattr(users, key) for each in kinds):
+            yield f"downlink.users.{key}", "every class has its own traffic"
+    if all(len(each.video.bitrate_mbps) == 1 for each in kinds if each.video):
+        yield "downlink.users*.video.choose", "there is only one bitrate to choose"

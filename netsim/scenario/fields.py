@@ -1,11 +1,9 @@
 """The kinds of value that a scenario holds."""
 
 import math
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
-
-_Number = TypeVar("_Number", int, float)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 
 class Section(BaseModel):
@@ -41,60 +39,6 @@ def between(low: float, high: float) -> Any:
 
 def positive(high: float) -> Any:
     return Field(gt=0, le=high)
-
-
-def _ordered(ends: list[float]) -> list[float]:
-    if ends[0] > ends[1]:
-        raise ValueError(f"the range is empty: {ends[0]:g} is above {ends[1]:g}")
-    return ends
-
-
-class Uniform(Section, Generic[_Number]):
-    uniform: Annotated[list[_Number], Field(min_length=2, max_length=2), AfterValidator(_ordered)]
-
-
-class Choice(Section, Generic[_Number]):
-    choice: Annotated[list[_Number], Field(min_length=1)]
-
-
-def _form(value: Any) -> str:
-    if isinstance(value, Choice) or (isinstance(value, dict) and any(key.startswith("c") for key in value)):
-        return "<choice>"
-    return "<uniform>" if isinstance(value, Uniform | dict) else "<number>"
-
-
-Random = Annotated[
-    Annotated[float, Tag("<number>")]
-    | Annotated[Uniform[float], Tag("<uniform>")]
-    | Annotated[Choice[float], Tag("<choice>")],
-    Discriminator(_form),
-]
-RandomWhole = Annotated[
-    Annotated[Whole, Tag("<number>")]
-    | Annotated[Uniform[int], Tag("<uniform>")]
-    | Annotated[Choice[int], Tag("<choice>")],
-    Discriminator(_form),
-]
-
-
-def extremes(value: Random | RandomWhole) -> tuple[float, float]:
-    """The least and the most that a random number can be."""
-    values = value.uniform if isinstance(value, Uniform) else value.choice if isinstance(value, Choice) else [value]
-    return min(values), max(values)
-
-
-def always_between(low: float, high: float) -> AfterValidator:
-    """`between`, for a random number."""
-
-    def check(value: Random) -> Random:
-        least, most = extremes(value)
-        if least < low:
-            raise ValueError(f"should be at least {low:,.15g}, not {least:g}")
-        if most > high:
-            raise ValueError(f"should be at most {high:,.15g}, not {most:,.15g}")
-        return value
-
-    return AfterValidator(check)
 
 
 def is_multiple(value: float, step: float) -> bool:

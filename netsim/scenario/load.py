@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from netsim.errors import InputError
+from netsim.scenario import distributions
 from netsim.scenario.merge import anchor, assign, default_of, label_of, merge
 from netsim.scenario.messages import validate
 from netsim.scenario.schema import Scenario
@@ -170,7 +171,7 @@ def _points(source: Source, swept: dict[str, Any]) -> list[Point]:
 
 def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
     """The dotted keys that a value sets, with what it sets them to."""
-    if isinstance(value, dict) and not {"uniform", "choice", "model"} & value.keys():
+    if isinstance(value, dict) and not {*distributions.NAMES, "model"} & value.keys():
         for name, inner in value.items():
             yield from _leaves(f"{key}.{name}", inner)
     else:

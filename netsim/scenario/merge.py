@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from netsim.errors import InputError, suggest
-from netsim.scenario import downlink, policies, uplink
+from netsim.scenario import distributions, downlink, policies, uplink
 from netsim.scenario.files import as_file
 from netsim.scenario.policies import as_entry
 from netsim.scenario.schema import Scenario
 
 _REPLACED_WHOLE = {"uplink.tasks"}
-_DISTRIBUTIONS = {"uniform", "choice"}
 # For the sections that match each pattern: groups of keys, of which setting one drops the inherited others.
 _ALTERNATIVES = [*downlink.ALTERNATIVES, *uplink.ALTERNATIVES]
 # Patterns of the keys that hold a path, and of those that may hold file.py:name.
@@ -106,7 +105,7 @@ def _matches(key: str, patterns: tuple[str, ...]) -> bool:
 
 def _replaces(old: dict[str, Any], new: dict[str, Any], key: str) -> bool:
     another_model = key.endswith("path_loss") and new.get("model", old.get("model")) != old.get("model", "log-distance")
-    return bool(_DISTRIBUTIONS & new.keys()) or (another_model and "model" in new)
+    return bool(distributions.NAMES & new.keys()) or (another_model and "model" in new)
 
 
 def _drop_alternatives(merged: dict[str, Any], new: dict[str, Any], key: str) -> None:

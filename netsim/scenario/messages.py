@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from netsim.errors import InputError, suggest
+from netsim.scenario.distributions import Distribution
 from netsim.scenario.schema import Scenario
 from netsim.scenario.source import Source, dump
 
@@ -86,5 +87,5 @@ def _all_keys(section: type[BaseModel], prefix: str) -> Iterator[str]:
     for name, field in section.model_fields.items():
         yield prefix + name
         for inner in sections_in(field.annotation):
-            if "uniform" not in inner.model_fields and "choice" not in inner.model_fields:
+            if not issubclass(inner, Distribution):
                 yield from _all_keys(inner, f"{prefix}{name}.")

@@ -7,12 +7,16 @@ import numpy as np
 from pydantic import BeforeValidator, model_validator
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.scenario.downlink import Downlink
-from netsim.scenario.fields import KeyedError, Section, Whole, between, extremes, is_multiple
+from netsim.scenario.distributions import extremes, floor_of, mean_of
+from netsim.scenario.downlink import Downlink, Users
+from netsim.scenario.fields import KeyedError, Section, Whole, between, is_multiple
 from netsim.scenario.policies import PolicyEntry, as_entry
+from netsim.scenario.traffic import FILE
 from netsim.scenario.uplink import UplinkSettings
 
 MAX_TRIALS = 10_000_000
+MAX_PACKETS = 2_000_000_000
+MAX_SEGMENTS = 10_000_000
 MAX_SLOTS = 100_000_000
 MAX_USER_FRAMES = 50_000_000
 MAX_USER_SLOTS = 200_000_000  # where each slot's rate or fading has to be held
@@ -68,9 +72,17 @@ class Scenario(Section):
 
     def _check_downlink(self, downlink: Downlink) -> None:
         users, clock = downlink.users, self.clock
-        shortest_s = min(extremes(deadline_s)[0] for _, _, deadline_s in users.kinds)
-        if clock.slots(shortest_s) < 1:
-            raise KeyedError("downlink.users.deadline_s", f"{shortest_s:g} s is shorter than a slot")
+        for name, each in zip(users.classes or [""], users.kinds, strict=True):
+            times_s = {"deadline_s" if each.kind == FILE else "stay_s": floor_of(each.allowed_s)}
+            times_s |= {"video.segment_s": each.video.segment_s} if each.video else {}
+            if each.packets and each.packets.budget_ms:
+                times_s["packets.budget_ms"] = each.packets.budget_ms / 1000
+            for key, seconds in times_s.items():
+                if clock.slots(seconds) < 1:
+                    own = name and users.classes and getattr(users.classes[name], key.partition(".")[0])
+                    at = f"downlink.users.{f'classes.{name}.' if own else ''}{key}"
+                    raise KeyedError(at, f"{seconds:g} s is shorter than a slot (see clock.slot_ms)")
+        self._check_traffic(users)
         if (replan_s := downlink.forecast.replan_s) and not is_multiple(replan_s, clock.slot_s):
             raise KeyedError("downlink.forecast.replan_s", f"{replan_s:g} s is not a whole number of slots")
         at_once = extremes(users.count)[1] if users.count else 0
@@ -84,7 +96,15 @@ class Scenario(Section):
         """The longest that a request can be in the network."""
         assert self.downlink
         users = self.downlink.users
-        return max(extremes(deadline_s)[1] for _, _, deadline_s in users.kinds) + users.grace_s
+        return max(extremes(each.allowed_s)[1] + each.linger_s(users.grace_s) for each in users.kinds)
+
+    def _check_traffic(self, users: Users) -> None:
+        count = extremes(users.count)[1] if users.count else (users.arrivals_per_s or 1) * (users.duration_s or 1)
+        seconds = [(count * each.share * mean_of(each.allowed_s), each) for each in users.kinds if each.kind != FILE]
+        if sum(1000 * s / mean_of(each.packets.interval_ms) for s, each in seconds if each.packets) > MAX_PACKETS:
+            raise KeyedError("downlink.users", f"a trial would pass the limit of {MAX_PACKETS:,} packets")
+        if sum(s / each.video.segment_s for s, each in seconds if each.video) > MAX_SEGMENTS:
+            raise KeyedError("downlink.users", f"a trial would pass the limit of {MAX_SEGMENTS:,} video segments")
 
     def too_large(self, arriving_s: float, at_once: float) -> str | None:
         """The limit that a trial passes, if requests arrive for this long and this many can be present."""

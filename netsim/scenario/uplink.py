@@ -8,17 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from netsim.errors import suggest
-from netsim.scenario.fields import (
-    KeyedError,
-    Random,
-    Section,
-    Uniform,
-    Whole,
-    always_between,
-    between,
-    either,
-    positive,
-)
+from netsim.scenario.distributions import Random, Uniform, always_between
+from netsim.scenario.fields import KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.propagation import LogDistance, PathLoss
 
 MAX_DEVICES = 2_000

@@ -49,11 +49,7 @@ def solve_plan(
     columns = np.arange(count, dtype=np.int32)
     cost = unit / unit.mean()
 
-    highs = highspy.Highs()
-    highs.setOptionValue("output_flag", False)
-    highs.setOptionValue("threads", 1)  # it would otherwise take half the cores, in every worker
-    highs.setOptionValue("presolve", "off")  # it takes several times as long as the solve
-    highs.setOptionValue("solver", _SOLVERS[method])
+    highs = new_solver(method)
     lower = np.concatenate([np.ones(users), np.full(len(room), -np.inf)])
     highs.addRows(len(lower), lower, np.concatenate([np.ones(users), room]), 0, columns[:0], columns[:0], cost[:0])
     highs.addCols(
@@ -71,13 +67,22 @@ def solve_plan(
         for row in range(users):
             highs.changeRowBounds(row, 0, 1)
         highs.changeColsCost(count, columns, -carried)
-        _solve(highs)
+        solve(highs)
         feasible = -highs.getObjectiveValue() > users - _NEGLIGIBLE  # the first solve may only have been undecided
         _keep_optimal(highs)
         highs.changeColsCost(count, columns, cost)
-        _solve(highs)
+        solve(highs)
     share[user, frame] = np.maximum(highs.getSolution().col_value, 0) * unit
     return Plan(share, feasible)
+
+
+def new_solver(method: Method) -> highspy.Highs:
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("threads", 1)  # it would otherwise take half the cores, in every worker
+    highs.setOptionValue("presolve", "off")  # it takes several times as long as the solve
+    highs.setOptionValue("solver", _SOLVERS[method])
+    return highs
 
 
 def _keep_optimal(highs: highspy.Highs) -> None:
@@ -99,9 +104,9 @@ def _solved(highs: highspy.Highs) -> bool:
     return bool(highs.getModelStatus() == highspy.HighsModelStatus.kOptimal)
 
 
-def _solve(highs: highspy.Highs) -> None:
+def solve(highs: highspy.Highs, method: Method = "simplex") -> None:
     """For a problem that has a solution. With rates that span many orders of magnitude, one method alone can stall."""
-    for solver, presolve in (("simplex", "off"), ("simplex", "on"), ("ipm", "on")):
+    for solver, presolve in ((_SOLVERS[method], "off"), ("simplex", "on"), ("ipm", "on")):
         highs.setOptionValue("solver", solver)
         highs.setOptionValue("presolve", presolve)
         if _solved(highs):

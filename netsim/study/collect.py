@@ -11,8 +11,9 @@ import pandas as pd
 
 import netsim
 from netsim.arrays import Rows
+from netsim.engine.downlink.scores import user_columns
 from netsim.report.results import Results
-from netsim.results.metrics import METRICS
+from netsim.results.metrics import METRICS, describe
 from netsim.results.store import Store
 from netsim.results.tables import EXAMPLE, About
 from netsim.runtime import versions
@@ -24,6 +25,7 @@ from netsim.scenario.source import dump
 from netsim.study.entrants import written
 from netsim.study.layout import Layout, Run
 from netsim.study.work import Failure
+from netsim.world.model import DownlinkModel
 
 _PART_ROWS = 200_000
 _LEAK = (
@@ -74,19 +76,12 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
             yield from _details(runs, layout.trials[:1], store, shown, table)
         elif table != "summary":
             runs = [run for run in layout.runs if (links[run.entrant.label] == "downlink") == (table == "users")]
-            downlinks = [point.scenario.downlink.users for point in study.points if point.scenario.downlink]
-            held = {
-                "class": any(each.classes for each in downlinks),
-                "name": any(each.trajectories or each.rates for each in downlinks),
-            }
+            models = [job.model for job in layout.jobs if isinstance(job.model, DownlinkModel) and table == "users"]
+            names = list(dict.fromkeys(name for model in models for name in user_columns(model)))
             for part in _details(runs, layout.trials, store, shown, table):
-                # Every part has the same columns, also when only some sweep points have classes or a trace.
-                some = {
-                    name: part.pop(name) if name in part else [None] * len(part)
-                    for name in held
-                    if held[name] and table == "users"
-                }
-                yield part.assign(**{name: pd.Series(each, part.index, "str") for name, each in some.items()})
+                # Every part has the same columns, also when only some sweep points have classes, a trace or video.
+                part = part.reindex(columns=[*part.columns.drop(names, errors="ignore"), *names])
+                yield part.astype({name: "str" for name in ("class", "name", "traffic") if name in names})
 
     return Results(about, parts)
 
@@ -146,6 +141,9 @@ def _trials(layout: Layout, store: Store, shown: Any) -> pd.DataFrame:
                     if name not in columns:
                         columns[name] = np.full((len(layout.runs), count), np.nan)
                     columns[name][index, rows["trial"] - first] = rows[name]
+    for name in names:
+        if describe(name).added and np.isnan(columns[name]).all():
+            del columns[name]
     heads = pd.DataFrame([shown(run) | {"trial": 0, "policy": run.entrant.label} for run in layout.runs])
     table = heads.assign(link=links).take(np.repeat(np.arange(len(heads)), count)).reset_index(drop=True)
     table["trial"] = np.tile(layout.trials, len(heads))

@@ -10,7 +10,7 @@ import pandas as pd
 from netsim.arrays import Rows
 from netsim.engine.outcome import Outcome
 from netsim.errors import PolicyError
-from netsim.results.metrics import BUILT_IN, NOT_METRICS
+from netsim.results.metrics import BUILT_IN, COUNTS, NOT_METRICS
 from netsim.scenario.schema import Scenario
 
 
@@ -34,12 +34,17 @@ class Trial:
         """A row for each granted slot: slot, time_s, user, cell, rate_bps and the bits sent."""
         return self._table("grants", "downlink")
 
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """With video, a row for each segment that arrived."""
+        return self._table("segments", "downlink")
+
     def _table(self, name: str, link: str) -> pd.DataFrame:
         if link != self.link:
             raise PolicyError(
                 f'a metric read trial.{name} on the {self.link}, which has none. Mark it @netsim.metric("{link}").'
             )
-        return pd.DataFrame(self._tables[name])
+        return pd.DataFrame(self._tables.get(name))
 
 
 def links_of(function: Callable[[Trial], Any], scenario: Scenario) -> tuple[str, ...]:
@@ -48,6 +53,7 @@ def links_of(function: Callable[[Trial], Any], scenario: Scenario) -> tuple[str,
 
 
 def add_metrics(outcome: Outcome, functions: Sequence[Callable[[Trial], Any]], link: str, slot_s: float) -> None:
+    taken = {*NOT_METRICS, *COUNTS, "seed"}
     for function in functions:
         values, name = function(Trial(link, slot_s, outcome.tables)), getattr(function, "__name__", "function")
         if not isinstance(values, Mapping):
@@ -55,9 +61,10 @@ def add_metrics(outcome: Outcome, functions: Sequence[Callable[[Trial], Any]], l
         for key, value in values.items():
             if not isinstance(key, str) or not key.isprintable() or not key or "." in key:
                 raise PolicyError(f"the metric {name} returned the name {key!r}, which should be text without a point")
-            if key in outcome.scores or key in BUILT_IN or key in (*NOT_METRICS, "seed"):
+            if key in taken or (key in BUILT_IN and not BUILT_IN[key].added):
                 raise PolicyError(f"the metric {name} returned {key!r}, and that name is taken")
             value = value.item() if getattr(value, "shape", None) == () else value
             if not isinstance(value, numbers.Real) or abs(float(value)) == float("inf"):
                 raise PolicyError(f"the metric {name} returned {repr(value)[:60]} for {key}, which is no finite number")
             outcome.scores[key] = float(value)
+            taken.add(key)

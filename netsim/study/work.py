@@ -121,7 +121,8 @@ def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "invalid value|Mean of empty slice", RuntimeWarning)  # NaN is allowed
             add_metrics(outcome, job.metrics, job.model.link, job.model.clock.slot_s)
-    outcome.tables.pop("grants", None)
+    for log in ("grants", "segments", "delays"):
+        outcome.tables.pop(log, None)
     return outcome
 
 

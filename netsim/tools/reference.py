@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from netsim.scenario.fields import Choice, Uniform
+from netsim.scenario import distributions
+from netsim.scenario.distributions import Distribution, Uniform
 from netsim.scenario.messages import sections_in
 from netsim.scenario.schema import Scenario
 from netsim.scenario.source import dump
@@ -28,7 +29,7 @@ def json_schema() -> str:
     schema = Scenario.model_json_schema()
     schema["properties"] = copy.deepcopy(_OUTSIDE_A_POINT) | schema["properties"]
     for section in (schema, *schema["$defs"].values()):
-        if not {"uniform", "choice"} & section["properties"].keys():
+        if not distributions.NAMES & section["properties"].keys():
             # A file may inherit a key that is needed, and may unset any.
             section.pop("required", None)
             for name, key in section["properties"].items():
@@ -65,7 +66,7 @@ def _sections(section: type[BaseModel], prefix: str) -> Iterator[tuple[str, type
     if any(key.description for key in section.model_fields.values()):
         yield prefix, section
     for name, key in section.model_fields.items():
-        inner = [each for each in sections_in(key.annotation) if not issubclass(each, Uniform | Choice)]
+        inner = [each for each in sections_in(key.annotation) if not issubclass(each, Distribution)]
         text = str(key.annotation)
         path = f"{prefix}.{name}".lstrip(".") + (".NAME" if "dict[" in text else "[]" if "list[" in text else "")
         for each in inner:

@@ -40,6 +40,11 @@ class Bandwidth:
             true = (1 - lent) * true + lent * self._true_hz[1][cell]
         return stated, true
 
+    @property
+    def true_mean_hz(self) -> FloatArray:
+        """[cell], after clipping."""
+        return self._true_hz[0]
+
     @cached_property
     def _true_hz(self) -> tuple[FloatArray, FloatArray]:
         return self._mean_above(0.0), self._mean_above(self.lent_hz)

@@ -38,14 +38,24 @@ class DownlinkWorld:
         return first, max(self.clock.slots(users.duration_s), first + 1) if users.duration_s else 0
 
     def offered_load(self, window_bps: FloatArray) -> float:
-        """The share of the cells' slots that the scored files need at their mean rates, which are NaN where unknown."""
-        requests, (first, stop) = self.requests, self.measured
-        rate_bps, bits = window_bps[requests.first_scored :], requests.file_bits[requests.first_scored :]
-        reached, known = rate_bps > 0, np.count_nonzero(~np.isnan(rate_bps))
-        slots = (
-            np.ceil(bits[reached] / (rate_bps[reached] * self.clock.slot_s) - 1e-9).sum() * len(bits) / max(known, 1)
+        """The share of the cells' slots that the scored users need at their mean rates, which are NaN where unknown.
+
+        Video counts at its lowest bitrate, and a full buffer for nothing. A file takes whole slots.
+        """
+        requests, demand, (first, stop), scored = (
+            self.requests,
+            self.model.demand,
+            self.measured,
+            self.requests.first_scored,
         )
-        return float(slots / (self.model.cells * max((stop or requests.deadline.max(initial=0)) - first, 1)))
+        rate_bps = window_bps[scored:]
+        reached, known = scored + np.flatnonzero(rate_bps > 0), np.count_nonzero(~np.isnan(rate_bps))
+        slots = np.ceil(requests.file_bits[reached] / (window_bps[reached] * self.clock.slot_s) - 1e-9).sum()
+        if not demand.only_files:
+            flow_bps = demand.mean_bps[requests.request_class[reached]]
+            slots += ((requests.deadline - requests.arrival)[reached] * flow_bps / window_bps[reached]).sum()
+        span = max((stop or requests.deadline.max(initial=0)) - first, 1)
+        return float(slots * len(rate_bps) / max(known, 1) / (self.model.cells * span))
 
     def air(self) -> Air:
         """A new one, as each run sets its `given`."""

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.runtime.jit import jit
-from netsim.scenario.fields import Choice, Random, RandomWhole, Uniform
+from netsim.scenario.distributions import Distribution, Random, RandomWhole
 
 Purpose = Literal["evaluation", "training", "validation"]
 
@@ -69,15 +69,10 @@ class Streams:
         return values
 
     def sample(self, value: Random | RandomWhole, component: str, entity: IntArray) -> FloatArray:
-        """A scenario's number for each entity. A range of whole numbers includes both ends."""
-        if isinstance(value, Choice):
-            return np.array(value.choice, float)[self.pick(len(value.choice), component, entity)]
-        if not isinstance(value, Uniform):
-            return np.full(len(entity), float(value))
-        low, high = value.uniform
-        if isinstance(low, int):
-            return (low + self.pick(int(high) - low + 1, component, entity)).astype(float)
-        return low + (high - low) * self.uniform(component, entity)
+        """A scenario's number for each entity."""
+        if isinstance(value, Distribution):
+            return value.quantile(self.uniform(component, entity))
+        return np.full(len(entity), float(value))
 
     def pick(self, options: int, component: str, entity: IntArray) -> IntArray:
         return (self.uniform(component, entity) * options).astype(np.int64)

@@ -12,6 +12,7 @@ from netsim.runtime.storage import digest
 from netsim.scenario.downlink import MAX_CELLS, MAX_USERS
 from netsim.scenario.propagation import Tr38901
 from netsim.scenario.schema import Scenario
+from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS
 from netsim.world import fading
 from netsim.world.bandwidth import Bandwidth
 from netsim.world.coverage import Coverage
@@ -20,6 +21,7 @@ from netsim.world.draws import Purpose, Streams
 from netsim.world.mobility import Boxes, Mobility, OwnMobility, Traced, drawn_mobility
 from netsim.world.own import OwnModel
 from netsim.world.sites import REACH_RADII, place_sites
+from netsim.world.traffic import Demand
 
 
 class DownlinkModel:
@@ -31,7 +33,8 @@ class DownlinkModel:
         self.stay_s, self.bounds = scenario.stay_s, scenario.bounds
         self.notes: list[str] = []
         """What a reader of the results should know."""
-        self.own: list[OwnModel] = []
+        self.demand = Demand(self.config.users)
+        self.own = [film.own_rule for film in self.demand.films.values() if film.own_rule]
         self.own_fading: OwnModel | None = None
         self.trace: Trace | None = None
         self.coverage: Coverage | None = None
@@ -47,6 +50,8 @@ class DownlinkModel:
         if scenario.uplink and (scenario.uplink.cell or 0) >= self.cells:
             raise InputError(f"the downlink's cells are 0 to {self.cells - 1}", "uplink.cell")
         self.bandwidth = Bandwidth.of(self.config.cells, self.cells, self.clock, scenario.uplink)
+        if self.bounds and self.demand.kinds & {PACKETS, FULL_BUFFER}:
+            self.notes.append("No bound is known for packets or full buffers, so slot_bound_s is empty.")
         self.blind_inputs = self._inputs()
         """As `inputs`, for a policy that never looks at the forecast."""
         self.inputs = [*self.blind_inputs, self.config.forecast.model_dump()]
@@ -127,7 +132,7 @@ class DownlinkModel:
                 raise InputError("no user appears after it, so none would be scored", "downlink.users.warmup_s")
             end_s = trace.leaves_s.max()
             cut = (leaves_s == end_s) & (appears_s < end_s) & (appears_s + self.stay_s - users.grace_s > end_s)
-            if cut.sum() > 1:
+            if cut.sum() > 1 and FILE in self.demand.kinds:
                 self.notes.append(
                     f"The end of the trace cuts the deadlines of up to {cut.sum():,} users to one moment, so a policy "
                     "that defers work may miss them. With `count` or `arrivals_per_s`, they don't fall together."
@@ -153,4 +158,4 @@ class DownlinkModel:
         read = self.trace and self.trace.digest, self.config.cells.positions and digest(self.sites_m.tolist())
         code = [(each.key, each.code.digest) for each in self.own]
         settings = self.clock.model_dump(), self.config.model_dump(exclude=files)
-        return [*settings, self.bounds, lent, read, bool(self.coverage), code]
+        return [*settings, self.bounds, self.demand.digest, lent, read, bool(self.coverage), code]

@@ -8,6 +8,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.readers.trace import Trace
 from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
+from netsim.scenario.traffic import FILE
 from netsim.world.draws import Streams
 
 
@@ -17,11 +18,12 @@ class Requests:
 
     arrival: IntArray
     deadline: IntArray
+    """For other traffic than a file, the end of its stay."""
     end: IntArray
-    """When an unfinished file leaves the network."""
+    """When it leaves the network at the latest."""
     file_bits: FloatArray
-    kind: IntArray
-    """Its class."""
+    """0 for other traffic."""
+    request_class: IntArray
     source: IntArray
     """Its drive in the trace, if there is one."""
     offset_s: FloatArray
@@ -42,16 +44,19 @@ class Requests:
 def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | None) -> Requests:
     arrival = _arrivals(users, clock, streams, trace)
     user = np.arange(len(arrival))
-    kind, file_bits, allowed_s = np.zeros(len(user), np.int64), np.empty(len(user)), np.empty(len(user))
+    kinds, request_class = users.kinds, np.zeros(len(user), np.int64)
+    file_bits, allowed_s = np.zeros((2, len(user)))
     if users.classes:
-        shares = np.cumsum([share for share, _, _ in users.kinds])
-        kind = np.searchsorted(shares, streams.uniform("class", user) * shares[-1])
-    for index, (_, file_mbyte, deadline_s) in enumerate(users.kinds):
-        own = user[kind == index]
-        file_bits[own] = np.round(streams.sample(file_mbyte, "file", own) * 8e6)
-        allowed_s[own] = streams.sample(deadline_s, "deadline", own)
-    deadline = arrival + clock.each_slots(allowed_s)
-    end, source, offset_s = deadline + clock.slots(users.grace_s), user, np.zeros(len(user))
+        shares = np.cumsum([each.share for each in kinds])
+        request_class = np.searchsorted(shares, streams.uniform("class", user) * shares[-1])
+    for index, each in enumerate(kinds):
+        own = user[request_class == index]
+        if each.kind == FILE and each.file_mbyte:
+            file_bits[own] = np.maximum(np.round(streams.sample(each.file_mbyte, "file", own) * 8e6), 1)
+        allowed_s[own] = streams.sample(each.allowed_s, "deadline", own)
+    deadline = arrival + np.maximum(clock.each_slots(allowed_s), 1)
+    linger = clock.each_slots(np.array([each.linger_s(users.grace_s) for each in kinds]))
+    end, source, offset_s = deadline + linger[request_class], user, np.zeros(len(user))
     if trace:
         if users.count or users.arrivals_per_s:
             source, start_s = _windows(trace, streams, allowed_s, clock)
@@ -61,13 +66,13 @@ def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | N
         leaves = clock.each_slots(trace.leaves_s[source] - offset_s)
         deadline, end = np.minimum(deadline, leaves), np.minimum(end, leaves)
     kept, scored = deadline > arrival, arrival >= clock.slots(users.warmup_s)
-    columns = (column[kept] for column in (arrival, deadline, end, file_bits, kind, source, offset_s))
+    columns = (column[kept] for column in (arrival, deadline, end, file_bits, request_class, source, offset_s))
     return Requests(*columns, int((kept & ~scored).sum()), int((scored & ~kept).sum()))  # type: ignore[call-arg, arg-type]
 
 
 def _arrivals(users: Users, clock: Clock, streams: Streams, trace: Trace | None) -> IntArray:
     if users.count:
-        return np.zeros(int(streams.sample(users.count, "count", np.zeros(1, np.int64))[0]), np.int64)
+        return np.zeros(max(round(streams.sample(users.count, "count", np.zeros(1, np.int64))[0]), 1), np.int64)
     if users.arrivals_per_s and users.duration_s:
         mean = users.arrivals_per_s * users.duration_s
         gaps = -np.log(streams.uniform("arrival", np.arange(int(mean + 10 * np.sqrt(mean) + 30))))

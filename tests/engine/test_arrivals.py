@@ -17,11 +17,11 @@ def test_arrivals_are_poisson_in_any_slot_and_classes_have_their_shares(model):
     assert len(requests) == pytest.approx(10_000, abs=400)
     assert stats.kstest(np.diff(requests.arrival) / 100, stats.expon(scale=0.5).cdf).statistic < 0.025
     assert len(set(requests.arrival % 100)) == 100
-    assert set(zip(requests.kind, requests.file_bits, requests.deadline - requests.arrival, strict=True)) == {
+    assert set(zip(requests.request_class, requests.file_bits, requests.deadline - requests.arrival, strict=True)) == {
         (0, 1.6e6, 200),
         (1, 8e7, 6000),
     }
-    assert requests.kind.mean() == pytest.approx(0.7, abs=0.02)
+    assert requests.request_class.mean() == pytest.approx(0.7, abs=0.02)
 
 
 def test_a_queue_of_equal_files_waits_as_pollaczek_and_khinchine_say(run, steady):

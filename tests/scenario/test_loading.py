@@ -78,7 +78,7 @@ LAUGHS = "a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(f"a{i}: &a{i} [{f'*a{i -
         ("downlink: {users: {file_mbyte: .nan}}", "file_mbyte: should be a finite number"),
         ("downlink: {users: {file_mbyte: [1, 3]}}", r"write \{uniform"),
         ("downlink: {users: {file_mbyte: {uniform: [3, 1]}}}", "the range is empty"),
-        ("downlink: {users: {file_mbyte: {normal: [3, 1]}}}", "normal: unknown key"),
+        ("downlink: {users: {file_mbyte: {gamma: [3, 1]}}}", "gamma: unknown key"),
         ("downlink: {users: {deadline_s: 0.001}}", "shorter than a slot"),
         ("downlink: {users: {count: 1e9}}", "at most 2,000,000"),
         ("downlink: {cells: {residual_mhz: [30]}}", "more than bandwidth_mhz"),

@@ -4,7 +4,9 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink.forecasts import whole_forecast
+from netsim.engine.downlink.video import Viewer
 from netsim.policy.forecast import Forecast
+from netsim.runtime.jit import jit
 from netsim.solvers.plan import solve_plan
 from netsim.world.downlink import DownlinkWorld
 
@@ -48,4 +50,51 @@ def least_slots(world: DownlinkWorld, user: IntArray, missed: np.ndarray) -> Flo
 def charged_slots(bits: FloatArray, mean_bps: FloatArray | float, world: DownlinkWorld) -> FloatArray:
     """For undelivered bits, or else a policy could save time by never finishing."""
     slots: FloatArray = np.ceil(np.maximum(bits, 0) / (mean_bps * world.clock.slot_s) * _ROUNDING)
+    return slots
+
+
+def least_video_slots(world: DownlinkWorld, viewers: list[Viewer], delivered_bits: FloatArray) -> FloatArray:
+    """[viewer]: the fewest slots in which each, alone and knowing all fading, could have seen what it saw.
+
+    That is the same segments, playing at the same times. So without stalls, it bounds any way of playing without them.
+    """
+    least, slot_s = np.zeros(len(viewers)), world.clock.slot_s
+    tracked = world.each_track(np.array([each.user for each in viewers], np.int64))
+    for index, (viewer, (tracks, row)) in enumerate(zip(viewers, tracked, strict=True)):
+        found = [(each.bits, each.due_s, each.play_s) for each in viewer.segments]
+        unfinished = delivered_bits[index] - sum(each.bits for each in viewer.segments)
+        bits, due_s, play_s = np.array([*found, (max(unfinished, 0), viewer.due_s, np.inf)]).T
+        slot_bits = world.rates(tracks, row) * slot_s
+        edge_s = viewer.arrival_s + slot_s * np.arange(len(slot_bits))
+        opened = (due_s - viewer.ahead_s).searchsorted(edge_s + slot_s / 2)
+        played = play_s.searchsorted(edge_s + slot_s * (1 - 1e-6))
+        least[index] = _fill(slot_bits, np.argsort(-slot_bits), played, opened, bits * _ROUNDING)
+    return least
+
+
+@jit()
+def _fill(slot_bits: FloatArray, order: IntArray, first: IntArray, stop: IntArray, wanted: FloatArray) -> float:
+    """The least time, in fractions of slots, if slot t can serve the segments from `first[t]` up to `stop[t]`.
+
+    The amounts that slots can give together form a polymatroid, so it is optimal to take all that fits from the best
+    slot first. By Hall's theorem, what fits is the least slack of any run of slots around it.
+    """
+    total = np.concatenate((np.zeros(1), np.cumsum(wanted)))
+    span = np.concatenate((np.zeros(1, np.int64), np.cumsum((np.diff(first) > 0) | (np.diff(stop) > 0))))
+    played, opened = np.zeros(span[-1] + 1), np.zeros(span[-1] + 1)
+    for t in range(len(span)):
+        played[span[t]], opened[span[t]] = total[first[t]], total[stop[t]]
+    given, full, slots = np.zeros(len(played) + 1), np.zeros(len(played), np.bool_), 0.0  # before each span
+    for t in order:
+        own = span[t]
+        if slot_bits[t] > 0 and not full[own]:
+            after, before = np.inf, np.inf
+            for other in range(own, len(played)):
+                after = min(after, opened[other] - given[other + 1])
+            for other in range(own + 1):
+                before = min(before, given[other] - played[other])
+            bits = min(max(after + before, 0.0), slot_bits[t])
+            given[own + 1 :] += bits
+            slots += bits / slot_bits[t]
+            full[own] = bits < slot_bits[t]
     return slots

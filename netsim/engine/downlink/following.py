@@ -7,9 +7,11 @@ from netsim.policy.base import Scheduler, compiled
 from netsim.policy.forecast import Forecast
 from netsim.policy.views import Slot
 from netsim.runtime.jit import jit
+from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 
 # Parts of a file below this are a solver's or a network's rounding, and must not cost a slot or a deadline.
 _ROUNDING = 1e-6
+_IDLE = -1e9  # below the slots left to any deadline
 STRETCH_SLOTS = 100
 """Over this many slots, fading evens out. A stretch is as long, or a frame if that is longer."""
 
@@ -17,19 +19,32 @@ STRETCH_SLOTS = 100
 class Follower(Scheduler):
     """A user is behind until it has the bits planned through the end of this frame.
 
-    A cell serves those behind, earliest deadline first and then furthest behind, and otherwise idles. Late files
-    have no plan, and get the idle slots.
+    A cell serves those behind, earliest deadline first and then furthest behind, and otherwise idles. Packets
+    have no plan, and are always behind. Idle slots go to a video that is about to stall, if there is a guard, then to
+    late files, and then to full buffers.
     """
 
     memory = (0.0,)  # the bits that the user should have by the end of this frame
+
+    def __init__(self, guard: bool, frame_s: float, slot_s: float) -> None:
+        self.rescue_s = 2 * max(frame_s, STRETCH_SLOTS * slot_s) * guard
 
     @compiled
     def priority(self, slot: Slot) -> FloatArray:
         order = np.empty(len(slot.user))
         for i in range(len(order)):
-            behind = min(slot.memory[0, i] - slot.delivered_bits[i], slot.remaining_bits[i])
+            behind, kind = min(slot.memory[0, i] - slot.delivered_bits[i], slot.remaining_bits[i]), slot.kind[i]
             slots_left = (slot.deadline_s[i] - slot.now_s) / slot.slot_s
-            order[i] = 0.5 * behind / (behind + 1e7) - slots_left if behind > 0 and slots_left > 0 else -np.inf
+            if kind == FILE and slots_left <= 0:
+                order[i] = 2 * _IDLE
+            elif behind > 0 or kind == PACKETS:
+                order[i] = 0.5 * behind / (behind + 1e7) - slots_left
+            elif kind == VIDEO and slot.buffer_s[i] <= self.rescue_s:
+                order[i] = _IDLE - slots_left
+            else:
+                order[i] = (
+                    3 * _IDLE + slot.rate_bps[i] / (slot.mean_rate_bps[i] + 1) if kind == FULL_BUFFER else -np.inf
+                )
         return order
 
 

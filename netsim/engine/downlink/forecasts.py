@@ -1,21 +1,31 @@
 """Making the forecasts that policies are shown."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, frozen
+from netsim.engine.downlink.video import Viewer
 from netsim.link.shannon import from_db, shannon_bps
 from netsim.policy.forecast import Forecast, SlotStatistics
 from netsim.runtime.jit import jit
+from netsim.scenario.traffic import FILE, VIDEO
 from netsim.world.downlink import DownlinkWorld, overlap
 from netsim.world.links import Tracks
 
 
 def forecast(
-    world: DownlinkWorld, tracks: Tracks, user: IntArray, remaining_bits: FloatArray, now: int, exact: bool = False
+    world: DownlinkWorld,
+    tracks: Tracks,
+    user: IntArray,
+    remaining_bits: FloatArray,
+    now: int,
+    exact: bool = False,
+    deadline: IntArray | None = None,
 ) -> Forecast:
     """For these users, at the start of the slot `now`. An `exact` one has no errors."""
     model, clock, per_frame = world.model, world.clock, world.clock.slots_per_frame
-    foresight, deadline = model.config.forecast, world.requests.deadline[user]
+    foresight, deadline = model.config.forecast, world.requests.deadline[user] if deadline is None else deadline
     last, until = (deadline - 1) // per_frame, deadline.max(initial=now + 1)
     if foresight.horizon_s:
         until = min(until, now + max(clock.slots(foresight.horizon_s), 1))
@@ -50,11 +60,36 @@ def forecast(
     )
 
 
+def with_video(
+    world: DownlinkWorld,
+    tracks: Tracks,
+    user: IntArray,
+    remaining_bits: FloatArray,
+    now: int,
+    viewers: dict[int, Viewer],
+) -> Forecast:
+    """As `forecast`, with these viewers in these rows. Each is foreseen for twice its buffer."""
+    clock, deadline, rows = world.clock, world.requests.deadline[user], list(viewers)
+    frames = np.ceil(
+        (now * clock.slot_s + np.array([2 * each.film.config.buffer_s for each in viewers.values()])) / clock.frame_s
+    )
+    deadline[rows] = np.minimum(deadline[rows], frames * clock.slots_per_frame)
+    files = forecast(world, tracks, user, remaining_bits, now, deadline=deadline)
+    due, room, total = files.due_bits.copy(), files.room_bits.copy(), remaining_bits.copy()
+    edges_s = files.now_s + np.cumsum(files.capacity) * clock.frame_s
+    for row, viewer in viewers.items():
+        own_s = np.minimum(edges_s, files.deadline_s[row])
+        due[row], room[row], total[row] = viewer.corridor(own_s, files.now_s, remaining_bits[row])
+    return replace(files, remaining_bits=frozen(total), corridor=(frozen(due), frozen(room)))
+
+
 def whole_forecast(world: DownlinkWorld) -> Forecast | None:
     """The error-free forecast of all requests at time 0, which is P1's input. None if the trial isn't like that."""
     requests, config = world.requests, world.model.config
     horizon = world.clock.slots(config.forecast.horizon_s) if config.forecast.horizon_s else np.inf
-    if config.users.arrivals_per_s or not len(requests) or requests.arrival[-1] or requests.deadline.max() > horizon:
+    if not world.model.demand.only_files or config.users.arrivals_per_s:
+        return None
+    if not len(requests) or requests.arrival[-1] or requests.deadline.max() > horizon:
         return None
     tracks = world.tracks(np.arange(0), 0)
     user = tracks.user[tracks.window_bps > 0]
@@ -74,9 +109,12 @@ def typical_forecast(world: DownlinkWorld) -> Forecast | None:
     arrivals = requests.arrival[requests.first_scored :]
     now = int(arrivals[world.streams.pick(len(arrivals), "moment", np.zeros(1, np.int64))[0]])
     tracks = world.track(np.flatnonzero((requests.arrival <= now) & (now < requests.deadline)))
-    user = tracks.user[tracks.window_bps > 0]
-    left = (requests.deadline[user] - now) / (requests.deadline[user] - requests.arrival[user])
-    return forecast(world, tracks, user, requests.file_bits[user] * left, now, exact=True) if len(user) else None
+    demand, request_class = world.model.demand, requests.request_class
+    user = tracks.user[(tracks.window_bps > 0) & np.isin(demand.kind[request_class[tracks.user]], (FILE, VIDEO))]
+    left = requests.deadline[user] - now
+    bits = requests.file_bits[user] * (left / (requests.deadline[user] - requests.arrival[user]))
+    bits += demand.mean_bps[request_class[user]] * left * world.clock.slot_s  # a video, as one file
+    return forecast(world, tracks, user, bits, now, exact=True) if len(user) else None
 
 
 def _errors(world: DownlinkWorld, component: str, entity: IntArray, frame: IntArray) -> FloatArray:

@@ -81,7 +81,11 @@ class Planning:
         clock, foresight = network.world.clock, network.world.model.config.forecast
         self._per_frame = clock.slots_per_frame
         self._stretch = -(-STRETCH_SLOTS // self._per_frame) * self._per_frame
-        if replan_s := foresight.replan_s or (foresight.horizon_s or 0) / 2:
+        # A video's plan ages with each stall and change of level.
+        ages_s = [film.config.buffer_s / 4 for film in network.world.model.demand.films.values()]
+        ages_s = [max(each // clock.frame_s, 1) * clock.frame_s for each in ages_s]
+        ages_s += [foresight.horizon_s / 2] if foresight.horizon_s else []
+        if replan_s := foresight.replan_s or min(ages_s, default=0):
             env.process(self._replan(env, max(clock.slots(replan_s), 1)))
 
     def consult(self, now: int) -> Forward:

@@ -3,28 +3,34 @@
 from typing import Any
 
 import numpy as np
+import simpy
 
 from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.engine.decisions import numbers
 from netsim.engine.downlink import slots
-from netsim.engine.downlink.forecasts import forecast
+from netsim.engine.downlink.forecasts import forecast, with_video
+from netsim.engine.downlink.packets import NEVER, Flows
 from netsim.engine.downlink.rules import CompiledRule, slot_view
 from netsim.engine.downlink.stages import Band
 from netsim.engine.downlink.state import Accounts, Cells, Frames, Grants, Log, State, Users, memory_of
+from netsim.engine.downlink.video import Viewer
 from netsim.errors import PolicyError
 from netsim.policy.forecast import Forecast
 from netsim.policy.views import Slot
 from netsim.runtime.jit import direct
+from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 from netsim.world.downlink import DownlinkWorld
 from netsim.world.links import Tracks
 
 _MEANING = "a number for each waiting user"
+_ENDLESS_BITS = 1e15  # finite, so that a rule may divide by it
+_new = tuple.__new__  # a third of the time of Slot(...), in every slot of a plain rule
 _LOG_ROWS = 100_000  # that one call of the slot loop may add
 
 
 class Network:
-    def __init__(self, world: DownlinkWorld, memory: tuple[float, ...], logged: range) -> None:
-        self.world, self._first_memory = world, np.array(memory, float, ndmin=1)[:, None]
+    def __init__(self, env: simpy.Environment, world: DownlinkWorld, memory: tuple[float, ...], logged: range) -> None:
+        self.env, self.world, self._first_memory = env, world, np.array(memory, float, ndmin=1)[:, None]
         self.tracks: Tracks
         self._tracked = 0
         self.window_bps = np.zeros(len(world.requests))
@@ -40,6 +46,14 @@ class Network:
             log=Log(first_user=logged.start, stop_user=logged.stop, rows=np.zeros((0, 5))),
             frames=Frames(slots=world.clock.slots_per_frame),
         )
+        self.viewers: dict[int, Viewer] = {}
+        kinds, energy = world.model.demand.kinds, world.model.config.cells.energy
+        self.state.cells.linger = world.clock.slots(energy.sleep_after_ms / 1000) if energy else 0
+        if kinds & {VIDEO, PACKETS}:
+            self.state.can_idle, self.state.has_video = True, VIDEO in kinds
+            self.state.gathered = Users(memory_rows=self.present.memory_rows)
+        if PACKETS in kinds:
+            self.state.flows = Flows.of(world)
         self._logs, self._shown_changes = bool(logged), -1
         self._open, self._step = (direct(each, self.state, self.link) for each in (slots.open_slot, slots.step))
 
@@ -52,19 +66,60 @@ class Network:
         """Let these users in, but for any who would have no rate at all."""
         requests, users, slot_s = self.world.requests, self.present, self.state.slot_s
         users.reserve(users.count + stop - first)
+        if self.state.can_idle and self.state.gathered.size < users.size:
+            self.state.gathered.reserve(users.size)
+            self.state.place, self.state.served_viewers = np.zeros((2, self.state.gathered.size), np.int64)
         if stop > self._tracked:
             self._track(first)
         user = first + np.flatnonzero(self.window_bps[first:stop])
         row, new = user + (len(self.tracks.user) - self._tracked), slice(users.count, users.count + len(user))
         memory = np.concatenate([memory_of(users), self._first_memory.repeat(len(user), axis=1)], axis=1)
+        users.floats[:, new], users.integers[:, new], users.wake[new] = 0.0, 0, NEVER
         users.user[new], users.deadline[new], users.end[new] = user, requests.deadline[user], requests.end[user]
         users.slot_key[new], users.track[new] = self.tracks.slot_key[row], self.tracks.start[row]
-        users.remaining_bits[new] = users.file_bits[new] = requests.file_bits[user]
+        users.queued_bits[new] = users.remaining_bits[new] = users.file_bits[new] = requests.file_bits[user]
         users.arrival_s[new], users.deadline_s[new] = requests.arrival[first] * slot_s, users.deadline[new] * slot_s
-        users.served_bps[new] = users.delivered_bits[new] = 0.0
         users.count += len(user)
         memory_of(users)[...] = memory
         self.state.frame_stop = 0  # so that the newcomers get their cells
+        if not self.world.model.demand.only_files:
+            self._start_traffic(np.arange(new.start, new.stop))
+
+    def _start_traffic(self, column: IntArray) -> None:
+        users, demand = self.present, self.world.model.demand
+        request_class = self.world.requests.request_class[users.user[column]]
+        users.kind[column] = kind = demand.kind[request_class]
+        full = column[kind == FULL_BUFFER]
+        users.queued_bits[full] = users.remaining_bits[full] = users.file_bits[full] = _ENDLESS_BITS
+        users.wake[column[kind == PACKETS]], users.deadline[column[kind == PACKETS]] = 0, NEVER
+        for i, index in zip(column[kind == VIDEO].tolist(), request_class[kind == VIDEO].tolist(), strict=True):
+            user, end = users.user.item(i), users.end.item(i)
+            self.viewers[user] = Viewer(self.env, demand.films[index], user, end, self.state.slot_s, self._queue)
+
+    def _queue(self, user: int, bits: float, due_s: float) -> None:
+        state, users, i = self.state, self.present, int(self.user.searchsorted(user))
+        if i == users.count or users.user[i] != user:  # its stay is over
+            return
+        if np.isnan(due_s):
+            users.end[i] = state.first_end = int(self.env.now)
+            return
+        users.queued_bits[i] = users.remaining_bits[i] = users.file_bits[i] = bits
+        users.arrival_s[i], users.deadline_s[i] = self.env.now * state.slot_s, due_s
+        users.deadline[i] = deadline = int(due_s / state.slot_s + 1e-6)
+        state.first_deadline = min(state.first_deadline, deadline)
+
+    def tell_viewers(self) -> None:
+        """Of the segments that the last slot finished, when SimPy's clock has got there."""
+        state = self.state
+        for user in state.served_viewers[: state.served_count].tolist():
+            arrived = self.viewers[user].arrived
+            self.env.timeout(state.slot - self.env.now).callbacks.append(arrived.trigger)
+        state.served_count = 0
+
+    def survey(self, now: int) -> None:
+        """Bring all who are present up to this slot, for a policy that looks ahead."""
+        self.state.slot = now
+        direct(slots.survey, self.state, self.link)(self.state, self.link)
 
     def open(self, now: int, stop: int) -> None:
         """Open the first slot from `now` in which somebody waits. Slots will run up to `stop` at most."""
@@ -96,26 +151,28 @@ class Network:
 
     def view(self) -> tuple[Slot]:
         """The open slot, in copies, so that a rule can keep one slot's arrays for the next."""
-        state, users = self.state, self.present
-        if users.changes != self._shown_changes:
-            self._shown_changes, count = users.changes, users.count
+        state = self.state
+        users = state.gathered if state.some_idle else self.present
+        if (changes := users.changes) != self._shown_changes:
+            self._shown_changes, count = changes, users.count
             self._steady = _copied(slot_view(users, 0.0, state.slot_s))
-            self._changing, self._priority = users.floats[:4, :count], users.priority[:count]
-        user, cell, _, mean, _, size, _, arrival, deadline, memory, _, slot_s, _ = self._steady
+            self._changing, self._priority = users.floats[:5, :count], users.priority[:count]
+        user, cell, _, mean, _, size, _, arrival, deadline, memory, _, slot_s, _, _, buffer, kind = self._steady
         now: FloatArray = frozen(self._changing.copy())
-        now_s = state.slot * slot_s
-        return (Slot(user, cell, now[0], mean, now[1], size, now[2], arrival, deadline, memory, now_s, slot_s, now[3]),)
+        shown = user, cell, now[0], mean, now[1], size, now[2], arrival, deadline, memory, state.slot * slot_s, slot_s
+        return (_new(Slot, (*shown, now[3], now[4], buffer, kind)),)
 
     def columns(self, user: IntArray) -> tuple[IntArray, np.ndarray]:
         """The columns of those of these users who are still present, and which they are."""
-        column = np.minimum(self.user.searchsorted(user), self.present.count - 1)
-        found = self.user[column] == user
+        column = self.user.searchsorted(user)
+        found = (column < self.present.count) & (self.present.user[column] == user)
         return column[found], found
 
     def foreseen(self, near: IntArray | None = None) -> IntArray:
         """The columns of the users that a forecast covers: all, or those who share a cell with these users."""
         users = self.present
-        wanted = users.deadline[: users.count] > self.state.slot
+        wanted, kind = users.deadline[: users.count] > self.state.slot, users.kind[: users.count]
+        wanted = wanted if self.world.model.demand.only_files else (wanted & (kind == FILE)) | (kind == VIDEO)
         if near is not None:
             cells = np.zeros(self.world.model.cells, bool)
             cells[users.cell[self.columns(near)[0]]] = True
@@ -123,8 +180,12 @@ class Network:
         return np.flatnonzero(wanted)
 
     def forecast(self, column: IntArray) -> Forecast:
-        users = self.present
-        return forecast(self.world, self.tracks, users.user[column], users.remaining_bits[column], self.state.slot)
+        user, remaining_bits = self.present.user[column], self.present.remaining_bits[column]
+        if self.viewers and (
+            viewers := {row: self.viewers[each] for row, each in enumerate(user.tolist()) if each in self.viewers}
+        ):
+            return with_video(self.world, self.tracks, user, remaining_bits, self.state.slot, viewers)
+        return forecast(self.world, self.tracks, user, remaining_bits, self.state.slot)
 
     def _track(self, first: int) -> None:
         self.tracks = tracks = self.world.tracks(self.user, first)

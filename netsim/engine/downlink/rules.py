@@ -71,6 +71,9 @@ def slot_view(users: Users, now_s: float, slot_s: float) -> Slot:
         now_s,
         slot_s,
         frozen(users.delivered_bits[:n]),
+        frozen(users.queued_bits[:n]),
+        frozen(users.buffer_s[:n]),
+        frozen(users.kind[:n]),
     )
 
 

@@ -2,8 +2,10 @@
 
 from time import perf_counter
 
+import numpy as np
 import simpy
 
+from netsim.arrays import FloatArray
 from netsim.engine.downlink.following import Follower
 from netsim.engine.downlink.foresight import Planning, Previewing
 from netsim.engine.downlink.network import Network
@@ -23,9 +25,11 @@ class DownlinkRun:
         logged: range | None,
     ) -> None:
         self.env, self.world, self.logged = env, world, logged
-        self._scheduler = scheduler = Follower() if isinstance(policy, Planner) else policy
+        self._scheduler = scheduler = (
+            Follower(guard, world.clock.frame_s, world.clock.slot_s) if isinstance(policy, Planner) else policy
+        )
         self.rule = CompiledRule(scheduler) if is_compiled(scheduler) else None
-        self.network = network = Network(world, scheduler.memory, logged or range(0))
+        self.network = network = Network(env, world, scheduler.memory, logged or range(0))
         self.foresight: Planning | Previewing | None = None
         if isinstance(policy, Planner):
             self.foresight = Planning(env, network, policy.local, guard)
@@ -34,8 +38,7 @@ class DownlinkRun:
         self._slot_question = Question("priority", network.view, network.decide)
         self.forward_time_s = 0.0
         """Wall-clock time in slots, with the answers to their questions."""
-        self.granted_by: dict[int, float] = {}
-        """The slots granted in all cells before the start and the end of the measured time, once they are past."""
+        self._counters: dict[int, FloatArray] = {}
         self._arrivals = env.process(self._arrive())
         for slot in filter(None, world.measured):
             env.process(self._read_counters(slot))
@@ -49,11 +52,11 @@ class DownlinkRun:
         if not network.present.count:
             return stop
         if self.foresight:
-            network.open(now, stop)
+            network.survey(now)
+            if not network.present.count:
+                return now
             stop = min(stop, (yield from self.foresight.consult(now)))
-            state.stop = min(state.stop, stop)
-        else:
-            network.open(now, stop)
+        network.open(now, stop)
         if self.rule:
             network.run(self.rule)
         while state.is_open:
@@ -61,6 +64,8 @@ class DownlinkRun:
                 network.decide(self._scheduler.priority(*network.view()))
             else:
                 yield self._slot_question
+        if state.served_count:
+            network.tell_viewers()
         self.forward_time_s += perf_counter() - start
         return state.slot
 
@@ -76,4 +81,11 @@ class DownlinkRun:
 
     def _read_counters(self, slot: int) -> Process:
         yield self.env.timeout(slot)
-        self.granted_by[slot] = self.network.state.cells.slots.sum()
+        self._counters[slot] = self.counters(slot)
+
+    def counters(self, slot: int) -> FloatArray:
+        """[2, cell]: the slots granted, and those spent awake, before an end of the measured time, or now."""
+        cells = self.network.state.cells
+        if slot in self._counters or not slot:
+            return self._counters.get(slot, np.zeros((2, cells.size)))
+        return np.array([cells.slots, cells.awake_slots - np.maximum(cells.awake_until - slot, 0)])

@@ -2,70 +2,114 @@
 
 import numpy as np
 
-from netsim.arrays import FloatArray, Rows, rows
-from netsim.engine.downlink.bounds import charged_slots, least_slots, time_per_user_s
+from netsim.arrays import FloatArray, IntArray, Rows, rows
+from netsim.engine.downlink.bounds import time_per_user_s
 from netsim.engine.downlink.forecasts import whole_forecast
 from netsim.engine.downlink.foresight import Planning
 from netsim.engine.downlink.run import DownlinkRun
+from netsim.engine.downlink.user_scores import Columns, user_scores
 from netsim.engine.outcome import Outcome
+from netsim.scenario.traffic import FULL_BUFFER, NAMES, PACKETS, VIDEO
+from netsim.world.model import DownlinkModel
+
+_OWN = ("transmission_time_s", "completion_time_s", "throughput_bps", "stall_s", "startup_s", "bitrate_bps", "qoe")
+_MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s", "satisfied")}
 
 
 def score(run: DownlinkRun) -> Outcome:
-    world, state, slot_s = run.world, run.network.state, run.world.clock.slot_s
-    requests, accounts, window_bps = world.requests, state.accounts, run.network.window_bps
-    user = requests.first_scored + np.flatnonzero(window_bps[requests.first_scored :])
-    config, trace = world.model.config.users, world.model.trace
-    granted, left_at, bits_left = accounts.slots[user], accounts.left_at[user], accounts.undelivered_bits[user]
-    arrival, deadline, file_bits = requests.arrival[user], requests.deadline[user], requests.file_bits[user]
-    charge = np.minimum(charged_slots(bits_left, window_bps[user], world), left_at - arrival - granted)
-    users = rows(
-        user=user,
-        arrival_s=arrival * slot_s,
-        deadline_s=deadline * slot_s,
-        file_bits=file_bits,
-        delivered_bits=file_bits - bits_left,
-        transmission_time_s=(granted + charge) * slot_s,
-        completion_time_s=(left_at - arrival) * slot_s,
-        missed=(left_at > deadline) | (bits_left > 0),
-        **({"class": np.array(list(config.classes))[requests.kind[user]]} if config.classes else {}),
-        **({"name": np.array([trace.names[each] for each in requests.source[user]], str)} if trace else {}),
-    )
-    scores = {
-        **_means(users),
-        "undelivered": _mean(bits_left / file_bits),
-        "charged_time_s": _mean(charge * slot_s),
-        **(_load(run) if len(user) else {}),
-        **_plan_scores(run),
-        "slot_bound_s": _mean(least_slots(world, user, users["missed"]) * slot_s) if world.model.bounds else np.nan,
-        "requests": len(user),
-        "unreachable": len(requests) - requests.first_scored - len(user) + requests.too_brief,
-    }
+    world, network, state = run.world, run.network, run.network.state
+    requests, config, trace = world.requests, world.model.config.users, world.model.trace
+    user = requests.first_scored + np.flatnonzero(network.window_bps[requests.first_scored :])
+    columns, request_class = user_scores(network, user), requests.request_class[user]
+    if config.classes:
+        columns["class"] = np.array(list(config.classes))[request_class]
+    if trace:
+        columns["name"] = np.array([trace.names[each] for each in requests.source[user]], str)
+    delays = state.flows.delays[:, : state.flows.longest + 1] if PACKETS in world.model.demand.kinds else None
+    scores = _summed_up(columns, None if delays is None else delays.sum(axis=0), state.slot_s)
+    scores |= {name: _mean(columns[name]) for name in ("undelivered", "charged_time_s") if name in columns}
+    scores |= _spread(columns["throughput_bps"]) | _cell_scores(run) if len(user) else {}
+    if "slot_bound_s" in columns and len(user):  # NaN unless every user has one
+        scores["slot_bound_s"] = columns["slot_bound_s"].sum() / len(user)
+    scores |= _plan_scores(run) | {"unreachable": len(requests.scored) - len(user) + requests.too_brief}
     for index, name in enumerate(config.classes or ()):
-        own = users[requests.kind[user] == index]
-        scores |= {f"{name}.{metric}": value for metric, value in (_means(own) | {"requests": len(own)}).items()}
-    tables = {"users": users}
-    if run.logged is not None:
-        slot, who, cell, rate_bps, bits = state.log.rows[: state.log.count].T
-        slot, who, cell = slot.astype(np.int64), who.astype(np.int64), cell.astype(np.int64)
-        tables["grants"] = rows(slot=slot, time_s=slot * slot_s, user=who, cell=cell, rate_bps=rate_bps, bits=bits)
-    return Outcome(scores, tables)
+        own = {key: values[request_class == index] for key, values in columns.items()}
+        own_scores = _summed_up(own, None if delays is None else delays[index], state.slot_s)
+        scores |= {f"{name}.{metric}": value for metric, value in own_scores.items() if not metric.endswith("_users")}
+    tables = {"users": rows(**{name: columns[name] for name in user_columns(world.model)})}
+    return Outcome(scores, tables | (_logs(run, run.logged, delays) if run.logged is not None else {}))
 
 
-def _load(run: DownlinkRun) -> dict[str, float]:
-    world, state, (first, stop) = run.world, run.network.state, run.world.measured
-    total = state.cells.slots.sum()
-    granted = run.granted_by.get(stop, total) - (run.granted_by.get(first, total) if first else 0.0)
-    stop = stop or max(world.requests.deadline.max(), state.accounts.left_at.max())
+def user_columns(model: DownlinkModel) -> list[str]:
+    """Those of the users table."""
+    names = "user arrival_s deadline_s file_bits delivered_bits transmission_time_s completion_time_s missed"
+    names += " class" * bool(model.config.users.classes) + " name" * bool(model.trace)
+    names += " traffic throughput_bps" * (not model.demand.only_files)
+    names += " stall_s startup_s bitrate_bps qoe" * (VIDEO in model.demand.kinds)
+    return (names + " packets missed_share delay_s" * (PACKETS in model.demand.kinds)).split()
+
+
+def _summed_up(columns: Columns, delays: IntArray | None, slot_s: float) -> dict[str, float]:
+    """The metrics that a class has too. Each is a mean over the users who have that number."""
+    scores = {metric: _mean(columns[name]) for metric, name in _MEANS.items() if name in columns}
+    if delays is not None and delays.any():
+        scores["delay_p99_s"] = float(np.cumsum(delays).searchsorted(0.99 * delays.sum())) * slot_s
+    if "traffic" in columns:
+        scores |= {f"{name}_users": float(np.sum(columns["traffic"] == name)) for name in NAMES[:FULL_BUFFER]}
+    return scores | {"requests": len(columns["user"])}
+
+
+def _spread(throughput_bps: FloatArray) -> dict[str, float]:
+    ordered, count = np.sort(throughput_bps), len(throughput_bps)
+    squares = ordered @ ordered
     return {
-        "utilisation": granted / (world.model.cells * (stop - first)),
-        "offered_load": world.offered_load(run.network.window_bps),
+        "edge_throughput_bps": np.interp(0.05 * (count - 1), np.arange(count), ordered),
+        "fairness": min(ordered.sum() ** 2 / (count * squares), 1.0) if squares else np.nan,
     }
+
+
+def _cell_scores(run: DownlinkRun) -> dict[str, float]:
+    world, model, (first, stop) = run.world, run.world.model, run.world.measured
+    stop = stop or max(world.requests.deadline.max(), run.network.state.accounts.left_at.max())
+    granted, awake = run.counters(stop) - run.counters(first)
+    scores = {"utilisation": granted.sum() / (model.cells * (stop - first))}
+    if FULL_BUFFER not in model.demand.kinds:
+        scores["offered_load"] = world.offered_load(run.network.window_bps)
+    if energy := model.config.cells.energy:
+        # Power is in proportion to the bandwidth used. A measured rate has none, and is taken to use it all.
+        used = model.bandwidth.true_mean_hz / model.bandwidth.full_hz if model.coverage else 1.0
+        output = (granted * used).sum() * model.config.cells.power_w
+        asleep = model.cells * (stop - first) - awake.sum()
+        scores["energy_j"] = (
+            awake.sum() * energy.awake_w + energy.slope * output + asleep * energy.sleep_w
+        ) * world.clock.slot_s
+    return scores
+
+
+def _logs(run: DownlinkRun, logged: range, delays: IntArray | None) -> dict[str, Rows]:
+    log, slot_s = run.network.state.log, run.world.clock.slot_s
+    slot, user, cell, rate_bps, bits = log.rows[: log.count].T
+    slot, user, cell = slot.astype(np.int64), user.astype(np.int64), cell.astype(np.int64)
+    tables = {"grants": rows(slot=slot, time_s=slot * slot_s, user=user, cell=cell, rate_bps=rate_bps, bits=bits)}
+    if VIDEO in run.world.model.demand.kinds:
+        found = [
+            (user, number, each.level, each.bits, each.due_s, each.arrived_s, each.play_s, viewer.film.config.segment_s)
+            for user, viewer in run.network.viewers.items()
+            for number, each in enumerate(viewer.segments if user in logged else ())
+        ]
+        whole, real = ("user", "segment", "level"), ("bits", "due_s", "arrived_s", "play_s", "length_s")
+        tables["segments"] = np.array(found, [*((name, np.int64) for name in whole), *((name, float) for name in real)])
+    if delays is not None:
+        index, slots = np.nonzero(delays)
+        names = np.array(list(run.world.model.config.users.classes or [""]))
+        tables["delays"] = rows(**{"class": names[index]}, delay_s=slots * slot_s, packets=delays[index, slots])
+    return tables
 
 
 def _plan_scores(run: DownlinkRun) -> dict[str, float]:
     share = run.foresight.first_share if isinstance(run.foresight, Planning) else None
     if share is None or not (forecast := whole_forecast(run.world)):
-        return dict.fromkeys(("planned_time_s", "plan_overload", "plan_shortfall"), np.nan)
+        return {}
     fitting = np.where(forecast.usable < 1, np.minimum(share, forecast.usable), share)
     excess = np.maximum(forecast.load(fitting) - 1, 0).sum() + (share - fitting).sum()
     shortfall = np.maximum(1 - (share * forecast.normalised_rate).sum(axis=1), 0)
@@ -80,9 +124,8 @@ def _beyond_rounding(share: float) -> float:
     return share if share > 1e-7 else 0.0
 
 
-def _means(users: Rows) -> dict[str, float]:
-    return {name: _mean(users[name]) for name in ("transmission_time_s", "missed", "completion_time_s")}
-
-
 def _mean(values: FloatArray) -> float:
-    return float(values.sum() / len(values)) if len(values) else np.nan
+    total = values.sum()
+    if total != total:
+        return _mean(values[~np.isnan(values)])
+    return float(total / len(values)) if len(values) else np.nan

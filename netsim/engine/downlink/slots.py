@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from netsim.arrays import FloatArray
-from netsim.engine.downlink.queues import drain, enter_frame
+from netsim.engine.downlink.queues import drain, enter_frame, gather, refresh, remove_finished
 from netsim.engine.downlink.stages import Band, grant, report, send
 from netsim.engine.downlink.state import State, waiting
 from netsim.runtime.jit import borrow, jit
@@ -19,11 +19,36 @@ OK, NOT_A_NUMBER, WRONG_LENGTH = range(3)
 @jit(_nrt=False)
 def open_slot(state: State, link: Band) -> None:
     """Report the next slot before `state.stop` in which somebody waits, if there is one."""
-    state.is_open = state.slot < state.stop and state.present.count > 0
-    if state.is_open:
+    state.is_open = state.some_idle = False
+    while True:
+        if state.slot >= state.first_end:
+            remove_finished(state)
+        if state.slot >= state.stop or not state.present.count:
+            return
         if state.slot >= state.frame_stop:
             enter_frame(state)
-        report(link, state)
+        if not state.can_idle:
+            break
+        wake = refresh(state)
+        gather(state)
+        if waiting(state).count:
+            break
+        state.slot, state.some_idle = min(wake, state.stop, state.first_end), False
+    state.is_open = True
+    report(link, state)
+
+
+@jit(_nrt=False)
+def survey(state: State, link: Band) -> None:
+    """Report this slot for all who are present, for a policy that looks ahead. It isn't opened."""
+    state.some_idle = False
+    if state.slot >= state.first_end:
+        remove_finished(state)
+    if state.slot >= state.frame_stop:
+        enter_frame(state)
+    if state.can_idle:
+        refresh(state)
+    report(link, state)
 
 
 @jit(_nrt=False)

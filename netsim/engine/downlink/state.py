@@ -3,10 +3,10 @@
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.engine.downlink.packets import NEVER as NEVER
+from netsim.engine.downlink.packets import Flows
 from netsim.runtime.jit import jit
 from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow, Struct
-
-NEVER = 2**62
 
 
 class Users(Columns):
@@ -14,11 +14,13 @@ class Users(Columns):
 
     count: int
     changes: int
-    """Counts the changes to anything but the next four fields, so that a view can be kept."""
+    """Counts the changes to anything but the next five fields, so that a view can be kept."""
     rate_bps: FloatRow
     served_bps: FloatRow
     remaining_bits: FloatRow
     delivered_bits: FloatRow
+    queued_bits: FloatRow
+    buffer_s: FloatRow
     mean_rate_bps: FloatRow
     file_bits: FloatRow
     arrival_s: FloatRow
@@ -27,6 +29,9 @@ class Users(Columns):
     """The mean SINR in this frame, before the array gain."""
     user: IntRow
     cell: IntRow
+    kind: IntRow
+    wake: IntRow
+    """The next slot in which one of its packets comes or is dropped."""
     group: IntRow
     """Its cell's place among the `Cells` that have users."""
     slot_key: IntRow
@@ -43,7 +48,7 @@ class Users(Columns):
 
     def reserve(self, count: int) -> None:
         """Make room for this many columns."""
-        if count > self.size:
+        if count >= self.size:
             memory = np.zeros((count + count // 2 + 9) * self.memory_rows)
             if self.size:
                 memory[: len(self.memory)] = self.memory
@@ -65,6 +70,11 @@ class Cells(Columns):
     """[group]"""
     slots: FloatRow
     """[cell]: the slots granted so far."""
+    awake_slots: FloatRow
+    awake_until: IntRow
+    """[cell]: the slots in which it has been awake, and will be, up to this one."""
+    linger: int
+    """The slots for which a cell stays awake after a grant."""
 
 
 class Grants(Columns):
@@ -126,6 +136,18 @@ class State(Struct):
     first_end: int
     """No user's deadline, or end, is earlier."""
     present: Users
+    can_idle: int
+    """Whether a queue can be empty while its user stays, as with video and packets."""
+    has_video: int
+    some_idle: int
+    """Whether those who wait are only some of those present. They are then in `gathered`."""
+    gathered: Users
+    place: IntArray
+    """The column in `present` of each one in `gathered`."""
+    flows: Flows
+    served_viewers: IntArray
+    served_count: int
+    """The users whose segments the last slot finished."""
     cells: Cells
     grants: Grants
     accounts: Accounts
@@ -136,4 +158,4 @@ class State(Struct):
 @jit(inline="always")
 def waiting(state: State) -> Users:
     """The users who have something to receive in this slot."""
-    return state.present
+    return state.gathered if state.some_idle else state.present

@@ -6,6 +6,8 @@ from netsim.solvers.prices import SHARPNESS, fit_prices
 
 PRICE = 0
 SPARE_SLOTS = 4
+EARLY_S = 1.0  # a video keeps this much in hand
+URGENT = 1000.0  # above any price × bits
 
 
 class Opportunistic(netsim.Scheduler):
@@ -14,7 +16,9 @@ class Opportunistic(netsim.Scheduler):
     Each user has a price per bit, and a cell serves its largest price × bits in this slot, if that exceeds 1. The
     prices are those at which every file just arrives, on slots sampled from the forecast. They are fitted again in each
     frame, and more often near a deadline. The last frame before one is counted at `last_frame` of its slots: less is
-    safer, and takes longer.
+    safer, and takes longer. A video's price is the one that takes it to where its buffer is next empty or full.
+
+    Packets have no price: they go first, by deadline. Idle slots go to late files, and then to full buffers.
     """
 
     memory = (0.0,)
@@ -29,30 +33,41 @@ class Opportunistic(netsim.Scheduler):
         if not len(forecast.user):
             return None
         column, left_s = np.searchsorted(slot.user, forecast.user), forecast.deadline_s - slot.now_s
-        bits = forecast.sample_rates(self.rng, self.samples)
-        bits *= slot.slot_s
         # From each frame's edge to the deadline: the time, and the part of it that the user may count on.
         edges_s = np.concatenate([[0], np.cumsum(forecast.capacity)]) * forecast.frame_s
         ahead_s = np.maximum(left_s[:, None] - edges_s - SPARE_SLOTS * slot.slot_s, 0)
         counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, forecast.frame_s)
         slots = -np.diff(counted_s, axis=1) / slot.slot_s
         slots[:, 0] = np.maximum(slots[:, 0], 1e-3)
-        price = slot.memory[PRICE]
-        price[column] = fit_prices(bits, forecast.cell, slots, forecast.remaining_bits, price[column])
+        due, room = forecast.safe_corridor(EARLY_S) if forecast.corridor else (forecast.remaining_bits, None)
+        # A slot's rate stands for its bits, and so its length for the number of slots.
+        rates, price = forecast.sample_rates(self.rng, self.samples), slot.memory[PRICE]
+        price[column] = fit_prices(rates, forecast.cell, slots * slot.slot_s, due, price[column], room_bits=room)
         return np.where(left_s < 1.5 * forecast.frame_s, left_s / 3, np.inf)
 
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:
         worth = np.empty(len(slot.user))
         for i in range(len(worth)):
-            bits = slot.rate_bps[i] * slot.slot_s
-            value = slot.memory[PRICE, i] * bits
+            kind, left_s, value = (
+                slot.kind[i],
+                slot.deadline_s[i] - slot.now_s,
+                slot.memory[PRICE, i] * slot.rate_bps[i],
+            )
             if value > 0.8:
                 # The prices were fitted to a slightly random choice. Without the same dither here, a user whose rate
                 # never varies would get either all of a frame's slots or none.
                 turn = (slot.now_s / slot.slot_s * 0.6180339887 + slot.user[i] * 0.4142135624) % 1 * 0.999998 + 1e-6
                 value *= 1 + np.log(turn / (1 - turn)) / SHARPNESS
-            if bits >= slot.remaining_bits[i]:  # no better slot could finish the file in less than this one
+            if kind == netsim.FILE and slot.rate_bps[i] * slot.slot_s >= slot.remaining_bits[i]:
+                value = max(value, 1.0)  # no better slot could finish the file in less than this one
+            if kind == netsim.PACKETS:
+                value = URGENT + 1 / left_s
+            elif kind == netsim.VIDEO and left_s < EARLY_S:
                 value = max(value, 1.0)
-            worth[i] = value if value >= 1 and slot.now_s < slot.deadline_s[i] else -np.inf
+            worth[i] = value if value >= 1 and (left_s > 0 or kind == netsim.VIDEO) else -np.inf
+            if kind == netsim.FULL_BUFFER:
+                worth[i] = -1 / (1 + slot.rate_bps[i] / (slot.mean_rate_bps[i] + 1))
+            elif kind == netsim.FILE and left_s <= 0:
+                worth[i] = 0.0
         return worth

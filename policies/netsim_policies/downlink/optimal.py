@@ -3,12 +3,16 @@ from typing import Literal, get_args
 import netsim
 from netsim.arrays import FloatArray
 from netsim.solvers.plan import Method, solve_plan
+from netsim.solvers.streams import solve_streams
+
+_EARLY_S = 1.0  # a video keeps this much in hand, against fading
 
 
 class Optimal(netsim.Planner):
     """The plan with the least total time: Guo and Yang's linear programme, on the rates that the link will deliver.
 
-    `rates: paper` solves it to the letter, on their equation 5, which overstates them.
+    `rates: paper` solves it to the letter, on their equation 5, which overstates them. A video's bits are planned
+    between those that are due and those that its buffer has room for.
     """
 
     def __init__(self, method: Method = "simplex", rates: Literal["expected", "paper"] = "expected") -> None:
@@ -22,6 +26,8 @@ class Optimal(netsim.Planner):
         return self._solve(forecast) if self.rates == "paper" else forecast.plan_on_net_rates(self._solve)
 
     def _solve(self, forecast: netsim.Forecast) -> FloatArray:
-        return solve_plan(
-            forecast.normalised_rate, forecast.cell, forecast.usable, forecast.capacity, self.method
-        ).share
+        problem = forecast.normalised_rate, forecast.cell, forecast.usable, forecast.capacity
+        if not forecast.corridor:
+            return solve_plan(*problem, self.method).share
+        due, room = (bits / forecast.remaining_bits[:, None] for bits in forecast.safe_corridor(_EARLY_S))
+        return solve_streams(*problem, due, room, self.method)

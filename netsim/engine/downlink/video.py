@@ -1,0 +1,134 @@
+"""A video's player: a SimPy process that asks for one segment at a time, and plays what has come."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import simpy
+
+from netsim.arrays import FloatArray, frozen
+from netsim.engine.questions import Process
+from netsim.errors import InputError
+from netsim.world.traffic import Film
+
+_EXACT = 1e-9  # seconds, within which sums of segments and of slots are the same time
+
+
+@dataclass(frozen=True)
+class Player:
+    """What a rule that chooses the next segment's level sees."""
+
+    buffer_s: float
+    """The playing time in hand."""
+    segment: int
+    """The next one's number, from 0."""
+    level: int
+    """The last segment's, or 0 at the start."""
+    throughputs_bps: tuple[float, ...]
+    """Each earlier segment's bits, over the time from its request to its end."""
+    bitrates_bps: FloatArray
+    """[level]"""
+    segment_s: float
+    max_buffer_s: float
+
+
+def buffer_based(player: Player) -> int:
+    """Huang et al.'s rule, with Pensieve's settings: the level rises evenly from 5 s to 15 s in hand.
+
+    Those times shrink to fit a buffer that is too small for them.
+    """
+    top, scale = len(player.bitrates_bps) - 1, min((player.max_buffer_s - player.segment_s) / 16, 1.0)
+    level = math.floor(top * (player.buffer_s / scale - 5) / 10 + _EXACT) if player.segment else 1
+    return min(max(level, 0), top)
+
+
+def throughput_based(player: Player) -> int:
+    """The highest bitrate within the harmonic mean of the last five throughputs."""
+    recent = player.throughputs_bps[-5:]
+    estimate = len(recent) / sum(1 / each for each in recent) if recent else 0.0
+    return max(int(np.searchsorted(player.bitrates_bps, estimate * (1 + _EXACT))) - 1, 0)
+
+
+class Segment(NamedTuple):
+    level: int
+    bits: float
+    due_s: float
+    """When the one before it ends. For the first, the user's arrival."""
+    arrived_s: float
+
+    @property
+    def play_s(self) -> float:
+        return max(self.due_s, self.arrived_s)
+
+
+Queue = Callable[[int, float, float], None]
+"""Sets a user's queue to (bits, due_s). With NaN for the time, it leaves."""
+
+
+class Viewer:
+    def __init__(self, env: simpy.Environment, film: Film, user: int, end: int, slot_s: float, queue: Queue) -> None:
+        self.env, self.film, self.user, self.slot_s, self._queue = env, film, user, slot_s, queue
+        self.segments: list[Segment] = []
+        """Those that have arrived."""
+        self.arrival_s = self.due_s = env.now * slot_s
+        """The next segment is due when the buffer runs out."""
+        self.end_s, self.level = end * slot_s, 0
+        self.ahead_s = film.config.buffer_s - film.config.segment_s
+        """A segment may be asked for this long before it is due."""
+        self.arrived: simpy.Event
+        env.process(self._watch())
+
+    @property
+    def wants_more(self) -> bool:
+        """It asks for nothing that would start to play after it has left."""
+        return len(self.segments) < self.film.segments and self.due_s < self.end_s - _EXACT
+
+    def corridor(self, edges_s: FloatArray, now_s: float, head_bits: float) -> tuple[FloatArray, FloatArray, float]:
+        """The least and the most bits that may arrive from now to each of these times, at the present level.
+
+        Also the bits to plan for, which leave the buffer half full at the last of the times.
+        """
+        segment_s, first_s = self.film.config.segment_s, max(self.due_s, now_s)
+        last_s = min(self.end_s, edges_s[-1] + self.ahead_s) - _EXACT
+        bits = self.film.bits(len(self.segments), max(math.ceil((last_s - first_s) / segment_s), 1), self.level)
+        bits[0] = head_bits or bits[0]
+        due_s, total = first_s + segment_s * np.arange(len(bits)), np.concatenate([[0], np.cumsum(bits)])
+        least, most = (total[due_s.searchsorted(edges_s + each)] for each in (_EXACT, self.ahead_s - _EXACT))
+        return least, np.maximum(most, least), total[max(due_s.searchsorted(edges_s[-1] + self.ahead_s / 2), 1)]
+
+    def _watch(self) -> Process:
+        env, config, slot_s = self.env, self.film.config, self.slot_s
+        delay, throughputs = round(config.request_delay_ms / 1000 / slot_s), list[float]()
+        while self.wants_more:
+            self._queue(self.user, 0.0, self.due_s)
+            if (wait := math.ceil((self.due_s - self.ahead_s - _EXACT) / slot_s) - env.now) > 0:
+                yield env.timeout(wait)
+            asked, self.level = env.now, self._choose(throughputs)
+            bits = float(self.film.bits(len(self.segments), 1, self.level)[0])
+            if delay:
+                yield env.timeout(delay)
+            self.arrived = env.event()
+            self._queue(self.user, bits, self.due_s)
+            yield self.arrived
+            self.segments.append(Segment(self.level, bits, self.due_s, env.now * slot_s))
+            throughputs.append(bits / ((env.now - asked) * slot_s))
+            self.due_s = self.segments[-1].play_s + config.segment_s
+        self._queue(self.user, 0.0, math.nan)
+
+    def _choose(self, throughputs: list[float]) -> int:
+        film, config, levels = self.film, self.film.config, len(self.film.bitrate_bps)
+        if levels == 1:
+            return 0
+        buffer_s, rates = max(self.due_s - self.env.now * self.slot_s, 0.0), frozen(film.bitrate_bps.view())
+        player = Player(
+            buffer_s, len(self.segments), self.level, tuple(throughputs), rates, config.segment_s, config.buffer_s
+        )
+        if not film.own_rule:
+            return (buffer_based if config.choose == "buffer-based" else throughput_based)(player)
+        if (level := float(film.own_rule((), player))) not in range(levels):
+            raise InputError(
+                f"it returned {level:g}, and should return a level from 0 to {levels - 1}", film.own_rule.key
+            )
+        return int(level)

@@ -1,0 +1,13 @@
+import netsim
+from netsim.arrays import FloatArray
+
+
+class MaxWeight(netsim.Scheduler):
+    """The highest queue length × rate, which keeps the queues stable whenever any rule can.
+
+    "Dynamic Server Allocation to Parallel Queues with Randomly Varying Connectivity" (Tassiulas and Ephremides, 1993).
+    """
+
+    @netsim.compiled
+    def priority(self, slot: netsim.Slot) -> FloatArray:
+        return slot.queued_bits * slot.rate_bps
