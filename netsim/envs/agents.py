@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.envs.features import SLOT_FEATURES, Observation, most_power_mw, observe_slot, within_budget
+from netsim.envs.features import Observation, most_power_mw, observe_slot, within_budget
 from netsim.envs.seats import NOBODY, Seats
 from netsim.errors import PolicyError
 from netsim.policy.base import PowerAllocator, Scheduler, compiled
@@ -29,7 +29,8 @@ _LAST_IN_LINE = 1e-300
 class Senses:
     seats: int
     observe: Callable[..., Any] | None
-    """None stands for the compiled features of a slot."""
+    slot_features: tuple[str, ...]
+    """The compiled ones, which are used without `observe`."""
     act: Callable[[Observation], Any] | None = None
     grows: bool = False
     """Whether users beyond the seats get further sets of them, each with its own call of `act`."""
@@ -49,7 +50,7 @@ class Agent:
         seats = self.seating
         shown = np.full(len(seats.user), NOBODY)
         if self.senses.observe is None:
-            out = np.empty((len(shown), len(SLOT_FEATURES)), np.float32)
+            out = np.empty((len(shown), len(self.senses.slot_features)), np.float32)
             return out, shown, observe_slot(views[0], seats, out, shown)
         names, values = columns(self.senses.observe(*views), len(user))
         seat, out = seats.of[user], np.zeros((len(shown), 1 + len(names)), np.float32)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import gymnasium
@@ -12,7 +13,7 @@ from gymnasium.spaces import Box
 from netsim.arrays import FloatArray
 from netsim.envs.agents import Action, Choosy, FrameAgent, Senses, SlotAgent, UplinkAgent, checked, columns
 from netsim.envs.episodes import Episode, FrameEpisode, SlotEpisode, UplinkEpisode
-from netsim.envs.features import LIMIT, SLOT_FEATURES, Observation, frame_features, uplink_features
+from netsim.envs.features import LIMIT, QUEUE_FEATURES, SLOT_FEATURES, Observation, frame_features, uplink_features
 from netsim.envs.seats import NOBODY
 from netsim.envs.setting import Setting
 from netsim.errors import InputError, PolicyError, suggest
@@ -26,7 +27,6 @@ Info = dict[str, Any]
 class Env(gymnasium.Env[Observation, Any]):
     link: ClassVar[str] = "downlink"
     _episodes: ClassVar[Callable[..., Episode]]
-    _default_observe: ClassVar[Any] = None
 
     def __init__(
         self,
@@ -47,11 +47,12 @@ class Env(gymnasium.Env[Observation, Any]):
         self.metadata = {"render_modes": []}  # a vector of environments writes to it
         self.setting = Setting(self.link, scenario, overrides, miss_cost)
         self.seats = int(seats or self.setting.seats)
-        self.senses = Senses(self.seats, observe or type(self)._default_observe, grows=seats is None)
+        slot_features = SLOT_FEATURES + QUEUE_FEATURES * self.setting.has_queues
+        self.senses = Senses(self.seats, observe or self._default_observe(), slot_features, grows=seats is None)
         self.prototype, self.own_reward = prototype, reward
         vars(prototype)["senses"] = replace(self.senses, grows=False)
         self.episode: Episode | None = None
-        self.features = ("present", *self._names()) if self.senses.observe else SLOT_FEATURES
+        self.features = ("present", *self._names()) if self.senses.observe else slot_features
         """The names of an observation's columns."""
         limit = float(np.finfo(np.float32).max) if observe else LIMIT
         self.observation_space: Any = Box(-limit, limit, (self.seats, len(self.features)), np.float32)
@@ -112,6 +113,9 @@ class Env(gymnasium.Env[Observation, Any]):
         np.add.at(seat_reward, seat[seat != NOBODY], earned[seat != NOBODY])
         return float(earned.sum())
 
+    def _default_observe(self) -> Callable[..., Any] | None:
+        return None
+
     def _names(self) -> tuple[str, ...]:
         assert self.senses.observe
         rng = np.random.default_rng(0)
@@ -131,7 +135,7 @@ class SlotsEnv(Env):
 
 
 class FramesEnv(Env):
-    _episodes, _default_observe = FrameEpisode, frame_features
+    _episodes = FrameEpisode
 
     def __init__(self, scenario: ScenarioLike = "pra", *, rule: Any = Choosy, **options: Any) -> None:
         rule = rule() if isinstance(rule, type) and issubclass(rule, Scheduler) else rule
@@ -141,12 +145,18 @@ class FramesEnv(Env):
             raise InputError("the action goes to slot.memory[0], so the rule needs a memory, such as `memory = (0.0,)`")
         super().__init__(_recast(rule, "FrameAgent", FrameAgent), scenario, **options)
 
+    def _default_observe(self) -> Callable[..., Any]:
+        return partial(frame_features, queues=self.setting.has_queues)
+
 
 class UplinkEnv(Env):
-    link, _episodes, _default_observe = "uplink", UplinkEpisode, uplink_features
+    link, _episodes = "uplink", UplinkEpisode
 
     def __init__(self, scenario: ScenarioLike = "lcpa", **options: Any) -> None:
         super().__init__(UplinkAgent(), scenario, **options)
+
+    def _default_observe(self) -> Callable[..., Any]:
+        return uplink_features
 
 
 def as_policy(env: Any, act: Callable[[Observation], Any], label: str = "agent") -> Policy:

@@ -14,8 +14,9 @@ from netsim.engine.downlink.state import State, waiting
 from netsim.engine.questions import Process, Question
 from netsim.engine.simulation import Simulation, World
 from netsim.engine.uplink.run import UplinkRun
+from netsim.engine.uplink.scores import score
 from netsim.envs.agents import Action, prioritise
-from netsim.envs.features import SLOT_FEATURES, Observation, observe_slot
+from netsim.envs.features import Observation, observe_slot
 from netsim.envs.ledger import TERMS, Ledger, settle
 from netsim.envs.seats import NOBODY, Seats
 from netsim.envs.setting import Setting
@@ -80,8 +81,7 @@ class DownlinkEpisode(Episode):
         super().__init__(setting, world, prototype)
         run = self.simulation.link
         assert isinstance(run, DownlinkRun)
-        self.network, self.state, self.ledger = run.network, run.network.state, Ledger(run, setting.weights)
-        self._settle = direct(settle, self.ledger, self.state, self.seats, np.zeros(0))
+        self.network, self.state, self.ledger = run.network, run.network.state, Ledger(run.network, setting.weights)
         self.prepare()
         self.resume(np.zeros(len(self.seats.user)))
         self.ledger.totals[:] = 0.0  # what was earned before the first step is still to be paid
@@ -96,19 +96,19 @@ class DownlinkEpisode(Episode):
     def resume(self, seat_reward: FloatArray) -> float:
         self._earned, self._seat_reward = 0.0, seat_reward
         question = next(filter(self.is_step, self.questions), None)
-        self._earned += self._settle(self.ledger, self.state, self.seats, seat_reward)
+        self._earned += self.ledger.pay(self.seats, seat_reward)
         if not question:
             return self._earned + self.finish(seat_reward)
         self.question = question
         return self._earned
 
     def reseat(self) -> None:
-        self._earned += self._settle(self.ledger, self.state, self.seats, self._seat_reward)  # to those who had them
+        self._earned += self.ledger.pay(self.seats, self._seat_reward)  # to those who had them
         self.ledger.open = self.involved()
         self.seats.assign(self.ledger.open)
 
     def finish(self, seat_reward: FloatArray) -> float:
-        self.paid = float(self.ledger.totals[self.ledger.first_scored :].sum(axis=0) @ self.ledger.price)
+        self.paid = self.ledger.paid
         return super().finish(seat_reward)
 
     def counters(self) -> dict[str, FloatArray]:
@@ -150,7 +150,10 @@ class SlotEpisode(DownlinkEpisode):
         due = arrival[:1].tolist()
         while due:
             yield env.timeout(min(due) - env.now)
-            yield env.timeout(0)  # after this instant's arrivals
+            while env.peek() == env.now:  # after all else that happens in this instant
+                yield env.timeout(0)
+            if self.network.present.count:
+                self.network.survey(int(env.now))
             self.reseat()
             due = arrival[arrival.searchsorted(env.now, "right") :][:1].tolist()
             if len(self.ledger.open) > len(self.seats.user):
@@ -163,8 +166,8 @@ class SlotEpisode(DownlinkEpisode):
     def observation(self) -> tuple[Observation, IntArray, int]:
         if self.agent.senses.observe:
             return super().observation()
-        seats = len(self.seats.user)
-        arguments = self.state, self.seats, np.empty((seats, len(SLOT_FEATURES)), np.float32), np.empty(seats, np.int64)
+        seats, features = len(self.seats.user), len(self.agent.senses.slot_features)
+        arguments = self.state, self.seats, np.empty((seats, features), np.float32), np.empty(seats, np.int64)
         return *arguments[2:], direct(look, *arguments)(*arguments)
 
     def step(self, action: Action, seat_reward: FloatArray) -> float:
@@ -207,14 +210,17 @@ class UplinkEpisode(Episode):
         return {"delivered_bits": upload.bits, "energy_mj": upload.energy_mj, "samples": upload.uploaded}
 
     def step(self, action: Action, seat_reward: FloatArray) -> float:
-        from netsim.engine.uplink.scores import score  # whose solvers take half a second to load
-
+        upload, seated = self.run.upload, self.seats.user[self.seats.user != NOBODY]
+        before = upload.bits[seated]
         self.question.answer(self.agent.decide(action, *self.question.views()))
-        if not (question := next(self.questions, None)):
-            return self.finish(seat_reward)
-        self.question, scores = question, score(self.run, measured=False).scores
-        earned = self.setting.worth(scores | {"measured_error": scores["classification_error"]}) - self.paid
-        taken = self.seats.user != NOBODY
-        seat_reward[taken] += earned / taken.sum()
+        sum_rate_bps = (upload.bits[seated] - before) / upload.world.model.config.duration_s
+        own = self.setting.weights.get("sum_rate_bps", 0.0) * sum_rate_bps  # the only score that is a sum over devices
+        if question := next(self.questions, None):
+            self.question, scores = question, score(self.run, measured=False).scores
+            formula = scores.get("classification_error", np.nan)
+            earned = self.setting.worth(scores | {"measured_error": formula}) - self.paid
+        else:
+            earned = self.finish(np.zeros(len(seat_reward)))
+        seat_reward[seated] += own + (earned - own.sum()) / len(seated)
         self.paid += earned
         return earned

@@ -1,5 +1,7 @@
 """What agents observe by default. It is made from policies' views alone, so it tells no more than they do."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,11 +10,15 @@ from netsim.envs.seats import NOBODY, Seats
 from netsim.policy.forecast import Forecast
 from netsim.policy.views import Slot, Uplink
 from netsim.runtime.jit import jit
+from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
+from netsim.solvers.problem import curve
 
 Observation = NDArray[np.float32]
 LIMIT = 4.0
 """No default feature is further from 0."""
 SLOT_FEATURES = ("present", "rate", "fading", "lead", "served", "remaining", "time_left", "need", "cell_need")
+QUEUE_FEATURES = ("video", "packets", "full_buffer", "queue", "slack", "buffer", "received")
+"""They follow the others in a scenario that has more than files."""
 _USUAL_BPS = 1e7
 _TINY = 1e-30
 _DECADES = 1 / np.log(10)  # log10 itself is three times as slow as log
@@ -46,8 +52,10 @@ def observe_slot(slot: Slot, seats: Seats, out: Observation, shown: IntArray) ->
         out[at, 2] = min(rate_bps / (slot.mean_rate_bps[i] + _TINY) - 1, LIMIT)
         out[at, 4] = slot.served_bps[i] > 0
         out[at, 5] = slot.remaining_bits[i] / slot.file_bits[i]
-        out[at, 6] = left_s / (slot.deadline_s[i] - slot.arrival_s[i])
+        out[at, 6] = left_s / max(slot.deadline_s[i] - slot.arrival_s[i], slot.slot_s)
         out[at, 7] = need
+        if out.shape[1] > len(SLOT_FEATURES):
+            _observe_queue(slot, i, out[at, len(SLOT_FEATURES) :])
     for i in range(count):
         seat = seats.of[np.uint64(slot.user[i])]
         if seat != NOBODY:
@@ -61,8 +69,34 @@ def observe_slot(slot: Slot, seats: Seats, out: Observation, shown: IntArray) ->
     return unseated
 
 
-def frame_features(slot: Slot, forecast: Forecast) -> dict[str, FloatArray]:
-    """[user] for each name. A late user has no forecast, and 0 for all that comes from one."""
+@jit(_nrt=False)
+def _observe_queue(slot: Slot, i: int, out: Any) -> None:
+    """The `QUEUE_FEATURES`."""
+    kind, mean_bps, now_s, slot_s = slot.kind[i], slot.mean_rate_bps[i] + _TINY, slot.now_s, slot.slot_s
+    out[0], out[1], out[2] = kind == VIDEO, kind == PACKETS, kind == FULL_BUFFER
+    out[3] = min(np.log(1 + slot.queued_bits[i] / (mean_bps * slot_s)) * _DECADES, LIMIT)
+    out[4] = min(np.log(1 + max(slot.deadline_s[i] - now_s, 0.0) / slot_s) * _DECADES, LIMIT) * (
+        slot.queued_bits[i] > 0
+    )
+    out[5] = slot.buffer_s[i] / (slot.buffer_s[i] + 5)
+    # Only a file or a full buffer has been there since its `arrival_s`.
+    share = slot.delivered_bits[i] / (mean_bps * (now_s - slot.arrival_s[i] + slot_s))
+    out[6] = min(np.log(share + 1e-3) * _DECADES, LIMIT) if kind == FILE or kind == FULL_BUFFER else 0.0  # noqa: SIM109
+
+
+@jit()
+def _observe_queues(slot: Slot) -> FloatArray:
+    out = np.empty((len(slot.user), len(QUEUE_FEATURES)))
+    for i in range(len(out)):
+        _observe_queue(slot, i, out[i])
+    return out
+
+
+def frame_features(slot: Slot, forecast: Forecast, queues: bool = False) -> dict[str, FloatArray]:
+    """[user] for each name. A user who isn't in the forecast has 0 for all that comes from it.
+
+    queues: whether to add the features of video, packets and full buffers.
+    """
     left_s = np.maximum(slot.deadline_s - slot.now_s, 0)
     bits = forecast.expected_rate_bps * forecast.usable * (forecast.frame_s / forecast.remaining_bits[:, None])
     ahead = np.zeros((6, len(slot.user)))
@@ -71,10 +105,11 @@ def frame_features(slot: Slot, forecast: Forecast) -> dict[str, FloatArray]:
     )
     return {
         "rate": _log(slot.mean_rate_bps / _USUAL_BPS),
-        "remaining": slot.remaining_bits / slot.file_bits,
-        "time_left": left_s / (slot.deadline_s - slot.arrival_s),
+        "remaining": slot.remaining_bits / np.maximum(slot.file_bits, 1),
+        "time_left": left_s / np.maximum(slot.deadline_s - slot.arrival_s, slot.slot_s),
         "urgency": forecast.frame_s / np.maximum(left_s, forecast.frame_s),
         **dict(zip(("now", "later", "better", "peak", "cell_need", "peak_need"), ahead, strict=True)),
+        **(dict(zip(QUEUE_FEATURES, _observe_queues(slot).T, strict=True)) if queues else {}),
     }
 
 
@@ -103,25 +138,30 @@ def _look_ahead(rate_bps: FloatArray, part: FloatArray, cell: IntArray, cells: i
 
 
 def uplink_features(uplink: Uplink) -> dict[str, FloatArray]:
-    """[device] for each name."""
+    """[device] for each name. Pairs have no tasks, and 0 for all that comes from one."""
     most_mw = most_power_mw(uplink)
     even_mw = within_budget(most_mw, uplink)
     heard = uplink.gain * even_mw / uplink.noise_mw
-    own = np.diagonal(heard)
-    a, b, weight, sample_bits, samples = np.array(
-        [(t.a, t.b, t.weight, t.sample_bits, t.samples) for t in uplink.tasks]
-    )[uplink.task].T
-    error = weight * a * np.maximum(samples, 1) ** -b
-    offered = uplink.rate_bps(even_mw) * uplink.duration_s / sample_bits
-    return {
+    own, all_ = np.diagonal(heard), np.ones(len(most_mw))
+    features = {
         "snr": _log(own) / 2,
         "hears": _log(1 + heard.sum(axis=1) - own) / 2,
         "disturbs": _log(1 + heard.sum(axis=0) - own) / 2,
         "cap": most_mw / max(most_mw.max(), _TINY),
+        "time_left": all_ * uplink.left_s / (uplink.now_s + uplink.left_s),
+        "energy_left": np.minimum(uplink.energy_left_mj / (most_mw * uplink.left_s + _TINY), 1),
+    } | dict.fromkeys(("error", "lag", "slope", "growth", "data_left"), 0 * all_)
+    if not uplink.tasks:
+        return features
+    tasks = [(t.a, t.b, t.floor, t.weight, t.sample_bits, max(t.samples, 1)) for t in uplink.tasks]
+    a, b, floor, weight, sample_bits, samples = np.array(tasks)[uplink.task].T
+    error = weight * curve(a, b, floor, samples)
+    offered = uplink.rate_bps(even_mw) * uplink.duration_s / sample_bits
+    return features | {
         "error": np.minimum(error, 1),
-        "lag": error / error.max(),
+        "lag": error / max(error.max(), _TINY),
         "slope": np.minimum(b, LIMIT),
-        "growth": _log(offered / np.maximum(samples, 1)),
+        "growth": _log(offered / samples),
         "data_left": 1 - 1 / (1 + uplink.max_samples / (offered + _TINY)),
     }
 

@@ -1,21 +1,39 @@
-"""Paying a downlink trial's score out as it is earned."""
+"""Paying a downlink trial's score out as it is earned.
+
+The ledger needn't know every metric, or be exact: the last step pays whatever of the true score is still owed.
+"""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.engine.downlink.run import DownlinkRun
+from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.state import State
 from netsim.envs.seats import NOBODY, Seats
-from netsim.runtime.jit import jit
-from netsim.runtime.struct import FloatMatrix, Struct
+from netsim.runtime.jit import direct, jit
+from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow
+from netsim.scenario.distributions import mean_of
+from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 
-TERMS = ("transmission_time_s", "missed", "completion_time_s", "delivered_bits")
-"""Columns of the users table that grow as a trial runs. The metric of the same name is the mean over scored users."""
+_ALL = (FILE, VIDEO, PACKETS, FULL_BUFFER)
+TERMS = {
+    "transmission_time_s": _ALL,
+    "delivered_bits": _ALL,
+    "missed": (FILE, PACKETS),
+    "throughput_bps": _ALL,
+    "completion_time_s": (FILE,),
+    "stall_s": (VIDEO,),
+    "startup_s": (VIDEO,),
+    "delay_s": (PACKETS,),
+}
+"""Numbers that grow during a user's stay, and the kinds of traffic over which the metric of that name is a mean."""
+_TIME, _BITS, _MISSED, _THROUGHPUT, _COMPLETION, _STALL, _STARTUP, _DELAY = range(len(TERMS))
 
 
-class Ledger(Struct):
+class Ledger(Columns):
+    """A column for each of the trial's users."""
+
     open: IntArray
     """The users whose totals may still change."""
     totals: FloatMatrix
@@ -23,33 +41,63 @@ class Ledger(Struct):
     price: FloatArray
     """[term]: the reward for one unit."""
     first_scored: int
-    arrival: IntArray
-    deadline: IntArray
     window_bps: FloatArray
+    kind: IntRow
+    arrival: IntRow
+    deadline: IntRow
+    per_s: FloatRow
+    """1 over the time up to its deadline."""
+    packets: FloatRow
+    """How many it will have, on average."""
+    stalled_s: FloatRow
+    started_s: FloatRow
+    due_s: FloatRow
+    """For a video: the stalls that are over, and when it started and will stall next, or inf."""
 
-    def __init__(self, run: DownlinkRun, weights: Mapping[str, float]) -> None:
-        world, requests = run.world, run.world.requests
-        scored = sum((each.window_bps[each.user >= requests.first_scored] > 0).sum() for each in world.all_tracks())
-        super().__init__(
-            open=np.arange(0),
-            totals=np.zeros((len(requests), len(TERMS))),
-            price=np.array([weights.get(term, 0.0) for term in TERMS]) / max(scored, 1),
-            first_scored=requests.first_scored,
-            arrival=requests.arrival,
-            deadline=requests.deadline,
-            window_bps=run.network.window_bps,
-        )
+    def __init__(self, network: Network, weights: Mapping[str, float]) -> None:
+        requests, model, clock = network.world.requests, network.world.model, network.world.clock
+        super().__init__(open=np.arange(0), totals=np.zeros((len(requests), len(TERMS))), window_bps=network.window_bps)
+        self.resize(len(requests)).first_scored = requests.first_scored
+        self.kind[:], stay = model.demand.kind[requests.request_class], requests.deadline - requests.arrival
+        self.arrival[:], self.deadline[:], self.per_s[:] = requests.arrival, requests.deadline, 1 / clock.slot_s / stay
+        self.started_s[:] = self.due_s[:] = np.inf
+        if PACKETS in model.demand.kinds:
+            gap_ms = np.array(
+                [mean_of(each.packets.interval_ms) if each.packets else 1 for each in model.demand.classes]
+            )
+            self.packets[:] = np.maximum(stay * clock.slot_ms / gap_ms[requests.request_class], 1)
+        scored = np.zeros(len(_ALL))
+        for tracks in network.world.all_tracks():
+            user = tracks.user[(tracks.user >= requests.first_scored) & (tracks.window_bps > 0)]
+            scored += np.bincount(self.kind[user], minlength=len(_ALL))
+        self.price = np.array([weights.get(name, 0) / max(sum(scored[k] for k in TERMS[name]), 1) for name in TERMS])
+        if (energy := model.config.cells.energy) and "energy_j" in weights:  # roughly what a second on the air adds
+            watts = energy.awake_w - energy.sleep_w + energy.slope * model.config.cells.power_w
+            self.price[_TIME] += weights["energy_j"] * watts
+        self._network, self._segments = network, dict[int, int]()
+
+    @property
+    def paid(self) -> float:
+        return float(self.totals[self.first_scored :].sum(axis=0) @ self.price)
+
+    def pay(self, seats: Seats, seat_reward: FloatArray) -> float:
+        """`settle`, with the news from the video players."""
+        viewers, state = self._network.viewers, self._network.state
+        for user in self.open.tolist() if viewers else ():
+            if (viewer := viewers.get(user)) and len(viewer.segments) > (known := self._segments.get(user, 0)):
+                self._segments[user], self.started_s[user] = len(viewer.segments), viewer.segments[0].arrived_s
+                self.stalled_s[user] += sum(each.play_s - each.due_s for each in viewer.segments[max(known, 1) :])
+                self.due_s[user] = viewer.due_s if viewer.wants_more else np.inf
+        return direct(settle, self, state, seats, seat_reward)(self, state, seats, seat_reward)
 
 
 @jit(_nrt=False)
 def settle(ledger: Ledger, state: State, seats: Seats, seat_reward: FloatArray) -> float:
     """The reward earned since the last call. Each seat's part is added to `seat_reward`."""
-    reward, price, totals = 0.0, ledger.price, ledger.totals
+    reward = 0.0
     for each in ledger.open:
-        user, earned = np.uint64(each), 0.0
-        for term, total in enumerate(_so_far(ledger, state, user)):
-            earned += price[term] * (total - totals[user, term])
-            totals[user, term] = total
+        user = np.uint64(each)
+        earned = _update(ledger, state, user)
         if each >= ledger.first_scored:
             reward += earned
             if seats.of[user] != NOBODY:
@@ -58,13 +106,36 @@ def settle(ledger: Ledger, state: State, seats: Seats, seat_reward: FloatArray) 
 
 
 @jit(_nrt=False, forceinline=True)
-def _so_far(ledger: Ledger, state: State, user: np.uint64) -> tuple[float, ...]:
-    """The `TERMS`. A file is missed as soon as its deadline has come, and charged for when it leaves unfinished."""
-    accounts, slot_s = state.accounts, state.slot_s
-    slots, left_at, lacking = accounts.slots[user], accounts.left_at[user], accounts.undelivered_bits[user]
-    stay, missed = state.slot - ledger.arrival[user], state.slot >= ledger.deadline[user]
-    if left_at:
-        stay, missed = left_at - ledger.arrival[user], (left_at > ledger.deadline[user]) | (lacking > 0)
-        if lacking > 0:
+def _update(ledger: Ledger, state: State, user: np.uint64) -> float:
+    accounts, slot_s, kind = state.accounts, state.slot_s, ledger.kind[user]
+    slots, bits, left_at = accounts.slots[user], accounts.delivered_bits[user], accounts.left_at[user]
+    now = left_at if left_at else state.slot
+    stay, throughput_bps, earned = now - ledger.arrival[user], bits * ledger.per_s[user], 0.0
+    if kind == FILE:  # it is missed as soon as its deadline has come, and charged for if it leaves unfinished
+        missed, lacking = now >= ledger.deadline[user], accounts.undelivered_bits[user]
+        if left_at:
+            missed, throughput_bps = (now > ledger.deadline[user]) | (lacking > 0), bits / (stay * slot_s)
             slots = min(slots + np.ceil(lacking / (ledger.window_bps[user] * slot_s) * (1 - 1e-12)), 1.0 * stay)
-    return slots * slot_s, 1.0 * missed, stay * slot_s, accounts.delivered_bits[user]
+        earned = _book(ledger, user, _MISSED, 1.0 * missed) + _book(ledger, user, _COMPLETION, stay * slot_s)
+    elif kind == VIDEO:
+        waited_s = min(ledger.started_s[user], now * slot_s) - ledger.arrival[user] * slot_s
+        stall_s = ledger.stalled_s[user] + max(now * slot_s - ledger.due_s[user], 0.0)
+        if left_at and ledger.started_s[user] == np.inf:
+            stall_s = waited_s
+        earned = _book(ledger, user, _STALL, stall_s) + _book(ledger, user, _STARTUP, waited_s)
+    elif kind == PACKETS:
+        flows, packets, delivered = state.flows, ledger.packets[user], state.flows.delivered[user]
+        missed_share, delay = (flows.head[user] - delivered) / packets, flows.delay_slots[user] / packets
+        if left_at:
+            missed_share = (flows.tail[user] - delivered) / max(flows.tail[user], 1)
+            delay = flows.delay_slots[user] / max(delivered, 1)
+        earned = _book(ledger, user, _MISSED, missed_share) + _book(ledger, user, _DELAY, delay * slot_s)
+    earned += _book(ledger, user, _TIME, slots * slot_s) + _book(ledger, user, _BITS, bits)
+    return earned + _book(ledger, user, _THROUGHPUT, throughput_bps)
+
+
+@jit(_nrt=False, forceinline=True)
+def _book(ledger: Ledger, user: np.uint64, term: int, total: float) -> float:
+    earned: float = ledger.price[term] * (total - ledger.totals[user, term])
+    ledger.totals[user, term] = total
+    return earned

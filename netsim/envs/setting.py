@@ -1,5 +1,6 @@
 """What all episodes of an environment share: the scenario's worlds, its objective and its number of seats."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,9 +10,9 @@ from netsim.engine.simulation import Model, World
 from netsim.errors import InputError
 from netsim.scenario.distributions import extremes
 from netsim.scenario.load import ScenarioLike, load
-from netsim.world.draws import Streams
+from netsim.scenario.traffic import FULL_BUFFER
 from netsim.world.model import DownlinkModel
-from netsim.world.uplink import UplinkModel, UplinkWorld
+from netsim.world.uplink import UplinkModel
 
 
 class Setting:
@@ -31,23 +32,38 @@ class Setting:
             self.model: Model = DownlinkModel(chosen) if link == "downlink" else UplinkModel(chosen)
         except InputError as error:
             raise source.fault(error.key or link, str(error)) from error.__cause__
+        self._trials = slice(chosen.first_trial, chosen.first_trial + chosen.trials)
         self.weights = _weights(self.model, float(miss_cost))
         """An episode's rewards add up to the sum of these metrics, each times its weight."""
 
     def trial(self, number: Any) -> World:
         if not (isinstance(number, int | np.integer) and number >= 0):
             raise InputError(f"trial should be a whole number from 0 up, not {number!r}")
+        if isinstance(self.model, UplinkModel) and (held := self.model.replayed) is not None and number >= len(held):
+            raise InputError(f"the file of channels holds trials 0 to {len(held) - 1}, and not {number}")
         return self.model.world(int(number))
 
     def training_world(self, rng: np.random.Generator) -> World:
-        number = int(rng.integers(2**62))
-        if isinstance(self.model, DownlinkModel):
-            return self.model.world(number, "training")
-        return UplinkWorld(self.model, Streams(self.model.seed, number, "training"))
+        model = self.model
+        if isinstance(model, DownlinkModel) or model.replayed is None:
+            return model.world(int(rng.integers(2**62)), "training")
+        compared = model.replayed[self._trials]
+        if len(model.replayed) > self._trials.stop:
+            model, spare = copy.copy(model), model.replayed[self._trials.stop :]
+            model.replayed = spare
+        for _ in range(100):  # a world takes each link from a trial of its own, and by chance all from the same
+            world = model.world(int(rng.integers(2**62)), "training")
+            if not (compared[:, 0] == world.channel(0)).all(axis=(1, 2)).any():
+                return world
+        raise InputError("the file's channels are all those of trials, so none is left to train on. Lower `trials`.")
 
     def worth(self, scores: Mapping[str, float]) -> float:
         """A metric that is empty, as in a trial without requests, counts as 0."""
         return float(np.nansum([weight * scores.get(name, np.nan) for name, weight in self.weights.items()]))
+
+    @property
+    def has_queues(self) -> bool:
+        return isinstance(self.model, DownlinkModel) and not self.model.demand.only_files
 
     @property
     def seats(self) -> int:
@@ -57,7 +73,7 @@ class Setting:
             return len(model.task)
         users = model.config.users
         if users.count:
-            return int(extremes(users.count)[1])
+            return max(round(extremes(users.count)[1]), 1)
         if users.arrivals_per_s and users.duration_s:
             from scipy.special import pdtrik
 
@@ -70,5 +86,8 @@ class Setting:
 
 def _weights(model: Model, miss_cost: float) -> dict[str, float]:
     if isinstance(model, UplinkModel):
+        if model.config.pairs:
+            return {"sum_rate_bps": 1.0}
         return {"measured_error" if model.config.measure else "classification_error": -1.0}
-    return {"transmission_time_s": -1.0, "missed": -miss_cost}
+    main = {"throughput_bps": 1.0} if FULL_BUFFER in model.demand.kinds else {"transmission_time_s": -1.0}
+    return main | {"missed": -miss_cost, "stall_s": -miss_cost}

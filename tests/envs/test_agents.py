@@ -12,12 +12,24 @@ from netsim.envs import as_policy
 SHORT = {"count": 6, "file_mbyte": 2, "deadline_s": 2, "grace_s": 0.5}
 ARRIVING = {"arrivals_per_s": 4, "duration_s": 4, "warmup_s": 1, "file_mbyte": 2, "deadline_s": 1.5, "grace_s": 0.5}
 RATES = "time_s,user,rate_mbps\n" + "".join(f"{t + u},{u},{5 + 3 * t + u}\n" for u in range(3) for t in range(4))
+MIXED = {
+    "download": {"share": 1, "file_mbyte": 2, "deadline_s": 1},
+    "film": {"share": 1, "stay_s": 3, "video": {"bitrate_mbps": [4, 9], "segment_s": 0.3, "buffer_s": 1}},
+    "voice": {"share": 1, "stay_s": 1, "packets": {"interval_ms": {"exponential": 50}, "budget_ms": 30}},
+    "greedy": {"share": 0.3, "stay_s": 0.3, "full_buffer": True},
+}
 DOWNLINKS = {
+    "mixed": {"users": {"arrivals_per_s": 6, "duration_s": 4, "warmup_s": 1, "grace_s": 0.5, "classes": MIXED}},
+    "video": {"users": {"count": 3, "stay_s": 4, "video": {"segment_s": 0.5, "buffer_s": 1}}},
     "files": {"users": SHORT},
     "arrivals": {"users": ARRIVING, "forecast": {"horizon_s": 1, "gain_error_db": 3}},
     "trace": {"users": {"rates": "rates.csv", "file_mbyte": {"uniform": [1, 2]}, "deadline_s": 2}},
 }
-UPLINKS = {"blocks": {"coherence_s": 1}}
+UPLINKS = {
+    "blocks": {"coherence_s": 1},
+    "batteries": {"allocate_s": 1, "receiver": "mmse", "devices": [{"task": "cnn", "energy_mj": 9}, {"task": "svm"}]},
+    "pairs": {"coherence_s": 1, "pairs": {"count": 3, "max_power_mw": 5}, "power_budget_mw": "unlimited"},
+}
 CASES = [
     *(pytest.param(n, {"downlink": v}, id=f"{n}-{k}") for n in ("Slots", "Frames") for k, v in DOWNLINKS.items()),
     *(pytest.param("Uplink", {"uplink": v}, id=f"Uplink-{k}") for k, v in UPLINKS.items()),
@@ -51,11 +63,12 @@ def test_an_environment_is_sound_and_its_agent_gets_the_episode_s_scores(make, p
 
 
 @pytest.mark.parametrize("name", ["Slots", "Frames"])
-def test_with_too_few_seats_too(make, play, run, name):
-    env = make(name, {"downlink": DOWNLINKS["arrivals"]}, seats=2)
+@pytest.mark.parametrize("traffic", ["arrivals", "mixed"])
+def test_with_too_few_seats_too(make, play, run, name, traffic):
+    env = make(name, {"downlink": DOWNLINKS[traffic]}, seats=2)
     infos = play(env, act)[2]
     assert any(each["unseated"] for each in infos)
-    trials = run({"downlink": DOWNLINKS["arrivals"]}, [as_policy(env, act)]).trials
+    trials = run({"downlink": DOWNLINKS[traffic]}, [as_policy(env, act)]).trials
     assert_same_scores(infos[-1]["scores"], trials.iloc[0])
 
 

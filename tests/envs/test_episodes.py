@@ -67,6 +67,31 @@ def test_a_user_keeps_its_seat_and_those_without_one_are_counted(make, play, ste
     assert rewards.sum() == pytest.approx(-1.5 - 10 / 3)  # user 1 is never served in time
 
 
+def test_a_stall_costs_as_it_happens(make, play, steady):
+    video = {"bitrate_mbps": 20, "segment_s": 0.5, "buffer_s": 1}  # so a segment takes 1 s to arrive
+    for name, steps_a_second in (("Frames", 1), ("Slots", 100)):
+        rewards = play(
+            make(name, steady(count=1, stay_s=4, video=video), miss_cost=2), always(-1 if name == "Frames" else 1)
+        )[1]
+        assert rewards.reshape(4, steps_a_second).sum(axis=1) == pytest.approx([-1, -2, -2, -2])
+    assert rewards[100:200] == pytest.approx([-0.01] * 50 + [-0.03] * 50)
+
+
+def test_a_packet_costs_its_share_as_it_is_dropped(make, play, steady):
+    env = make("Slots", steady(count=1, stay_s=1, packets={"size_byte": 99, "interval_ms": 100, "budget_ms": 20}))
+    observations, rewards, _ = play(env, always(0))
+    assert rewards == pytest.approx([0, -1] * 10)
+    assert column(env, observations, "slack")[:2, 0] == pytest.approx(np.log10([3, 2]))
+    assert play(env, always(1))[1] == pytest.approx([-0.01] * 10)
+
+
+def test_a_full_buffer_earns_its_throughput(make, play, steady):
+    env = make("Slots", steady(count=2, stay_s=0.05, full_buffer=True))
+    observations, rewards, _ = play(env, always(1, 0))
+    assert rewards == pytest.approx([1e6] * 5)
+    assert column(env, observations, "received")[3] == pytest.approx([np.log10(0.751), -3])
+
+
 def test_a_frame_s_action_is_the_bar_that_a_slot_must_clear(make, play):
     scenario = {"downlink": {"users": {"count": 1, "file_mbyte": 500, "deadline_s": 1, "grace_s": 0}}}
     slots = make("Slots", scenario, observe=lambda slot: np.stack([slot.rate_bps, slot.mean_rate_bps], axis=1))
@@ -145,6 +170,22 @@ def test_training_never_meets_a_trial(make, name, scenario):
     seeded = {env.reset(seed=n)[0].tobytes() for n in range(4)}
     env.np_random = type("Zero", (), {"integers": lambda self, high: 0})()  # training world 0 isn't trial 0 either
     assert len(trials | seeded | {env.reset()[0].tobytes()}) == 9
+
+
+def test_a_pair_earns_its_own_rate(make, play):
+    uplink = {"pairs": {"count": 2, "max_power_mw": 1}, "gains": "gains.npy", "noise_dbm": 0, "bandwidth_khz": 1}
+    np.save("gains.npy", np.array([[[3.0, 0], [0, 15]], [[1, 1], [1, 1]]]))
+    infos = play(make("Uplink", {"trials": 1, "uplink": uplink | {"allocate_s": 2.5}}), always(1, 1))[2]
+    assert np.array([each["user_reward"] for each in infos[1:]]) == pytest.approx(np.array([[1000, 2000]] * 2))
+
+
+@pytest.mark.parametrize("trials", [2, 3])
+def test_training_takes_replayed_channels_from_spare_trials_or_else_mixes_them(make, trials):
+    np.save("h.npy", np.arange(1, 4)[:, None, None] * np.ones((3, 2, 1)))
+    scenario = {"trials": trials, "uplink": {"channels": "h.npy", "antennas": 1}}
+    env = make("Uplink", scenario, observe=lambda uplink: uplink.channel.real)
+    met = {tuple(env.reset(seed=seed)[0][:, 1]) for seed in range(40)}
+    assert met == ({(3, 3)} if trials == 2 else {(1, 2), (1, 3), (2, 1), (2, 3), (3, 1), (3, 2)})
 
 
 def test_a_world_without_requests_ends_at_once(make, play):
