@@ -35,7 +35,7 @@ class Env(gymnasium.Env[Observation, Any]):
         *,
         overrides: Mapping[str, Any] | None = None,
         seats: int | None = None,
-        miss_cost: float = 10.0,
+        miss_cost: float | None = None,
         observe: Callable[..., Any] | None = None,
         reward: Callable[[Any], Any] | None = None,
     ) -> None:

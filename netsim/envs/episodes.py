@@ -17,7 +17,7 @@ from netsim.engine.uplink.run import UplinkRun
 from netsim.engine.uplink.scores import score
 from netsim.envs.agents import Action, prioritise
 from netsim.envs.features import Observation, observe_slot
-from netsim.envs.ledger import TERMS, Ledger, settle
+from netsim.envs.ledger import TERMS, Ledger, settle_slot
 from netsim.envs.seats import NOBODY, Seats
 from netsim.envs.setting import Setting
 from netsim.policy.base import Policy
@@ -112,6 +112,7 @@ class DownlinkEpisode(Episode):
         return super().finish(seat_reward)
 
     def counters(self) -> dict[str, FloatArray]:
+        self.ledger.pay(self.seats, np.zeros(len(self.seats.user)))
         return dict(zip(TERMS, self.ledger.totals.T, strict=True))
 
     def involved(self) -> IntArray:
@@ -184,10 +185,10 @@ def look(state: State, seats: Seats, out: Observation, shown: IntArray) -> int:
 @jit(_nrt=False)
 def play(state: State, link: Any, seats: Seats, ledger: Ledger, action: Action, seat_reward: FloatArray) -> float:
     """One slot, and its reward."""
-    users = waiting(state)
+    users, were_present = waiting(state), state.present.count
     prioritise(action, seats, users.user[: users.count], users.priority)
     slots.step(state, link)
-    return settle(ledger, state, seats, seat_reward)
+    return settle_slot(ledger, state, seats, seat_reward, were_present)
 
 
 class UplinkEpisode(Episode):

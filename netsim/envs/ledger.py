@@ -4,6 +4,7 @@ The ledger needn't know every metric, or be exact: the last step pays whatever o
 """
 
 from collections.abc import Mapping
+from itertools import islice
 
 import numpy as np
 
@@ -41,6 +42,8 @@ class Ledger(Columns):
     price: FloatArray
     """[term]: the reward for one unit."""
     first_scored: int
+    by_grants: int
+    """Whether only grants earn anything, until somebody is late or leaves."""
     window_bps: FloatArray
     kind: IntRow
     arrival: IntRow
@@ -66,10 +69,11 @@ class Ledger(Columns):
                 [mean_of(each.packets.interval_ms) if each.packets else 1 for each in model.demand.classes]
             )
             self.packets[:] = np.maximum(stay * clock.slot_ms / gap_ms[requests.request_class], 1)
-        scored = np.zeros(len(_ALL))
-        for tracks in network.world.all_tracks():
-            user = tracks.user[(tracks.user >= requests.first_scored) & (tracks.window_bps > 0)]
-            scored += np.bincount(self.kind[user], minlength=len(_ALL))
+        counts = np.arange(len(requests)) >= requests.first_scored
+        for tracks in islice(network.world.all_tracks(), 1):  # in a long trial, later users are taken to have a rate
+            counts[tracks.user] &= tracks.window_bps > 0
+        scored = np.bincount(self.kind[counts], minlength=len(_ALL)).tolist()
+        self.by_grants = model.demand.only_files and "completion_time_s" not in weights
         self.price = np.array([weights.get(name, 0) / max(sum(scored[k] for k in TERMS[name]), 1) for name in TERMS])
         if (energy := model.config.cells.energy) and "energy_j" in weights:  # roughly what a second on the air adds
             watts = energy.awake_w - energy.sleep_w + energy.slope * model.config.cells.power_w
@@ -95,14 +99,30 @@ class Ledger(Columns):
 def settle(ledger: Ledger, state: State, seats: Seats, seat_reward: FloatArray) -> float:
     """The reward earned since the last call. Each seat's part is added to `seat_reward`."""
     reward = 0.0
-    for each in ledger.open:
-        user = np.uint64(each)
-        earned = _update(ledger, state, user)
-        if each >= ledger.first_scored:
-            reward += earned
-            if seats.of[user] != NOBODY:
-                seat_reward[np.uint64(seats.of[user])] += earned
+    for user in ledger.open:
+        reward += _settle_user(ledger, state, seats, seat_reward, user)
     return reward
+
+
+@jit(_nrt=False)
+def settle_slot(ledger: Ledger, state: State, seats: Seats, seat_reward: FloatArray, were_present: int) -> float:
+    """`settle`, straight after a slot. It looks only at the users who were served, if that is enough."""
+    if not ledger.by_grants or state.present.count < were_present or state.slot >= state.first_deadline:
+        return settle(ledger, state, seats, seat_reward)
+    reward = 0.0
+    for k in range(state.grants.count):
+        reward += _settle_user(ledger, state, seats, seat_reward, state.present.user[state.grants.column[k]])
+    return reward
+
+
+@jit(_nrt=False, forceinline=True)
+def _settle_user(ledger: Ledger, state: State, seats: Seats, seat_reward: FloatArray, user: int) -> float:
+    earned, seat = _update(ledger, state, np.uint64(user)), seats.of[np.uint64(user)]
+    if user < ledger.first_scored:
+        return 0.0
+    if seat != NOBODY:
+        seat_reward[np.uint64(seat)] += earned
+    return earned
 
 
 @jit(_nrt=False, forceinline=True)

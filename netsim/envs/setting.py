@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.special import pdtrik
 
 from netsim.engine.simulation import Model, World
 from netsim.errors import InputError
@@ -12,14 +13,14 @@ from netsim.scenario.distributions import extremes
 from netsim.scenario.load import ScenarioLike, load
 from netsim.scenario.traffic import FULL_BUFFER
 from netsim.world.model import DownlinkModel
-from netsim.world.uplink import UplinkModel
+from netsim.world.uplink import UplinkModel, UplinkWorld
 
 
 class Setting:
     def __init__(
-        self, link: str, scenario: ScenarioLike, overrides: Mapping[str, Any] | None, miss_cost: float
+        self, link: str, scenario: ScenarioLike, overrides: Mapping[str, Any] | None, miss_cost: float | None
     ) -> None:
-        if not (isinstance(miss_cost, int | float | np.number) and 0 <= miss_cost < np.inf):
+        if miss_cost is not None and not (isinstance(miss_cost, int | float | np.number) and 0 <= miss_cost < np.inf):
             raise InputError(f"miss_cost should be a number from 0 up, not {miss_cost!r}")
         study = load(scenario, overrides=overrides)
         if swept := [key for key in study.sweep if not key.startswith("policies.")]:
@@ -33,7 +34,8 @@ class Setting:
         except InputError as error:
             raise source.fault(error.key or link, str(error)) from error.__cause__
         self._trials = slice(chosen.first_trial, chosen.first_trial + chosen.trials)
-        self.weights = _weights(self.model, float(miss_cost))
+        self._training = _for_training(self.model, self._trials)
+        self.weights = _weights(self.model, miss_cost)
         """An episode's rewards add up to the sum of these metrics, each times its weight."""
 
     def trial(self, number: Any) -> World:
@@ -44,16 +46,13 @@ class Setting:
         return self.model.world(int(number))
 
     def training_world(self, rng: np.random.Generator) -> World:
-        model = self.model
-        if isinstance(model, DownlinkModel) or model.replayed is None:
-            return model.world(int(rng.integers(2**62)), "training")
-        compared = model.replayed[self._trials]
-        if len(model.replayed) > self._trials.stop:
-            model, spare = copy.copy(model), model.replayed[self._trials.stop :]
-            model.replayed = spare
-        for _ in range(100):  # a world takes each link from a trial of its own, and by chance all from the same
-            world = model.world(int(rng.integers(2**62)), "training")
-            if not (compared[:, 0] == world.channel(0)).all(axis=(1, 2)).any():
+        for _ in range(100):
+            world = self._training.world(int(rng.integers(2**62)), "training")
+            held = self.model.replayed if isinstance(self.model, UplinkModel) else None
+            if held is None or not isinstance(world, UplinkWorld):
+                return world
+            # It takes each link from a trial of its own, and may by chance have taken all from the same.
+            if not (held[self._trials, 0] == world.channel(0)).all(axis=(1, 2)).any():
                 return world
         raise InputError("the file's channels are all those of trials, so none is left to train on. Lower `trials`.")
 
@@ -67,27 +66,42 @@ class Setting:
 
     @property
     def seats(self) -> int:
-        """Enough for all users present at once. With Poisson arrivals, at all but one moment in a billion."""
-        model = self.model
-        if isinstance(model, UplinkModel):
-            return len(model.task)
-        users = model.config.users
-        if users.count:
-            return max(round(extremes(users.count)[1]), 1)
-        if users.arrivals_per_s and users.duration_s:
-            from scipy.special import pdtrik
-
-            return int(pdtrik(1 - 1e-9, users.arrivals_per_s * min(model.stay_s, users.duration_s))) + 1
-        assert model.trace
-        appears_s = model.trace.appears_s
-        leaves_s = np.sort(np.minimum(model.trace.leaves_s, appears_s + model.stay_s) + 2 * model.clock.slot_s)
-        return int((np.arange(len(appears_s)) + 1 - leaves_s.searchsorted(appears_s)).max())
+        return max(_most_present(self.model), _most_present(self._training))
 
 
-def _weights(model: Model, miss_cost: float) -> dict[str, float]:
+def _weights(model: Model, miss_cost: float | None) -> dict[str, float]:
     if isinstance(model, UplinkModel):
         if model.config.pairs:
             return {"sum_rate_bps": 1.0}
         return {"measured_error" if model.config.measure else "classification_error": -1.0}
-    main = {"throughput_bps": 1.0} if FULL_BUFFER in model.demand.kinds else {"transmission_time_s": -1.0}
-    return main | {"missed": -miss_cost, "stall_s": -miss_cost}
+    main, sign = ("throughput_bps", 1.0) if FULL_BUFFER in model.demand.kinds else ("transmission_time_s", -1.0)
+    cost = (1e8 if main.endswith("_bps") else 10.0) if miss_cost is None else float(miss_cost)
+    return {main: sign, "missed": -cost, "stall_s": -cost}
+
+
+def _for_training(model: Model, trials: slice) -> Model:
+    """Other random draws are not enough where a file gives the whole channel."""
+    model = copy.copy(model)
+    if isinstance(model, UplinkModel):
+        if model.replayed is not None and len(model.replayed) > trials.stop:
+            model.replayed = model.replayed[trials.stop :]
+    elif model.trace and (users := model.config.users).rates and not (users.count or users.arrivals_per_s):
+        drives, last_s = len(model.trace.appears_s), float(model.trace.appears_s[-1])
+        windows = {"arrivals_per_s": drives / last_s, "duration_s": last_s} if last_s else {"count": drives}
+        model.config = model.config.model_copy(update={"users": users.model_copy(update=windows)})
+    return model
+
+
+def _most_present(model: Model) -> int:
+    """With Poisson arrivals, at all but one moment in a billion."""
+    if isinstance(model, UplinkModel):
+        return len(model.task)
+    users = model.config.users
+    if users.count:
+        return max(round(extremes(users.count)[1]), 1)
+    if users.arrivals_per_s and users.duration_s:
+        return int(pdtrik(1 - 1e-9, users.arrivals_per_s * min(model.stay_s, users.duration_s))) + 1
+    assert model.trace
+    appears_s = model.trace.appears_s
+    leaves_s = np.sort(np.minimum(model.trace.leaves_s, appears_s + model.stay_s) + 2 * model.clock.slot_s)
+    return int((np.arange(len(appears_s)) + 1 - leaves_s.searchsorted(appears_s)).max())

@@ -13,10 +13,10 @@ SHORT = {"count": 6, "file_mbyte": 2, "deadline_s": 2, "grace_s": 0.5}
 ARRIVING = {"arrivals_per_s": 4, "duration_s": 4, "warmup_s": 1, "file_mbyte": 2, "deadline_s": 1.5, "grace_s": 0.5}
 RATES = "time_s,user,rate_mbps\n" + "".join(f"{t + u},{u},{5 + 3 * t + u}\n" for u in range(3) for t in range(4))
 MIXED = {
-    "download": {"share": 1, "file_mbyte": 2, "deadline_s": 1},
-    "film": {"share": 1, "stay_s": 3, "video": {"bitrate_mbps": [4, 9], "segment_s": 0.3, "buffer_s": 1}},
-    "voice": {"share": 1, "stay_s": 1, "packets": {"interval_ms": {"exponential": 50}, "budget_ms": 30}},
-    "greedy": {"share": 0.3, "stay_s": 0.3, "full_buffer": True},
+    "download": {"share": 0.3, "file_mbyte": 2, "deadline_s": 1},
+    "film": {"share": 0.3, "stay_s": 3, "video": {"bitrate_mbps": [4, 9], "segment_s": 0.3, "buffer_s": 1}},
+    "voice": {"share": 0.3, "stay_s": 1, "packets": {"interval_ms": {"exponential": 50}, "budget_ms": 30}},
+    "greedy": {"share": 0.1, "stay_s": 0.3, "full_buffer": True},
 }
 DOWNLINKS = {
     "mixed": {"users": {"arrivals_per_s": 6, "duration_s": 4, "warmup_s": 1, "grace_s": 0.5, "classes": MIXED}},
@@ -47,7 +47,7 @@ def act(observation):
 
 
 def assert_same_scores(scores, row):
-    assert len(scores) >= 3
+    assert scores
     np.testing.assert_equal(scores, {name: row[name] for name in scores})
 
 

@@ -67,6 +67,11 @@ def test_a_user_keeps_its_seat_and_those_without_one_are_counted(make, play, ste
     assert rewards.sum() == pytest.approx(-1.5 - 10 / 3)  # user 1 is never served in time
 
 
+def test_a_reward_function_is_told_of_those_who_only_wait(make, play, steady):
+    env = make("Slots", steady(count=2, file_mbyte=2 * SLOT_MBYTE), reward=lambda step: -step.completion_time_s)
+    assert play(env, always(1, 0.5))[1] == pytest.approx([-0.02, -0.02, -0.01, -0.01])
+
+
 def test_a_stall_costs_as_it_happens(make, play, steady):
     video = {"bitrate_mbps": 20, "segment_s": 0.5, "buffer_s": 1}  # so a segment takes 1 s to arrive
     for name, steps_a_second in (("Frames", 1), ("Slots", 100)):
@@ -170,6 +175,14 @@ def test_training_never_meets_a_trial(make, name, scenario):
     seeded = {env.reset(seed=n)[0].tobytes() for n in range(4)}
     env.np_random = type("Zero", (), {"integers": lambda self, high: 0})()  # training world 0 isn't trial 0 either
     assert len(trials | seeded | {env.reset()[0].tobytes()}) == 9
+
+
+def test_training_takes_windows_from_measured_rates_that_trials_replay_whole(make, write):
+    write("rates.csv", "time_s,user,rate_mbps\n" + "".join(f"{t},a,{1 + t}\n" for t in range(500)))
+    scenario = {"downlink": {"users": {"rates": "rates.csv", "deadline_s": 2}}}
+    env = make("Slots", scenario, observe=lambda slot: {"mbps": slot.rate_bps / 1e6})
+    assert env.reset(options={"trial": 5})[0][0, 1] == 1
+    assert len({env.reset(seed=seed)[0][0, 1] for seed in range(3)} - {1}) == 3
 
 
 def test_a_pair_earns_its_own_rate(make, play):
