@@ -53,7 +53,7 @@ def settings_of(scenario: Scenario) -> dict[str, Any]:
     parts: dict[str, Any] = {"clock": True, "downlink": True}
     if scenario.uplink and scenario.uplink.cell is not None:
         parts["uplink"] = {"cell", "bandwidth_khz", "duration_s"}
-    unseen: dict[str, Any] = {"downlink": {"forecast": set(NOT_IN_SAMPLES)}}
+    unseen: dict[str, Any] = {"downlink": {"forecast": set(NOT_IN_SAMPLES), "rank": True}}
     data = scenario.model_dump(include=parts, exclude=unseen, exclude_none=True)
     return dict(json.loads(json.dumps(data, default=lambda value: f"<{type(value).__name__} passed from Python>")))
 

@@ -10,7 +10,7 @@ import sys
 import traceback
 import types
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,15 @@ class Code:
 
     value: Any
     digest: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """From the scenario. They count in the digest."""
+
+    def __call__(self, *given: Any) -> Any:
+        return self.value(*given, **self.arguments)
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.value, "__name__", "function"))
 
 
 def load(reference: str) -> Code:

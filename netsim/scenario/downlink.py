@@ -10,7 +10,9 @@ from netsim.errors import suggest
 from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_between
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.files import FileOrPath
+from netsim.scenario.own import TakesArguments
 from netsim.scenario.propagation import LogDistance, PathLossOrOwn
+from netsim.scenario.rank import Rank
 from netsim.scenario.traffic import FILE, KEYS, MAX_SECONDS, Duration, FileSize, RequestClass, Traffic
 
 MAX_USERS = 2_000_000
@@ -97,13 +99,13 @@ def _fading(name: str) -> str:
 
 
 class Channel(Section):
-    path_loss: PathLossOrOwn = LogDistance()
+    path_loss: Annotated[PathLossOrOwn, TakesArguments] = LogDistance()
     """The loss by distance: one of the models below, or your own `file.py:function`."""
     edge_snr_db: Annotated[float, between(-100, 200)] | None = None
     """The SNR at `radius_m`, before the array gain: 5 unless `noise_dbm` is given."""
     noise_dbm: Annotated[float, between(-300, 100)] | None = None
     """Noise power over the whole band, in place of `edge_snr_db`."""
-    fading: Annotated[str, AfterValidator(_fading)] = "rayleigh"
+    fading: Annotated[str, AfterValidator(_fading), TakesArguments] = "rayleigh"
     """`rayleigh`, independent from slot to slot, or `none`, or your own `file.py:function`."""
     shadowing: Shadowing | None = None
     """Log-normal, for each user and site, and correlated along the path."""
@@ -141,7 +143,7 @@ class Users(Traffic):
     """How long a late file stays in the network, or a queue of packets without a budget after its stay."""
     classes: Annotated[dict[str, RequestClass], Field(min_length=1, max_length=100)] | None = None
     """Kinds of request by name, which are also scored one by one."""
-    mobility: str | None = None
+    mobility: Annotated[str | None, TakesArguments] = None
     """Your own model of movement, `file.py:function`."""
     trajectories: FileOrPath | None = None
     """SUMO floating-car data, GPX, ns-2 movements, or a table `user,time_s,x_m,y_m` (or `lon,lat`)."""
@@ -210,6 +212,7 @@ class Downlink(Section):
     channel: Channel = Channel.model_validate({})
     users: Users = Users.model_validate({})
     forecast: Foresight = Foresight()
+    rank: Rank | None = None
 
     @model_validator(mode="after")
     def _errors_have_a_gain(self) -> Self:

@@ -149,7 +149,7 @@ def _with(source: Source, key: str, value: Any, place: str) -> Source:
 
 def _points(source: Source, swept: dict[str, Any]) -> list[Point]:
     for key, values in swept.items():
-        if key in _NEVER_SWEPT:
+        if key in _NEVER_SWEPT or key.split(".")[1:2] == ["rank"]:
             raise source.fault(f"sweep.{key}", "this key can't be swept")
         if not isinstance(values, list) or not values:
             raise source.fault(f"sweep.{key}", "should be a dotted key with a list of at least one value")

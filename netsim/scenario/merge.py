@@ -5,17 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from netsim.errors import InputError, suggest
-from netsim.scenario import distributions, downlink, policies, uplink
+from netsim.scenario import distributions, downlink, policies, rank, uplink
 from netsim.scenario.files import as_file
 from netsim.scenario.policies import as_entry
 from netsim.scenario.schema import Scenario
 
 _REPLACED_WHOLE = {"uplink.tasks"}
 # For the sections that match each pattern: groups of keys, of which setting one drops the inherited others.
-_ALTERNATIVES = [*downlink.ALTERNATIVES, *uplink.ALTERNATIVES]
+_ALTERNATIVES = [*downlink.ALTERNATIVES, *uplink.ALTERNATIVES, *rank.ALTERNATIVES]
 # Patterns of the keys that hold a path, and of those that may hold file.py:name.
 _FILES = (*downlink.PATHS, *uplink.PATHS, *policies.PATHS)
-_CODE = (*downlink.CODE, *uplink.CODE, *policies.CODE, "metrics.*")
+_MODELS = (*downlink.CODE, *uplink.CODE, "metrics.*")
+_BUILT_IN = {"model", "rician_k_db"}  # the keys that name a model of netsim's
+_CODE = (*_MODELS, *(f"{key}.use" for key in _MODELS), *policies.CODE)
 
 
 def merge(old: Any, new: Any, key: str = "") -> Any:
@@ -24,8 +26,15 @@ def merge(old: Any, new: Any, key: str = "") -> Any:
         return [merge(None, item, f"{key}.{index}") for index, item in enumerate(new)]
     if not isinstance(new, dict):
         return new
-    old = as_file(old) if key in downlink.TABLES else old
+    old = _longhand(old, key)
     return _overlay(old if isinstance(old, dict) and key not in _REPLACED_WHOLE else {}, new, key)
+
+
+def _longhand(value: Any, key: str) -> Any:
+    """A bare path, or the bare name of the user's code, as the mapping that it stands for."""
+    if (callable(value) or (isinstance(value, str) and ":" in value)) and _matches(key, _MODELS):
+        return {"use": value}
+    return as_file(value) if key in downlink.TABLES else value
 
 
 def _overlay(old: dict[str, Any], new: dict[str, Any], key: str) -> dict[str, Any]:
@@ -40,22 +49,22 @@ def _overlay(old: dict[str, Any], new: dict[str, Any], key: str) -> dict[str, An
 
 
 def assign(data: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
-    """The data with one dotted key set. A list item goes by its index, and a policy by its label."""
+    """The data with one dotted key set. A list item goes by its index, a policy by its label, a metric by its name."""
 
     def descend(node: Any, parts: list[str], at: str) -> Any:
         name, inner = parts[0], f"{at}.{parts[0]}" if at else parts[0]
         if node is None and (isinstance(default_of(at), list) or at in _REPLACED_WHOLE):
             node = default_of(at)  # so that one item of it can be set
         if isinstance(node, list):
-            if at == "policies":
-                index, parts = _find_policy(node, parts)
+            if at == "policies" or (at == "metrics" and not name.isdigit()):
+                index, parts = _find(node, parts, "policy is labelled" if at == "policies" else "metric is called")
             elif name.isdigit() and int(name) < len(node):
                 index = int(name)
             else:
                 raise InputError(f"{at} is a list whose items are 0 to {len(node) - 1}, so it has no {name!r}")
             item = descend(node[index], parts[1:], inner) if parts[1:] else merge(node[index], value, inner)
             return [*node[:index], item, *node[index + 1 :]]
-        node = as_file(node) if at in downlink.TABLES else node
+        node = _longhand(node, at)
         node = dict(node) if isinstance(node, dict) else {}
         if at.startswith("policies.") and at.endswith(".train.set"):  # its keys are dotted themselves
             return node | {".".join(parts): value}
@@ -104,6 +113,8 @@ def _matches(key: str, patterns: tuple[str, ...]) -> bool:
 
 
 def _replaces(old: dict[str, Any], new: dict[str, Any], key: str) -> bool:
+    if _matches(key, _MODELS) and ("use" in new or "use" in old):  # one function's arguments are not another's
+        return new.get("use", old.get("use")) != old.get("use") or ("use" not in new and bool(_BUILT_IN & new.keys()))
     another_model = key.endswith("path_loss") and new.get("model", old.get("model")) != old.get("model", "log-distance")
     return bool(distributions.NAMES & new.keys()) or (another_model and "model" in new)
 
@@ -123,10 +134,10 @@ def default_of(key: str) -> Any:
     return node
 
 
-def _find_policy(entries: list[Any], parts: list[str]) -> tuple[int, list[str]]:
-    """The policy that a key names, and the key's parts with its label, which may hold dots, as one."""
+def _find(entries: list[Any], parts: list[str], what: str) -> tuple[int, list[str]]:
+    """The entry that a key names, and the key's parts with its label, which may hold dots, as one."""
     labels = [label_of(entry) for entry in entries]
     for length in range(len(parts), 0, -1):
         if (label := ".".join(parts[:length])) in labels:
             return labels.index(label), [label, *parts[length:]]
-    raise InputError(f"no policy is labelled {parts[0]!r}. {suggest(parts[0], labels)}")
+    raise InputError(f"no {what} {parts[0]!r}. {suggest(parts[0], labels)}")

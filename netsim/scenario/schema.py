@@ -60,7 +60,7 @@ class Scenario(Section):
     policies: list[Annotated[PolicyEntry, BeforeValidator(as_entry, json_schema_input_type=str | PolicyEntry)]] = []
     """What to compare. Each policy runs on its own link."""
     metrics: list[Any] = []
-    """Your own scores, each `file.py:function`."""
+    """Your own scores, each `file.py:function` or `{use: file.py:function, argument: value}`."""
 
     @model_validator(mode="after")
     def _fits_the_clock(self) -> Self:

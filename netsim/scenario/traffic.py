@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from netsim.errors import suggest
 from netsim.scenario.distributions import Random, always_between
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, between, either, positive
+from netsim.scenario.own import TakesArguments
 
 FILE, VIDEO, PACKETS, FULL_BUFFER = range(4)
 """The kinds of traffic, as `slot.kind` has them."""
@@ -33,7 +34,7 @@ class Video(Section):
     """The playing time of a segment, which plays only once it is whole."""
     buffer_s: Annotated[float, positive(MAX_SECONDS)] = 30.0
     """The most that the player holds. It asks for the next segment when that fits."""
-    choose: Annotated[str, AfterValidator(_rule)] = "buffer-based"
+    choose: Annotated[str, AfterValidator(_rule), TakesArguments] = "buffer-based"
     """How it picks a level: `buffer-based`, `throughput-based` or your own `file.py:function`."""
     sizes: Annotated[str, Field(min_length=1)] | None = None
     """A table of bytes, with a row for each segment and a column for each level. By default, bitrate × `segment_s`."""

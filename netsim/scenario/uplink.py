@@ -10,7 +10,9 @@ from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 from netsim.errors import suggest
 from netsim.scenario.distributions import Random, Uniform, always_between
 from netsim.scenario.fields import KeyedError, Section, Whole, between, either, positive
+from netsim.scenario.own import TakesArguments
 from netsim.scenario.propagation import LogDistance, PathLoss
+from netsim.scenario.rank import Rank
 
 MAX_DEVICES = 2_000
 MAX_OWN_FADING = 50_000_000  # values of h, which are all held
@@ -157,7 +159,7 @@ class UplinkSettings(Section):
     """How it combines them: by maximal ratio, zero forcing, or least mean squared error."""
     csi_error: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share of the channel's power that the receiver's estimate misses."""
-    fading: Fading = "rayleigh"
+    fading: Annotated[Fading, TakesArguments] = "rayleigh"
     """`rayleigh`, `{rician_k_db: NUMBER}`, or your own `file.py:function`."""
     bandwidth_khz: Annotated[float, positive(1e8)] = 180.0
     """The band that all devices share."""
@@ -200,6 +202,7 @@ class UplinkSettings(Section):
     """The folder with MNIST's four files, for `cnn-mnist`. By default they are downloaded once."""
     schedule: Literal["quick", "full"] = "quick"
     """How `cnn-mnist` is trained: `quick` takes seconds, and `full`, the paper's, about nine minutes."""
+    rank: Rank | None = None
 
     @property
     def noise_mw(self) -> float:

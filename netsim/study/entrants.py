@@ -2,8 +2,6 @@
 
 import copy
 import inspect
-import json
-import math
 import sys
 import textwrap
 from collections.abc import Callable
@@ -11,9 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter, ValidationError
-
-from netsim.errors import InputError, suggest
+from netsim.errors import InputError
 from netsim.learning import weights
 from netsim.learning.planner import LearnedPlanner, Trained
 from netsim.learning.recipes import Recipe
@@ -23,9 +19,9 @@ from netsim.runtime import plugins
 from netsim.runtime.storage import digest
 from netsim.scenario.load import Point
 from netsim.scenario.merge import label_of
-from netsim.scenario.messages import expectation
-from netsim.scenario.policies import PolicyEntry
+from netsim.scenario.policies import PolicyEntry, as_entry
 from netsim.scenario.source import dump
+from netsim.world.own import check_arguments, with_arguments
 
 
 @dataclass(frozen=True)
@@ -123,7 +119,10 @@ class Resolver:
         found = []
         for index, entry in enumerate(point.scenario.metrics):
             try:
-                found.append(self._load(entry))
+                arguments = dict(as_entry(entry))
+                if "use" not in arguments:
+                    raise InputError("`use` is needed, as in {use: file.py:function, argument: value}")
+                found.append(with_arguments(self._load(arguments.pop("use")), arguments))
             except InputError as error:
                 raise point.source.fault(f"metrics.{index}", str(error)) from error.__cause__
         return found
@@ -155,14 +154,8 @@ def construct(kind: Any, arguments: dict[str, Any]) -> Policy:
         raise InputError(f"{name} should be a subclass of netsim.Scheduler, netsim.Planner or netsim.PowerAllocator")
     if inspect.isabstract(kind):
         raise InputError(f"{name} needs a method called {' and '.join(sorted(kind.__abstractmethods__))}")
-    parameters = _parameters(kind)
-    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     others = ["label", "guard", *(("train", "weights") if issubclass(kind, LearnedPlanner) else ())]
-    for key, value in arguments.items():
-        if key in parameters:
-            _check_type(key, value, parameters[key])
-        elif not takes_any:
-            raise InputError(f"{name} has no argument {key!r}. {suggest(key, [*parameters, *others])}")
+    check_arguments(name, _parameters(kind), arguments, others)
     try:
         return kind(**copy.deepcopy(arguments))
     except Exception as error:
@@ -210,7 +203,7 @@ def written(entry: Any) -> Any:
     if isinstance(entry, dict):
         use = written(entry["use"])
         rest = {key: _data(value) for key, value in entry.items() if key != "use"}
-        if isinstance(entry["use"], str):
+        if isinstance(entry["use"], str) or inspect.isfunction(entry["use"]):
             return {"use": use} | rest if rest else use
         return {"use": use, "label": label_of(entry)} | _arguments(entry["use"]) | rest
     if isinstance(entry, str):
@@ -258,21 +251,6 @@ def _data(value: Any) -> Any:
 def _parameters(kind: type[Policy]) -> dict[str, inspect.Parameter]:
     constructor: Callable[..., None] = kind.__init__
     return {} if constructor is object.__init__ else dict(list(inspect.signature(constructor).parameters.items())[1:])
-
-
-def _check_type(key: str, value: Any, parameter: inspect.Parameter) -> None:
-    """By its annotation, as JSON, so that a list passes for a tuple. The constructor still gets the value as it is."""
-    if isinstance(value, float) and math.isnan(value):
-        raise InputError(f"{key} should be a number, not NaN")
-    wanted = parameter.annotation
-    if wanted is parameter.empty:
-        wanted = float if type(parameter.default) in (int, float) and isinstance(value, bool | str) else Any
-    try:
-        TypeAdapter(wanted).validate_json(json.dumps(value), strict=True)
-    except ValidationError as error:
-        raise InputError(f"{key} {expectation(error.errors()[0])}, not {value!r}") from None
-    except (TypeError, PydanticUserError, PydanticUndefinedAnnotation):
-        pass  # a value or a type that no scenario file can hold
 
 
 def _state(policy: Policy) -> str:

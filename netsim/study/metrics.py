@@ -11,6 +11,7 @@ from netsim.arrays import Rows
 from netsim.engine.outcome import Outcome
 from netsim.errors import PolicyError
 from netsim.results.metrics import BUILT_IN, COUNTS, NOT_METRICS
+from netsim.runtime.plugins import Code
 from netsim.scenario.schema import Scenario
 
 
@@ -52,10 +53,10 @@ def links_of(function: Callable[[Trial], Any], scenario: Scenario) -> tuple[str,
     return getattr(function, "netsim_links", ("downlink" if scenario.downlink else "uplink",))
 
 
-def add_metrics(outcome: Outcome, functions: Sequence[Callable[[Trial], Any]], link: str, slot_s: float) -> None:
+def add_metrics(outcome: Outcome, functions: Sequence[Code], link: str, slot_s: float) -> None:
     taken = {*NOT_METRICS, *COUNTS, "seed"}
     for function in functions:
-        values, name = function(Trial(link, slot_s, outcome.tables)), getattr(function, "__name__", "function")
+        values, name = function(Trial(link, slot_s, outcome.tables)), function.name
         if not isinstance(values, Mapping):
             raise PolicyError(f"the metric {name} returned {repr(values)[:60]}, and should return {{name: number}}")
         for key, value in values.items():

@@ -4,7 +4,7 @@ import bdb
 import itertools
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
@@ -30,7 +30,7 @@ class Job:
 
     model: engine.Model
     trials: range
-    metrics: list[Callable[..., Any]]
+    metrics: list[plugins.Code]
     entrants: dict[str, Entrant | None] = field(default_factory=dict)
     """By the key of their pieces. None stands for the bounds."""
     repeated: set[str] = field(default_factory=set)
@@ -39,7 +39,7 @@ class Job:
     def code(self, key: str) -> list[Any]:
         """The plug-ins that this key's trials run."""
         entrant = self.entrants[key]
-        return [*self.model.code, *((type(entrant.policy), *self.metrics) if entrant else ())]
+        return [*self.model.code, *((type(entrant.policy), *(each.value for each in self.metrics)) if entrant else ())]
 
     def runs_users_code(self, key: str) -> bool:
         return not all(map(plugins.is_built_in, self.code(key)))

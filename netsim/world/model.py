@@ -153,7 +153,7 @@ class DownlinkModel:
 
     def _inputs(self) -> list[Any]:
         """Files count by their content, not by where they are."""
-        files: Any = {"forecast": True, "cells": {"positions"}, "users": {"trajectories", "rates"}}
+        files: Any = {"forecast": True, "rank": True, "cells": {"positions"}, "users": {"trajectories", "rates"}}
         lent = self.bandwidth.lent_cell, self.bandwidth.lent_hz, self.bandwidth.lent_slots
         read = self.trace and self.trace.digest, self.config.cells.positions and digest(self.sites_m.tolist())
         code = [(each.key, each.code.digest) for each in self.own]

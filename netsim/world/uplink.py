@@ -56,7 +56,7 @@ class UplinkModel:
         """Whether the best that a policy can do is known: with one allocation, and one device a task."""
         kind = "none" if config.pairs else "exact" if self.exact_bound else "relaxed"
         self._bound_note = [_BOUND_NOTES[kind]] * scenario.bounds
-        unread = {"cell", "channels", "gains", "tasks", "mnist", "schedule"}
+        unread = {"cell", "channels", "gains", "tasks", "mnist", "schedule", "rank"}
         self._inputs: list[Any] = [self.clock.model_dump(), config.model_dump(exclude=unread)]
         self.own_fading: OwnModel | None = None
         if isinstance(config.fading, str) and config.fading != "rayleigh":

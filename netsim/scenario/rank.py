@@ -1,0 +1,88 @@
+"""The schema of `rank`, which says what "best" means on a link, and what it means by default."""
+
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from netsim.scenario.fields import Section, either
+from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
+
+if TYPE_CHECKING:
+    from netsim.scenario.downlink import Users
+    from netsim.scenario.schema import Scenario
+
+ALTERNATIVES = [("*link.rank", [{"lowest"}, {"highest"}])]
+_Name = Annotated[str, Field(min_length=1)]
+
+
+class Highest(Section):
+    highest: _Name
+
+
+_Safe = Annotated[
+    Annotated[_Name, Tag("<name>")] | Annotated[Highest, Tag("<highest>")],
+    Discriminator(lambda value: "<highest>" if isinstance(value, dict | Highest) else "<name>"),
+]
+
+
+class Rank(Section):
+    """What decides the marks * and †, and the main columns and figures. Changing it recomputes no trial."""
+
+    lowest: _Name | None = None
+    """The metric of which the best has least: built in, a class's, or your own. By default, the traffic's."""
+    highest: _Name | None = None
+    """Or the one of which it has the most."""
+    safe: Annotated[list[_Safe], Field(max_length=8)] | None = None
+    """A policy that does worse than another on one of these is marked † and not ranked. By default, the traffic's.
+    Of your own metric, less counts as safer, unless you write `{highest: name}`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_metric(cls, data: Any) -> Any:
+        if isinstance(data, dict) and isinstance(data.get("safe"), str):
+            data = data | {"safe": [data["safe"]]}
+        return either(data, "lowest", None, "highest")
+
+
+class Goal(NamedTuple):
+    """A link's `rank`, with its defaults filled in."""
+
+    metric: str
+    highest: bool = False
+    safe: tuple[str, ...] = ()
+    safer_high: tuple[str, ...] = ()
+    """Those of `safe` that the scenario wants high. A built-in metric knows its own direction."""
+
+
+def goal_of(scenario: "Scenario", link: str) -> Goal:
+    if link == "downlink":
+        assert scenario.downlink
+        given, default = scenario.downlink.rank, _for_traffic(scenario.downlink.users)
+    else:
+        assert scenario.uplink
+        error = "measured_error" if scenario.uplink.measure else "classification_error"
+        given, default = scenario.uplink.rank, Goal("sum_rate_bps", True) if scenario.uplink.pairs else Goal(error)
+    given = given or Rank()
+    metric = given.lowest or given.highest or default.metric
+    highest = default.highest if not (given.lowest or given.highest) else bool(given.highest)
+    if given.safe is None:
+        counted = {metric, "stall_s"} if metric == "qoe" else {metric}  # QoE has a price for stalls
+        return Goal(metric, highest, tuple(name for name in default.safe if name not in counted))
+    safe = dict.fromkeys(each if isinstance(each, str) else each.highest for each in given.safe)
+    return Goal(metric, highest, tuple(safe), tuple(each.highest for each in given.safe if not isinstance(each, str)))
+
+
+def _for_traffic(users: "Users") -> Goal:
+    """Traffic that takes all it can get is ranked by what it got, and the rest by what it cost."""
+    classes = [each for each in users.kinds if each.share]
+    kinds = {each.kind for each in classes}
+    safe = ("missed",) * bool(kinds & {FILE, PACKETS}) + ("stall_s",) * (VIDEO in kinds)
+    if FULL_BUFFER in kinds:
+        return Goal("throughput_bps", True, safe or ("edge_throughput_bps",))
+    if any(each.video and len(each.video.bitrate_mbps) > 1 for each in classes):
+        return Goal("qoe", True, safe)
+    if kinds == {PACKETS}:
+        return Goal(
+            "missed" if any(each.packets and each.packets.budget_ms for each in classes) else "delay_s", safe=safe
+        )
+    return Goal("transmission_time_s", safe=safe)
