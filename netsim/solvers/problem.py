@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.link.receivers import Reception, uplink_sinr
+from netsim.link.receivers import Array, Reception, uplink_sinr
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,13 @@ class LearningProblem:
 
     def errors(self, uploads: FloatArray) -> FloatArray:
         """[task]: the weighted errors after each device has uploaded this many samples."""
-        return curve(self.scale, self.b, self.floor, self.initial_samples + np.bincount(self.task, uploads))
+        errors: FloatArray = curve(self.scale, self.b, self.floor, self.initial_samples + np.bincount(self.task, uploads))
+        return errors
 
     def objective(self, power_mw: FloatArray) -> float:
         return float(self.errors(self.uploads(power_mw)).max())
 
 
-def curve(a: FloatArray, b: FloatArray, floor: FloatArray, samples: FloatArray) -> FloatArray:
-    """floor + a v^-b, with v at least 1."""
-    error: FloatArray = floor + a * samples.clip(1.0) ** -b
-    return error
+def curve(a: Array, b: Array, floor: Array, samples: Array) -> Array:
+    """floor + a v^-b, with v at least 1. For arrays or tensors."""
+    return floor + a * samples.clip(1.0) ** -b
