@@ -25,7 +25,7 @@ class Simulation:
     """Iterating gives each question that the policy has to answer, and the simulation waits there.
 
     The policy is never called from here: it only says which questions are asked. With a compiled rule, slots ask none.
-    `logged` adds a table of the grants to these users.
+    `logged` adds a table of the grants to these users, or on the uplink of these tasks' progress.
     """
 
     def __init__(self, world: World, prototype: Policy, *, guard: bool = True, logged: range | None = None) -> None:
@@ -36,7 +36,7 @@ class Simulation:
         self.link: DownlinkRun | UplinkRun
         if isinstance(world, UplinkWorld):
             assert isinstance(policy, PowerAllocator)
-            self.link = UplinkRun(world)
+            self.link = UplinkRun(world, logged)
         else:
             assert isinstance(policy, Scheduler | Planner)
             self.link = DownlinkRun(self.env, world, policy, guard, logged)

@@ -22,7 +22,7 @@ _MOST_POLICIES = 12
 
 
 def example_charts(results: Tables) -> Iterator[Chart]:
-    parts = [list(results.parts(table)) for table in EXAMPLE]
+    parts = [list(results.parts(table)) for table in EXAMPLE[:3]]
     if not all(parts[:2]):
         return
     grants, paths = pd.concat(parts[0]), pd.concat(parts[1]).drop(columns="policy")

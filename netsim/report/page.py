@@ -66,6 +66,7 @@ def _charts(results: Tables) -> Iterator["Chart"]:
     from netsim.report.charts import point_text
     from netsim.report.example import example_charts
     from netsim.report.scores import score_charts
+    from netsim.report.upload import upload_chart
 
     point = results.groups[-1].point
 
@@ -75,4 +76,5 @@ def _charts(results: Tables) -> Iterator["Chart"]:
     yield from score_charts(results, "downlink")
     yield from at_last_point(*example_charts(results), *details.user_chart(results, point))
     yield from score_charts(results, "uplink")
-    yield from at_last_point(*details.task_chart(results, point), *details.time_chart(results, point))
+    yield from at_last_point(*details.task_chart(results, point), *upload_chart(results))
+    yield from at_last_point(*details.time_chart(results, point))

@@ -17,7 +17,7 @@ from netsim.errors import InputError
 from netsim.results.tables import EXAMPLE, About, Tables
 
 FORMAT = "netsim results"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PART_ROWS = 500_000
 _Tables = TypeVar("_Tables", bound=Tables)
 
@@ -70,7 +70,7 @@ def read(folder: Path, kind: type[_Tables]) -> _Tables:
         with _open(path) as file:
             if file["about"][()] != text:
                 raise InputError(f"another run has replaced {path} since it was loaded. Load it again.")
-            yield from _read_table(file[table])
+            yield from _read_table(file.get(table, {}))  # an earlier version has fewer tables
 
     results = kind(About(**json.loads(text)), parts)
     _ = results.trials, results.summary  # these stay valid whatever happens to the file

@@ -16,7 +16,7 @@ EMPTY = {
     "users": "user arrival_s deadline_s file_bits delivered_bits transmission_time_s completion_time_s missed",
     "devices": "device task power_mw rate_bps samples",
 }
-EXAMPLE = ("example_grants", "example_paths", "example_sites")
+EXAMPLE = ("example_grants", "example_paths", "example_sites", "example_upload")
 """The tables from which the report draws the first trial of the last sweep point."""
 
 

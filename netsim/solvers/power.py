@@ -17,6 +17,8 @@ def least_powers(gain: FloatArray, sinr: FloatArray, budget_mw: float, cap_mw: F
 
     They solve p_k = sinr_k (Σ_{l≠k} G_kl p_l + 1) / G_kk. The targets can be met exactly when that system is an
     M-matrix, which is when elimination without pivoting meets only positive pivots.
+
+    `np.linalg.solve` takes 5 times as long for 2 devices and 3 times for 20, and `lcpa` solves 50 systems a block.
     """
     count = len(sinr)
     for k in range(count):

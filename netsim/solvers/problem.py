@@ -50,7 +50,9 @@ class LearningProblem:
 
     def errors(self, uploads: FloatArray) -> FloatArray:
         """[task]: the weighted errors after each device has uploaded this many samples."""
-        errors: FloatArray = curve(self.scale, self.b, self.floor, self.initial_samples + np.bincount(self.task, uploads))
+        errors: FloatArray = curve(
+            self.scale, self.b, self.floor, self.initial_samples + np.bincount(self.task, uploads)
+        )
         return errors
 
     def objective(self, power_mw: FloatArray) -> float:

@@ -67,12 +67,11 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
         if table == "trials":
             yield _trials(layout, store, shown)
         elif table in EXAMPLE:
-            last = [
-                run for run in layout.runs if run.point is study.points[-1] and links[run.entrant.label] == "downlink"
-            ]
+            link = "uplink" if table == "example_upload" else "downlink"
+            last = [run for run in layout.runs if run.point is study.points[-1] and links[run.entrant.label] == link]
             finished = [run for run in last if run.key not in failures]
             # The paths and sites are the same for every policy.
-            runs = finished if table == "example_grants" else finished[:1]
+            runs = finished[:1] if table in ("example_paths", "example_sites") else finished
             yield from _details(runs, layout.trials[:1], store, shown, table)
         elif table != "summary":
             runs = [run for run in layout.runs if (links[run.entrant.label] == "downlink") == (table == "users")]

@@ -4,13 +4,20 @@ import numpy as np
 
 from netsim.arrays import Rows, ragged, rows
 from netsim.world.downlink import DownlinkWorld
+from netsim.world.uplink import UplinkWorld
 
-_USERS = 40
+_USERS, _TASKS = 40, 6
 _MOST_ROWS = 50_000
 
 
 def example_users(world: DownlinkWorld) -> range:
     return world.requests.scored[:_USERS]
+
+
+def example_tasks(world: UplinkWorld) -> range:
+    """None in a single block, where nothing changes over time."""
+    model = world.model
+    return range(min(len(model.tasks), _TASKS) * (model.block_slots < model.slots))
 
 
 def example_tables(world: DownlinkWorld, grants: Rows) -> dict[str, Rows]:

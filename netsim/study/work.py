@@ -19,7 +19,7 @@ from netsim.results.store import Piece
 from netsim.runtime import plugins
 from netsim.runtime.storage import bytes_digest, digest
 from netsim.study.entrants import Entrant
-from netsim.study.example import example_tables, example_users
+from netsim.study.example import example_tables, example_tasks, example_users
 from netsim.study.metrics import add_metrics
 from netsim.world.downlink import DownlinkWorld
 
@@ -114,6 +114,8 @@ def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
     if isinstance(world, DownlinkWorld):
         shown = example_users(world) if world.streams.trial == job.trials.start else None
         logged = world.requests.scored if job.metrics else shown
+    elif world.streams.trial == job.trials.start:
+        logged = example_tasks(world)
     outcome = engine.simulate(world, entrant.policy, guard=entrant.guard, logged=logged)
     if shown and isinstance(world, DownlinkWorld):
         outcome.tables |= example_tables(world, outcome.tables["grants"])

@@ -2,6 +2,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -73,6 +74,18 @@ def test_plot_traces_one_metric_against_another_or_a_swept_key(run):
     with pytest.raises(netsim.InputError, match="Did you mean 'missed'"):
         results.plot(y="mised")
     assert "<td" in results._repr_html_()
+
+
+def test_the_uplinks_timeline_ends_at_the_trials_scores(run):
+    results = run("lcpa", ["lcpa", "equal-power"], uplink__coherence_s=0.01, uplink__duration_s=4.01, out="out")
+    drawn = pd.read_csv("out/figures/uplink-timeline.csv").query("policy == 'lcpa' and task == 'cnn'")
+    device = results.devices.iloc[0]
+    assert len(drawn) <= 201
+    assert drawn["error"].iloc[[0, -1]].tolist() == pytest.approx(
+        7.3 * np.array([300, 300.5 + device["samples"]]) ** -0.69, rel=1e-3
+    )
+    assert (drawn["power_mw"] * drawn["time_s"].diff()).sum() == pytest.approx(4.01 * device["power_mw"])
+    assert len(next(netsim.load_results("out").parts("example_upload"))) == 4 * len(drawn)
 
 
 class Half(netsim.Planner):

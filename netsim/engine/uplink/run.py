@@ -5,6 +5,7 @@ from typing import Any
 
 from netsim.engine.decisions import checked_powers
 from netsim.engine.questions import Forward, Question
+from netsim.engine.uplink.history import History
 from netsim.engine.uplink.state import Upload
 from netsim.world.uplink import UplinkWorld
 
@@ -12,8 +13,9 @@ from netsim.world.uplink import UplinkWorld
 class UplinkRun:
     """One policy in one world."""
 
-    def __init__(self, world: UplinkWorld) -> None:
+    def __init__(self, world: UplinkWorld, logged: range | None = None) -> None:
         self.world, self.upload = world, Upload(world)
+        self.history = History(self.upload, logged) if logged else None
         if len(world.model.task) > len(world.model.tasks):
             import_module("netsim.solvers.descent")  # compiled now, so that no decision's time includes that
 
@@ -27,6 +29,8 @@ class UplinkRun:
 
         def answer(decision: Any) -> None:
             self.upload.send(uplink, checked_powers(decision, uplink.budget_mw, self.world.model.max_power_mw))
+            if self.history:
+                self.history.note()
 
         yield Question("allocate", lambda: (uplink,), answer)
         return now + slots

@@ -26,6 +26,8 @@ def score(run: UplinkRun, measured: bool = True) -> Outcome:
     outcome = Outcome({"sum_rate_bps": devices["rate_bps"].sum()}, {"devices": devices})
     if not model.tasks:
         return outcome
+    if run.history:
+        outcome.tables["example_upload"] = run.history.table()
     a, b, floor, weight, initial = np.array([(*t.actual, t.weight, t.initial_samples) for t in model.tasks]).T
     samples = initial + upload.by_task(whole)
     outcome.scores |= {

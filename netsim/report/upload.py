@@ -1,0 +1,40 @@
+"""The figure of one upload: each task's error and power over time."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from matplotlib import ticker
+
+from netsim.report.charts import Chart, legend
+from netsim.report.style import COLOURS, literal, new_figure
+from netsim.results.tables import Tables
+
+_MOST_POLICIES = 8
+
+
+def upload_chart(results: Tables) -> Iterator[Chart]:
+    if not (parts := list(results.parts("example_upload"))):
+        return
+    data = pd.concat(parts)
+    policies = list(data.groupby("policy", sort=False))[:_MOST_POLICIES]
+    size = 9, 0.7 + 1.5 * len(policies)
+    figure, grid = new_figure(len(policies), 2, size, squeeze=False, sharex=True, sharey="col")
+    for (label, own), (errors, powers) in zip(policies, grid, strict=True):
+        below = 0.0
+        for colour, (task, each) in zip(COLOURS, own.groupby("task", sort=False), strict=False):
+            errors.plot(each["time_s"], 100 * each["error"], color=colour, label=literal(task))
+            above = below + each["power_mw"].to_numpy()
+            powers.fill_between(each["time_s"], below, above, step="pre", color=colour, lw=0)
+            below = above
+        errors.set_title(literal(label), loc="left", fontsize=9)
+        errors.set(yscale="log", ylabel="error (%)")
+        errors.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5, 7)))
+        errors.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+        errors.yaxis.set_minor_formatter(ticker.NullFormatter())
+        powers.set(ylabel="power (mW)", xmargin=0)
+    grid[0, 1].set_ylim(bottom=0)
+    for axes in grid[-1]:
+        axes.set_xlabel("time (s)")
+    legend(figure)
+    caption = "The first trial: the error of each of the first tasks, and the power of its devices, stacked."
+    yield Chart("uplink-timeline", caption, figure, data)
