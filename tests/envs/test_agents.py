@@ -1,5 +1,6 @@
 """Agents in comparisons, and the environments in the libraries that train them."""
 
+import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
@@ -90,7 +91,7 @@ def test_stored_results_are_not_taken_for_those_of_other_weights(make, run):
     assert eager < run(scenario, [agent], out="out").trials["missed"][0] == 1
 
 
-def test_ppo_trains_on_each_environment_and_its_agents_run_on_workers(make, play, run):
+def test_ppo_trains_on_each_environment_and_its_agents_can_be_sent(make, play, run):
     from stable_baselines3 import PPO
 
     scenario, agents, scores = {"downlink": DOWNLINKS["files"], "uplink": UPLINKS["blocks"]}, [], {}
@@ -101,10 +102,17 @@ def test_ppo_trains_on_each_environment_and_its_agents_run_on_workers(make, play
         assert (model.learn(64).policy.parameters_to_vector() != before).any()
         predict = lambda observation, model=model: model.predict(observation, deterministic=True)[0]  # noqa: E731
         scores[name] = play(env, predict, options={"trial": 1})[2][-1]["scores"]
-        agents.append(as_policy(env, predict, label=name))
-    trials = run(scenario, agents, trials=2, jobs=2).trials.set_index(["policy", "trial"])
+        agents.append(cloudpickle.loads(cloudpickle.dumps(as_policy(env, predict, label=name))))
+    trials = run(scenario, agents, trials=2).trials.set_index(["policy", "trial"])
     for name, expected in scores.items():
         assert_same_scores(expected, trials.loc[name, 1])
+
+
+def test_workers_give_the_same_scores(make, run):
+    scenario = {"downlink": DOWNLINKS["files"]}
+    agents = [as_policy(make(name, scenario), lambda seen: np.sin(seen.sum(1)), name) for name in ("Slots", "Frames")]
+    here, there = (run(scenario, agents, trials=4, jobs=jobs).trials for jobs in (1, 2))
+    assert here.drop(columns="decision_time_s").equals(there.drop(columns="decision_time_s"))
 
 
 def test_a_wrapper_that_the_policy_would_lack_is_refused(make):
