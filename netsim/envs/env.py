@@ -35,7 +35,7 @@ class Env(gymnasium.Env[Observation, Any]):
         *,
         overrides: Mapping[str, Any] | None = None,
         seats: int | None = None,
-        miss_cost: float | None = None,
+        miss_cost: float = 10.0,
         observe: Callable[..., Any] | None = None,
         reward: Callable[[Any], Any] | None = None,
     ) -> None:
@@ -64,7 +64,7 @@ class Env(gymnasium.Env[Observation, Any]):
             raise InputError(f"reset has no option {key!r}. {suggest(key, ['trial'])}")
         setting = self.setting
         world = setting.trial(options["trial"]) if options else setting.training_world(self.np_random)
-        self.episode = type(self)._episodes(setting, world, self.prototype)
+        self.episode = type(self)._episodes(setting.objective, world, self.prototype)
         return self.observed(self.episode)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
@@ -72,7 +72,7 @@ class Env(gymnasium.Env[Observation, Any]):
             raise gymnasium.error.ResetNeeded("no episode is running. Call reset first.")
         action, seat_reward = checked(action, (self.seats,)), np.zeros(self.seats)
         if episode.scores is not None:  # a world in which there is nothing to decide
-            reward = 0.0 if self.own_reward else self.setting.worth(episode.scores)
+            reward = 0.0 if self.own_reward else episode.objective.worth(episode.scores)
         elif self.own_reward:
             reward = self._own_step(episode, self.own_reward, action, seat_reward)
         else:
@@ -120,7 +120,7 @@ class Env(gymnasium.Env[Observation, Any]):
         assert self.senses.observe
         rng = np.random.default_rng(0)
         for _ in range(1000):
-            episode = type(self)._episodes(self.setting, self.setting.training_world(rng), self.prototype)
+            episode = type(self)._episodes(self.setting.objective, self.setting.training_world(rng), self.prototype)
             if episode.scores is None:
                 user, views = episode.views()
                 return columns(self.senses.observe(*views), len(user))[0]

@@ -18,10 +18,11 @@ from netsim.engine.uplink.scores import score
 from netsim.envs.agents import Action, prioritise
 from netsim.envs.features import Observation, observe_slot
 from netsim.envs.ledger import TERMS, Ledger, settle_slot
+from netsim.envs.objective import Objective
 from netsim.envs.seats import NOBODY, Seats
-from netsim.envs.setting import Setting
 from netsim.policy.base import Policy
 from netsim.runtime.jit import direct, jit
+from netsim.world.downlink import DownlinkWorld
 
 _view = jit(cache=False, inline="always")(slot_view)
 
@@ -29,8 +30,9 @@ _view = jit(cache=False, inline="always")(slot_view)
 class Episode(ABC):
     """It waits at a step's question until it has `scores`."""
 
-    def __init__(self, setting: Setting, world: World, prototype: Policy) -> None:
-        self.setting, self.simulation = setting, Simulation(world, prototype)
+    def __init__(self, objective: Objective, world: World, prototype: Policy) -> None:
+        logged = world.requests.scored if objective.own_metrics and isinstance(world, DownlinkWorld) else None
+        self.objective, self.simulation = objective, Simulation(world, prototype, logged=logged)
         agent: Any = self.simulation.policy
         self.seats: Seats = agent.seating
         self.agent = agent
@@ -61,9 +63,8 @@ class Episode(ABC):
 
     def finish(self, seat_reward: FloatArray) -> float:
         """What is still owed of the score. The last users share it."""
-        scores = self.simulation.outcome().scores
-        self.scores = {name: float(value) for name, value in scores.items() if "_bound" not in name}
-        owed, taken = self.setting.worth(scores) - self.paid, self.seats.user != NOBODY
+        self.scores = scores = self.objective.scores(self.simulation.outcome())
+        owed, taken = self.objective.worth(scores) - self.paid, self.seats.user != NOBODY
         seat_reward[taken] += owed / max(taken.sum(), 1)
         return owed
 
@@ -77,11 +78,11 @@ class Episode(ABC):
 
 
 class DownlinkEpisode(Episode):
-    def __init__(self, setting: Setting, world: World, prototype: Policy) -> None:
-        super().__init__(setting, world, prototype)
+    def __init__(self, objective: Objective, world: World, prototype: Policy) -> None:
+        super().__init__(objective, world, prototype)
         run = self.simulation.link
         assert isinstance(run, DownlinkRun)
-        self.network, self.state, self.ledger = run.network, run.network.state, Ledger(run.network, setting.weights)
+        self.network, self.state, self.ledger = run.network, run.network.state, Ledger(run.network, objective.weights)
         self.prepare()
         self.resume(np.zeros(len(self.seats.user)))
         self.ledger.totals[:] = 0.0  # what was earned before the first step is still to be paid
@@ -194,8 +195,8 @@ def play(state: State, link: Any, seats: Seats, ledger: Ledger, action: Action, 
 class UplinkEpisode(Episode):
     """A step's reward is the change in the score that the trial would have if nothing more were sent."""
 
-    def __init__(self, setting: Setting, world: World, prototype: Policy) -> None:
-        super().__init__(setting, world, prototype)
+    def __init__(self, objective: Objective, world: World, prototype: Policy) -> None:
+        super().__init__(objective, world, prototype)
         assert isinstance(self.simulation.link, UplinkRun)
         self.run, self.question = self.simulation.link, next(self.questions)
         self.seats.assign(self.involved())
@@ -215,11 +216,13 @@ class UplinkEpisode(Episode):
         before = upload.bits[seated]
         self.question.answer(self.agent.decide(action, *self.question.views()))
         sum_rate_bps = (upload.bits[seated] - before) / upload.world.model.config.duration_s
-        own = self.setting.weights.get("sum_rate_bps", 0.0) * sum_rate_bps  # the only score that is a sum over devices
+        own = (
+            self.objective.weights.get("sum_rate_bps", 0.0) * sum_rate_bps
+        )  # the only score that is a sum over devices
         if question := next(self.questions, None):
             self.question, scores = question, score(self.run, measured=False).scores
             formula = scores.get("classification_error", np.nan)
-            earned = self.setting.worth(scores | {"measured_error": formula}) - self.paid
+            earned = self.objective.worth(scores | {"measured_error": formula}) - self.paid
         else:
             earned = self.finish(np.zeros(len(seat_reward)))
         seat_reward[seated] += own + (earned - own.sum()) / len(seated)

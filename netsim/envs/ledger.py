@@ -4,18 +4,20 @@ The ledger needn't know every metric, or be exact: the last step pays whatever o
 """
 
 from collections.abc import Mapping
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.state import State
+from netsim.engine.downlink.user_scores import STALL_COST
+from netsim.envs.objective import airtime_w
 from netsim.envs.seats import NOBODY, Seats
 from netsim.runtime.jit import direct, jit
 from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow
 from netsim.scenario.distributions import mean_of
-from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
+from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO, RequestClass
 
 _ALL = (FILE, VIDEO, PACKETS, FULL_BUFFER)
 TERMS = {
@@ -26,10 +28,11 @@ TERMS = {
     "completion_time_s": (FILE,),
     "stall_s": (VIDEO,),
     "startup_s": (VIDEO,),
+    "qoe": (VIDEO,),
     "delay_s": (PACKETS,),
 }
 """Numbers that grow during a user's stay, and the kinds of traffic over which the metric of that name is a mean."""
-_TIME, _BITS, _MISSED, _THROUGHPUT, _COMPLETION, _STALL, _STARTUP, _DELAY = range(len(TERMS))
+_TIME, _BITS, _MISSED, _THROUGHPUT, _COMPLETION, _STALL, _STARTUP, _QOE, _DELAY = range(len(TERMS))
 
 
 class Ledger(Columns):
@@ -50,8 +53,11 @@ class Ledger(Columns):
     deadline: IntRow
     per_s: FloatRow
     """1 over the time up to its deadline."""
-    packets: FloatRow
-    """How many it will have, on average."""
+    expected: FloatRow
+    """How many packets or segments it will have, on average."""
+    segments: IntRow
+    quality: FloatRow
+    """Those that have arrived, and QoE's sum over them without the stalls."""
     stalled_s: FloatRow
     started_s: FloatRow
     due_s: FloatRow
@@ -64,21 +70,16 @@ class Ledger(Columns):
         self.kind[:], stay = model.demand.kind[requests.request_class], requests.deadline - requests.arrival
         self.arrival[:], self.deadline[:], self.per_s[:] = requests.arrival, requests.deadline, 1 / clock.slot_s / stay
         self.started_s[:] = self.due_s[:] = np.inf
-        if PACKETS in model.demand.kinds:
-            gap_ms = np.array(
-                [mean_of(each.packets.interval_ms) if each.packets else 1 for each in model.demand.classes]
-            )
-            self.packets[:] = np.maximum(stay * clock.slot_ms / gap_ms[requests.request_class], 1)
+        gap_s = np.array([_gap_s(each) for each in model.demand.classes])
+        self.expected[:] = np.maximum(stay * clock.slot_s / gap_s[requests.request_class], 1)
         counts = np.arange(len(requests)) >= requests.first_scored
         for tracks in islice(network.world.all_tracks(), 1):  # in a long trial, later users are taken to have a rate
             counts[tracks.user] &= tracks.window_bps > 0
         scored = np.bincount(self.kind[counts], minlength=len(_ALL)).tolist()
         self.by_grants = model.demand.only_files and "completion_time_s" not in weights
         self.price = np.array([weights.get(name, 0) / max(sum(scored[k] for k in TERMS[name]), 1) for name in TERMS])
-        if (energy := model.config.cells.energy) and "energy_j" in weights:  # roughly what a second on the air adds
-            watts = energy.awake_w - energy.sleep_w + energy.slope * model.config.cells.power_w
-            self.price[_TIME] += weights["energy_j"] * watts
-        self._network, self._segments = network, dict[int, int]()
+        self.price[_TIME] += weights.get("energy_j", 0) * airtime_w(model)
+        self._network = network
 
     @property
     def paid(self) -> float:
@@ -86,13 +87,20 @@ class Ledger(Columns):
 
     def pay(self, seats: Seats, seat_reward: FloatArray) -> float:
         """`settle`, with the news from the video players."""
-        viewers, state = self._network.viewers, self._network.state
+        viewers, state, known = self._network.viewers, self._network.state, self.segments
         for user in self.open.tolist() if viewers else ():
-            if (viewer := viewers.get(user)) and len(viewer.segments) > (known := self._segments.get(user, 0)):
-                self._segments[user], self.started_s[user] = len(viewer.segments), viewer.segments[0].arrived_s
-                self.stalled_s[user] += sum(each.play_s - each.due_s for each in viewer.segments[max(known, 1) :])
+            if (viewer := viewers.get(user)) and len(segments := viewer.segments) > known[user]:
+                mbps = viewer.film.bitrate_bps / 1e6
+                for before, each in pairwise(segments[max(known[user] - 1, 0) :]):
+                    self.stalled_s[user] += each.play_s - each.due_s
+                    self.quality[user] += mbps[each.level] - abs(mbps[each.level] - mbps[before.level])
+                known[user], self.started_s[user] = len(segments), segments[0].arrived_s
                 self.due_s[user] = viewer.due_s if viewer.wants_more else np.inf
         return direct(settle, self, state, seats, seat_reward)(self, state, seats, seat_reward)
+
+
+def _gap_s(each: RequestClass) -> float:
+    return mean_of(each.packets.interval_ms) / 1000 if each.packets else each.video.segment_s if each.video else 1.0
 
 
 @jit(_nrt=False)
@@ -142,9 +150,11 @@ def _update(ledger: Ledger, state: State, user: np.uint64) -> float:
         stall_s = ledger.stalled_s[user] + max(now * slot_s - ledger.due_s[user], 0.0)
         if left_at and ledger.started_s[user] == np.inf:
             stall_s = waited_s
+        segments = max(ledger.segments[user] - 1.0, 1.0) if left_at else ledger.expected[user]
         earned = _book(ledger, user, _STALL, stall_s) + _book(ledger, user, _STARTUP, waited_s)
+        earned += _book(ledger, user, _QOE, (ledger.quality[user] - STALL_COST * stall_s) / segments)
     elif kind == PACKETS:
-        flows, packets, delivered = state.flows, ledger.packets[user], state.flows.delivered[user]
+        flows, packets, delivered = state.flows, ledger.expected[user], state.flows.delivered[user]
         missed_share, delay = (flows.head[user] - delivered) / packets, flows.delay_slots[user] / packets
         if left_at:
             missed_share = (flows.tail[user] - delivered) / max(flows.tail[user], 1)

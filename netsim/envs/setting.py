@@ -8,19 +8,19 @@ import numpy as np
 from scipy.special import pdtrik
 
 from netsim.engine.simulation import Model, World
+from netsim.envs.objective import Objective
 from netsim.errors import InputError
 from netsim.scenario.distributions import extremes
 from netsim.scenario.load import ScenarioLike, load
-from netsim.scenario.traffic import FULL_BUFFER
 from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel, UplinkWorld
 
 
 class Setting:
     def __init__(
-        self, link: str, scenario: ScenarioLike, overrides: Mapping[str, Any] | None, miss_cost: float | None
+        self, link: str, scenario: ScenarioLike, overrides: Mapping[str, Any] | None, miss_cost: float
     ) -> None:
-        if miss_cost is not None and not (isinstance(miss_cost, int | float | np.number) and 0 <= miss_cost < np.inf):
+        if not (isinstance(miss_cost, int | float | np.number) and 0 <= miss_cost < np.inf):
             raise InputError(f"miss_cost should be a number from 0 up, not {miss_cost!r}")
         study = load(scenario, overrides=overrides)
         if swept := [key for key in study.sweep if not key.startswith("policies.")]:
@@ -35,8 +35,7 @@ class Setting:
             raise source.fault(error.key or link, str(error)) from error.__cause__
         self._trials = slice(chosen.first_trial, chosen.first_trial + chosen.trials)
         self._training = _for_training(self.model, self._trials)
-        self.weights = _weights(self.model, miss_cost)
-        """An episode's rewards add up to the sum of these metrics, each times its weight."""
+        self.objective = Objective(chosen, self._training, float(miss_cost))
 
     def trial(self, number: Any) -> World:
         if not (isinstance(number, int | np.integer) and number >= 0):
@@ -56,10 +55,6 @@ class Setting:
                 return world
         raise InputError("the file's channels are all those of trials, so none is left to train on. Lower `trials`.")
 
-    def worth(self, scores: Mapping[str, float]) -> float:
-        """A metric that is empty, as in a trial without requests, counts as 0."""
-        return float(np.nansum([weight * scores.get(name, np.nan) for name, weight in self.weights.items()]))
-
     @property
     def has_queues(self) -> bool:
         return isinstance(self.model, DownlinkModel) and not self.model.demand.only_files
@@ -67,16 +62,6 @@ class Setting:
     @property
     def seats(self) -> int:
         return max(_most_present(self.model), _most_present(self._training))
-
-
-def _weights(model: Model, miss_cost: float | None) -> dict[str, float]:
-    if isinstance(model, UplinkModel):
-        if model.config.pairs:
-            return {"sum_rate_bps": 1.0}
-        return {"measured_error" if model.config.measure else "classification_error": -1.0}
-    main, sign = ("throughput_bps", 1.0) if FULL_BUFFER in model.demand.kinds else ("transmission_time_s", -1.0)
-    cost = (1e8 if main.endswith("_bps") else 10.0) if miss_cost is None else float(miss_cost)
-    return {main: sign, "missed": -cost, "stall_s": -cost}
 
 
 def _for_training(model: Model, trials: slice) -> Model:

@@ -84,7 +84,9 @@ class ManySlots(VectorEnv[Any, Any, Any]):
             if not isinstance(episode, SlotEpisode):
                 restarted, (observation[k], own) = True, self._reset(k)
             else:
-                reward[k] += env.setting.worth(episode.scores) if episode.scores else episode.resume(seat_reward[k])
+                reward[k] += (
+                    episode.objective.worth(episode.scores) if episode.scores else episode.resume(seat_reward[k])
+                )
                 observation[k], own = env.observed(episode)
                 if episode.scores:
                     ended[k], env.episode, self._addresses[k] = True, None, 0

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 
 from netsim.engine.simulation import Model
+from netsim.engine.trial import links_of
 from netsim.errors import InputError
 from netsim.learning.recipes import Recipes
 from netsim.learning.trainer import Trainer
@@ -14,7 +15,6 @@ from netsim.scenario.load import Point, Study
 from netsim.scenario.schema import Scenario
 from netsim.study.entrants import Entrant, Resolver
 from netsim.study.learned import ready, with_recipes
-from netsim.study.metrics import links_of
 from netsim.study.work import Job
 from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel

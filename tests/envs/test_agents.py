@@ -59,7 +59,7 @@ def test_an_environment_is_sound_and_its_agent_gets_the_episode_s_scores(make, p
     observations, rewards, infos = play(env, act, options={"trial": 1})
     assert all(each in env.observation_space for each in observations)
     assert not any(each["unseated"] for each in infos)
-    assert rewards.sum() == pytest.approx(env.unwrapped.setting.worth(infos[-1]["scores"]))
+    assert rewards.sum() == pytest.approx(env.unwrapped.setting.objective.worth(infos[-1]["scores"]))
     assert_same_scores(infos[-1]["scores"], run(scenario, [as_policy(env, act)], trials=2).trials.iloc[1])
 
 

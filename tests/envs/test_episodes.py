@@ -85,16 +85,42 @@ def test_a_stall_costs_as_it_happens(make, play, steady):
 def test_a_packet_costs_its_share_as_it_is_dropped(make, play, steady):
     env = make("Slots", steady(count=1, stay_s=1, packets={"size_byte": 99, "interval_ms": 100, "budget_ms": 20}))
     observations, rewards, _ = play(env, always(0))
-    assert rewards == pytest.approx([0, -1] * 10)
+    assert rewards == pytest.approx([0, -0.1] * 10)
     assert column(env, observations, "slack")[:2, 0] == pytest.approx(np.log10([3, 2]))
-    assert play(env, always(1))[1] == pytest.approx([-0.01] * 10)
+    assert play(env, always(1))[1] == pytest.approx([0] * 10)
 
 
 def test_a_full_buffer_earns_its_throughput(make, play, steady):
     env = make("Slots", steady(count=2, stay_s=0.05, full_buffer=True))
     observations, rewards, _ = play(env, always(1, 0))
-    assert rewards == pytest.approx([1e6] * 5)
+    assert rewards == pytest.approx([1e6] * 4 + [1e6 + 10 * 0.05 * 1e7])  # with the 5th percentile of (0, 10 Mbit/s)
     assert column(env, observations, "received")[3] == pytest.approx([np.log10(0.751), -3])
+
+
+def test_quality_is_paid_segment_by_segment(make, play, steady, write):
+    write("levels.py", "def choose(player):\n    return player.segment % 2")
+    video = {"bitrate_mbps": [1, 1.5], "segment_s": 1, "buffer_s": 2, "choose": "levels.py:choose"}
+    _, rewards, infos = play(make("Frames", steady(count=1, stay_s=5, video=video)), always(-1))
+    # After the first, the five segments earn 1, 0.5, 1 and 0.5: their Mbit/s less the switch.
+    assert rewards[:3] == pytest.approx([1 / 5, 0.5 / 5, 1 / 5])
+    assert rewards.sum() == pytest.approx(infos[-1]["scores"]["qoe"]) == 3 / 4
+
+
+def test_rewards_follow_rank_to_the_user_s_own_metrics(make, play, steady, write):
+    write("own.py", "def last(trial, scale):\n    return {'last': scale * trial.grants.slot.max()}")
+    scenario = steady(count=1, file_mbyte=3 * SLOT_MBYTE) | {"metrics": [{"use": "own.py:last", "scale": 7}]}
+    rank = {"highest": "last", "safe": ["transmission_time_s"]}
+    rewards = play(make("Slots", scenario, downlink__rank=rank, miss_cost=2), always(1))[1]
+    assert rewards == pytest.approx([-0.02, -0.02, 14 - 0.02])
+    with pytest.raises(netsim.InputError, match=r"no metric 'lasd'. Did you mean 'last'"):
+        play(make("Slots", scenario, downlink__rank={"lowest": "lasd"}), always(1))
+
+
+def test_energy_is_paid_slot_by_slot(make, play, steady):
+    energy = {"awake_w": 100, "slope": 0, "sleep_w": 20, "sleep_after_ms": 0}
+    scenario = steady(count=1, file_mbyte=3 * SLOT_MBYTE, deadline_s=1)
+    env = make("Slots", scenario, downlink__cells__energy=energy, downlink__rank={"lowest": "energy_j"})
+    assert play(env, always(1))[1] == pytest.approx([-0.8, -0.8, -0.8 - 20])
 
 
 def test_a_frame_s_action_is_the_bar_that_a_slot_must_clear(make, play):

@@ -1,0 +1,65 @@
+"""A scenario's `rank` as one number, which an episode's rewards add up to."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from netsim.engine.outcome import Outcome
+from netsim.engine.simulation import Model
+from netsim.engine.trial import Trial, links_of
+from netsim.errors import InputError, blaming, suggest
+from netsim.runtime import plugins
+from netsim.scenario.policies import as_entry
+from netsim.scenario.rank import goal_of
+from netsim.scenario.schema import Scenario
+from netsim.world.model import DownlinkModel
+from netsim.world.own import with_arguments
+
+_SAFER_HIGH = ("_bps", "fairness", "qoe", "satisfied", "spectral_efficiency")
+_MAY_BE_ABSENT = "delay_p99_s"  # if no packet has arrived
+
+
+class Objective:
+    def __init__(self, scenario: Scenario, model: Model, miss_cost: float) -> None:
+        goal, self._link, self._slot_s = goal_of(scenario, model.link), model.link, model.clock.slot_s
+        cost = miss_cost * _unit(goal.metric, model)
+        self.weights = {
+            name: (cost if name in goal.safer_high or name.endswith(_SAFER_HIGH) else -cost) / _unit(name, model)
+            for name in goal.safe
+        } | {goal.metric: 1.0 if goal.highest else -1.0}
+        """The objective is the sum of these metrics, each times its weight."""
+        self.own_metrics: list[plugins.Code] = []
+        for entry in scenario.metrics:
+            arguments = dict(as_entry(entry))
+            use = arguments.pop("use", "")
+            with blaming("metrics"):
+                code = with_arguments(plugins.load(use) if isinstance(use, str) else plugins.of(use), arguments)
+            self.own_metrics += [code] * (model.link in links_of(code.value, scenario))
+
+    def scores(self, outcome: Outcome) -> dict[str, float]:
+        """A finished trial's, with the user's own and without bounds."""
+        scores = {name: value for name, value in outcome.scores.items() if "_bound" not in name}
+        if scores.get("requests") != 0:
+            for function in self.own_metrics:
+                scores |= function(Trial(self._link, self._slot_s, outcome.tables))
+            for name in self.weights.keys() - scores.keys():
+                if not name.endswith(_MAY_BE_ABSENT):
+                    raise InputError(f"{self._link}.rank: an episode has no metric {name!r}. {suggest(name, scores)}")
+        return {name: float(value) for name, value in scores.items()}
+
+    def worth(self, scores: Mapping[str, float]) -> float:
+        """A metric that is empty, as in a trial without requests, counts as 0."""
+        return float(np.nansum([weight * scores.get(name, np.nan) for name, weight in self.weights.items()]))
+
+
+def airtime_w(model: DownlinkModel) -> float:
+    """Roughly what a cell draws for sending, over what it draws asleep."""
+    cells = model.config.cells
+    return cells.energy.awake_w - cells.energy.sleep_w + cells.energy.slope * cells.power_w if cells.energy else 0.0
+
+
+def _unit(metric: str, model: Model) -> float:
+    """How much of a metric counts as one, so that the same `miss_cost` means as much beside each."""
+    if metric == "energy_j" and isinstance(model, DownlinkModel):
+        return max(airtime_w(model) * len(model.world(0, "training").requests.scored), 1.0)
+    return 1e7 if metric.endswith("_bps") else 1.0
