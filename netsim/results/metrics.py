@@ -40,6 +40,7 @@ METRICS = {
         "edge_throughput_bps": Metric("edge throughput", "bit/s", added=True),
         "fairness": Metric("fairness", added=True),
         "energy_j": Metric("energy", "J", added=True),
+        "handovers": Metric("handovers", per_request=True, added=True),
         "utilisation": Metric("utilisation", share=True),
         "offered_load": Metric("offered load", "%"),
         "planned_time_s": Metric("planned time", "s", per_request=True),

@@ -11,12 +11,13 @@ from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_b
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.files import FileOrPath
 from netsim.scenario.own import TakesArguments
-from netsim.scenario.propagation import LogDistance, PathLossOrOwn
+from netsim.scenario.propagation import Antenna, Handover, LogDistance, PathLossOrOwn, Tr38901
 from netsim.scenario.rank import Rank
 from netsim.scenario.traffic import FILE, KEYS, MAX_SECONDS, Duration, FileSize, RequestClass, Traffic
 
 MAX_USERS = 2_000_000
 MAX_CELLS = 10_000
+WRAPPING = (7, 19, 37, 61, 91, 127)  # whole rings of hexagons
 TABLES = ("downlink.cells.positions", "downlink.users.trajectories", "downlink.users.rates")
 PATHS = (*TABLES, *(f"{key}.path" for key in TABLES), "downlink.users*.video.sizes")
 CODE = (
@@ -52,13 +53,19 @@ class Cells(Section):
     layout: Literal["line", "hex"] | None = None
     """How the sites lie: on a `line` unless `positions` is given."""
     count: Annotated[Whole, between(1, MAX_CELLS)] | None = None
-    """The cells of that layout: 4 unless `positions` is given."""
+    """The sites of that layout: 4 unless `positions` is given."""
     positions: FileOrPath | None = None
     """A table of sites, `x_m,y_m` or `lon,lat`."""
+    sectors: Annotated[Whole, between(1, 3)] = 1
+    """The cells of each site: 1, which radiates equally all round, or 3, which face 30°, 150° and 270°."""
+    antenna: Antenna = Antenna()
+    """That of each of three sectors."""
+    wrap_around: bool = False
+    """Whether `hex` repeats without end, so that no cell lies at an edge. It needs whole rings: 7, 19, 37... sites."""
     radius_m: Annotated[float, between(1, 1e6)] = 250.0
     """Half the distance between neighbouring sites, and the distance at which `edge_snr_db` holds."""
     antennas: Annotated[Whole, between(1, 4096)] = 8
-    """Transmit antennas at each site."""
+    """Transmit antennas of each cell."""
     power_w: Annotated[float, positive(1e6)] = 40.0
     """Transmit power over the whole band. It matters only with `noise_dbm`, or for `energy`."""
     bandwidth_mhz: Annotated[float, positive(1e5)] = 20.0
@@ -80,8 +87,18 @@ class Cells(Section):
         if max(self.residual_mhz) > self.bandwidth_mhz:
             text = f"{max(self.residual_mhz):g} is more than bandwidth_mhz ({self.bandwidth_mhz:g})"
             raise KeyedError("residual_mhz", text)
-        if not any(self.residual_mhz[: self.count]):
+        if not any(self.residual_mhz[: self.count and self.count * self.sectors]):
             raise KeyedError("residual_mhz", "no cell has any bandwidth left")
+        return self
+
+    @model_validator(mode="after")
+    def _sites_fit(self) -> Self:
+        if self.sectors == 2:
+            raise KeyedError("sectors", "a site has 1 or 3")
+        if (self.count or 0) * self.sectors > MAX_CELLS:
+            raise KeyedError("sectors", f"the sites would pass the limit of {MAX_CELLS:,} cells")
+        if self.wrap_around and (self.layout != "hex" or self.count not in WRAPPING):
+            raise KeyedError("wrap_around", f"it needs `layout: hex` and a count of {', '.join(map(str, WRAPPING))}")
         return self
 
 
@@ -107,6 +124,8 @@ class Channel(Section):
     """Noise power over the whole band, in place of `edge_snr_db`."""
     fading: Annotated[str, AfterValidator(_fading), TakesArguments] = "rayleigh"
     """`rayleigh`, independent from slot to slot, or `none`, or your own `file.py:function`."""
+    indoor: Annotated[float, between(0, 1)] = 0.0
+    """The share of users who are in buildings, with TR 38.901's floors and walls."""
     shadowing: Shadowing | None = None
     """Log-normal, for each user and site, and correlated along the path."""
     interference: bool = False
@@ -116,6 +135,12 @@ class Channel(Section):
     @classmethod
     def _one_noise_level(cls, data: Any) -> Any:
         return either(data, "edge_snr_db", 5.0, "noise_dbm")
+
+    @model_validator(mode="after")
+    def _walls_have_a_carrier(self) -> Self:
+        if self.indoor and not isinstance(self.path_loss, Tr38901):
+            raise KeyedError("indoor", "walls need a path_loss of TR 38.901, such as {model: uma}")
+        return self
 
 
 class Users(Traffic):
@@ -210,6 +235,8 @@ class Foresight(Section):
 class Downlink(Section):
     cells: Cells = Cells.model_validate({})
     channel: Channel = Channel.model_validate({})
+    handover: Handover | None = None
+    """By event A3. `{}` takes the defaults. Without it, a user always has its best cell, and changes at no cost."""
     users: Users = Users.model_validate({})
     forecast: Foresight = Foresight()
     rank: Rank | None = None
@@ -229,7 +256,7 @@ class Downlink(Section):
         if users.rates:
             radio = (f"downlink.cells.{key}" for key in Cells.model_fields if key not in ("energy", "power_w"))
             yield (
-                f"{' '.join(radio)} downlink.channel {moving}",
+                f"{' '.join(radio)} downlink.channel downlink.handover {moving}",
                 "measured rates take the place of geometry and channel",
             )
         if users.trajectories or users.mobility:
@@ -239,8 +266,10 @@ class Downlink(Section):
         if channel.edge_snr_db is not None:
             keys = "downlink.cells.power_w " * (not cells.energy) + "downlink.channel.path_loss.intercept_db"
             yield keys, "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place"
-        if cells.count == 1:
-            yield "downlink.channel.interference", "there is only one cell"
+        if cells.sectors == 1:
+            yield "downlink.cells.antenna", "it is a sector's. Set downlink.cells.sectors to 3"
+        if cells.count == cells.sectors == 1:
+            yield "downlink.channel.interference downlink.handover", "there is only one cell"
         if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility):
             yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
         yield from _idle_traffic(users)

@@ -1,10 +1,10 @@
-"""The schema of path-loss models, which both links use."""
+"""The schema of path-loss models, which both links use, and of antennas and handover."""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Tag, model_validator
+from pydantic import AfterValidator, Discriminator, Tag, model_validator
 
-from netsim.scenario.fields import KeyedError, Section, between
+from netsim.scenario.fields import KeyedError, Section, Whole, between
 
 
 class LogDistance(Section):
@@ -17,8 +17,9 @@ class LogDistance(Section):
 
 
 class Tr38901(Section):
-    model: Literal["uma-los", "uma-nlos", "umi-los", "umi-nlos", "rma-los", "rma-nlos"]
-    """3GPP TR 38.901's urban macro, urban micro or rural macro model, for a ground distance of at least 10 m."""
+    model: Literal["uma", "umi", "rma", "uma-los", "uma-nlos", "umi-los", "umi-nlos", "rma-los", "rma-nlos"]
+    """3GPP TR 38.901's urban macro, urban micro or rural macro model, for a ground distance of at least 10 m.
+    Without `-los` or `-nlos`, line of sight is drawn for each user and site (on the downlink only)."""
     carrier_ghz: Annotated[float, between(0.5, 100)] = 3.5
     """The carrier frequency."""
     site_height_m: Annotated[float, between(5, 150)] | None = None
@@ -32,6 +33,42 @@ class Tr38901(Section):
             raise KeyedError("carrier_ghz", "the rural models hold up to 30 GHz")
         return self
 
+    @property
+    def area(self) -> str:
+        return self.model[:3]
+
+    @property
+    def drawn(self) -> bool:
+        return self.model == self.area
+
+
+class Antenna(Section):
+    elements: Annotated[Whole, between(1, 64)] = 10
+    """TR 38.901's elements (8 dBi, 65° wide) in a vertical column, half a wavelength apart."""
+    tilt_deg: Annotated[float, between(-90, 90)] = 12.0
+    """How far below the horizon the column is steered."""
+
+
+class Handover(Section):
+    offset_db: Annotated[float, between(-10, 100)] = 3.0
+    """By how much a neighbour must be better than the serving cell."""
+    time_to_trigger_ms: Annotated[float, between(0, 1e6)] = 160.0
+    """For how long."""
+    interruption_ms: Annotated[float, between(0, 1e6)] = 40.0
+    """The time after a handover in which the user receives nothing, rounded up to whole slots."""
+
+    @model_validator(mode="after")
+    def _settles(self) -> Self:
+        if self.offset_db < 0 and self.time_to_trigger_ms < 10:
+            raise KeyedError("time_to_trigger_ms", "a negative offset hands users to and fro, so it needs at least 10")
+        return self
+
+
+def _fixed_sight(loss: LogDistance | Tr38901) -> LogDistance | Tr38901:
+    if isinstance(loss, Tr38901) and loss.drawn:
+        raise KeyedError("model", f"only the downlink draws line of sight. Use {loss.model}-los or {loss.model}-nlos.")
+    return loss
+
 
 def _kind(value: Any) -> str:
     if isinstance(value, str):
@@ -42,5 +79,7 @@ def _kind(value: Any) -> str:
 
 _Log = Annotated[LogDistance, Tag("<log>")]
 _Standard = Annotated[Tr38901, Tag("<38901>")]
-PathLoss = Annotated[_Log | _Standard, Discriminator(lambda value: _kind(value).replace("own", "log"))]
+PathLoss = Annotated[
+    _Log | _Standard, Discriminator(lambda value: _kind(value).replace("own", "log")), AfterValidator(_fixed_sight)
+]
 PathLossOrOwn = Annotated[_Log | _Standard | Annotated[str, Tag("<own>")], Discriminator(_kind)]

@@ -130,8 +130,8 @@ class Scenario(Section):
             raise KeyedError("uplink.cell", "there is no downlink to take the band from")
         if self.downlink.users.rates:
             raise KeyedError("uplink.cell", "measured rates have no band to take from")
-        if self.downlink.cells.count and uplink.cell >= self.downlink.cells.count:
-            raise KeyedError("uplink.cell", f"the downlink's cells are 0 to {self.downlink.cells.count - 1}")
+        if (cells := (self.downlink.cells.count or 0) * self.downlink.cells.sectors) and uplink.cell >= cells:
+            raise KeyedError("uplink.cell", f"the downlink's cells are 0 to {cells - 1}")
         if uplink.bandwidth_khz > self.downlink.cells.bandwidth_mhz * 1000:
             raise KeyedError("uplink.bandwidth_khz", "it is more than the cell's whole band")
 

@@ -30,16 +30,19 @@ def example_tables(world: DownlinkWorld, grants: Rows) -> dict[str, Rows]:
     )
     frame = first[row] + step
     at = tracks.start[row] + frame
+    x_m, y_m = tracks.x_m[at], tracks.y_m[at]
+    if world.model.coverage:
+        x_m, y_m = world.model.coverage.radio.fold(x_m, y_m)
     paths = rows(
         user=user[row],
         start_s=np.maximum(frame * clock.slots_per_frame, requests.arrival[user][row]) * clock.slot_s,
         stop_s=np.minimum((frame + 1) * clock.slots_per_frame, requests.deadline[user][row]) * clock.slot_s,
-        x_m=tracks.x_m[at],
-        y_m=tracks.y_m[at],
+        x_m=x_m,
+        y_m=y_m,
         cell=tracks.cell[at],
         mean_rate_bps=tracks.mean_bps[at],
     )
-    sites_m = world.model.sites_m
+    sites_m = world.model.sites_m.repeat(world.model.cells // max(len(world.model.sites_m), 1), axis=0)
     return {
         "example_grants": grants[(grants["user"] >= shown.start) & (grants["user"] < shown.stop)][:_MOST_ROWS],
         "example_paths": paths,

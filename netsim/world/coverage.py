@@ -1,133 +1,90 @@
 """Which cell serves a position, and how well."""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray, frozen
+from netsim.arrays import FloatArray, IntArray
 from netsim.link.shannon import from_db
-from netsim.runtime.jit import jit
 from netsim.scenario.downlink import Downlink
-from netsim.world import path_loss, quantiles
-from netsim.world.draws import draw
-from netsim.world.links import place
+from netsim.world import handover
+from netsim.world.losses import Losses, Radio
 from netsim.world.mobility import Moments
-from netsim.world.own import OwnModel
 
-NEAR_SITES = 19  # a hexagonal cell and its two rings
-_CHUNK = 4096  # positions at a time, so that their arrays over the near sites stay in the processor's cache
+NEAR_CELLS = 20
+"""The interferers that are told apart where interference follows the load."""
+_CHUNK = 2048  # positions at a time, so that their arrays over the near cells stay in the processor's cache
+
+
+class Served(NamedTuple):
+    """Each is [position]. `Tracks` explains them."""
+
+    cell: IntArray
+    snr: FloatArray
+    gain_db: FloatArray
+    handovers: IntArray
+    """Since the position before. Only A3 counts them here."""
+    alone: FloatArray
+    near_cell: IntArray
+    near_power: FloatArray
+    far_power: FloatArray
 
 
 class Coverage:
-    def __init__(self, config: Downlink, sites_m: FloatArray) -> None:
-        self.cells, self.channel, self.sites_m = config.cells, config.channel, sites_m
-        channel, loss = self.channel, self.channel.path_loss
-        self.loss: OwnModel | path_loss.LossDb
-        if isinstance(loss, str):
-            self.loss = OwnModel.load("downlink.channel.path_loss", loss, "loss_db = function(distance_m, rng)")
-        else:
-            self.loss = path_loss.model(loss)
-        # Otherwise the nearest site is the best, and no other matters.
-        rivals = channel.shadowing or channel.interference or isinstance(loss, str)
-        self.near = min(NEAR_SITES, len(sites_m)) if rivals else 1
-        self.index = None
-        if self.cells.layout != "line" or self.near > 1:
-            from scipy.spatial import KDTree
+    def __init__(self, config: Downlink, frame_s: float, radio: Radio) -> None:
+        self.config, self.frame_s, self.radio = config, frame_s, radio
+        self.near_cells = min(NEAR_CELLS, radio.cells - 1) if str(config.channel.interference) == "load" else 0
+        # Then nothing changes for a user who stands still.
+        self._steady = not isinstance(config.channel.path_loss, str)
+        self._steady &= not config.handover or config.handover.offset_db >= 0
 
-            self.index = KDTree(sites_m)
-        edge_db = self._typical_loss_db(np.full((1000, 1), self.cells.radius_m)).mean()
-        if channel.noise_dbm is None:
-            self.power_over_noise_db = channel.edge_snr_db + edge_db
-        else:
-            self.power_over_noise_db = 10 * np.log10(self.cells.power_w * 1000) - channel.noise_dbm
-        self.far = self._far_interference() if channel.interference else np.zeros(0)
-
-    def serve(self, at: Moments, x_m: FloatArray, y_m: FloatArray) -> tuple[IntArray, FloatArray]:
-        """The cell with the highest mean gain at each position, and its SINR before the array gain."""
+    def serve(self, at: Moments, x_m: FloatArray, y_m: FloatArray) -> Served:
+        """Each user's cell at each position: that with the highest mean gain, or the one that handover leaves it."""
+        first = at.first[:-1]
+        if self._steady and len(x_m) > len(first) and all((each == each[first][at.row]).all() for each in (x_m, y_m)):
+            return Served._make(each[at.row] for each in self.serve(at.firsts(), x_m[first], y_m[first]))
         cuts = sorted({0, *at.first.searchsorted(np.arange(_CHUNK, len(x_m), _CHUNK)).tolist(), len(at.user)})
-        parts = [self._serve(at, first, stop, x_m, y_m) for first, stop in itertools.pairwise(cuts)]
-        cell, sinr = parts[0] if len(parts) == 1 else (np.concatenate(each) for each in zip(*parts, strict=True))
-        return cell, sinr
+        parts = []
+        for one, stop in itertools.pairwise(cuts):
+            some, own = at.part(one, stop), slice(at.first[one], at.first[stop])
+            losses, config = self.radio.drawn(some, x_m[own], y_m[own]), self.config.handover
+            if config and at.direction > 0:
+                chosen = handover.follow(config, self.frame_s, some.first, losses, self.radio.cells)
+                parts.append(self._received(losses, self.near_cells, chosen))
+            else:
+                parts.append(self._received(losses, self.near_cells))
+        return _joined(parts)
 
-    def nearest(self, x_m: FloatArray, y_m: FloatArray) -> tuple[FloatArray, IntArray]:
-        """[position, near site]: distances, ascending, and the sites."""
-        if self.index is not None:
-            distance_m, site = self.index.query(np.column_stack([x_m, y_m]), k=self.near)
-            return distance_m.reshape(-1, self.near), site.reshape(-1, self.near)
-        site = np.clip((x_m / (2 * self.cells.radius_m)).astype(np.int64), 0, len(self.sites_m) - 1)
-        return np.sqrt((x_m - self.sites_m[site, 0]) ** 2 + y_m**2)[:, None], site[:, None]
+    def typical(self, x_m: FloatArray, y_m: FloatArray) -> Served:
+        """What a map of the network would show at these places. It knows no user's draws."""
+        chunks = (slice(first, first + _CHUNK) for first in range(0, len(x_m), _CHUNK))
+        return _joined([self._received(self.radio.typical(x_m[own], y_m[own]), 0) for own in chunks])
 
-    def _serve(
-        self, at: Moments, first: int, stop: int, x_m: FloatArray, y_m: FloatArray
-    ) -> tuple[IntArray, FloatArray]:
-        """For the users from `first` up to `stop`."""
-        users, starts = at.user[first:stop], at.first[first : stop + 1] - at.first[first]
-        x_m, y_m = x_m[at.first[first] : at.first[stop]], y_m[at.first[first] : at.first[stop]]
-        distance_m, site = self.nearest(x_m, y_m)
-        if isinstance(self.loss, OwnModel):
-            each = zip(users.tolist(), np.split(np.maximum(distance_m, 1.0), starts[1:-1]), strict=True)
-            loss_db = np.vstack([self.loss(d.shape, d, at.streams.generator("path loss", user)) for user, d in each])
+    def _received(self, losses: Losses, near_cells: int, chosen: tuple[IntArray, IntArray] | None = None) -> Served:
+        loss_db, near, far = losses
+        first = np.arange(0, loss_db.size, loss_db.shape[1])
+        if chosen:
+            cell, handovers = chosen
+            at = first + (near == cell[:, None]).argmax(axis=1)
         else:
-            loss_db = self.loss(distance_m)
-        if self.channel.shadowing:
-            sd_db, decorrelation_m = path_loss.shadowing(self.channel.path_loss, self.channel.shadowing, distance_m)
-            moved = np.hypot(np.diff(x_m, prepend=0), np.diff(y_m, prepend=0)) / decorrelation_m
-            keys = at.streams.keys("shadowing", users)
-            loss_db += sd_db * _shadow(keys, starts, site, moved, len(self.sites_m), frozen(quantiles.normal()))
-        if self.near == 1:
-            return site[:, 0], from_db(self.power_over_noise_db - loss_db[:, 0])
-        row, best = np.arange(len(site)), loss_db.argmin(axis=1)
-        snr = from_db(self.power_over_noise_db - loss_db)
-        wanted = snr[row, best]
-        if self.channel.interference:
-            snr[row, best] = 0
-            wanted /= 1 + snr.sum(axis=1) + self.far[site[:, 0]]
-        return site[row, best], wanted
-
-    def _typical_loss_db(self, distance_m: FloatArray) -> FloatArray:
-        if isinstance(self.loss, OwnModel):
-            return self.loss(distance_m.shape, distance_m, np.random.default_rng(0))
-        return self.loss(distance_m)
-
-    def _far_interference(self) -> FloatArray:
-        """[site]: the mean power there, over the noise, from all sites but its near ones."""
-        far = []
-        for some in np.array_split(self.sites_m, -(-len(self.sites_m) // 256)):
-            distance_m = np.sort(np.linalg.norm(some[:, None] - self.sites_m, axis=2), axis=1)[:, self.near :]
-            if not distance_m.size:
-                return np.zeros(len(self.sites_m))
-            power = from_db(self.power_over_noise_db - self._typical_loss_db(distance_m))
-            if self.channel.shadowing:
-                sd_db, _ = path_loss.shadowing(self.channel.path_loss, self.channel.shadowing, distance_m)
-                power *= np.exp((sd_db * np.log(10) / 10) ** 2 / 2)  # a log-normal's mean
-            far.append(power.sum(axis=1))
-        return np.concatenate(far)
+            at = first + loss_db.argmin(axis=1) if loss_db.shape[1] > 1 else first
+            cell, handovers = near.take(at), np.zeros(len(at), np.int64)
+        heard = near.take(at) == cell
+        own_db = np.where(heard, loss_db.take(at), np.inf)
+        snr = alone = from_db(self.radio.power_over_noise_db - own_db)
+        near_cell, near_power = np.zeros((len(at), near_cells), np.int64), np.zeros((len(at), near_cells))
+        if self.config.channel.interference:
+            power = from_db(self.radio.power_over_noise_db - loss_db)
+            power.put(at[heard], 0)
+            snr = alone / (1 + power.sum(axis=1) + far)
+            if near_cells:
+                order = first[:, None] + np.argsort(-power, axis=1)
+                kept = order[:, :near_cells]
+                near_cell[:, : kept.shape[1]], near_power[:, : kept.shape[1]] = near.take(kept), power.take(kept)
+                far = far + power.take(order[:, near_cells:]).sum(axis=1)
+        return Served(cell, snr, -own_db, handovers, alone, near_cell, near_power, far)
 
 
-@jit()
-def _shadow(
-    keys: IntArray, starts: IntArray, site: IntArray, moved: FloatArray, sites: int, normal: FloatArray
-) -> FloatArray:
-    """[position, near site]: for each user and site, a unit Gauss-Markov process in the distance travelled.
-
-    `moved` is each step in decorrelation distances. A site that drops out of the near ones and comes back carries on.
-    """
-    shadow = np.empty(site.shape)
-    value, seen_at, seen_by = np.zeros(sites), np.zeros(sites), np.full(sites, -1)
-    since, kept, fresh = 0.0, 1.0, 0.0
-    for user in range(len(keys)):
-        travelled = 0.0
-        for i in range(starts[user], starts[user + 1]):
-            travelled += moved[i] if i > starts[user] else 0.0
-            for k in range(site.shape[1]):
-                s = site[i, k]
-                new = quantiles.lookup(normal, place(draw(keys[user], s), i - starts[user]))
-                if seen_by[s] == user:
-                    if travelled - seen_at[s] != since:  # mostly the same for all sites
-                        since = travelled - seen_at[s]
-                        kept = np.exp(-since)
-                        fresh = np.sqrt(1 - kept * kept)
-                    new = kept * value[s] + fresh * new
-                shadow[i, k] = value[s] = new
-                seen_at[s], seen_by[s] = travelled, user
-    return shadow
+def _joined(parts: list[Served]) -> Served:
+    return parts[0] if len(parts) == 1 else Served(*(np.concatenate(each) for each in zip(*parts, strict=True)))

@@ -8,9 +8,9 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, ragged
 from netsim.runtime.jit import direct
-from netsim.world import links, quantiles
+from netsim.world import handover, links, quantiles
 from netsim.world.draws import Streams
-from netsim.world.links import Air, Tracks
+from netsim.world.links import Air, Interferers, Tracks
 from netsim.world.mobility import Moments
 from netsim.world.requests import draw_requests
 
@@ -105,6 +105,7 @@ class DownlinkWorld:
             tracks.slot_key[row],
             tracks.cell[at],
             tracks.snr[at],
+            tracks.ready[at],
             first,
             stop or self.requests.deadline[user],
         )
@@ -130,7 +131,9 @@ class DownlinkWorld:
         )
         if model.coverage:
             x_m, y_m = model.mobility.positions(at)
-            cell, snr = model.coverage.serve(at, x_m, y_m)
+            served = model.coverage.serve(at, x_m, y_m)
+            cell, snr, gain_db = served.cell, served.snr, served.gain_db
+            interferers = Interferers(*served[-4:]) if model.coverage.near_cells else None
             stated_hz, true_hz = model.bandwidth.in_frames(cell, frame)
             mean_bps = true_hz * model.fading.efficiency(snr)
             slot_key, given = (
@@ -140,10 +143,18 @@ class DownlinkWorld:
             slot_key, given, mean_bps, cell = self._measured(at, start)
             # At an SNR of 1 without fading, the rate is the bandwidth.
             snr, stated_hz, x_m = np.ones(len(row)), mean_bps, np.full(len(row), np.nan)
-            y_m = x_m
+            y_m, gain_db, interferers = x_m, x_m, None
+        ready, changes = np.zeros(len(row), np.int64), np.diff(cell, prepend=0) != 0
+        if model.coverage and model.config.handover:
+            changes, lost = served.handovers, model.config.handover.interruption_ms / self.clock.slot_ms
+            ready = handover.ready_slots(first, frame, changes, per_frame, int(np.ceil(lost - 1e-6)))
+            live = np.clip(frame + 1 - ready / per_frame, 0, 1)
+            stated_hz, mean_bps = stated_hz * live, mean_bps * live
+        handovers = (total := np.cumsum(changes)) - total[first[:-1]][row]
         window_bps = np.bincount(row, in_time * mean_bps) / (deadline - arrival)
         cell = np.ascontiguousarray(cell)
-        return Tracks(user, start, slot_key, given, window_bps, cell, snr, stated_hz, mean_bps, x_m, y_m)
+        frames_of = cell, snr, stated_hz, mean_bps, x_m, y_m, gain_db, handovers, ready, interferers
+        return Tracks(user, start, slot_key, given, window_bps, *frames_of)
 
     @cached_property
     def _first_tracks(self) -> Tracks:
@@ -156,6 +167,7 @@ class DownlinkWorld:
 
     def _batch_size(self, present: int) -> int:
         values = self.model.stay_s / (self.clock.frame_s if self._source == links.DRAWN else self.clock.slot_s)
+        values *= 1 + (self.model.coverage.near_cells // 4 if self.model.coverage else 0)
         # Those present are tracked again with each batch, so it is several times their number.
         return max(min(max(_BATCH_USERS, 8 * present), int(_BATCH_VALUES / values)), present, 1)
 

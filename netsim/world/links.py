@@ -1,6 +1,7 @@
 """Users' links to their serving cells, frame by frame and slot by slot."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,26 @@ class Tracks:
     """The expected slot rate."""
     x_m: FloatArray
     y_m: FloatArray
+    gain_db: FloatArray
+    """The mean gain from the serving cell, with its sector's antenna."""
+    handovers: IntArray
+    """Since the user's arrival."""
+    ready: IntArray
+    """Before this slot a handover interrupts the link, and its SINR is 0. `mean_bps` and `band_hz` allow for that."""
+    interferers: "Interferers | None"
+    """Only where interference follows the load."""
+
+
+class Interferers(NamedTuple):
+    """Mean powers over the noise, by element of `Tracks`. At full load, snr = alone / (1 + near + far powers)."""
+
+    alone: FloatArray
+    """The serving cell's."""
+    near_cell: IntArray
+    near_power: FloatArray
+    """Both are [element, near cell]: the strongest other cells, strongest first. A power of 0 fills a row."""
+    far_power: FloatArray
+    """That of all the rest together."""
 
 
 class Air(Struct):
@@ -88,12 +109,15 @@ def slot_rates(
 
 @jit()
 def user_rates(
-    air: Air, key: int, cell: IntArray, snr: FloatArray, first: int, stop: int, per_frame: int
+    air: Air, key: int, cell: IntArray, snr: FloatArray, ready: IntArray, first: int, stop: int, per_frame: int
 ) -> FloatArray:
-    """One user's rate in the slots from `first` up to `stop`. `cell` and `snr` start at the frame of `first`."""
+    """One user's rate in the slots from `first` up to `stop`. The arrays start at the frame of `first`."""
     rate, band_hz, slot_snr = np.empty(stop - first), np.empty(stop - first), np.empty(stop - first)
     for i, frame in enumerate(range(first // per_frame, (stop - 1) // per_frame + 1)):
         for slot in range(max(first, frame * per_frame), min(stop, (frame + 1) * per_frame)):
-            slot_snr[slot - first], band_hz[slot - first] = snr[i], slot_band_hz(air, cell[i], slot)
+            slot_snr[slot - first], band_hz[slot - first] = (
+                snr[i] * (slot >= ready[i]),
+                slot_band_hz(air, cell[i], slot),
+            )
     slot_rates(air, np.full(len(rate), key), first, 1, slot_snr, band_hz, rate)
     return rate

@@ -1,6 +1,6 @@
 """Where users are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -8,11 +8,14 @@ import numpy as np
 from netsim.arrays import FloatArray, IntArray
 from netsim.readers.trace import Trace
 from netsim.scenario.downlink import Downlink, Users
+from netsim.scenario.propagation import Tr38901
+from netsim.world import indoors, path_loss
 from netsim.world.draws import Streams
 from netsim.world.own import OwnModel
 from netsim.world.sites import districts
 
 Positions = tuple[FloatArray, FloatArray]
+_DROPS = 8  # tries at a start that isn't too near a site
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,20 @@ class Moments:
     """[user]: its drive in the trace, if there is one."""
     offset_s: FloatArray
     """[user]: the trace's time minus the trial's."""
+    direction: int = 1
+    """-1 if each user's times run back from its arrival."""
+
+    def part(self, first: int, stop: int) -> "Moments":
+        """The users from row `first` up to `stop`."""
+        users, own = slice(first, stop), slice(self.first[first], self.first[stop])
+        elements = self.first[first : stop + 1] - own.start, self.row[own] - first, self.time_s[own]
+        each = self.arrival_s[users], self.source[users], self.offset_s[users]
+        return Moments(self.streams, self.user[users], *elements, *each, self.direction)
+
+    def firsts(self) -> "Moments":
+        """Each user at its first time alone."""
+        count = len(self.user)
+        return replace(self, first=np.arange(count + 1), row=np.arange(count), time_s=self.time_s[self.first[:-1]])
 
 
 class Mobility(Protocol):
@@ -43,7 +60,7 @@ def drawn_mobility(config: Downlink, sites_m: FloatArray) -> Mobility:
     if config.cells.layout == "line":
         return Roads(users, 2 * radius_m * len(sites_m))
     if config.cells.layout == "hex":
-        return Hexagons(users, sites_m, radius_m)
+        return Hexagons(config, sites_m)
     return Boxes(users, sites_m, radius_m)
 
 
@@ -63,10 +80,14 @@ class Roads:
 
 
 class Hexagons:
-    """Straight lines across the cells' hexagons. Each chord is a ring, which keeps users evenly spread."""
+    """Straight lines across the cells' hexagons. Each chord is a ring, which keeps users evenly spread.
 
-    def __init__(self, users: Users, sites_m: FloatArray, radius_m: float) -> None:
-        self.users, self.sites_m = users, sites_m @ [1, 1j]  # places are complex numbers here
+    With wrap-around the lines have no end.
+    """
+
+    def __init__(self, config: Downlink, sites_m: FloatArray) -> None:
+        self.config, radius_m = config, config.cells.radius_m
+        self.sites_m = sites_m @ [1, 1j]  # places are complex numbers here
         outward = np.exp(1j * np.pi / 3 * np.arange(6))
         self.corners_m = outward * radius_m * (1 - 1j / np.sqrt(3))  # side k runs from corner k to corner k + 1
         # On this grid the sites are whole numbers, so that they can be compared exactly.
@@ -77,15 +98,28 @@ class Hexagons:
         """[end, side]: the sides that have no cell beyond them."""
 
     def positions(self, at: Moments) -> Positions:
-        heading, driven_m = _drive(self.users, at)
+        heading, driven_m = _drive(self.config.users, at)
         # A hexagon is three rhombuses, each spanned by two corners.
         site, rhombus = np.divmod(at.streams.pick(3 * len(self.sites_m), "cell", at.user), 3)
         spans_m = self.corners_m[(2 * rhombus[:, None] + [0, 2]) % 6]
-        start_m = self.sites_m[site] + (at.streams.uniform("start", at.user, [0, 1]) * spans_m).sum(axis=1)
-        behind_m, ahead_m = self._chord(start_m, heading[at.first[:-1]])
-        along_m = _around(behind_m[at.row] + driven_m, (behind_m + ahead_m)[at.row]) - behind_m[at.row]
-        place = start_m[at.row] + along_m * heading
+        start_m = self.sites_m[site] + self._drop(at, spans_m)
+        if not self.config.cells.wrap_around:
+            behind_m, ahead_m = self._chord(start_m, heading[at.first[:-1]])
+            driven_m = _around(behind_m[at.row] + driven_m, (behind_m + ahead_m)[at.row]) - behind_m[at.row]
+        place = start_m[at.row] + driven_m * heading
         return place.real, place.imag
+
+    def _drop(self, at: Moments, spans_m: np.ndarray) -> np.ndarray:
+        """From each user's site. TR 38.901's whole models keep the outdoor part above a least distance."""
+        channel, loss = self.config.channel, self.config.channel.path_loss
+        from_m: np.ndarray = (at.streams.uniform("start", at.user, [0, 1]) * spans_m).sum(axis=1)
+        if isinstance(loss, Tr38901) and loss.drawn:
+            least_m = path_loss.LEAST_M[loss.area] + indoors.places(loss, channel.indoor, at.streams, at.user).depth_m
+            for attempt in range(1, _DROPS):
+                again = np.abs(from_m) < least_m
+                drawn = at.streams.uniform("start", at.user[again], [2 * attempt, 2 * attempt + 1])
+                from_m[again] = (drawn * spans_m[again]).sum(axis=1)
+        return from_m
 
     def _chord(self, start_m: np.ndarray, heading: np.ndarray) -> tuple[FloatArray, FloatArray]:
         """How far the border is behind each user, and ahead of it."""

@@ -18,6 +18,7 @@ from netsim.world.bandwidth import Bandwidth
 from netsim.world.coverage import Coverage
 from netsim.world.downlink import DownlinkWorld
 from netsim.world.draws import Purpose, Streams
+from netsim.world.losses import Modelled
 from netsim.world.mobility import Boxes, Mobility, OwnMobility, Traced, drawn_mobility
 from netsim.world.own import OwnModel
 from netsim.world.sites import REACH_RADII, place_sites
@@ -67,7 +68,7 @@ class DownlinkModel:
 
     @property
     def sites_m(self) -> FloatArray:
-        return self.coverage.sites_m if self.coverage else np.zeros((0, 2))
+        return self.coverage.radio.sites_m if self.coverage else np.zeros((0, 2))
 
     def _measure(self) -> None:
         from netsim.readers.reading import read_rates
@@ -87,8 +88,8 @@ class DownlinkModel:
             with blaming("downlink.users.trajectories"):
                 self.trace, origin = read_paths(users.trajectories)
         sites_m = place_sites(cells, self.trace.values if self.trace else None, origin, self.notes)
-        self.coverage = Coverage(self.config, sites_m)
-        self.cells = len(self.sites_m)
+        radio = Modelled(self.config, sites_m)
+        self.coverage, self.cells = Coverage(self.config, self.clock.frame_s, radio), radio.cells
         self.mobility: Mobility = Traced(self.trace) if self.trace else drawn_mobility(self.config, self.sites_m)
         if users.mobility:
             self.own.append(
@@ -102,8 +103,8 @@ class DownlinkModel:
                 f"The sites are scattered over {across_km:,.1f} km, so each user stays by one of {groups:,} groups of "
                 f"them, within about {reach_m:,.0f} m of a site. A larger cells.radius_m covers more land between them."
             )
-        if isinstance(self.coverage.loss, OwnModel):
-            self.own.append(self.coverage.loss)
+        if radio.own:
+            self.own.append(radio.own)
         if ":" in channel.fading:
             form = "power_gain = function(time_s, antennas, rng)"
             self.own.append(own := OwnModel.load("downlink.channel.fading", channel.fading, form))
@@ -144,7 +145,7 @@ class DownlinkModel:
                 )
         self.notes += [*trace.notes, f"The trace has {trace}. The intervals hold for this trace only."]
         if self.coverage:
-            distance_m = self.coverage.nearest(*trace.values[:: 1 + len(trace.values) // 10_000].T)[0][:, 0]
+            distance_m = self.coverage.radio.distance_m(*trace.values[:: 1 + len(trace.values) // 10_000].T)
             if distance_m.min() > ANOTHER_PLACE_M:
                 text = f"no path comes within {distance_m.min() / 1000:,.0f} km of a site"
                 raise InputError(f"{text}. Are both in the same coordinates, with longitude first?")

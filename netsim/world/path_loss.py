@@ -21,7 +21,14 @@ _SHADOWING = {
     "umi-nlos": (7.82, 13.0),
     "rma-los": (4.0, 37.0),
     "rma-nlos": (8.0, 120.0),
+    "uma-indoors": (7.0, 7.0),
+    "umi-indoors": (7.0, 7.0),
+    "rma-indoors": (8.0, 120.0),
 }
+SIGHT_M = {"uma": 50.0, "umi": 50.0, "rma": 60.0}
+"""The distance over which line of sight decorrelates."""
+LEAST_M = {"uma": 35.0, "umi": 10.0, "rma": 35.0}
+"""No user is dropped nearer to a site."""
 
 
 def model(config: PathLoss) -> LossDb:
@@ -34,9 +41,32 @@ def log_distance(config: LogDistance, distance_m: FloatArray) -> FloatArray:
 
 
 def tr38901(config: Tr38901, distance_m: FloatArray) -> FloatArray:
+    """Outdoors. Where line of sight is drawn, it is the mean in dB."""
+    clear, blocked = clear_and_blocked(config, distance_m, config.user_height_m)
+    if config.drawn:
+        return blocked + sight_chance(config, distance_m, config.user_height_m) * (clear - blocked)
+    return blocked if config.model.endswith("nlos") else clear
+
+
+def sight_chance(config: Tr38901, outdoors_m: FloatArray, user_m: float | FloatArray) -> FloatArray:
+    """Table 7.4.2-1 of 3GPP TR 38.901."""
+    if not config.drawn:
+        return np.full(outdoors_m.shape, float(config.model.endswith("-los")))
+    if config.area == "rma":
+        return np.exp(-np.maximum(outdoors_m - 10, 0) / 1000)
+    d = np.maximum(outdoors_m, 18.0)
+    chance: FloatArray = 18 / d + np.exp(-d / (63 if config.area == "uma" else 36)) * (1 - 18 / d)
+    if config.area == "uma":
+        chance *= 1 + (np.maximum(user_m - 13, 0) / 10) ** 1.5 * 1.25e-6 * (d * d * d) * np.exp(-d / 150)
+    return np.minimum(chance, 1.0)
+
+
+def clear_and_blocked(
+    config: Tr38901, distance_m: FloatArray, user_m: float | FloatArray
+) -> tuple[FloatArray, FloatArray]:
     """Table 7.4.1-1 of 3GPP TR 38.901. Without line of sight, the loss is never less than with it."""
-    area, site_m, user_m, log_f = config.model[:3], _site_m(config), config.user_height_m, np.log10(config.carrier_ghz)
-    ground_m, break_m = np.maximum(distance_m, 10.0), breakpoint_m(config)
+    area, site_m, log_f = config.area, heights_m(config)[0], np.log10(config.carrier_ghz)
+    ground_m, break_m = np.maximum(distance_m, 10.0), breakpoint_m(config, user_m)
     direct_m = np.sqrt(ground_m**2 + (site_m - user_m) ** 2)
     log_d, log_break = np.log10(direct_m), np.log10(break_m**2 + (site_m - user_m) ** 2)
     if area == "uma":
@@ -62,24 +92,29 @@ def tr38901(config: Tr38901, distance_m: FloatArray) -> FloatArray:
             + 20 * log_f
             - (3.2 * np.log10(11.75 * user_m) ** 2 - 4.97)
         )
-    loss: FloatArray = np.maximum(clear, blocked) if config.model.endswith("nlos") else clear
-    return loss
+    return clear, np.maximum(clear, blocked)
 
 
-def breakpoint_m(config: Tr38901) -> float:
-    site_m, user_m = _site_m(config), config.user_height_m
+def breakpoint_m(config: Tr38901, user_m: float | FloatArray) -> float | FloatArray:
+    site_m = heights_m(config)[0]
     heights = 2 * np.pi * site_m * user_m if config.model.startswith("rma") else 4 * (site_m - 1) * (user_m - 1)
     return heights * config.carrier_ghz * 1e9 / _LIGHT_MPS
 
 
-def shadowing(config: PathLossOrOwn, given: Shadowing, distance_m: FloatArray) -> tuple[float | FloatArray, float]:
+def shadowing(
+    config: PathLossOrOwn, given: Shadowing, distance_m: FloatArray, state: str | None = None
+) -> tuple[float | FloatArray, float]:
     """The standard deviation in dB at these distances, and the decorrelation distance: as given, or the model's."""
-    own_db, own_m = _SHADOWING[config.model] if isinstance(config, Tr38901) else (6.0, 50.0)
+    name = (f"{config.area}-{state}" if state else config.model) if isinstance(config, Tr38901) else ""
+    own_db, own_m = _SHADOWING.get(name, (6.0, 50.0))
     decorrelation_m = given.decorrelation_m or own_m
-    if given.sd_db is None and isinstance(config, Tr38901) and config.model == "rma-los":
-        return np.where(distance_m <= breakpoint_m(config), own_db, 6.0), decorrelation_m
+    if given.sd_db is None and isinstance(config, Tr38901) and name == "rma-los":
+        return np.where(distance_m <= breakpoint_m(config, config.user_height_m), own_db, 6.0), decorrelation_m
     return own_db if given.sd_db is None else given.sd_db, decorrelation_m
 
 
-def _site_m(config: Tr38901) -> float:
-    return config.site_height_m or _SITE_HEIGHT_M[config.model[:3]]
+def heights_m(config: PathLossOrOwn) -> tuple[float, float]:
+    """Of a site, and of a user outdoors. A model that has none takes those of `uma`."""
+    if not isinstance(config, Tr38901):
+        return _SITE_HEIGHT_M["uma"], 1.5
+    return config.site_height_m or _SITE_HEIGHT_M[config.area], config.user_height_m

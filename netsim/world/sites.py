@@ -71,6 +71,6 @@ def _listed(cells: Cells, traced: bool, origin: FloatArray | None, notes: list[s
     notes.extend(listed.notes)
     if traced and unit != wanted:
         raise InputError(f"the sites are in {unit} and the paths in {wanted}. Give both in metres, or both in degrees.")
-    if len(sites) > MAX_CELLS:
-        raise InputError(f"{len(sites):,} sites are more than the limit of {MAX_CELLS:,}")
+    if len(sites) * cells.sectors > MAX_CELLS:
+        raise InputError(f"{len(sites):,} sites are more than the limit of {MAX_CELLS // cells.sectors:,}")
     return sites if unit == "metres" else project(sites, centre_of(sites) if origin is None else origin)

@@ -35,6 +35,8 @@ class Network:
         self._tracked = 0
         self.window_bps = np.zeros(len(world.requests))
         """[user]: as in `Tracks`, from its arrival on."""
+        self.first_gain_db, self.first_snr = np.zeros((2, len(world.requests)))
+        """[user], at its arrival."""
         self.present = Users(memory_rows=len(self._first_memory))
         self.link = Band(air=world.air()).resize(world.model.cells)
         self.state = State(
@@ -194,6 +196,9 @@ class Network:
         self.window_bps[tracks.user] = tracks.window_bps
         users.track[:count], users.slot_key[:count] = tracks.start[:count], tracks.slot_key[:count]
         frames.cell, frames.snr, frames.mean_bps = tracks.cell, tracks.snr, tracks.mean_bps
+        frames.ready, frames.handovers = tracks.ready, tracks.handovers
+        at = tracks.start + self.world.requests.arrival[tracks.user] // frames.slots
+        self.first_gain_db[tracks.user], self.first_snr[tracks.user] = tracks.gain_db[at], tracks.snr[at]
         self.link.air.given = tracks.given
 
 

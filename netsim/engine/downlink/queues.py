@@ -14,6 +14,7 @@ def enter_frame(state: State) -> None:
     users, cells, frames = state.present, state.cells, state.frames
     frame = state.slot // frames.slots
     cells.groups, state.first_end, state.first_deadline = 0, NEVER, NEVER
+    state.frame_stop = (frame + 1) * frames.slots
     for i in range(users.count):
         at = users.track[i] + frame
         cell = frames.cell[at]
@@ -22,9 +23,10 @@ def enter_frame(state: State) -> None:
             cells.groups += 1
         users.cell[i], users.group[i] = cell, cells.group[cell]
         users.snr[i], users.mean_rate_bps[i] = frames.snr[at], frames.mean_bps[at]
+        if state.slot < frames.ready[at]:
+            users.snr[i], state.frame_stop = 0.0, min(state.frame_stop, frames.ready[at])
         state.first_end = min(state.first_end, users.end[i])
         state.first_deadline = min(state.first_deadline, users.deadline[i])
-    state.frame_stop = (frame + 1) * frames.slots
     users.changes += 1
 
 
@@ -131,6 +133,8 @@ def remove_finished(state: State) -> None:
     for i in range(count):
         if now >= end[i]:
             accounts.left_at[users.user[i]], accounts.undelivered_bits[users.user[i]] = end[i], users.queued_bits[i]
+            last = users.track[i] + (end[i] - 1) // state.frames.slots
+            accounts.handovers[users.user[i]] = state.frames.handovers[last]
             continue
         state.first_end = min(state.first_end, end[i])
         if kept < i:

@@ -13,7 +13,7 @@ from netsim.scenario.traffic import FULL_BUFFER, NAMES, PACKETS, VIDEO
 from netsim.world.model import DownlinkModel
 
 _OWN = ("transmission_time_s", "completion_time_s", "throughput_bps", "stall_s", "startup_s", "bitrate_bps", "qoe")
-_MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s", "satisfied")}
+_MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s", "satisfied", "handovers")}
 
 
 def score(run: DownlinkRun) -> Outcome:
@@ -46,6 +46,7 @@ def user_columns(model: DownlinkModel) -> list[str]:
     names += " class" * bool(model.config.users.classes) + " name" * bool(model.trace)
     names += " traffic throughput_bps" * (not model.demand.only_files)
     names += " stall_s startup_s bitrate_bps qoe" * (VIDEO in model.demand.kinds)
+    names += " gain_db sinr_db" * bool(model.coverage) + " handovers" * bool(model.config.handover and model.cells > 1)
     return (names + " packets missed_share delay_s" * (PACKETS in model.demand.kinds)).split()
 
 

@@ -26,7 +26,7 @@ class Users(Columns):
     arrival_s: FloatRow
     deadline_s: FloatRow
     snr: FloatRow
-    """The mean SINR in this frame, before the array gain."""
+    """The mean SINR in this frame, before the array gain. It is 0 while a handover interrupts the link."""
     user: IntRow
     cell: IntRow
     kind: IntRow
@@ -101,6 +101,8 @@ class Accounts(Columns):
     """The slot at which it left, or 0."""
     undelivered_bits: FloatRow
     """What it left without."""
+    handovers: IntRow
+    """Once it has left."""
 
 
 class Log(Struct):
@@ -120,6 +122,8 @@ class Frames(Struct):
     cell: IntArray
     snr: FloatArray
     mean_bps: FloatArray
+    ready: IntArray
+    handovers: IntArray
 
 
 class State(Struct):
@@ -131,7 +135,7 @@ class State(Struct):
     """Whether `slot` has been reported, and waits for the rule."""
     slot_s: float
     frame_stop: int
-    """Users' cells and mean rates hold up to this slot."""
+    """Users' cells, mean rates and SINRs hold up to this slot."""
     first_deadline: int
     first_end: int
     """No user's deadline, or end, is earlier."""

@@ -26,6 +26,10 @@ def user_scores(network: Network, user: IntArray) -> Columns:
         "arrival_s": requests.arrival[user] * slot_s,
         "deadline_s": requests.deadline[user] * slot_s,
     }
+    if world.model.cells > 1:
+        columns["handovers"] = accounts.handovers[user]
+    with np.errstate(divide="ignore"):  # in an outage
+        columns |= {"gain_db": network.first_gain_db[user], "sinr_db": 10 * np.log10(network.first_snr[user])}
     if demand.only_files:
         return columns | _files(network, user)
     kind, delivered = demand.kind[requests.request_class[user]], accounts.delivered_bits[user]
