@@ -21,7 +21,7 @@ import mobile_env  # noqa: F401
 
 import netsim.envs
 
-ROUNDS = 3
+ROUNDS = 5
 BUSY = {"scenario": "pra-busy"}
 CONTESTANTS = [  # id, worlds, calls of step, arguments
     ("CartPole-v1", 1, 50_000, {}),

@@ -29,8 +29,8 @@ _LAST_IN_LINE = 1e-300
 class Senses:
     seats: int
     observe: Callable[..., Any] | None
-    slot_features: tuple[str, ...]
-    """The compiled ones, which are used without `observe`."""
+    slot_features: int
+    """The number of compiled ones, which are used without `observe`."""
     act: Callable[[Observation], Any] | None = None
     grows: bool = False
     """Whether users beyond the seats get further sets of them, each with its own call of `act`."""
@@ -50,7 +50,7 @@ class Agent:
         seats = self.seating
         shown = np.full(len(seats.user), NOBODY)
         if self.senses.observe is None:
-            out = np.empty((len(shown), len(self.senses.slot_features)), np.float32)
+            out = np.empty((len(shown), self.senses.slot_features), np.float32)
             return out, shown, observe_slot(views[0], seats, out, shown)
         names, values = columns(self.senses.observe(*views), len(user))
         seat, out = seats.of[user], np.zeros((len(shown), 1 + len(names)), np.float32)
@@ -90,8 +90,9 @@ def prioritise(action: Action, seats: Seats, user: IntArray, out: FloatArray) ->
     """Users without a seat get the slots that the agent leaves idle."""
     for i in range(len(user)):
         seat = seats.of[np.uint64(user[i])]
-        wish = _LAST_IN_LINE if seat == NOBODY else action[np.uint64(seat)]
-        out[i] = min(wish, 1.0) if wish > 0 else -np.inf
+        out[i] = _LAST_IN_LINE if seat == NOBODY else action[np.uint64(seat)]
+    for i in range(len(user)):  # by itself this has no branch to guess wrongly
+        out[i] = min(out[i], 1.0) if out[i] > 0 else -np.inf
 
 
 class FrameAgent(Agent):

@@ -48,7 +48,7 @@ class Env(gymnasium.Env[Observation, Any]):
         self.setting = Setting(self.link, scenario, overrides, miss_cost)
         self.seats = int(seats or self.setting.seats)
         slot_features = SLOT_FEATURES + QUEUE_FEATURES * self.setting.has_queues
-        self.senses = Senses(self.seats, observe or self._default_observe(), slot_features, grows=seats is None)
+        self.senses = Senses(self.seats, observe or self._default_observe(), len(slot_features), grows=seats is None)
         self.prototype, self.own_reward = prototype, reward
         vars(prototype)["senses"] = replace(self.senses, grows=False)
         self.episode: Episode | None = None

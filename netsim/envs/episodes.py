@@ -168,7 +168,7 @@ class SlotEpisode(DownlinkEpisode):
     def observation(self) -> tuple[Observation, IntArray, int]:
         if self.agent.senses.observe:
             return super().observation()
-        seats, features = len(self.seats.user), len(self.agent.senses.slot_features)
+        seats, features = len(self.seats.user), self.agent.senses.slot_features
         arguments = self.state, self.seats, np.empty((seats, features), np.float32), np.empty(seats, np.int64)
         return *arguments[2:], direct(look, *arguments)(*arguments)
 
@@ -216,9 +216,7 @@ class UplinkEpisode(Episode):
         before = upload.bits[seated]
         self.question.answer(self.agent.decide(action, *self.question.views()))
         sum_rate_bps = (upload.bits[seated] - before) / upload.world.model.config.duration_s
-        own = (
-            self.objective.weights.get("sum_rate_bps", 0.0) * sum_rate_bps
-        )  # the only score that is a sum over devices
+        own = self.objective.weights.get("sum_rate_bps", 0.0) * sum_rate_bps  # no other score is a sum over devices
         if question := next(self.questions, None):
             self.question, scores = question, score(self.run, measured=False).scores
             formula = scores.get("classification_error", np.nan)

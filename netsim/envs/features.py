@@ -28,44 +28,41 @@ _DECADES = 1 / np.log(10)  # log10 itself is three times as slow as log
 def observe_slot(slot: Slot, seats: Seats, out: Observation, shown: IntArray) -> int:
     """Write the `SLOT_FEATURES` and the user of each seat, and count the users who have none.
 
-    It runs for every slot, so shares of the form x / (1 + x) stand where logarithms would cost too much.
+    It runs for every slot, so shares of the form x / (1 + x) stand where logarithms would cost too much, and the loops
+    that call a function are apart from the arithmetic.
     """
     cells, count, unseated = len(seats.per_cell) // 2, len(slot.user), 0
-    best, load = seats.per_cell[:cells], seats.per_cell[cells:]
+    best, load, seat_of = seats.per_cell[:cells], seats.per_cell[cells:], seats.of
+    out.fill(0)
+    shown.fill(NOBODY)
     for i in range(count):
-        best[slot.cell[i]], load[slot.cell[i]] = _TINY, 0.0
-    for seat in range(len(shown)):
-        shown[seat] = NOBODY
+        best[np.uint64(slot.cell[i])], load[np.uint64(slot.cell[i])] = _TINY, 0.0
     for i in range(count):
         cell, left_s = np.uint64(slot.cell[i]), max(slot.deadline_s[i] - slot.now_s, 0.0)
         need = slot.remaining_bits[i] / (slot.remaining_bits[i] + slot.mean_rate_bps[i] * left_s)
         best[cell] = max(best[cell], slot.rate_bps[i])
         load[cell] += need
-        seat = seats.of[np.uint64(slot.user[i])]
+        seat = seat_of[np.uint64(slot.user[i])]
         if seat == NOBODY:
             unseated += 1
             continue
-        at, rate_bps = np.uint64(seat), slot.rate_bps[i]
+        at = np.uint64(seat)
         shown[at] = slot.user[i]
         out[at, 0] = 1.0
-        out[at, 1] = min(np.log(np.float32(rate_bps * (1 / _USUAL_BPS) + 1.001e-4)) * _DECADES, LIMIT)
-        out[at, 2] = min(rate_bps / (slot.mean_rate_bps[i] + _TINY) - 1, LIMIT)
+        out[at, 2] = min(slot.rate_bps[i] / (slot.mean_rate_bps[i] + _TINY) - 1, LIMIT)
         out[at, 4] = slot.served_bps[i] > 0
         out[at, 5] = slot.remaining_bits[i] / slot.file_bits[i]
         out[at, 6] = left_s / max(slot.deadline_s[i] - slot.arrival_s[i], slot.slot_s)
         out[at, 7] = need
-        if out.shape[1] > len(SLOT_FEATURES):
-            _observe_queue(slot, i, out[at, len(SLOT_FEATURES) :])
     for i in range(count):
-        seat = seats.of[np.uint64(slot.user[i])]
+        seat, cell, rate_bps = seat_of[np.uint64(slot.user[i])], np.uint64(slot.cell[i]), slot.rate_bps[i]
         if seat != NOBODY:
-            cell = np.uint64(slot.cell[i])
-            out[np.uint64(seat), 3] = slot.rate_bps[i] / best[cell]
-            out[np.uint64(seat), 8] = load[cell] / (1 + load[cell])
-    for seat in range(len(shown)):
-        if shown[seat] == NOBODY:
-            for feature in range(out.shape[1]):
-                out[seat, feature] = 0.0
+            at = np.uint64(seat)
+            out[at, 3], out[at, 8] = rate_bps / best[cell], load[cell] / (1 + load[cell])
+            out[at, 1] = min(np.log(np.float32(rate_bps * (1 / _USUAL_BPS) + 1.001e-4)) * _DECADES, LIMIT)
+    for i in range(count if out.shape[1] > len(SLOT_FEATURES) else 0):
+        if seat_of[slot.user[i]] != NOBODY:
+            _observe_queue(slot, i, out[seat_of[slot.user[i]], len(SLOT_FEATURES) :])
     return unseated
 
 
