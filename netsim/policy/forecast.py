@@ -56,16 +56,16 @@ class Forecast:
         return self.corridor[1] if self.corridor else np.broadcast_to(self.remaining_bits[:, None], self.cell.shape)
 
     def safe_corridor(self, early_s: float) -> tuple[FloatArray, FloatArray]:
-        """Both, for a plan that is followed frame by frame: a video's bits are due at least `early_s` sooner.
+        """Both, for a plan that is followed frame by frame: a video's bits are due `early_s` sooner, in whole frames.
 
-        All the remaining bits are due in the user's last frame. Room counts only from the frame after it opens.
+        All the remaining bits are due in the user's last frame.
         """
         due, room, total = self.due_bits, self.room_bits, self.remaining_bits[:, None]
         frame, last = np.arange(due.shape[1]), np.count_nonzero(self.usable, axis=1)[:, None] - 1
-        sooner = due[:, np.minimum(frame + 1 + int(np.ceil(early_s / self.frame_s)), frame[-1])]
+        sooner = due[:, np.minimum(frame + int(np.ceil(early_s / self.frame_s - 1e-9)), frame[-1])]
         is_file = (room[:, :1] == total) & ((due == 0) | (due == total)).all(axis=1, keepdims=True)
         due = np.where(frame >= last, total, np.where(is_file, 0.0, np.minimum(sooner, room)))
-        return due, np.maximum(room[:, np.maximum(frame - 1, 0)], due)
+        return due, np.maximum(room, due)
 
     @property
     def normalised_rate(self) -> FloatArray:

@@ -14,6 +14,7 @@ _SQUARINGS = 6
 SHARPNESS = 2.0**_SQUARINGS
 """β."""
 _DEAREST = 50.0  # times the price at which only a user's very best slot would do: where files that can't fit end up
+_LOWEST = -20.0
 _TOLERANCE = 0.01
 
 
@@ -49,7 +50,7 @@ def _appeal(ratio: float) -> float:
     return ratio
 
 
-@jit(fastmath={"reassoc"})  # lets the sums over samples be vectorised
+@jit(fastmath={"reassoc", "nnan"})
 def _fit(
     bits: FloatArray,
     group: IntArray,
@@ -62,7 +63,7 @@ def _fit(
 ) -> FloatArray:
     """Damped Newton steps for all users at once, on level = β log(μ × the user's best bits)."""
     users, frames, samples = bits.shape
-    best, level, top = np.full(users, 1e-9), np.zeros(users), np.zeros((users, frames))
+    best, first, top = np.full(users, 1e-9), np.zeros(users), np.zeros((users, frames))
     for u in range(users):
         for f in range(frames):
             for s in range(samples if weight[u, f] > 0 else 0):
@@ -70,55 +71,78 @@ def _fit(
             best[u] = max(best[u], top[u, f])
         for f in range(frames):
             top[u, f] = _appeal(top[u, f] / best[u])
-        level[u] = SHARPNESS * np.log(start[u] * best[u]) if start[u] > 0 else 8.0
+        first[u] = max(SHARPNESS * np.log(min(start[u] * best[u], _DEAREST)), _LOWEST) if start[u] > 0 else 8.0
     # A user bids in few of its frames. Their (bits / best)^β are packed as they come up, and so stay in the cache.
     appeal, place, packed = np.empty((users * frames, samples)), np.full((users, frames), -1), 0
-    total, reach, last = np.empty((groups, samples)), np.full(users, 8.0), np.zeros(users)
-    highest, bidding = SHARPNESS * np.log(_DEAREST), np.full(users, frames)
-    won, slope = np.zeros(frames), np.zeros(frames)
+    total, won, slope = np.empty((groups, samples)), np.zeros(frames), np.zeros(frames)
+    # Row 0 is for the frames up to `bend`. Row 1 is for the rest of a video, and only tells how crowded those will be.
+    level, reach, last = np.vstack((first, np.full(users, 24.0))), np.full((2, users), 8.0), np.zeros((2, users))
+    bend = np.full(users, frames - 1)
     for _ in range(steps):
-        level = np.minimum(np.maximum(level, -20.0), highest)
         bid = np.exp(level)
         total[:] = 1.0
         for u in range(users):
             for f in range(frames):
-                if bid[u] * top[u, f] > 1e-5:
+                if max(bid[0, u], bid[int(f > bend[u]), u]) * top[u, f] > 1e-5:
                     if place[u, f] < 0:
                         place[u, f], packed = packed, packed + 1
                         for s in range(samples):
                             appeal[place[u, f], s] = _appeal(bits[u, f, s] / best[u])
-                    own, crowd = appeal[place[u, f]], total[group[u, f]]
-                    for s in range(samples if f < bidding[u] else 0):
-                        crowd[s] += bid[u] * own[s]
+                    own, crowd, placed = appeal[place[u, f]], total[group[u, f]], bid[int(f > bend[u]), u]
+                    for s in range(samples):
+                        crowd[s] += placed * own[s]
         settled = True
         for u in range(users):
+            later_won, later_slope = 1e-300, 0.0
             for f in range(frames):
                 won[f], slope[f] = (won[f - 1], slope[f - 1]) if f else (1e-300, 0.0)
-                if bid[u] * top[u, f] > 1e-5:
-                    own, crowd, carried = appeal[place[u, f]], total[group[u, f]], bits[u, f]
-                    frame_won, frame_slope, absent = 0.0, 0.0, 1.0 * (f >= bidding[u])
-                    for s in range(samples):
-                        chance = bid[u] * own[s] / (crowd[s] + absent * bid[u] * own[s])
-                        frame_won += carried[s] * chance
-                        frame_slope += carried[s] * chance * (1 - chance)
-                    won[f] += weight[u, f] * frame_won
-                    slope[f] += weight[u, f] * frame_slope
-            f, factor = _first_touch(won, due[u], room[u])
-            short = np.log(factor)
-            settled &= abs(short) < _TOLERANCE or (short > 0 and level[u] >= highest) or (short < 0 and level[u] <= -20)
-            # Each user's step is capped. The cap shrinks when it overshoots, and momentum speeds up a bidding war.
-            step = short * won[f] / max(slope[f], 1e-3 * won[f])
-            reach[u] = reach[u] * 0.5 if step * last[u] < 0 else min(reach[u] * 1.3, 16.0)
-            last[u] = min(max(0.7 * step + (0.7 * last[u] if step * last[u] > 0 else 0.0), -reach[u]), reach[u])
-            level[u] += last[u]
+                placed = bid[int(f > bend[u]), u]
+                if bid[0, u] * top[u, f] > 1e-5:
+                    gain, rise = _wins(bits[u, f], appeal[place[u, f]], total[group[u, f]], placed, bid[0, u])
+                    won[f], slope[f] = won[f] + weight[u, f] * gain, slope[f] + weight[u, f] * rise
+                if f > bend[u] and placed * top[u, f] > 1e-5:
+                    gain, rise = _wins(bits[u, f], appeal[place[u, f]], total[group[u, f]], placed, placed)
+                    later_won, later_slope = later_won + weight[u, f] * gain, later_slope + weight[u, f] * rise
+            touch, factor = _first_touch(won, due[u], room[u])
+            settled &= _move(level[0], reach[0], last[0], u, factor, slope[touch] / won[touch])
+            if bend[u] < frames - 1:
+                later_bits = max(due[u, -1] - factor * won[touch], 1e-300)
+                _move(level[1], reach[1], last[1], u, later_bits / later_won, later_slope / later_won)
+            bend[u] = touch if factor * won[touch] < (1 - 1e-6) * due[u, -1] else frames - 1
         if settled:
-            level -= last
+            level = np.log(bid)
             break
-    prices: FloatArray = np.exp(np.minimum(level, highest) / SHARPNESS) / best
+    prices: FloatArray = np.exp(level[0] / SHARPNESS) / best
     return prices
 
 
-@jit(inline="always")
+@jit(fastmath={"reassoc"}, _nrt=False, forceinline=True)  # lets the sums be vectorised
+def _wins(bits: FloatArray, appeal: FloatArray, crowd: FloatArray, placed: float, bid: float) -> tuple[float, float]:
+    """A frame's bits at this bid, where the crowd holds the user's `placed` one, and their rise with the level."""
+    won = slope = 0.0
+    for s in range(len(bits)):
+        chance = bid * appeal[s] / (max(crowd[s] - placed * appeal[s], 1.0) + bid * appeal[s])
+        won += bits[s] * chance
+        slope += bits[s] * chance * (1 - chance)
+    return won, slope
+
+
+@jit(_nrt=False, forceinline=True)
+def _move(level: FloatArray, reach: FloatArray, last: FloatArray, u: int, factor: float, elasticity: float) -> bool:
+    """Step towards `factor` times the bits, and say whether no step was needed.
+
+    Each user's step is capped. The cap shrinks when it overshoots, and momentum speeds up a bidding war.
+    """
+    short, highest = np.log(factor), SHARPNESS * np.log(_DEAREST)
+    settled = abs(short) < _TOLERANCE or (short > 0 and level[u] >= highest) or (short < 0 and level[u] <= _LOWEST)
+    step = short / max(elasticity, 1e-3)
+    reach[u] = reach[u] * 0.5 if step * last[u] < 0 else min(reach[u] * 1.3, 16.0)
+    last[u] = min(max(0.7 * step + (0.7 * last[u] if step * last[u] > 0 else 0.0), -reach[u]), reach[u])
+    level[u] = min(max(level[u] + last[u], _LOWEST), highest)
+    return bool(settled)
+
+
+@jit(_nrt=False)
 def _first_touch(won: FloatArray, due: FloatArray, room: FloatArray) -> tuple[int, float]:
     """Of a string pulled taut through the corridor: the frame of its first bend, and the factor on `won` till then."""
     low, high, low_at, high_at = 0.0, np.inf, 0, 0

@@ -27,7 +27,7 @@ class Follower(Scheduler):
     memory = (0.0,)  # the bits that the user should have by the end of this frame
 
     def __init__(self, guard: bool, frame_s: float, slot_s: float) -> None:
-        self.rescue_s = 2 * max(frame_s, STRETCH_SLOTS * slot_s) * guard
+        self.rescue_s = max(frame_s, STRETCH_SLOTS * slot_s) * guard
 
     @compiled
     def priority(self, slot: Slot) -> FloatArray:

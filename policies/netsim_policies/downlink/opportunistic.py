@@ -6,8 +6,8 @@ from netsim.solvers.prices import SHARPNESS, fit_prices
 
 PRICE = 0
 SPARE_SLOTS = 4
-EARLY_S = 1.0  # a video keeps this much in hand
-URGENT = 1000.0  # above any price × bits
+LOW_S = 1.0  # a video with less in hand is about to stall. Its price aims for twice as much
+FIRST = 1e4  # above any price × bits
 
 
 class Opportunistic(netsim.Scheduler):
@@ -39,7 +39,7 @@ class Opportunistic(netsim.Scheduler):
         counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, forecast.frame_s)
         slots = -np.diff(counted_s, axis=1) / slot.slot_s
         slots[:, 0] = np.maximum(slots[:, 0], 1e-3)
-        due, room = forecast.safe_corridor(EARLY_S) if forecast.corridor else (forecast.remaining_bits, None)
+        due, room = forecast.safe_corridor(2 * LOW_S) if forecast.corridor else (forecast.remaining_bits, None)
         # A slot's rate stands for its bits, and so its length for the number of slots.
         rates, price = forecast.sample_rates(self.rng, self.samples), slot.memory[PRICE]
         price[column] = fit_prices(rates, forecast.cell, slots * slot.slot_s, due, price[column], room_bits=room)
@@ -61,13 +61,16 @@ class Opportunistic(netsim.Scheduler):
                 value *= 1 + np.log(turn / (1 - turn)) / SHARPNESS
             if kind == netsim.FILE and slot.rate_bps[i] * slot.slot_s >= slot.remaining_bits[i]:
                 value = max(value, 1.0)  # no better slot could finish the file in less than this one
+            elif kind == netsim.VIDEO and left_s < LOW_S:  # it takes any slot, and one that is playing counts double
+                value = max(value, 1.0) * (
+                    1 + (slot.delivered_bits[i] + slot.remaining_bits[i] > slot.file_bits[i] + 1)
+                )
             if kind == netsim.PACKETS:
-                value = URGENT + 1 / left_s
-            elif kind == netsim.VIDEO and left_s < EARLY_S:
-                value = max(value, 1.0)
-            worth[i] = value if value >= 1 and (left_s > 0 or kind == netsim.VIDEO) else -np.inf
-            if kind == netsim.FULL_BUFFER:
+                worth[i] = FIRST + 1 / left_s
+            elif kind == netsim.FULL_BUFFER:
                 worth[i] = -1 / (1 + slot.rate_bps[i] / (slot.mean_rate_bps[i] + 1))
             elif kind == netsim.FILE and left_s <= 0:
                 worth[i] = 0.0
+            else:
+                worth[i] = value if value >= 1 else -np.inf
         return worth
