@@ -1,5 +1,7 @@
 """Whatever a scenario holds, it runs to finite scores or is refused with a message."""
 
+import itertools
+
 import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -131,7 +133,22 @@ KEYS = [
     *(f"downlink.channel.{key}" for key in ("path_loss", "path_loss.model", "fading", "shadowing", "noise_dbm")),
     *(
         f"downlink.users.{key}"
-        for key in ("count", "classes", "classes.a", "deadline_s", "rates", "mobility", "arrivals_per_s")
+        for key in (
+            "count",
+            "classes",
+            "classes.a",
+            "deadline_s",
+            "rates",
+            "mobility",
+            "arrivals_per_s",
+            "stay_s",
+            "video",
+            "video.sizes",
+            "video.bitrate_mbps",
+            "packets",
+            "packets.jitter_ms",
+            "full_buffer",
+        )
     ),
     *(f"uplink.{key}" for key in ("tasks", "tasks.cnn", "devices", "devices.0", "devices.0.task", "channels", "cell")),
     *(f"policies.optimal.{key}" for key in ("use", "label", "guard", "method", "train")),
@@ -153,6 +170,45 @@ def test_an_extreme_downlink_has_finite_scores(run, downlink, clock):
     print_results(results)
 
 
+ALWAYS = ["transmission_time_s", "throughput_bps", "energy_j", "utilisation"]
+VIDEO = some(
+    bitrate_mbps=[1e-3, 1e5, [0.1, 1, 900]],
+    segment_s=[0.01, 1.9],
+    buffer_s=[2.001, 1e6],
+    request_delay_ms=[3, 1e6],
+    choose=["throughput-based"],
+)
+PACKETS = some(
+    size_byte=[1, 1e12, {"exponential": 1e4}, {"choice": [40, 1500]}],
+    interval_ms=[0.1, 1e9, {"lognormal": {"mean": 20, "sd": 100}}],
+    jitter_ms=[1e4, {"uniform": [-50, 0]}],
+    budget_ms=[10, 1e4],
+)
+TRAFFIC = st.one_of(
+    VIDEO.map(lambda video: {"video": video}),
+    PACKETS.map(lambda packets: {"packets": packets}),
+    st.sampled_from([{"full_buffer": True}, {"file_mbyte": {"exponential": 1}}]),
+)
+
+
+@settings(SEEDED, max_examples=100)
+@given(DOWNLINK, TRAFFIC, TRAFFIC, st.sampled_from([0.01, 3, {"exponential": 1}]), some(slots_per_frame=[7, 1000]))
+def test_any_traffic_on_an_extreme_downlink_has_finite_scores(run, downlink, one, other, stay_s, clock):
+    classes = {"one": one | {"share": 0.5}, "other": other | {"share": 0.5}}
+    users, cells = downlink["users"] | {"classes": classes, "stay_s": stay_s}, downlink["cells"] | {"energy": {}}
+    scenario = {"downlink": downlink | {"users": users, "cells": cells}, "clock": clock}
+    try:
+        results = run(scenario, ["exp-pf", "srpt", "optimal", "opportunistic"])
+    except netsim.InputError as error:
+        assert "no cell has any bandwidth" in str(error)
+        return
+    scored = results.trials.query("requests > 0").reindex(columns=[*results.trials.columns.union(ALWAYS)])
+    assert np.isfinite(scored[ALWAYS].astype(float)).all(axis=None)
+    assert not np.isinf(scored.select_dtypes(float)).any(axis=None)
+    assert not (scored["transmission_time_s"] < scored["slot_bound_s"] * (1 - 1e-9)).any()
+    print_results(results)
+
+
 @settings(SEEDED, max_examples=150)
 @given(UPLINK)
 def test_an_extreme_uplink_has_finite_scores(run, uplink):
@@ -166,17 +222,16 @@ def test_an_extreme_uplink_has_finite_scores(run, uplink):
     print_results(results)
 
 
-def test_junk_under_any_key_is_refused_or_runs():
-    from netsim.scenario.load import load
-    from netsim.study.layout import check
-
-    refused = 0
-    for key in KEYS:
-        for value in JUNK:
-            for given_as in ("overrides", "sweep"):
-                try:
-                    scenario = {"downlink": {}, "uplink": {}, "policies": ["edf", "optimal", "max-min"]}
-                    check(load(scenario, **{given_as: {key: value if given_as == "overrides" else [value]}}))
-                except netsim.InputError:
-                    refused += 1
-    assert refused > 1.5 * len(KEYS) * len(JUNK)
+def test_junk_under_any_key_is_refused_or_runs_to_finite_scores(run):
+    refused = ran = 0
+    scenario = {"downlink": {"users": {"count": 2, "deadline_s": 1}}, "uplink": {}, "trials": 1}
+    for key, value, given_as in itertools.product(KEYS, JUNK, ("overrides", "sweep")):
+        junk = {given_as: {key: value if given_as == "overrides" else [value]}}
+        try:
+            trials = run(scenario | {"policies": ["edf", "optimal", "max-min"]}, trials=None, **junk).trials
+        except netsim.InputError:
+            refused += 1
+        else:
+            ran += 1
+            assert np.isfinite(trials.filter(["transmission_time_s", "objective"]).max(axis=1)).all(), junk
+    assert refused > 1.5 * len(KEYS) * len(JUNK) and ran > len(KEYS)

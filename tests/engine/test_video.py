@@ -27,7 +27,8 @@ def test_a_player_fills_its_buffer_and_then_asks_as_it_plays(run, model, steady)
 
 @pytest.mark.parametrize(("delay_ms", "stall_s", "count"), [(0, 2.5, 3), (500, 3, 3)])
 def test_a_player_stalls_when_segments_take_longer_than_they_play(run, steady, delay_ms, stall_s, count):
-    # Each takes 3 s, so they come at 3, 6 and 9 s, and a fourth, due at 11 s, not by 11.5 s. With the delay, at 3.5, 7 and 10.5 s.
+    # Each takes 3 s, so they come at 3, 6 and 9 s, and a fourth, due at 11 s, not by 11.5 s.
+    # With the delay, they come at 3.5, 7 and 10.5 s.
     video = {"bitrate_mbps": 14.999, "request_delay_ms": delay_ms}
     scores = run(steady(count=1, stay_s=11.5, video=video), ["edf"]).trials.loc[0]
     assert [scores["stall_s"], scores["startup_s"]] == pytest.approx([stall_s, 3 + delay_ms / 1000])

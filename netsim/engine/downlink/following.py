@@ -37,6 +37,11 @@ class Follower(Scheduler):
             slots_left = (slot.deadline_s[i] - slot.now_s) / slot.slot_s
             if kind == FILE and slots_left <= 0:
                 order[i] = 2 * _IDLE
+            elif (
+                kind == VIDEO and behind > 0 and slot.delivered_bits[i] + slot.remaining_bits[i] < slot.file_bits[i] + 1
+            ):
+                # First segments go shortest first, and give way to a video that is playing and about to stall.
+                order[i] = -self.rescue_s / slot.slot_s - 1 / (1 + slot.rate_bps[i] / slot.remaining_bits[i])
             elif behind > 0 or kind == PACKETS:
                 order[i] = 0.5 * behind / (behind + 1e7) - slots_left
             elif kind == VIDEO and slot.buffer_s[i] <= self.rescue_s:
