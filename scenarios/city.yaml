@@ -20,3 +20,4 @@ policies:
   - edf
   - max-rate
   - proportional-fair
+  - opportunistic

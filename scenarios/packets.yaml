@@ -5,7 +5,7 @@ clock: {slot_ms: 1, slots_per_frame: 1000}
 downlink:
   cells: {antennas: 2}
   users:
-    count: 32
+    count: 56
     stay_s: 10
     classes:
       call: {share: 0.4, packets: {size_byte: 40, interval_ms: 20, budget_ms: 50}}

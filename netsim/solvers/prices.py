@@ -14,6 +14,7 @@ _SQUARINGS = 6
 SHARPNESS = 2.0**_SQUARINGS
 """β."""
 _DEAREST = 50.0  # times the price at which only a user's very best slot would do: where files that can't fit end up
+_NEGLIGIBLE = 1e-5  # a chance to win a slot
 _LOWEST = -20.0
 _TOLERANCE = 0.01
 
@@ -38,7 +39,9 @@ def fit_prices(
     due = wanted_bits if wanted_bits.ndim == 2 else wanted_bits[:, None] * (np.arange(frames) == frames - 1)
     room = np.full(cell.shape, np.inf) if room_bits is None else room_bits
     arrays = (np.array(each, float, order="C") for each in (slots / bits.shape[2] * (room > 0), due, room, start))
-    return _fit(np.ascontiguousarray(bits, float), group.reshape(cell.shape), len(groups), steps, *arrays)
+    return _fit(
+        np.ascontiguousarray(bits, float), group.reshape(cell.shape), len(groups), steps, wanted_bits.ndim == 2, *arrays
+    )
 
 
 @jit(inline="always")
@@ -50,12 +53,22 @@ def _appeal(ratio: float) -> float:
     return ratio
 
 
-@jit(fastmath={"reassoc", "nnan"})
+@jit(_nrt=False)
+def _largest(values: FloatArray) -> float:
+    """Of numbers from 0 up, whose bits are in the same order. A loop over integers is vectorised."""
+    most = 0
+    for s in range(len(values)):
+        most = max(most, np.float64(values[s]).view(np.int64))
+    return float(np.int64(most).view(np.float64))
+
+
+@jit()
 def _fit(
     bits: FloatArray,
     group: IntArray,
     groups: int,
     steps: int,
+    has_corridor: bool,
     weight: FloatArray,
     due: FloatArray,
     room: FloatArray,
@@ -66,14 +79,14 @@ def _fit(
     best, first, top = np.full(users, 1e-9), np.zeros(users), np.zeros((users, frames))
     for u in range(users):
         for f in range(frames):
-            for s in range(samples if weight[u, f] > 0 else 0):
-                top[u, f] = max(top[u, f], bits[u, f, s])
+            top[u, f] = _largest(bits[u, f]) if weight[u, f] > 0 else 0.0
             best[u] = max(best[u], top[u, f])
         for f in range(frames):
             top[u, f] = _appeal(top[u, f] / best[u])
         first[u] = max(SHARPNESS * np.log(min(start[u] * best[u], _DEAREST)), _LOWEST) if start[u] > 0 else 8.0
-    # A user bids in few of its frames. Their (bits / best)^β are packed as they come up, and so stay in the cache.
-    appeal, place, packed = np.empty((users * frames, samples)), np.full((users, frames), -1), 0
+    # A user bids in few of its frames. They are listed, and their (bits / best)^β packed, as its bid rises to them.
+    listed, count, next_top = np.empty((users, frames), np.int64), np.zeros(users, np.int64), np.ones(users)
+    appeal, place, packed = np.empty((users * frames, samples)), np.empty((users, frames), np.int64), 0
     total, won, slope = np.empty((groups, samples)), np.zeros(frames), np.zeros(frames)
     # Row 0 is for the frames up to `bend`. Row 1 is for the rest of a video, and only tells how crowded those will be.
     level, reach, last = np.vstack((first, np.full(users, 24.0))), np.full((2, users), 8.0), np.zeros((2, users))
@@ -82,38 +95,56 @@ def _fit(
         bid = np.exp(level)
         total[:] = 1.0
         for u in range(users):
-            for f in range(frames):
-                if max(bid[0, u], bid[int(f > bend[u]), u]) * top[u, f] > 1e-5:
-                    if place[u, f] < 0:
-                        place[u, f], packed = packed, packed + 1
+            least = _NEGLIGIBLE / max(bid[0, u], bid[int(bend[u] < frames - 1), u])
+            if next_top[u] > least:
+                newly, next_top[u] = next_top[u], 0.0
+                for f in range(frames):
+                    if least < top[u, f] <= newly:
+                        listed[u, count[u]], place[u, f] = f, packed
                         for s in range(samples):
-                            appeal[place[u, f], s] = _appeal(bits[u, f, s] / best[u])
-                    own, crowd, placed = appeal[place[u, f]], total[group[u, f]], bid[int(f > bend[u]), u]
-                    for s in range(samples):
-                        crowd[s] += placed * own[s]
+                            appeal[packed, s] = _appeal(bits[u, f, s] / best[u])
+                        count[u], packed = count[u] + 1, packed + 1
+                    elif top[u, f] <= least:
+                        next_top[u] = max(next_top[u], top[u, f])
+            for k in range(count[u]):
+                f = listed[u, k]
+                placed = bid[int(f > bend[u]), u]
+                if placed * top[u, f] > _NEGLIGIBLE:
+                    _join(total[group[u, f]], appeal[place[u, f]], placed)
         settled = True
         for u in range(users):
-            later_won, later_slope = 1e-300, 0.0
-            for f in range(frames):
-                won[f], slope[f] = (won[f - 1], slope[f - 1]) if f else (1e-300, 0.0)
+            all_won, all_slope, later_won, later_slope = 1e-300, 0.0, 1e-300, 0.0
+            for k in range(count[u]):
+                f = listed[u, k]
                 placed = bid[int(f > bend[u]), u]
-                if bid[0, u] * top[u, f] > 1e-5:
+                if bid[0, u] * top[u, f] > _NEGLIGIBLE:
                     gain, rise = _wins(bits[u, f], appeal[place[u, f]], total[group[u, f]], placed, bid[0, u])
-                    won[f], slope[f] = won[f] + weight[u, f] * gain, slope[f] + weight[u, f] * rise
-                if f > bend[u] and placed * top[u, f] > 1e-5:
+                    won[f], slope[f] = weight[u, f] * gain, weight[u, f] * rise
+                    all_won, all_slope = all_won + won[f], all_slope + slope[f]
+                if f > bend[u] and placed * top[u, f] > _NEGLIGIBLE:
                     gain, rise = _wins(bits[u, f], appeal[place[u, f]], total[group[u, f]], placed, placed)
                     later_won, later_slope = later_won + weight[u, f] * gain, later_slope + weight[u, f] * rise
-            touch, factor = _first_touch(won, due[u], room[u])
-            settled &= _move(level[0], reach[0], last[0], u, factor, slope[touch] / won[touch])
+            touch, wanted, got, got_slope = (
+                _first_bend(won, slope, due[u], room[u])
+                if has_corridor
+                else (frames - 1, due[u, -1], all_won, all_slope)
+            )
+            settled &= _move(level[0], reach[0], last[0], u, wanted / got, got_slope / got)
             if bend[u] < frames - 1:
-                later_bits = max(due[u, -1] - factor * won[touch], 1e-300)
+                later_bits = max(due[u, -1] - wanted, 1e-300)
                 _move(level[1], reach[1], last[1], u, later_bits / later_won, later_slope / later_won)
-            bend[u] = touch if factor * won[touch] < (1 - 1e-6) * due[u, -1] else frames - 1
+            bend[u] = touch if wanted < (1 - 1e-6) * due[u, -1] else frames - 1
         if settled:
-            level = np.log(bid)
+            level[:] = np.log(bid)
             break
     prices: FloatArray = np.exp(level[0] / SHARPNESS) / best
     return prices
+
+
+@jit(_nrt=False, forceinline=True)
+def _join(crowd: FloatArray, appeal: FloatArray, bid: float) -> None:
+    for s in range(len(crowd)):
+        crowd[s] += bid * appeal[s]
 
 
 @jit(fastmath={"reassoc"}, _nrt=False, forceinline=True)  # lets the sums be vectorised
@@ -143,16 +174,24 @@ def _move(level: FloatArray, reach: FloatArray, last: FloatArray, u: int, factor
 
 
 @jit(_nrt=False)
-def _first_touch(won: FloatArray, due: FloatArray, room: FloatArray) -> tuple[int, float]:
-    """Of a string pulled taut through the corridor: the frame of its first bend, and the factor on `won` till then."""
-    low, high, low_at, high_at = 0.0, np.inf, 0, 0
+def _first_bend(
+    won: FloatArray, slope: FloatArray, due: FloatArray, room: FloatArray
+) -> tuple[int, float, float, float]:
+    """Of a string pulled taut through the corridor: the frame of its first bend, and the bits there.
+
+    Also the sums of `won` and `slope` up to that frame. It leaves both at 0.
+    """
+    low, high, so_far, rise = (0, 0.0, 1.0, 0.0), (0, np.inf, 1.0, 0.0), 1e-300, 0.0
     for f in range(len(won)):
-        if due[f] > high * won[f]:
-            return high_at, high
-        if 0 < room[f] < low * won[f]:
+        so_far, rise = so_far + won[f], rise + slope[f]
+        if due[f] / so_far > high[1] / high[2]:
+            low = high
             break
-        if due[f] >= low * won[f]:
-            low, low_at = due[f] / won[f], f
-        if 0 < room[f] <= high * won[f]:
-            high, high_at = room[f] / won[f], f
-    return low_at, low
+        if 0 < room[f] / so_far < low[1] / low[2]:
+            break
+        if due[f] / so_far >= low[1] / low[2]:
+            low = f, due[f], so_far, rise
+        if 0 < room[f] / so_far <= high[1] / high[2]:
+            high = f, room[f], so_far, rise
+    won[:], slope[:] = 0.0, 0.0
+    return low

@@ -41,7 +41,7 @@ class Follower(Scheduler):
                 kind == VIDEO and behind > 0 and slot.delivered_bits[i] + slot.remaining_bits[i] < slot.file_bits[i] + 1
             ):
                 # First segments go shortest first, and give way to a video that is playing and about to stall.
-                order[i] = -self.rescue_s / slot.slot_s - 1 / (1 + slot.rate_bps[i] / slot.remaining_bits[i])
+                order[i] = -2 * self.rescue_s / slot.slot_s - 1 / (1 + slot.rate_bps[i] / slot.remaining_bits[i])
             elif behind > 0 or kind == PACKETS:
                 order[i] = 0.5 * behind / (behind + 1e7) - slots_left
             elif kind == VIDEO and slot.buffer_s[i] <= self.rescue_s:

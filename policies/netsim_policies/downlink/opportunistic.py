@@ -6,7 +6,8 @@ from netsim.solvers.prices import SHARPNESS, fit_prices
 
 PRICE = 0
 SPARE_SLOTS = 4
-LOW_S = 1.0  # a video with less in hand is about to stall. Its price aims for twice as much
+LOW_S = 1.0  # a video with less in hand is about to stall
+EARLY_S = 3.0  # what its price aims to keep in hand
 FIRST = 1e4  # above any price × bits
 
 
@@ -39,7 +40,7 @@ class Opportunistic(netsim.Scheduler):
         counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, forecast.frame_s)
         slots = -np.diff(counted_s, axis=1) / slot.slot_s
         slots[:, 0] = np.maximum(slots[:, 0], 1e-3)
-        due, room = forecast.safe_corridor(2 * LOW_S) if forecast.corridor else (forecast.remaining_bits, None)
+        due, room = forecast.safe_corridor(EARLY_S) if forecast.corridor else (forecast.remaining_bits, None)
         # A slot's rate stands for its bits, and so its length for the number of slots.
         rates, price = forecast.sample_rates(self.rng, self.samples), slot.memory[PRICE]
         price[column] = fit_prices(rates, forecast.cell, slots * slot.slot_s, due, price[column], room_bits=room)
