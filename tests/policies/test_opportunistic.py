@@ -22,10 +22,11 @@ def test_it_beats_the_papers_optimum_and_nears_the_bound(run, name, over_optimal
     [
         ({"downlink.users.deadline_s": {"uniform": [3, 30]}}, 0.8),
         ({"downlink.cells.antennas": 1}, 0.7),
+        ({"clock.slots_per_frame": 10, "downlink.users.deadline_s": 10}, 0.8),
         ({"downlink.channel.fading": "none", "downlink.cells.residual_sd": 0}, 1.02),
     ],
 )
-def test_it_works_with_mixed_deadlines_one_antenna_and_no_fading(run, change, over_optimal):
+def test_it_works_with_mixed_deadlines_one_antenna_short_frames_and_no_fading(run, change, over_optimal):
     mean = means(run("pra", ["optimal", "opportunistic"], trials=15, overrides=change))
     assert mean.loc["opportunistic", "transmission_time_s"] <= over_optimal * mean.loc["optimal", "transmission_time_s"]
     assert mean.loc["opportunistic", "missed"] <= 0.002

@@ -4,7 +4,8 @@ import netsim
 from netsim.arrays import FloatArray
 from netsim.solvers.prices import SHARPNESS, fit_prices
 
-PRICE = 0
+PRICE, FITTED_S = range(2)
+STRETCH_SLOTS = 100  # over which fading evens out. A stretch is as long, or a frame if that is longer
 SPARE_SLOTS = 4
 LOW_S = 1.0  # a video with less in hand is about to stall
 EARLY_S = 3.0  # what its price aims to keep in hand
@@ -16,13 +17,13 @@ class Opportunistic(netsim.Scheduler):
 
     Each user has a price per bit, and a cell serves its largest price × bits in this slot, if that exceeds 1. The
     prices are those at which every file just arrives, on slots sampled from the forecast. They are fitted again in each
-    frame, and more often near a deadline. The last frame before one is counted at `last_frame` of its slots: less is
-    safer, and takes longer. A video's price is the one that takes it to where its buffer is next empty or full.
+    stretch, and more often near a deadline. The last stretch before one is counted at `last_frame` of its slots: less
+    is safer, and takes longer. A video's price is the one that takes it to where its buffer is next empty or full.
 
     Packets have no price: they go first, by deadline. Idle slots go to late files, and then to full buffers.
     """
 
-    memory = (0.0,)
+    memory = (0.0, -np.inf)
     local = True
 
     def __init__(self, last_frame: float = 0.6, samples: int = 64) -> None:
@@ -30,31 +31,34 @@ class Opportunistic(netsim.Scheduler):
             raise ValueError("last_frame should be above 0 and at most 1, and samples from 1 to 4096")
         self.last_frame, self.samples = last_frame, samples
 
-    def on_frame(self, slot: netsim.Slot, forecast: netsim.Forecast) -> FloatArray | None:
-        if not len(forecast.user):
-            return None
+    def on_frame(self, slot: netsim.Slot, forecast: netsim.Forecast) -> FloatArray:
         column, left_s = np.searchsorted(slot.user, forecast.user), forecast.deadline_s - slot.now_s
+        price, fitted_s = slot.memory[PRICE], slot.memory[FITTED_S]
+        stretch_s = max(forecast.frame_s, STRETCH_SLOTS * slot.slot_s)
+        # A price lasts for a stretch, or near a deadline for a third of the time left.
+        lasts_s = np.where(left_s < 1.5 * stretch_s, left_s / 3, np.inf)
+        if not len(column) or (
+            stretch_s > forecast.frame_s and (slot.now_s - fitted_s[column] < np.minimum(lasts_s, stretch_s)).all()
+        ):
+            return lasts_s
         # From each frame's edge to the deadline: the time, and the part of it that the user may count on.
         edges_s = np.concatenate([[0], np.cumsum(forecast.capacity)]) * forecast.frame_s
         ahead_s = np.maximum(left_s[:, None] - edges_s - SPARE_SLOTS * slot.slot_s, 0)
-        counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, forecast.frame_s)
+        counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, stretch_s)
         slots = -np.diff(counted_s, axis=1) / slot.slot_s
         slots[:, 0] = np.maximum(slots[:, 0], 1e-3)
         due, room = forecast.safe_corridor(EARLY_S) if forecast.corridor else (forecast.remaining_bits, None)
         # A slot's rate stands for its bits, and so its length for the number of slots.
-        rates, price = forecast.sample_rates(self.rng, self.samples), slot.memory[PRICE]
+        rates, fitted_s[column] = forecast.sample_rates(self.rng, self.samples), slot.now_s
         price[column] = fit_prices(rates, forecast.cell, slots * slot.slot_s, due, price[column], room_bits=room)
-        return np.where(left_s < 1.5 * forecast.frame_s, left_s / 3, np.inf)
+        return lasts_s
 
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:
         worth = np.empty(len(slot.user))
         for i in range(len(worth)):
-            kind, left_s, value = (
-                slot.kind[i],
-                slot.deadline_s[i] - slot.now_s,
-                slot.memory[PRICE, i] * slot.rate_bps[i],
-            )
+            kind, left_s = slot.kind[i], slot.deadline_s[i] - slot.now_s
+            value = slot.memory[PRICE, i] * slot.rate_bps[i]
             if value > 0.8:
                 # The prices were fitted to a slightly random choice. Without the same dither here, a user whose rate
                 # never varies would get either all of a frame's slots or none.
@@ -63,9 +67,8 @@ class Opportunistic(netsim.Scheduler):
             if kind == netsim.FILE and slot.rate_bps[i] * slot.slot_s >= slot.remaining_bits[i]:
                 value = max(value, 1.0)  # no better slot could finish the file in less than this one
             elif kind == netsim.VIDEO and left_s < LOW_S:  # it takes any slot, and one that is playing counts double
-                value = max(value, 1.0) * (
-                    1 + (slot.delivered_bits[i] + slot.remaining_bits[i] > slot.file_bits[i] + 1)
-                )
+                playing = slot.delivered_bits[i] + slot.remaining_bits[i] > slot.file_bits[i] + 1
+                value = max(value, 1.0) * (1 + playing)
             if kind == netsim.PACKETS:
                 worth[i] = FIRST + 1 / left_s
             elif kind == netsim.FULL_BUFFER:
