@@ -60,15 +60,19 @@ def run(
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
     baseline: options.Baselines = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Write users.csv and devices.csv, however large.")] = False,
 ) -> None:
     """Make the tables, figures and report.html from stored results."""
     from netsim.report.page import publish_report
     from netsim.report.results import load_results
     from netsim.report.terminal import describe_failures, print_results
+    from netsim.results.folder import publish_rows
 
     results, folder = load_results(folder), folder.parent if folder.is_file() else folder
     publish_report(results, folder, baseline or ())
     print_results(results, baseline or ())
+    for note in publish_rows(results, folder, csv):
+        typer.echo(note, err=True)
     typer.echo(f"The report is {folder / 'report.html'}")
     if results.about.failures:
         raise PolicyError(describe_failures(results))

@@ -1,14 +1,22 @@
-"""What the report's figures have in common."""
+"""What figures have in common: whom they show and by what names, their size, and their legend."""
 
-from dataclasses import dataclass
+import math
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from netsim.report.scoreboard import heading, unit_for, value_text
-from netsim.report.style import literal, looks
-from netsim.results.tables import Tables
+from netsim.errors import InputError
+from netsim.report.link import Link
+from netsim.report.style import POINTS, WIDE, WIDTHS_IN, literal, looks, new_figure
+from netsim.report.words import setting_text
+
+_LETTER_IN = 0.062  # the mean width of a letter
 
 
 @dataclass(frozen=True)
@@ -20,29 +28,141 @@ class Chart:
     data: pd.DataFrame
 
 
-def policy_looks(results: Tables, link: str) -> dict[str, dict[str, Any]]:
-    """The same in every figure of a run."""
-    return looks(label for label, own in results.about.links.items() if own == link)
+@dataclass(frozen=True)
+class Canvas:
+    """How to draw a link's results. The fields after the first are the options of `Results.plot`."""
 
+    link: Link
+    policies: Sequence[str] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    logx: bool | None = None
+    logy: bool | None = None
+    ax: Any = None
+    width: int | None = None
+    at: Mapping[str, Any] = field(default_factory=dict)
 
-def axis_for(metric: str, values: Any) -> tuple[float, str]:
-    """The unit to divide these values by, and the axis's label."""
-    size, unit = unit_for(metric, float(pd.Series(values).abs().median()))
-    return size, literal(heading(metric, unit))
+    @property
+    def looks(self) -> dict[str, dict[str, Any]]:
+        """Of the policies shown. Each has the same in every figure of a run, whoever else is shown."""
+        everyone = looks(self.link.labels)
+        return {label: everyone[label] for label in self.policies or everyone}
+
+    @property
+    def keys(self) -> list[str]:
+        """The swept keys that are still free, longest first."""
+        return sorted((key for key in self.link.keys if key not in self.at), key=lambda key: -len(self.values(key)))
+
+    @property
+    def means(self) -> pd.DataFrame:
+        return self.rows_of(self.link.means)
+
+    def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Those of the policies and points that are shown."""
+        idle = {key: value for key, value in self.link.groups[0].point.items() if key not in self.link.keys}
+        return at_point(table[table["policy"].isin(self.looks)], idle | dict(self.at))
+
+    def values(self, key: str) -> list[Any]:
+        return list(dict.fromkeys(group.point[key] for group in self.link.results.groups))
+
+    def text(self, name: str, default: str | None = None) -> str:
+        """What the user wants a policy, metric or key called, which may hold mathematics. Or else the default."""
+        return self.labels.get(name) or literal(name if default is None else default)
+
+    def axis(self, name: str) -> tuple[float, str]:
+        """The unit to divide a metric or swept key by, and the label of its axis."""
+        if name in self.link.titles:
+            return 1.0, self.text(name, self.link.titles[name])
+        return self.link.unit(name)[0], self.text(name, self.link.heading(name))
+
+    def point_text(self, point: Mapping[str, Any]) -> list[str]:
+        return [
+            setting_text(self.labels[key], value) if key in self.labels else literal(self.link.point_text({key: value}))
+            for key, value in point.items()
+        ]
+
+    def grid(self, count: int, across: int = 3, height: float | None = None, **shared: Any) -> tuple[Figure, list[Any]]:
+        """So many panels, in rows of at most `across`, each `height` inches tall. One column takes two at most."""
+        if self.ax is not None:
+            if count > 1:
+                raise InputError(f"ax: this figure has {count} panels. Fix the other swept keys with `at`.")
+            return self.ax.figure, [self.ax]
+        width = WIDTHS_IN[self.width] if self.width else WIDE if count > 1 else 5.2
+        across = min(across, 1 if width < WIDE else across)
+        rows = math.ceil(count / across)
+        columns = math.ceil(count / rows) if across <= 3 and count % across else min(count, across)
+        height = height or min(max(0.68 * width / columns, 1.8), 3.0)
+        figure, grid = new_figure(rows, columns, (width, rows * height), squeeze=False, **shared)
+        for axes in grid.flat[count:]:
+            axes.set_visible(False)
+        for axes in grid.flat[:count]:
+            axes.tick_params(labelbottom=True)
+        return figure, list(grid.flat[:count])
+
+    def legend(self, figure: Figure) -> None:
+        if self.ax is None:
+            legend(figure)
+        else:
+            self.ax.legend(frameon=False, fontsize=self.ax.xaxis.label.get_size(), handlelength=3)
 
 
 def legend(figure: Figure) -> None:
+    """Above the panels, where it hides nothing. The figure grows to hold it."""
     found = {
         label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(list(found.values()), list(found), loc="outside right upper", frameon=False, fontsize=9)
+    if not found:
+        return
+    width, height = figure.get_size_inches()
+    entries = [0.55 + _LETTER_IN * len(label) for label in found]
+    fits = (n for n in range(1, len(found)) if sum(max(entries[i : i + n]) for i in range(0, len(found), n)) < width)
+    rows = next(fits, len(found))
+    figure.set_size_inches(width, height + 0.08 + 0.15 * rows)
+    figure.legend(
+        list(found.values()),
+        list(found),
+        loc="outside upper center",
+        ncols=math.ceil(len(found) / rows),
+        frameon=False,
+        fontsize=POINTS,
+        handlelength=3,
+        columnspacing=1.2,
+        handletextpad=0.5,
+        labelspacing=0.3,
+        borderpad=0,
+    )
 
 
-def at_point(table: pd.DataFrame, point: dict[str, Any]) -> pd.DataFrame:
+def set_title(axes: Any, lines: Sequence[str]) -> None:
+    axes.set_title("\n".join(lines), fontsize=axes.xaxis.label.get_size(), y=1)
+
+
+def wrapped(text: str, letters: int = 30) -> str:
+    """For an axis that is shorter than its label. Mathematics is left whole."""
+    return text if "$" in text else textwrap.fill(text, letters, break_long_words=False)
+
+
+def log_axis(axis: Any, set_scale: Callable[[str], None], values: Any) -> None:
+    """With plain numbers at its ticks, unless these values span many decades."""
+    set_scale("log")
+    positive = np.asarray(values, float)[np.asarray(values, float) > 0]
+    decades = np.log10(positive.max() / positive.min()) if len(positive) else 0
+    if decades < 0.6:
+        axis.set_major_locator(ticker.MaxNLocator(5))
+    elif decades < 2.3:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    if not len(positive) or (positive.min() >= 1e-4 and positive.max() < 1e6):
+        axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def colour_bar(figure: Figure, shaded: Any, panels: Any, label: str, **options: Any) -> None:
+    bar = figure.colorbar(shaded, ax=panels, pad=0.015, **options)
+    bar.set_label(label, size=POINTS)
+    bar.ax.tick_params(labelsize=POINTS, width=0.6)
+    bar.outline.set_linewidth(0.6)
+
+
+def at_point(table: pd.DataFrame, point: Mapping[str, Any]) -> pd.DataFrame:
     for key, value in point.items():
         table = table[table[key] == value]
     return table
-
-
-def point_text(point: dict[str, Any]) -> str:
-    return ", ".join(f"{key} = {value_text(value)}" for key, value in point.items())

@@ -1,40 +1,41 @@
 """Figures of one trial, which show why a policy wins: where users went, and when they were served."""
 
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.collections import LineCollection, PathCollection
-from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.path import Path
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.report.charts import Chart, policy_looks
-from netsim.report.style import literal, new_figure
-from netsim.results.tables import EXAMPLE, Tables
+from netsim.report import timeline
+from netsim.report.charts import Canvas, Chart, at_point, colour_bar, legend, set_title
+from netsim.report.style import POINTS, WIDE, new_figure
+from netsim.results.tables import TIMELINE_USERS
 
 _LEVELS = 32  # with over 50, a colour bar is rasterised, which is slow and blurs in print
-_SHADES = LinearSegmentedColormap.from_list("rate", ["#F7F7F7", "#8C8C8C"], _LEVELS)
-_TIMELINE_USERS = 16
+_BUFFER_USERS = 3
 _MOST_POLICIES = 12
 
 
-def example_charts(results: Tables) -> Iterator[Chart]:
-    parts = [list(results.parts(table)) for table in EXAMPLE[:3]]
-    if not all(parts[:2]):
-        return
-    grants, paths = pd.concat(parts[0]), pd.concat(parts[1]).drop(columns="policy")
-    if parts[2] and len(parts[2][0]) and paths["x_m"].notna().any():
-        yield _map(paths, pd.concat(parts[2]).drop(columns="policy"))
-    yield _timeline(grants, paths, policy_looks(results, "downlink"))
+def _table(canvas: Canvas, name: str) -> pd.DataFrame:
+    return pd.concat(list(canvas.link.results.parts(f"example_{name}")) or [pd.DataFrame(columns=["policy", "user"])])
 
 
-def _map(paths: pd.DataFrame, sites: pd.DataFrame) -> Chart:
+def _users(canvas: Canvas, trial: int) -> pd.DataFrame:
+    """The example trial's rows of the users table."""
+    point = canvas.link.results.groups[-1].point | {"trial": trial}
+    return pd.concat([at_point(part, point) for part in canvas.link.results.parts("users")])
+
+
+def map_chart(canvas: Canvas) -> Chart | None:
+    paths, sites = (_table(canvas, name).drop(columns="policy") for name in ("paths", "sites"))
+    if not (len(paths) and len(sites) and paths["x_m"].notna().any()):
+        return None
     places = pd.concat([paths, sites])[["x_m", "y_m"]]
     width, height = (places.max() - places.min()).clip(lower=1)
-    figure, axes = new_figure(size=(9, float(np.clip(1.1 + 7 * height / width, 2, 6))))
+    figure, axes = new_figure(size=(WIDE, float(np.clip(0.8 + 5.8 * height / width, 1.6, 5))))
     points, rate = paths[["x_m", "y_m"]].to_numpy(), paths["mean_rate_bps"].to_numpy() / 1e6
     steps = np.stack([points[:-1], points[1:]], axis=1)
     length = np.hypot(*np.diff(points, axis=0).T)
@@ -43,67 +44,100 @@ def _map(paths: pd.DataFrame, sites: pd.DataFrame) -> Chart:
     level, shades = _levels(rate)
     broken = np.concatenate([steps, np.full((len(steps), 1, 2), np.nan)], axis=1)
     each = [broken[joined & (level[:-1] == index)].reshape(-1, 2) for index in range(_LEVELS)]
-    lines = LineCollection(each, array=shades, norm=Normalize(0, rate.max()), linewidths=2)
+    lines = LineCollection(each, array=shades, norm=Normalize(0, rate.max()), linewidths=1.6)
     lines.set_cmap(colormaps["viridis"].resampled(_LEVELS))
     axes.add_collection(lines)
     starts = paths.drop_duplicates("user")
-    axes.plot(starts["x_m"], starts["y_m"], "o", ms=4, mfc="white", mec="black", mew=0.7, label="request")
-    axes.plot(sites["x_m"], sites["y_m"], "^", ms=8 if len(sites) < 100 else 3, color="black", label="site")
-    for site in sites.itertuples() if len(sites) <= 20 else ():
-        axes.annotate(str(site.cell), (site.x_m, site.y_m), (6, -3), textcoords="offset points", size=8)
+    axes.plot(starts["x_m"], starts["y_m"], "o", ms=3.5, mfc="white", mec="black", mew=0.7, label="request")
+    axes.plot(sites["x_m"], sites["y_m"], "^", ms=7 if len(sites) < 100 else 3, color="black", label="site")
+    cells = sites.groupby(["x_m", "y_m"])["cell"].agg(["min", "max"])
+    for place, (first, last) in cells.iterrows() if len(cells) <= 20 else ():
+        axes.annotate(first if first == last else f"{first}–{last}", place, (6, -3), textcoords="offset points", size=POINTS)
     axes.set(xlabel="x (m)", ylabel="y (m)")
     axes.set_aspect("equal", adjustable="datalim")
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9, borderpad=0)
-    figure.colorbar(lines, label="mean rate (Mbit/s)", pad=0.02, aspect=25 if height > 0.3 * width else 10)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=POINTS, borderpad=0)
+    colour_bar(figure, lines, axes, "mean rate (Mbit/s)", aspect=25 if height > 0.3 * width else 10)
     data = pd.concat([paths.assign(kind="path"), sites.assign(kind="site")])
-    caption = f"Trial {paths['trial'].iloc[0]}: the sites, and the paths of {len(starts)} users up to their deadlines."
+    caption = f"Trial {paths['trial'].iloc[0]}: the sites, and the paths of {len(starts)} users."
     return Chart("downlink-map", caption, figure, data)
 
 
-def _timeline(grants: pd.DataFrame, paths: pd.DataFrame, looks: dict[str, Any]) -> Chart:
-    users = paths["user"].unique()[:_TIMELINE_USERS]
-    grants, paths = grants[grants["user"].isin(users)], paths[paths["user"].isin(users)]
-    labels = [label for label in looks if label in set(grants["policy"])][:_MOST_POLICIES] or list(looks)[:1]
-    columns = min(len(labels), 2 if len(labels) < 5 else 3)
-    rows = -(-len(labels) // columns)
-    figure, grid = new_figure(rows, columns, (9, 0.6 + 2.5 * rows), squeeze=False, sharex=True, sharey=True)
-    start, stop, user = (paths[name].to_numpy() for name in ("start_s", "stop_s", "user"))
-    boxes = np.stack([np.column_stack([start, stop, stop, start]), user[:, None] + [-0.45, -0.45, 0.45, 0.45]], axis=2)
-    rate = paths["mean_rate_bps"].to_numpy() / 1e6
-    level, shades = _levels(rate)
-    shapes = [Path.make_compound_path_from_polys(boxes[level == index]) for index in np.unique(level)]
-    for label, axes in zip(labels, grid.flat, strict=False):
-        shade = PathCollection(
-            shapes, array=shades[np.unique(level)], cmap=_SHADES, norm=Normalize(0, rate.max()), lw=0, antialiased=False
-        )
-        axes.add_collection(shade)
-        own = grants[grants["policy"] == label]
-        axes.plot(
-            own["time_s"],
-            own["user"],
-            "|",
-            ms=min(110 / len(users), 20),
-            mew=1.5,
-            color=looks[label]["color"],
-            rasterized=len(own) > 5000,
-        )
-        served = f"served at {own['rate_bps'].mean() / 1e6:.3g} Mbit/s" if len(own) else "never served"
-        axes.set_title(literal(f"{label}: {served}"), fontsize=9)
-        axes.grid(False)
-    for axes in grid.flat[len(labels) :]:
-        axes.set_visible(False)
-    for axes in grid.flat[max(len(labels) - columns, 0) : len(labels)]:
-        axes.set_xlabel("time (s)")
-        axes.tick_params(labelbottom=True)
-    for axes in grid[:, 0]:
-        axes.set(ylabel="user", ylim=(users.max() + 0.6, users.min() - 0.6), yticks=users[:: 1 + len(users) // 6])
-    figure.colorbar(shade, ax=grid, label="mean rate (Mbit/s)", pad=0.02, aspect=20 * rows)
-    caption = (
-        f"Trial {paths['trial'].iloc[0]}: who was served when. A band is one user's mean rate from its request to "
-        "its deadline, and a mark a granted slot. The higher the rate at the marks, the less time a file takes."
+def timeline_chart(canvas: Canvas) -> Chart | None:
+    grants, paths, segments = (_table(canvas, name) for name in ("grants", "paths", "segments"))
+    if not len(paths) or not len(grants):
+        return None
+    users, trial = list(paths["user"].unique()[:TIMELINE_USERS]), paths["trial"].iloc[0]
+    paths, outcomes = paths[paths["user"].isin(users)].drop(columns="policy"), _users(canvas, trial)
+    about = canvas.link.results.about
+    slot_s = (
+        grants["time_s"].max() / grants["slot"].max()
+        if grants["slot"].any()
+        else about.scenario["clock"]["slot_ms"] / 1000
     )
+    grants = grants[grants["user"].isin(users)]
+    stop_s = max(paths["stop_s"].max(), grants["time_s"].max() + slot_s if len(grants) else 0)
+    edges = timeline.slot_edges(paths["start_s"].min(), stop_s, slot_s)
+    labels = [label for label in canvas.looks if label in canvas.link.groups[-1].trials][:_MOST_POLICIES]
+    own = {label: grants[grants["policy"] == label] for label in labels}
+    shares = {label: timeline.granted_share(own[label], "user", users, edges) for label in labels}
+    top = max(share.max() for share in shares.values()) or 1
+    figure, panels = replace(canvas, width=2).grid(
+        len(labels), 2 if len(labels) < 5 else 3, 0.65 + 0.13 * len(users), sharey=True
+    )
+    for label, axes in zip(labels, panels, strict=True):
+        tables = {"grants": own[label], "paths": paths, "users": outcomes[outcomes["policy"] == label]}
+        tables |= {"segments": segments[segments["policy"] == label]} if len(segments) else {}
+        shaded = timeline.draw_timeline(axes, users, tables, edges, slot_s, top)
+        served = (
+            f"at {np.average(own[label]['rate_bps'], weights=own[label].get('share')) / 1e6:.3g} Mbit/s"
+            if len(own[label])
+            else "never served"
+        )
+        set_title(axes, [f"{canvas.text(label)}: {served}"])
+        axes.set(xlabel="time (s)", ylabel="user" * axes.get_subplotspec().is_first_col())
+    timeline.share_bar(figure, shaded, panels, aspect=12 * figure.get_figheight() / 1.5)
+    legend(figure)
+    caption = (
+        f"Trial {trial}: who was served when. In each user's row, the line is its mean rate, from 0 to its own peak, "
+        "and the shade its share of the slots. "
+        "A title gives the mean rate in the granted slots: the higher, the less air time is needed."
+    )
+    row, at = np.indices(shares[labels[0]].shape).reshape(2, -1)
+    found = [
+        pd.DataFrame(
+            {
+                "policy": label,
+                "user": np.array(users)[row],
+                "start_s": edges[at] * slot_s,
+                "stop_s": edges[at + 1] * slot_s,
+                "share": share.ravel(),
+            }
+        ).query("share > 0")
+        for label, share in shares.items()
+    ]
     return Chart(
-        "downlink-timeline", caption, figure, pd.concat([grants.assign(kind="grant"), paths.assign(kind="mean rate")])
+        "downlink-timeline",
+        caption,
+        figure,
+        pd.concat([pd.concat(found).assign(kind="granted"), paths.assign(kind="mean rate")]),
+    )
+
+
+def buffer_chart(canvas: Canvas) -> Chart | None:
+    if not len(segments := _table(canvas, "segments")) or not len(paths := _table(canvas, "paths")):
+        return None
+    outcomes = _users(canvas, trial := paths["trial"].iloc[0]).dropna(subset="stall_s")
+    stalled = outcomes[outcomes["user"].isin(paths["user"])].groupby("user")["stall_s"].sum()
+    users = list(stalled.sort_values(ascending=False, kind="stable").index[:_BUFFER_USERS])
+    labels = [label for label in canvas.looks if label in canvas.link.groups[-1].trials][:_MOST_POLICIES]
+    caption = (
+        f"Trial {trial}: the buffers of {'the users who stalled most' if stalled.any() else 'the first users'}, under "
+        "their mean rate. Air time is saved by filling a buffer while the rate is high, and coasting while it is low."
+    )
+    return (
+        Chart("downlink-buffers", caption, *timeline.buffers(replace(canvas, policies=labels), users, paths, segments))
+        if users
+        else None
     )
 
 

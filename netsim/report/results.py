@@ -1,8 +1,9 @@
 """Results as users get them: the tables, and ways to look at them."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from netsim.results import hdf, tables
 
@@ -11,15 +12,36 @@ if TYPE_CHECKING:
 
 
 class Results(tables.Tables):
-    def plot(self, x: str | None = None, y: str | None = None) -> "Figure":
-        """A matplotlib figure of the metric `y`, by default the main one.
+    def plot(
+        self,
+        x: str | None = None,
+        y: str | None = None,
+        *,
+        kind: str = "means",
+        policies: Sequence[str] | None = None,
+        labels: Mapping[str, str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        logx: bool | None = None,
+        logy: bool | None = None,
+        width: int | None = None,
+        ax: Any = None,
+    ) -> "Figure":
+        """A matplotlib figure of the metric `y`, by default the one that is ranked.
 
-        `x` is a swept key, or another metric: then each policy is traced over the sweep. Without it, `y` is drawn
-        against the longest sweep, or else by policy.
+        x: a swept key, or another metric: then each policy is traced over the sweep. Without it, `y` is drawn against
+            the longest sweep, or else by policy. Other swept keys make panels.
+        kind: `means`; `heatmap`, over two swept keys; or `cdf` or `ccdf`, for the distribution of `y` over packets,
+            users or devices, or else over trials.
+        policies: the labels to draw, in this order.
+        labels: the text to show for any policy, metric or swept key. It may hold $mathematics$.
+        at: a value for some swept keys, in place of a panel for each.
+        logx, logy: whether that axis is logarithmic. By default it is where the values are far apart.
+        width: 1 or 2 of IEEE's columns, which are 3.5 and 7.16 inches.
+        ax: matplotlib axes of your own to draw in.
         """
-        from netsim.report.scores import plot
+        from netsim.report.plot import plot
 
-        return plot(self, x, y)
+        return plot(self, x, y, kind, policies=policies, labels=labels, at=at, logx=logx, logy=logy, width=width, ax=ax)
 
     def _repr_html_(self) -> str:
         from netsim.report.page import tables_html

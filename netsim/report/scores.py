@@ -1,178 +1,217 @@
-"""Figures of the means: by policy, against a swept key, and against each other."""
+"""Figures of the means: by policy, against one or two swept keys, and against each other."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps, colors, ticker, transforms
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from netsim.errors import InputError, suggest
-from netsim.report.charts import Chart, at_point, axis_for, legend, point_text, policy_looks
-from netsim.report.scoreboard import value_text
-from netsim.report.style import literal, new_figure
-from netsim.results.metrics import BOUND_OF, BUILT_IN, MAIN, SOLVER_NOISE, describe
-from netsim.results.tables import Tables
+from netsim.report.charts import Canvas, at_point, colour_bar, log_axis, set_title, wrapped
+from netsim.report.style import literal
+from netsim.report.words import value_text
+from netsim.results.metrics import SOLVER_NOISE
 
-_PANELS = {
-    "downlink": ("transmission_time_s", "missed"),
-    "uplink": ("classification_error", "objective", "measured_error"),
-}
-_BOUND_LOOK: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1}
-_MOST_ROWS = 6
-_MOST_OTHER_FIGURES = 6
+_BOUND_LOOK: dict[str, Any] = {"color": "black", "linewidth": 0.6}
+_LINE: dict[str, Any] = {"linewidth": 1.1, "markersize": 4.5, "markeredgewidth": 0.9}
+_MOST_PANELS = 12
+_SPREAD = 8  # means that differ by more than this factor go on a logarithmic axis, or the best would be one band
+_APART_PT = 0.9
 
 
-def score_charts(results: Tables, link: str) -> Iterator[Chart]:
-    means = _means(results, link)
-    held = list(means["metric"].unique())
-    others = [name for name in held if name not in BUILT_IN]
-    panels = [name for name in _PANELS[link] if name in held] or ["sum_rate_bps"] * ("sum_rate_bps" in held)
-    sets = [panels, *(others[i : i + 3] for i in range(0, len(others), 3))]
-    for index, metrics in enumerate(filter(None, sets[: 1 + _MOST_OTHER_FIGURES])):
-        figure, caption = _scores(results, link, metrics, None)
-        shown = [*metrics, *(BOUND_OF[name] for name in metrics if name in BOUND_OF)]
-        name = f"{link}-scores" + (f"-{index + 1}" if index else "")
-        yield Chart(name, caption, figure, means[means["metric"].isin(shown)])
-    if link == "downlink" and means.loc[means["metric"] == "missed", "mean"].any():
-        caption = "Time against missed deadlines, with 95% intervals. Lines join each policy's sweep points."
-        pair = ("missed", MAIN[link])
-        yield Chart("downlink-trade-off", caption, _trade_off(results, link, *pair), means[means["metric"].isin(pair)])
-
-
-def plot(results: Tables, x: str | None, y: str | None) -> Figure:
-    summary, links = results.summary.dropna(subset="mean"), results.about.links
-    main, metrics = MAIN[min(links.values())], set(summary["metric"])
-    y = y or ("sum_rate_bps" if main not in metrics and "sum_rate_bps" in metrics else main)
-    if y not in metrics:
-        raise InputError(f"y: these results have no metric {y!r}. {suggest(y, metrics)}")
-    link = links[summary.loc[summary["metric"] == y, "policy"].iloc[0]]
-    if x is None or x in results.about.swept:
-        return _scores(results, link, [y], x)[0]
-    if x not in (metrics := set(_means(results, link)["metric"])):
-        raise InputError(
-            f"x: {x!r} is neither swept nor a metric of the {link}. {suggest(x, [*metrics, *results.about.swept])}"
-        )
-    return _trade_off(results, link, x, y)
-
-
-def _means(results: Tables, link: str) -> pd.DataFrame:
-    summary = results.summary
-    return summary[summary["policy"].isin(policy_looks(results, link))].dropna(subset="mean")
-
-
-def _live_keys(results: Tables, means: pd.DataFrame) -> list[str]:
-    """The swept keys that change some mean, longest first. One of the other link's doesn't."""
-    swept = results.about.swept
-
-    def matters(key: str) -> bool:
-        rest = [*(each for each in swept if each != key), "policy", "metric"]
-        return bool((means.groupby(rest)["mean"].nunique() > 1).any())
-
-    return sorted(filter(matters, swept), key=lambda key: -means[key].nunique())
-
-
-def _scores(results: Tables, link: str, metrics: Sequence[str], x: str | None) -> tuple[Figure, str]:
-    """A column for each metric, and a row for each combination of the swept keys that aren't on the x axis."""
-    means = _means(results, link)
-    live = _live_keys(results, means)
-    x = x or next(iter(live), None)
-    means = at_point(means, {key: means[key].iloc[0] for key in results.about.swept if key not in (*live, x)})
-    rest = [key for key in live if key != x]
-    points = [dict(zip(rest, each, strict=True)) for each in itertools.product(*(means[key].unique() for key in rest))]
-    looks, rows = policy_looks(results, link), min(len(points), _MOST_ROWS)
-    size = (3.6 * len(metrics) + 1.8, 3.2 * rows if x else 1.1 + 0.3 * len(looks))
-    figure, grid = new_figure(rows, len(metrics), size, squeeze=False, sharey="col" if x else True)
-    for point, row in zip(points, grid, strict=False):
-        for metric, axes in zip(metrics, row, strict=True):
-            own = at_point(means, point)
-            unit, label = axis_for(metric, means.loc[means["metric"] == metric, "mean"])
-            if x:
-                _lines(axes, own, x, metric, unit, looks)
-                axes.set(xlabel=literal(x), ylabel=label)
-            else:
-                _dots(axes, own, metric, unit, looks)
-                axes.set_xlabel(label)
-            if point:
-                axes.set_title(literal(point_text(point).replace(", ", "\n", len(point) - 1)), fontsize=9)
+def scores(canvas: Canvas, metrics: Sequence[str], x: str | None = None) -> tuple[Figure, str]:
+    """A panel for each metric at each combination of the swept keys that aren't on the x axis. And the caption."""
+    means, x = canvas.means, x or next(iter(canvas.keys), None)
+    rest = [key for key in canvas.keys if key != x]
+    points = [dict(zip(rest, each, strict=True)) for each in itertools.product(*map(canvas.values, rest))]
+    shown = points[: max(_MOST_PANELS // len(metrics), 1)]
+    across = len(metrics) if len(shown) > 1 and len(metrics) > 1 else 3
+    height = None if x else 0.65 + 0.19 * len(canvas.looks)
+    figure, panels = canvas.grid(len(shown) * len(metrics), across, height, sharey=not x)
+    first: dict[str, Any] = {}
+    for (point, metric), axes in zip(itertools.product(shown, metrics), panels, strict=True):
+        own = means[means["metric"] == metric]
+        everywhere = own["mean"] / canvas.axis(metric)[0]
+        if x:
+            if first.setdefault(metric, axes) is not axes:
+                axes.sharey(first[metric])
+            _lines(canvas, axes, at_point(means, point), x, metric)
+            if _is_log(canvas.logy, everywhere, own["ci_low"]):
+                log_axis(axes.yaxis, axes.set_yscale, everywhere)
+        else:
+            _dots(canvas, axes, means, metric)
+            if _is_log(canvas.logy if canvas.logx is None else canvas.logx, everywhere, own["ci_low"]):
+                log_axis(axes.xaxis, axes.set_xscale, everywhere)
+        set_title(axes, canvas.point_text(point)) if point else None
     if x:
-        legend(figure)
-    caption = f"Means with 95% {'bands' if x else 'intervals'}. A dashed line is a bound."
-    return figure, caption + (
-        f" The first {rows} of {len(points)} combinations are drawn." if rows < len(points) else ""
-    )
+        canvas.legend(figure)
+    caption = "Means with 95% intervals."
+    caption += " Policies are set slightly apart along the x axis." * bool(x and len(canvas.looks) > 3)
+    return figure, caption + f" The first {len(shown)} of {len(points)} combinations are drawn." * (shown != points)
 
 
-def _dots(axes: Any, means: pd.DataFrame, metric: str, unit: float, looks: dict[str, Any]) -> None:
-    for row in means[means["metric"] == metric].itertuples():
-        place, look = list(looks).index(row.policy), looks[row.policy]
-        axes.plot([row.ci_low / unit, row.ci_high / unit], [place, place], color=look["color"])
-        axes.plot(row.mean / unit, place, clip_on=False, **look)
-    if not np.isnan(bound := _bound(means, metric)):
+def _is_log(asked: bool | None, values: pd.Series, lowest: pd.Series) -> bool:
+    return bool(values.min() > 0 and not lowest.min() <= 0 and values.max() > _SPREAD * values.min()) if asked is None else asked
+
+
+def _dots(canvas: Canvas, axes: Any, means: pd.DataFrame, metric: str) -> None:
+    looks, (unit, label) = canvas.looks, canvas.axis(metric)
+    own = means[means["metric"] == metric]
+    places = [list(looks).index(each) for each in own["policy"]]
+    colours = [looks[each]["color"] for each in own["policy"]]
+    axes.hlines(places, own["ci_low"] / unit, own["ci_high"] / unit, colours, lw=1.1)
+    for place, policy, mean in zip(places, own["policy"], own["mean"], strict=True):
+        axes.plot(mean / unit, place, clip_on=False, **_LINE, **looks[policy])
+    if not np.isnan(bound := _bound(canvas, means, metric)):
         axes.axvline(bound / unit, **_BOUND_LOOK)
-        title = describe(BOUND_OF[metric]).title
-        axes.text(bound / unit, 1.02, title, transform=axes.get_xaxis_transform(), ha="center", size=8)
-    axes.set_yticks(range(len(looks)), [literal(label) for label in looks])
-    axes.set_ylim(len(looks) - 0.5, -0.5)
-    if describe(metric).share and axes.get_xlim()[0] < 0:
-        axes.set_xlim(left=0)
+        title, size = _bound_title(canvas, metric), axes.xaxis.label.get_size()
+        axes.text(bound / unit, 1.02, title, transform=axes.get_xaxis_transform(), ha="center", size=size)
+    axes.set_yticks(range(len(looks)), [canvas.text(each) for each in looks])
+    axes.set(ylim=(len(looks) - 0.5, -0.5), xlabel=wrapped(label))
 
 
-def _lines(axes: Any, means: pd.DataFrame, x: str, metric: str, unit: float, looks: dict[str, Any]) -> None:
-    values = means[x].unique()
-    if means[x].dtype.kind not in "if":
-        axes.set_xticks(range(len(values)), [literal(value_text(each)[-24:]) for each in values], size=8)
-        if sum(len(str(each)) for each in values) > 36:
-            axes.tick_params("x", rotation=25)
-        means = means.assign(**{x: pd.factorize(means[x])[0]})
-    elif values.min() > 0 and values.max() >= 50 * values.min() and np.median(values) < values.max() / 5:
-        axes.set_xscale("log")
+def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, x: str, metric: str) -> None:
+    looks, (unit, label), values = canvas.looks, canvas.axis(metric), canvas.values(x)
+    numeric = means[x].dtype.kind in "if"
+    values = sorted(values) if numeric else values
+    places = np.array(values, float) if numeric else np.arange(len(values))
+    if not numeric:
+        _name_ticks(axes, values, len(axes.figure.axes))
+    elif canvas.logx or (canvas.logx is None and 0 < 50 * places[0] <= places[-1] > 5 * np.median(places)):
+        log_axis(axes.xaxis, axes.set_xscale, places)
     elif means[x].dtype.kind == "i":
-        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-    means = means.sort_values(x, kind="stable")
-    for label, look in looks.items():
-        own = means[(means["policy"] == label) & (means["metric"] == metric)]
-        if len(own):
-            # A point at which the policy failed is a gap in its line.
-            own = own.set_index(x).reindex(means[x].unique())
-            axes.fill_between(
-                own.index, own["ci_low"] / unit, own["ci_high"] / unit, color=look["color"], alpha=0.18, lw=0
-            )
-            axes.plot(own.index, own["mean"] / unit, label=literal(label), markersize=4, **look)
-    bounds = pd.Series({at: _bound(own, metric) for at, own in means.groupby(x)})
-    if bounds.notna().any():
-        axes.plot(bounds / unit, label=describe(BOUND_OF[metric]).title, **_BOUND_LOOK)
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    of_metric = means[means["metric"] == metric]
+    for index, (policy, look) in enumerate(looks.items()):
+        if not len(own := of_metric[of_metric["policy"] == policy]):
+            continue
+        # A point at which the policy failed is a gap in its line.
+        mean, low, high = own.set_index(x).reindex(values)[["mean", "ci_low", "ci_high"]].to_numpy().T / unit
+        every = max(len(places) // 12, 1)
+        (line,) = axes.plot(places, mean, label=canvas.text(policy), markevery=(index % every, every), **_LINE, **look)
+        bars = axes.vlines(places, low, high, look["color"], lw=0.6)
+        if len(looks) > 3:
+            shift_in = (index - (len(looks) - 1) / 2) * min(_APART_PT, 9 / len(looks)) / 72
+            moved = axes.transData + transforms.ScaledTranslation(shift_in, 0, axes.figure.dpi_scale_trans)
+            line.set_transform(moved)
+            bars.set_transform(moved)
+    bounds = np.array([_bound(canvas, means[means[x] == value], metric) for value in values])
+    if not np.isnan(bounds).all():
+        axes.plot(places, bounds / unit, label=_bound_title(canvas, metric), **_BOUND_LOOK)
+    axes.set(xlabel=wrapped(canvas.axis(x)[1], 36), ylabel=wrapped(label, 26))
 
 
-def _bound(means: pd.DataFrame, metric: str) -> float:
+def _name_ticks(axes: Any, values: list[Any], panels: int) -> None:
+    """Short names lie flat, and the rest slant, so that none overprints its neighbour."""
+    texts = [literal(textwrap.fill(value_text(each)[-60:], 20)) for each in values]
+    room = 13 * axes.figure.get_figwidth() / min(panels, 3) - 8
+    flat = len(texts) * (1 + max(len(line) for text in texts for line in text.split("\n"))) < room
+    slant = {} if flat else {"rotation": 40 if len(texts) < 9 else 90, "ha": "right", "rotation_mode": "anchor"}
+    step = 1 + len(texts) // 25
+    axes.set_xticks(range(0, len(texts), step), texts[::step], **slant)
+    axes.set_xlim(-0.4, len(texts) - 0.6)
+
+
+def _bound(canvas: Canvas, means: pd.DataFrame, metric: str) -> float:
     """The lowest of the policies' bounds at one point. NaN if there is none, or a plan undercuts it by cheating."""
-    bound, lowest = (means.loc[means["metric"] == name, "mean"].min() for name in (BOUND_OF.get(metric), metric))
+    if not (name := canvas.link.describe(metric).bound):
+        return np.nan
+    bound, lowest = (means.loc[means["metric"] == each, "mean"].min() for each in (name, metric))
     return float(bound) if bound * (1 - SOLVER_NOISE) <= lowest else np.nan
 
 
-def _trade_off(results: Tables, link: str, x: str, y: str) -> Figure:
-    means, swept = _means(results, link), results.about.swept
-    live = _live_keys(results, means)
-    along = next((key for key in live if key.startswith("policies.")), next(iter(live), None))
-    both = means[means["metric"] == x].merge(means[means["metric"] == y], on=[*swept, "policy"], suffixes=("_x", "_y"))
-    (x_unit, x_label), (y_unit, y_label) = axis_for(x, both["mean_x"]), axis_for(y, both["mean_y"])
-    figure, axes = new_figure(size=(7.2, 4))
-    for label, look in policy_looks(results, link).items():
-        own, rest = both[both["policy"] == label], [key for key in swept if key != along]
-        lines = [line for _, line in own.groupby(rest, sort=False)] if rest else [own]
+def _bound_title(canvas: Canvas, metric: str) -> str:
+    name = canvas.link.describe(metric).bound
+    return canvas.text(name, canvas.link.describe(name).title)
+
+
+def heat_map(canvas: Canvas, metric: str, x: str, y: str) -> Figure:
+    """A panel for each policy, on one scale."""
+    (unit, label), means = canvas.axis(metric), canvas.means
+    means = means[means["metric"] == metric]
+    across, up = (sorted(canvas.values(key)) if means[key].dtype.kind in "if" else canvas.values(key) for key in (x, y))
+    labels, values = [each for each in canvas.looks if each in set(means["policy"])], means["mean"] / unit
+    norm = (colors.LogNorm if _is_log(canvas.logy, values, values) else colors.Normalize)(
+        values[values > 0].min() if canvas.logy else values.min(), values.max()
+    )
+    figure, panels = canvas.grid(len(labels), sharey=True)
+    columns = panels[0].get_subplotspec().get_geometry()[1] if canvas.ax is None else 1
+    legible = len(across) * 0.33 < (figure.get_figwidth() - 1.3) / columns and len(up) <= 10
+    for index, (policy, axes) in enumerate(zip(labels, panels, strict=True)):
+        own = means[means["policy"] == policy].pivot(index=y, columns=x, values="mean")
+        grid = own.reindex(index=up, columns=across).to_numpy() / unit
+        edges = (np.arange(len(each) + 1) - 0.5 for each in (across, up))
+        shaded = axes.pcolormesh(*edges, grid, cmap=colormaps["viridis"].resampled(48), norm=norm)
+        for row, column in np.argwhere(np.isfinite(grid)) if legible else ():
+            value = grid[row, column]
+            text, colour = (
+                f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}",
+                "black" if norm(value) > 0.55 else "white",
+            )
+            axes.text(column, row, text, ha="center", va="center", size=6.5, color=colour)
+        _name_ticks(axes, across, columns)
+        step = 1 + len(up) // 12
+        axes.set_yticks(range(0, len(up), step), [literal(value_text(each)[-24:]) for each in up[::step]])
+        axes.set(xlabel=wrapped(canvas.axis(x)[1]), xlim=(-0.5, len(across) - 0.5))
+        axes.set_ylabel(wrapped(canvas.axis(y)[1], 26) if index % columns == 0 else "")
+        axes.grid(False)
+        set_title(axes, [canvas.text(policy)])
+    plain = ticker.StrMethodFormatter("{x:g}")
+    steps = ticker.LogLocator(subs=(1, 2, 5)) if isinstance(norm, colors.LogNorm) else None
+    colour_bar(figure, shaded, panels, label, format=plain, ticks=steps)
+    return figure
+
+
+def trade_off(canvas: Canvas, x: str, y: str) -> Figure:
+    means, keys = canvas.means, canvas.keys
+    along = next((key for key in keys if key.startswith("policies.")), next(iter(keys), None))
+    both = means[means["metric"] == x].merge(means[means["metric"] == y], on=[*keys, "policy"], suffixes=("_x", "_y"))
+    (x_unit, x_label), (y_unit, y_label) = canvas.axis(x), canvas.axis(y)
+    figure, (axes,) = canvas.grid(1)
+    ends = []
+    for label, look in canvas.looks.items():
+        own, rest = both[both["policy"] == label], [key for key in keys if key != along]
+        lines = [line for _, line in own.groupby(rest, sort=False)] if rest else [own] * bool(len(own))
         for left, line in enumerate(reversed(lines)):
             line = line.drop_duplicates(["mean_x", "mean_y"])
             at_x, at_y = line["mean_x"] / x_unit, line["mean_y"] / y_unit
-            axes.hlines(at_y, line["ci_low_x"] / x_unit, line["ci_high_x"] / x_unit, color=look["color"], lw=0.8)
-            axes.vlines(at_x, line["ci_low_y"] / y_unit, line["ci_high_y"] / y_unit, color=look["color"], lw=0.8)
-            axes.plot(at_x, at_y, label=literal(label), markersize=5, **look)
-            for at in (0, -1) if along and len(line) > 1 and not left else ():
-                text = literal(value_text(line[along].iloc[at])[-24:])
-                axes.annotate(text, (at_x.iloc[at], at_y.iloc[at]), (4, 4), textcoords="offset points", size=8)
+            axes.hlines(at_y, line["ci_low_x"] / x_unit, line["ci_high_x"] / x_unit, color=look["color"], lw=0.5)
+            axes.vlines(at_x, line["ci_low_y"] / y_unit, line["ci_high_y"] / y_unit, color=look["color"], lw=0.5)
+            axes.plot(at_x, at_y, label=canvas.text(label), **_LINE, **look | ({} if along else {"linestyle": ""}))
+            for at in (-1, 0) if along and len(line) > 1 and not left else ():
+                ends.append((at_x.iloc[at], at_y.iloc[at], value_text(line[along].iloc[at])[-24:], look["color"]))
     axes.set(xlabel=x_label, ylabel=y_label)
+    if canvas.logx:
+        log_axis(axes.xaxis, axes.set_xscale, both["mean_x"] / x_unit)
+    if _is_log(canvas.logy, both["mean_y"], both["ci_low_y"]):
+        log_axis(axes.yaxis, axes.set_yscale, both["mean_y"] / y_unit)
     if along:
-        axes.set_title(literal(f"traced by {along}"), fontsize=9)
-    legend(figure)
+        set_title(axes, [f"numbers: {canvas.axis(along)[1]}"])
+    canvas.legend(figure)
+    _annotate(axes, ends, np.column_stack([both["mean_x"] / x_unit, both["mean_y"] / y_unit]))
     return figure
+
+
+def _annotate(axes: Any, notes: list[tuple[float, float, str, str]], markers: Any) -> None:
+    """Each note at a corner of its point where it covers no other note or marker. One that has no room is left out."""
+    if not notes:
+        return
+    axes.autoscale_view()
+    if engine := axes.figure.get_layout_engine():
+        engine.execute(axes.figure)
+    scale, size = 72 / axes.figure.dpi, axes.xaxis.label.get_size() - 1
+    taken = [transforms.Bbox([each - 2.5, each + 2.5]) for each in axes.transData.transform(markers) * scale]
+    inside = transforms.Bbox(axes.bbox.get_points() * scale)
+    for x, y, text, colour in notes:
+        width, at = 0.64 * size * len(text), axes.transData.transform((x, y)) * scale
+        for offset in itertools.product((3.5, -3.5 - width), (3, -3 - size)):
+            box = transforms.Bbox([at + offset, at + offset + (width, size)])
+            if not box.count_overlaps(taken) and inside.contains(*box.p0) and box.x1 < inside.x1 + 6:
+                axes.annotate(
+                    literal(text), (x, y), offset, textcoords="offset points", size=size, color=colour, va="bottom"
+                )
+                taken.append(box)
+                break

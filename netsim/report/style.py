@@ -1,10 +1,11 @@
-"""One look for all figures."""
+"""One look for all figures, which is fit to print: IEEE's widths, type of 8 pt, and nothing told by colour alone."""
 
 import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 from matplotlib.figure import Figure
 
 from netsim.results.folder import write_csv
@@ -12,21 +13,43 @@ from netsim.results.folder import write_csv
 # The palettes of Okabe and Ito and of Paul Tol, which people with colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933", "#555555")
 MARKERS = "osD^vPX<>*h"
+LINES = (
+    "-",
+    (0, (4, 1.5)),
+    (0, (1, 1.2)),
+    (0, (5, 1.2, 1, 1.2)),
+    (0, (8, 2)),
+    (0, (2.2, 1.2)),
+    (0, (4, 1, 1, 1, 1, 1)),
+)
+HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "----", "||||")
+WIDTHS_IN = {1: 3.5, 2: 7.16}
+"""Of one of IEEE's columns, and of both."""
+WIDE = WIDTHS_IN[2]
+POINTS = 8
 
 
-class _Shown(Figure):
-    """A notebook shows a plain Figure only after pyplot has been set up."""
+class _Printable(Figure):
+    def savefig(self, *given: Any, **options: Any) -> None:
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # journals refuse the default, Type 3
+            super().savefig(*given, **options)
 
     def _repr_png_(self) -> bytes:
+        """A notebook shows a plain Figure only after pyplot has been set up."""
         image = io.BytesIO()
-        self.savefig(image, format="png", dpi=110)
+        self.savefig(image, format="png", dpi=130)
         return image.getvalue()
 
 
 def looks(labels: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """A colour and a marker for each label, as arguments of `plot`. The markers keep them apart in print."""
+    """Arguments of `plot` for each label. Markers are hollow, so that one doesn't hide another in the same place."""
     return {
-        label: {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+        label: {
+            "color": COLOURS[index % len(COLOURS)],
+            "marker": MARKERS[index % len(MARKERS)],
+            "linestyle": LINES[index % len(LINES)],
+            "markerfacecolor": "none",
+        }
         for index, label in enumerate(labels)
     }
 
@@ -37,28 +60,27 @@ def literal(text: str) -> str:
 
 
 def new_figure(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (6.4, 3.8), **options: Any
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (5.2, 3.1), **options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, as from `subplots`, but with no global state and no window."""
-    figure = _Shown(figsize=size, layout="constrained")
-    axes = figure.subplots(rows, columns, **options)
+    figure = _Printable(figsize=size, layout="constrained")
+    with matplotlib.rc_context({"font.size": POINTS, "axes.linewidth": 0.6}):
+        axes = figure.subplots(rows, columns, **options)
     for each in figure.axes:
         each.spines[["top", "right"]].set_visible(False)
-        each.grid(color="#E4E4E4", linewidth=0.6)
+        each.grid(color="#E4E4E4", linewidth=0.5)
         each.set_axisbelow(True)
         each.locator_params(nbins=5)
+        each.tick_params(which="both", labelsize=POINTS, width=0.6)
     return figure, axes
 
 
 def save(figure: Figure, data: Any, stem: Path) -> None:
     """As PNG and PDF, with its DataFrame as CSV. The same figure gives the same bytes."""
-    import matplotlib
-
     stem.parent.mkdir(parents=True, exist_ok=True)
     if engine := figure.get_layout_engine():  # once here, or each savefig would draw twice
         engine.execute(figure)
         figure.set_layout_engine(None)
     figure.savefig(f"{stem}.png", dpi=150, metadata={"Software": None}, pil_kwargs={"compress_level": 2})
-    with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
-        figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     write_csv(data, Path(f"{stem}.csv"))

@@ -7,10 +7,13 @@ import pandas as pd
 from rich.cells import cell_len
 from rich.console import Console
 
-from netsim.report.scoreboard import LEGEND, Board, boards, value_text
+from netsim.report.link import links
+from netsim.report.scoreboard import LEGEND, Board, Row, Section, link_boards
+from netsim.report.verdict import verdict
+from netsim.report.words import value_text
 from netsim.results.tables import Tables
 
-_MOST_GROUPS = 40
+_MOST_POINTS = 40
 _MOST_FAILURES = 5
 
 
@@ -18,10 +21,14 @@ def print_results(results: Tables, baselines: Sequence[str] = ()) -> None:
     console, about = Console(highlight=False, markup=False, emoji=False), results.about
     trials = about.scenario["trials"]
     console.print(f"{about.name}: {trials:,} trial{'s' * (trials != 1)}, seed {about.scenario['seed']}", style="bold")
-    for board in boards(results, baselines, results.groups[:_MOST_GROUPS]):
-        print_board(board)
+    shown, chosen = links(results), results.baselines(baselines)
+    for link in shown:
+        for board in link_boards(link, chosen[link.name], _MOST_POINTS, whole=False):
+            print_board(board)
     console.print()
-    if len(results.groups) > _MOST_GROUPS:
+    for text in filter(None, (verdict(link, chosen[link.name]) for link in shown)):
+        console.print(f"{text}\n", soft_wrap=not console.is_terminal)
+    if any(len(link.groups) > _MOST_POINTS for link in shown):
         console.print("Only the first sweep points are shown. summary.csv has them all.")
     for note in (*about.notes, LEGEND if trials > 1 else "One trial gives no intervals."):
         console.print(note, style="dim", soft_wrap=True)
@@ -30,16 +37,17 @@ def print_results(results: Tables, baselines: Sequence[str] = ()) -> None:
 def print_board(board: Board) -> None:
     """Headers wrap and cells don't, as a split number is easily misread. Columns that don't fit go below."""
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-    name = board.text_columns - 1  # the swept keys before it become headings
-    every_row = [row for rows in board.sections for row in rows]
-    widths = {
-        index: max(cell_len(text) for text in (*(row[index] for row in every_row), *header.split(), " "))
-        for index, header in enumerate(board.headers)
-    }
-    pages, room = [[name]], console.width if console.is_terminal else 10**6
-    for index in range(name + 1, len(widths)):
-        if pages[-1] != [name] and sum(widths[each] + 2 for each in (*pages[-1], index)) - 2 > room:
-            pages.append([name])
+    titles = [board.corner, *board.headers]
+    sections = [(each.point, [[row.label + row.mark, *row.cells] for row in each.rows]) for each in board.sections]
+    every_row = [row for _, rows in sections for row in rows]
+    widths = [
+        max(cell_len(text) for text in (*(row[index] for row in every_row), *header.split(), " "))
+        for index, header in enumerate(titles)
+    ]
+    pages, room = [[0]], console.width if console.is_terminal else 10**6
+    for index in range(1, len(widths)):
+        if pages[-1] != [0] and sum(widths[each] + 2 for each in (*pages[-1], index)) - 2 > room:
+            pages.append([0])
         pages[-1].append(index)
 
     def line(cells: Sequence[str], page: list[int]) -> str:
@@ -48,16 +56,14 @@ def print_board(board: Board) -> None:
 
     for page in pages:
         console.print(f"\n{board.title}" + (", continued" if page is not pages[0] else ""), style="bold")
-        headers = [
-            textwrap.wrap(header, widths[index], break_on_hyphens=False) for index, header in enumerate(board.headers)
-        ]
+        headers = [textwrap.wrap(header, widths[index], break_on_hyphens=False) for index, header in enumerate(titles)]
         height = max(len(headers[index]) for index in page)
         for words in zip(*(([""] * height + each)[-height:] for each in headers), strict=True):
             console.print(line(words, page))
         console.print("─" * (sum(widths[index] + 2 for index in page) - 2))
-        for rows in filter(None, board.sections):
-            if name:
-                console.print(", ".join(f"{board.headers[i]} = {rows[0][i]}" for i in range(name)), style="cyan")
+        for point, rows in (each for each in sections if each[1]):
+            if point:
+                console.print(", ".join(map("{} = {}".format, board.keys, point)), style="cyan")
             console.print("\n".join(line(row, page) for row in rows))
     for note in board.notes:
         console.print(note, style="dim")
@@ -65,7 +71,14 @@ def print_board(board: Board) -> None:
 
 def print_table(title: str, table: pd.DataFrame) -> None:
     rows = [["" if pd.isna(value) else value_text(value) for value in row] for row in table.itertuples(index=False)]
-    print_board(Board(title, list(table.columns), 1, [rows]))
+    print_board(
+        Board(
+            title,
+            list(table.columns[1:]),
+            [Section([], [Row(row[0], "", row[1:]) for row in rows])],
+            corner=table.columns[0],
+        )
+    )
 
 
 def describe_failures(results: Tables) -> str:

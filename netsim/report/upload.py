@@ -1,32 +1,31 @@
 """The figure of one upload: each task's error and power over time."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 from matplotlib import ticker
 
-from netsim.report.charts import Chart, legend
-from netsim.report.style import COLOURS, literal, new_figure
-from netsim.results.tables import Tables
+from netsim.report.charts import Canvas, Chart, legend
+from netsim.report.style import COLOURS, HATCHES, LINES, POINTS, WIDE, literal, new_figure
 
 _MOST_POLICIES = 8
 
 
-def upload_chart(results: Tables) -> Iterator[Chart]:
-    if not (parts := list(results.parts("example_upload"))):
-        return
+def upload_chart(canvas: Canvas) -> Chart | None:
+    if not (parts := list(canvas.link.results.parts("example_upload"))):
+        return None
     data = pd.concat(parts)
     policies = list(data.groupby("policy", sort=False))[:_MOST_POLICIES]
-    size = 9, 0.7 + 1.5 * len(policies)
+    size = WIDE, 0.4 + 1.05 * len(policies)
     figure, grid = new_figure(len(policies), 2, size, squeeze=False, sharex=True, sharey="col")
     for (label, own), (errors, powers) in zip(policies, grid, strict=True):
         below = 0.0
-        for colour, (task, each) in zip(COLOURS, own.groupby("task", sort=False), strict=False):
-            errors.plot(each["time_s"], 100 * each["error"], color=colour, label=literal(task))
+        for colour, line, hatch, (task, each) in zip(
+            COLOURS, LINES, HATCHES, own.groupby("task", sort=False), strict=False
+        ):
+            errors.plot(each["time_s"], 100 * each["error"], color=colour, ls=line, lw=1.1, label=literal(task))
             above = below + each["power_mw"].to_numpy()
-            powers.fill_between(each["time_s"], below, above, step="pre", color=colour, lw=0)
+            powers.fill_between(each["time_s"], below, above, step="pre", fc=colour, ec="white", hatch=hatch, lw=0)
             below = above
-        errors.set_title(literal(label), loc="left", fontsize=9)
+        errors.set_title(literal(label), loc="left", fontsize=POINTS, y=1)
         errors.set(yscale="log", ylabel="error (%)")
         errors.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5, 7)))
         errors.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
@@ -37,4 +36,4 @@ def upload_chart(results: Tables) -> Iterator[Chart]:
         axes.set_xlabel("time (s)")
     legend(figure)
     caption = "The first trial: the error of each of the first tasks, and the power of its devices, stacked."
-    yield Chart("uplink-timeline", caption, figure, data)
+    return Chart("uplink-timeline", caption, figure, data)

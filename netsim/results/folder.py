@@ -1,6 +1,8 @@
 """A results folder. netsim replaces only the files there that it wrote itself, and all of a run's files or none."""
 
+import itertools
 import json
+import shlex
 import os
 import shutil
 import time
@@ -21,6 +23,8 @@ from netsim.runtime.storage import atomic, file_digest
 from netsim.scenario.source import dump
 
 TABLES = ("trials.csv", "summary.csv", "scenario.yaml", "results.h5")
+ROWS = ("users.csv", "devices.csv")
+MOST_ROWS = 100_000
 _LEDGER = TypeAdapter(dict[str, dict[str, str]])
 _LOST = "lost"
 
@@ -32,14 +36,39 @@ def write_tables(results: Tables, folder: Path) -> None:
     hdf.write(results, folder / "results.h5")
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def publish_rows(results: Tables, folder: Path, whole: bool = False) -> list[str]:
+    """Write the users and devices tables as CSV, if they are small or `whole`. Returns a note on each that wasn't."""
+    notes = []
+    for name in ROWS:
+        table, key = name.removesuffix(".csv"), f"{results.about.key} {name}"
+        if Folder(folder).holds(key):
+            continue
+        sizes = itertools.accumulate(map(len, results.parts(table)))
+        if not (size := next(sizes, 0)):
+            continue
+        if not whole and (size > MOST_ROWS or any(each > MOST_ROWS for each in sizes)):
+            command = shlex.join(["netsim", "report", str(folder), "--csv"])
+            notes.append(f"{name} would have over {MOST_ROWS:,} rows. `{command}` writes it, and results.h5 holds it.")
+            continue
+        try:
+            Folder(folder).check([name])
+        except InputError as error:  # the results are whole without it
+            notes.append(str(error))
+            continue
+        with Folder(folder).publish(key) as stage:
+            for part in results.parts(table):
+                write_csv(part, stage / name, append=(stage / name).exists())
+    return notes
+
+
+def write_csv(table: pd.DataFrame, path: Path, append: bool = False) -> None:
     """A quote goes before any text that a spreadsheet would run as a formula."""
 
     def inert(value: Any) -> Any:
         return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r")) else value
 
-    texts = {name: column.map(inert) for name, column in table.items() if column.dtype.kind == "O"}
-    table.assign(**texts).rename(columns=inert).to_csv(path, index=False)
+    texts = {name: column.map({each: inert(each) for each in column.dropna().unique()}) for name, column in table.items() if column.dtype.kind == "O"}
+    table.assign(**texts).rename(columns=inert).to_csv(path, index=False, header=not append, mode="a" if append else "w")
 
 
 class Folder:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from netsim.errors import InputError
+from netsim.results.metrics import BUILT_IN
 from netsim.results.tables import EXAMPLE, About, Tables
 
 FORMAT = "netsim results"
@@ -53,7 +54,7 @@ def write(results: Tables, path: Path) -> None:
                 file["about"] = json.dumps(asdict(results.about))
                 _write_table(file, "trials", [results.trials])
                 _write_table(file, "summary", [results.summary])
-                for table in ("users", "devices", *EXAMPLE):
+                for table in ("users", "devices", "delays", *EXAMPLE):
                     _write_table(file, table, itertools.takewhile(lambda _: not raw.error, results.parts(table)))
         finally:
             raw.check()
@@ -65,6 +66,10 @@ def read(folder: Path, kind: type[_Tables]) -> _Tables:
         raise InputError(f"there is no {path}. If a run was stopped, the same command carries on and writes it.")
     with _open(path) as file:
         text = file["about"][()]
+        about = json.loads(text)
+        if file.attrs["format_version"] == 1:  # any column that wasn't built in then is the user's
+            names = [name for name in file["trials"] if name in BUILT_IN and BUILT_IN[name].added]
+            about["own_metrics"] = dict.fromkeys(about["links"].values(), names)
 
     def parts(table: str) -> Iterator[pd.DataFrame]:
         with _open(path) as file:
@@ -72,7 +77,7 @@ def read(folder: Path, kind: type[_Tables]) -> _Tables:
                 raise InputError(f"another run has replaced {path} since it was loaded. Load it again.")
             yield from _read_table(file.get(table, {}))  # an earlier version has fewer tables
 
-    results = kind(About(**json.loads(text)), parts)
+    results = kind(About(**about), parts)
     _ = results.trials, results.summary  # these stay valid whatever happens to the file
     return results
 

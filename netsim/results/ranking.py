@@ -1,58 +1,87 @@
-"""What the trials allow to be said about who is best."""
+"""What the trials allow to be said about who is best, by the scenario's `rank`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
-from netsim.results import statistics
-from netsim.results.metrics import MAIN, SOLVER_NOISE
+from netsim.results.metrics import SOLVER_NOISE
 from netsim.results.tables import Group
 
-_CLEARLY_MORE_MISSED = 0.01
+_CLEARLY_WORSE = 0.1  # of the safest policy's mean, for a metric that is no share
 
 
 @dataclass(frozen=True)
 class Ranking:
-    misses_more: set[str]
-    """Time alone can reward missing deadlines, so these are neither called best nor compared with a bound."""
-    best: str | None
-    """The policy that beats each of the rest on the link's main metric, by the paired interval."""
+    unsafe: dict[str, list[str]] = field(default_factory=dict)
+    """The policies marked †, each with the `safe` metrics on which it does worse than another.
 
+    Air time alone can reward missing deadlines, so these are neither called best nor compared with a bound.
+    """
+    order: list[str] = field(default_factory=list)
+    """The other policies that have the ranked metric, from the best mean to the worst."""
+    unbeaten: list[str] = field(default_factory=list)
+    """The rivals that the first of those doesn't beat by the paired interval."""
+    best: str | None = None
 
-def ranked_by(group: Group) -> str:
-    """An error that was really measured outranks the formula's. Pairs have neither."""
-    held = {name for each in group.trials.values() for name in each.dropna(axis=1, how="all")}
-    return next((name for name in ("measured_error", MAIN[group.link]) if name in held), "sum_rate_bps")
+    def mark(self, label: str) -> str:
+        return " †" if label in self.unsafe else " *" if label == self.best else ""
 
 
 def rank(group: Group) -> Ranking:
-    trials, metric = group.trials, ranked_by(group)
-    misses_more: set[str] = set()
-    if group.link == "downlink" and trials:
-        safest = min(trials.values(), key=lambda each: statistics.estimate(each, "missed").mean)
-        more = {label: statistics.difference(each, safest, "missed") for label, each in trials.items()}
-        misses_more = {label for label, by in more.items() if by.ci_low > 0 or by.mean > _CLEARLY_MORE_MISSED}
-    if metric == "sum_rate_bps":  # the only one of which more is better
-        trials = {label: each.assign(sum_rate_bps=-each[metric]) for label, each in trials.items()}
-    rest = {label: each for label, each in trials.items() if label not in misses_more}
-    if len(trials) < 2 or group.failed:
-        return Ranking(misses_more, None)
-    leader = min(rest, key=lambda label: statistics.estimate(rest[label], metric).mean)
-    # A leader that is left alone has to beat those who miss more as well, or nothing has been shown.
-    rivals = [each for label, each in (rest if len(rest) > 1 else trials).items() if label != leader]
-    return Ranking(misses_more, leader if all(_beats(rest[leader], each, metric) for each in rivals) else None)
+    unsafe: dict[str, list[str]] = {}
+    for name in group.goal.safe:
+        for label in _worse(group, name):
+            unsafe.setdefault(label, []).append(name)
+    everyone = ordered(group, group.goal.metric)
+    order = [label for label in everyone if label not in unsafe]
+    if not order:
+        return Ranking(unsafe)
+    # A leader that is left alone has to beat the unsafe as well, or nothing has been shown.
+    rivals = [label for label in (order if len(order) > 1 else everyone) if label != order[0]]
+    unbeaten = [label for label in rivals if not _beats(group, order[0], label)]
+    # A policy without the metric may have been the best, and one without a safe metric's value may be unsafe.
+    whole = not group.failed and len(everyone) == len(group.trials) and all(map(group.holders, group.goal.safe))
+    return Ranking(unsafe, order, unbeaten, order[0] if rivals and whole and not unbeaten else None)
 
 
-def _beats(trials: pd.DataFrame, other: pd.DataFrame, metric: str) -> bool:
+def ordered(group: Group, metric: str) -> list[str]:
+    """The policies that have this metric, from the best mean to the worst."""
+    return sorted(group.holders(metric), key=lambda label: group.sign(metric) * group.estimate(label, metric).mean)
+
+
+def allowance(group: Group, metric: str, safest_mean: float) -> float:
+    """By how much a mean may be worse than the safest one, where the trials are too few to tell."""
+    described = group.describe(metric)
+    return 0.01 if described.share else max(described.slack, _CLEARLY_WORSE * abs(safest_mean))
+
+
+def _worse(group: Group, metric: str) -> list[str]:
+    if not (labels := ordered(group, metric)):
+        return []
+    sign, safest, found = group.sign(metric), group.estimate(labels[0], metric).mean, []
+    for label in labels[1:]:
+        by = group.difference(label, labels[0], metric)
+        surely = (by.ci_low if sign > 0 else -by.ci_high) > SOLVER_NOISE * abs(safest)
+        found += [label] * bool(surely or sign * by.mean > allowance(group, metric, safest))
+    return found
+
+
+def _beats(group: Group, label: str, other: str) -> bool:
     """The charge for undelivered bits is an estimate, so a lead in time has to hold without it too."""
-    pairs = [(trials, other)]
-    charged = any("charged_time_s" in each and each["charged_time_s"].any() for each in (trials, other))
-    if metric == "transmission_time_s" and charged:
-        pairs.append((_uncharged(trials), _uncharged(other)))
-    return all(
-        statistics.difference(*pair, metric).ci_high < -SOLVER_NOISE * abs(other[metric].mean()) for pair in pairs
-    )
+    metric, views = group.goal.metric, [group]
+    pair = {each: group.trials[each] for each in (label, other)}
+    if metric == "transmission_time_s" and any(
+        "charged_time_s" in t and t["charged_time_s"].any() for t in pair.values()
+    ):
+        uncharged = {each: t.assign(**{metric: t[metric] - _charge(t)}) for each, t in pair.items()}
+        views.append(replace(group, trials=uncharged))
+    noise = SOLVER_NOISE * abs(pair[other][metric].mean())
+    leads = (view.difference(label, other, metric) for view in views)
+    return all((-by.ci_high if group.sign(metric) > 0 else by.ci_low) > noise for by in leads)
 
 
-def _uncharged(trials: pd.DataFrame) -> pd.DataFrame:
-    return trials.assign(transmission_time_s=trials["transmission_time_s"] - trials["charged_time_s"])
+def _charge(trials: pd.DataFrame) -> pd.Series:
+    """It is a mean over the users of files, and the time is one over all."""
+    files = trials["file_users"] / trials["requests"] if "file_users" in trials else np.nan
+    return (trials["charged_time_s"] * pd.Series(files, trials.index).fillna(1)).fillna(0)

@@ -1,5 +1,6 @@
 """Means and paired differences with their 95% intervals. Trials are the independent unit."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -38,33 +39,35 @@ def student(values: FloatArray, weights: FloatArray | None = None) -> Estimate:
     return Estimate(mean, mean - half, mean + half, count)
 
 
-def estimate(trials: pd.DataFrame, metric: str) -> Estimate:
-    """Of one policy's trials at one point."""
-    values, weights, described = trials[metric].to_numpy(float), _weights(trials, metric), describe(metric)
+def estimate(trials: pd.DataFrame, metric: str, own: Collection[str] = ()) -> Estimate:
+    """Of one policy's trials at one point. `own` names the user's metrics, here and below."""
+    values, weights, described = trials[metric].to_numpy(float), _weights(trials, metric, own), describe(metric, own)
     mean, low, high, count = student(values, weights)
     if described.bursty and count > 1:
         high = max(high, _highest_share(values, weights), _binomial_high(mean, weights.sum()))
         low = min(low, 1 - _highest_share(1 - values, weights), 1 - _binomial_high(1 - mean, weights.sum()))
     if described.share:
         low, high = np.clip([low, high], 0, 1)
+    elif described.added and described.unit and low < 0 <= np.nanmin(values):  # as for a few trials' stalls
+        low = 0
     return Estimate(mean, float(low), float(high), count)
 
 
-def difference(trials: pd.DataFrame, baseline: pd.DataFrame, metric: str) -> Estimate:
+def difference(trials: pd.DataFrame, baseline: pd.DataFrame, metric: str, own: Collection[str] = ()) -> Estimate:
     """One policy's metric minus another's, trial by trial. Both have the same trials, in the same order."""
-    values, weights = trials[metric].to_numpy(float) - baseline[metric].to_numpy(float), _weights(trials, metric)
+    values, weights = trials[metric].to_numpy(float) - baseline[metric].to_numpy(float), _weights(trials, metric, own)
     mean, low, high, count = student(values, weights)
-    if describe(metric).bursty and count > 1:  # bursts that weren't seen leave its size in doubt, not its sign
+    if describe(metric, own).bursty and count > 1:  # bursts that weren't seen leave its size in doubt, not its sign
         high = max(high, _highest_share(values, weights)) if mean >= 0 else high
         low = min(low, -_highest_share(-values, weights)) if mean <= 0 else low
-    if describe(metric).share:
+    if describe(metric, own).share:
         low, high = np.clip([low, high], -1, 1)
     return Estimate(mean, float(low), float(high), count)
 
 
-def relative(trials: pd.DataFrame, metric: str, reference: pd.Series) -> Estimate:
+def relative(trials: pd.DataFrame, metric: str, reference: pd.Series, own: Collection[str] = ()) -> Estimate:
     """By what part a metric's mean is above that of a reference: another policy's column, or a bound's."""
-    weights = _weights(trials, metric)
+    weights = _weights(trials, metric, own)
     return excess(trials[metric].to_numpy(float) * weights, reference.to_numpy(float) * weights)
 
 
@@ -77,9 +80,9 @@ def excess(values: FloatArray, reference: FloatArray) -> Estimate:
     return student(ratio - 1 + (values[both] - ratio * reference[both]) / base)
 
 
-def _weights(trials: pd.DataFrame, metric: str) -> FloatArray:
+def _weights(trials: pd.DataFrame, metric: str, own: Collection[str]) -> FloatArray:
     """Each trial's requests, or its class's, for a metric that is a mean over them. Otherwise 1."""
-    if not describe(metric).per_request:
+    if not describe(metric, own).per_request:
         return np.ones(len(trials))
     kind, dot, _ = metric.rpartition(".")
     weights = trials[f"{kind}{dot}requests"]

@@ -9,15 +9,19 @@ import pandas as pd
 
 from netsim.errors import InputError, suggest
 from netsim.results import statistics
-from netsim.results.metrics import BOUNDS, COUNTS, NOT_METRICS
+from netsim.results.metrics import BOUNDS, COUNTS, NOT_METRICS, Metric, describe
 from netsim.results.statistics import Estimate
+from netsim.scenario.rank import Goal
 
 EMPTY = {
     "users": "user arrival_s deadline_s file_bits delivered_bits transmission_time_s completion_time_s missed",
     "devices": "device task power_mw rate_bps samples",
+    "delays": "class delay_s packets",
 }
-EXAMPLE = ("example_grants", "example_paths", "example_sites", "example_upload")
+EXAMPLE = ("example_grants", "example_paths", "example_sites", "example_segments", "example_upload")
 """The tables from which the report draws the first trial of the last sweep point."""
+TIMELINE_USERS = 12
+"""Those of its users whose grants are kept."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,10 @@ class About:
     versions: dict[str, str]
     notes: list[str] = field(default_factory=list)
     failures: list[dict[str, Any]] = field(default_factory=list)
+    goals: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """For each link, its resolved `rank` at each sweep point, or just one if they are all the same."""
+    own_metrics: dict[str, list[str]] = field(default_factory=dict)
+    """For each link, the names that the user's metrics returned."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,36 @@ class Group:
     trials: dict[str, pd.DataFrame]
     """By label, for policies that finished every trial."""
     failed: dict[str, pd.DataFrame]
+    goal: Goal
+    own: Sequence[str] = ()
+    """The user's metrics."""
+
+    def describe(self, metric: str) -> Metric:
+        return describe(metric, self.own)
+
+    def sign(self, metric: str) -> int:
+        """1 if less is better, and -1 if more is."""
+        goal = self.goal
+        high = goal.highest if metric == goal.metric else metric in goal.safer_high or self.describe(metric).high
+        return -1 if high else 1
+
+    def holders(self, metric: str) -> list[str]:
+        """The policies that finished and have this metric."""
+        return [label for label, each in self.trials.items() if metric in each and each[metric].notna().any()]
+
+    def estimate(self, label: str, metric: str) -> Estimate:
+        return statistics.estimate(self.trials[label], metric, self.own)
+
+    def difference(self, label: str, other: str, metric: str) -> Estimate:
+        return statistics.difference(self.trials[label], self.trials[other], metric, self.own)
+
+    def relative(self, label: str, other: str, metric: str) -> Estimate:
+        """By what part one policy's mean is above another's."""
+        return statistics.relative(self.trials[label], metric, self.trials[other][metric], self.own)
+
+    def gap(self, label: str, metric: str) -> Estimate:
+        """By what part a policy's mean is above its bound."""
+        return statistics.relative(self.trials[label], metric, self.trials[label][self.describe(metric).bound])
 
 
 class Tables:
@@ -72,6 +110,11 @@ class Tables:
         return self._whole("devices")
 
     @cached_property
+    def delays(self) -> pd.DataFrame:
+        """With packets, how many of each class had each delay, in each trial. That of a dropped one is infinite."""
+        return self._whole("delays")
+
+    @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each policy and metric: the mean and its 95% interval. A policy that failed has no mean."""
         if stored := list(self.parts("summary")):
@@ -79,7 +122,7 @@ class Tables:
         found = []
         for group in self.groups:
             for label, trials in group.trials.items():
-                found += [(group, label, name, statistics.estimate(trials, name)) for name in self._scored(trials)]
+                found += [(group, label, name, group.estimate(label, name)) for name in self._scored(trials)]
             names = dict.fromkeys(
                 name for each in (group.trials | group.failed).values() for name in self._scored(each)
             )
@@ -95,12 +138,14 @@ class Tables:
 
     @cached_property
     def groups(self) -> list[Group]:
-        swept, groups = self.about.swept, []
+        swept, groups, points = self.about.swept, [], dict[tuple[Any, ...], int]()
         for (*values, link), rows in self.trials.groupby([*swept, "link"], sort=False):
             each = dict(tuple(rows.groupby("policy", sort=False)))
             failed = {label: trials for label, trials in each.items() if trials["decision_time_s"].isna().any()}
             finished = {label: trials for label, trials in each.items() if label not in failed}
-            groups.append(Group(dict(zip(swept, values, strict=True)), link, finished, failed))
+            goal = self._goal(link, points.setdefault(tuple(values), len(points)), rows)
+            own = self.about.own_metrics.get(link, ())
+            groups.append(Group(dict(zip(swept, values, strict=True)), link, finished, failed, goal, own))
         return groups
 
     def baselines(self, chosen: str | Sequence[str] | None = None) -> dict[str, str]:
@@ -124,13 +169,22 @@ class Tables:
                     if name in (*BOUNDS, "offered_load", "unreachable"):
                         continue
                     whole = label in group.trials and baseline in group.trials
-                    estimate = statistics.difference(trials, everyone[baseline], name) if whole else statistics.UNKNOWN
+                    estimate = group.difference(label, baseline, name) if whole else statistics.UNKNOWN
                     rows.append((*group.point.values(), label, baseline, name, *estimate))
         columns = ["policy", "baseline", "metric", "difference", *Estimate._fields[1:]]
         return pd.DataFrame(rows, columns=[*self.about.swept, *columns])
 
     def __repr__(self) -> str:
         return f"<Results of {self.about.name}: {', '.join(self.about.links)}>"
+
+    def _goal(self, link: str, point: int, trials: pd.DataFrame) -> Goal:
+        if goals := self.about.goals.get(link):
+            stored = goals[point if len(goals) > 1 else 0]
+            return Goal(stored["metric"], stored["highest"], tuple(stored["safe"]), tuple(stored["safer_high"]))
+        # Format version 1 had one way to rank each link.
+        if link == "downlink":
+            return Goal("transmission_time_s", safe=("missed",))
+        return Goal("measured_error" if trials["measured_error"].notna().any() else "classification_error")
 
     def _scored(self, trials: pd.DataFrame) -> list[str]:
         """The metrics that these trials have."""

@@ -8,9 +8,10 @@ from typing import Any
 from netsim.errors import InputError, PolicyError
 from netsim.report.page import REPORT, publish_report
 from netsim.report.results import Results
-from netsim.results.folder import TABLES, Folder, write_tables
+from netsim.results.folder import ROWS, TABLES, Folder, publish_rows, write_tables
 from netsim.results.store import Store
 from netsim.results.tables import check_baselines
+from netsim.runtime.progress import say
 from netsim.scenario.load import ScenarioLike, Study, load
 from netsim.study.collect import collect
 from netsim.study.dispatch import run_missing
@@ -84,8 +85,10 @@ def run_study(
     failures = run_missing(layout.jobs, store, jobs, cluster, shown)
     results = collect(layout, store, failures, out)
     if out and not Folder(out).holds(results.about.key):
-        with Folder(out).publish(results.about.key, clear=REPORT) as stage:
+        with Folder(out).publish(results.about.key, clear=(*REPORT, *ROWS)) as stage:
             write_tables(results, stage)
     if out:
         publish_report(results, out, baselines)
+        for note in publish_rows(results, out):
+            say(note, shown)
     return results

@@ -1,6 +1,7 @@
 """From the store's pieces to a run's results."""
 
 import functools
+import json
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,9 +22,11 @@ from netsim.runtime.storage import digest
 from netsim.scenario.load import Study
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import as_entry
+from netsim.scenario.rank import goal_of
 from netsim.scenario.source import dump
 from netsim.study.entrants import written
 from netsim.study.layout import Layout, Run
+from netsim.study.metrics import OWN
 from netsim.study.work import Failure
 from netsim.world.model import DownlinkModel
 
@@ -51,6 +54,7 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
     notes += [_LEAK.format(run.entrant.label) for run in layout.runs if _leaks(run, store)]
     notes = list(dict.fromkeys(notes))
     pieces = [store.names(key, layout.trials) for run in layout.runs for key in (run.key, run.bounds_key) if key]
+    trials, own = _trials(layout, store, shown)
     key = digest(study.name, scenario, pieces, listed)
     about = About(
         study.name,
@@ -61,11 +65,13 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
         {"netsim": netsim.__version__} | versions.libraries(),
         notes,
         listed,
+        {link: _goals(study, link) for link in dict.fromkeys(links.values())},
+        own,
     )
 
     def parts(table: str) -> Iterator[pd.DataFrame]:
         if table == "trials":
-            yield _trials(layout, store, shown)
+            yield trials
         elif table in EXAMPLE:
             link = "uplink" if table == "example_upload" else "downlink"
             last = [run for run in layout.runs if run.point is study.points[-1] and links[run.entrant.label] == link]
@@ -74,7 +80,7 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
             runs = finished[:1] if table in ("example_paths", "example_sites") else finished
             yield from _details(runs, layout.trials[:1], store, shown, table)
         elif table != "summary":
-            runs = [run for run in layout.runs if (links[run.entrant.label] == "downlink") == (table == "users")]
+            runs = [run for run in layout.runs if (links[run.entrant.label] == "downlink") == (table != "devices")]
             models = [job.model for job in layout.jobs if isinstance(job.model, DownlinkModel) and table == "users"]
             names = list(dict.fromkeys(name for model in models for name in user_columns(model)))
             for part in _details(runs, layout.trials, store, shown, table):
@@ -83,6 +89,11 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
                 yield part.astype({name: "str" for name in ("class", "name", "traffic") if name in names})
 
     return Results(about, parts)
+
+
+def _goals(study: Study, link: str) -> list[dict[str, Any]]:
+    goals = [goal_of(point.scenario, link) for point in study.points]
+    return [json.loads(json.dumps(each._asdict())) for each in (goals if len(set(goals)) > 1 else goals[:1])]
 
 
 def _leaks(run: Run, store: Store) -> bool:
@@ -128,11 +139,13 @@ def _shown_values(study: Study) -> Any:
     return lambda run: {key: kinds[key](value) for key, value in run.point.values.items()}
 
 
-def _trials(layout: Layout, store: Store, shown: Any) -> pd.DataFrame:
+def _trials(layout: Layout, store: Store, shown: Any) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """The table, and each link's metrics of the user's own."""
     count, first = len(layout.trials), layout.trials.start
     links = [run.entrant.policy.link for run in layout.runs]
     names = ["decision_time_s", *(name for link in METRICS if link in links for name in METRICS[link])]
     columns = {name: np.full((len(layout.runs), count), np.nan) for name in names}
+    returned = set()
     for index, run in enumerate(layout.runs):
         for key in filter(None, (run.key, run.bounds_key)):
             for rows in store.read(key, "trials", layout.trials):
@@ -140,13 +153,20 @@ def _trials(layout: Layout, store: Store, shown: Any) -> pd.DataFrame:
                     if name not in columns:
                         columns[name] = np.full((len(layout.runs), count), np.nan)
                     columns[name][index, rows["trial"] - first] = rows[name]
+                    returned.add((index, name))
+    own: dict[str, list[str]] = {}
+    for name in [name.removeprefix(OWN) for name in columns if name.startswith(OWN)]:
+        values = columns.pop(OWN + name)
+        for link in dict.fromkeys(link for index, link in enumerate(links) if (index, OWN + name) in returned):
+            own.setdefault(link, []).append(name)
+            columns.setdefault(name, values)[np.array(links) == link] = values[np.array(links) == link]
     for name in names:
         if describe(name).added and np.isnan(columns[name]).all():
             del columns[name]
     heads = pd.DataFrame([shown(run) | {"trial": 0, "policy": run.entrant.label} for run in layout.runs])
     table = heads.assign(link=links).take(np.repeat(np.arange(len(heads)), count)).reset_index(drop=True)
     table["trial"] = np.tile(layout.trials, len(heads))
-    return pd.concat([table, pd.DataFrame({name: values.ravel() for name, values in columns.items()})], axis=1)
+    return pd.concat([table, pd.DataFrame({name: values.ravel() for name, values in columns.items()})], axis=1), own
 
 
 def _details(runs: list[Run], trials: range, store: Store, shown: Any, table: str) -> Iterator[pd.DataFrame]:

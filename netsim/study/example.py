@@ -1,13 +1,15 @@
-"""What a report needs to draw one trial: some users' paths, and the slots that they were granted."""
+"""What a report keeps of the logs: some users' paths, slots and segments in one trial, and all packets' delays."""
 
 import numpy as np
 
-from netsim.arrays import Rows, ragged, rows
+from netsim.arrays import IntArray, Rows, ragged, rows
+from netsim.results.tables import TIMELINE_USERS
 from netsim.world.downlink import DownlinkWorld
 from netsim.world.uplink import UplinkWorld
 
 _USERS, _TASKS = 40, 6
-_MOST_ROWS = 50_000
+_MOST_FRAMES = 1250  # of a path. Of a longer one, every second or third is kept, and so on
+_LEAST_BINS = 256
 
 
 def example_users(world: DownlinkWorld) -> range:
@@ -20,31 +22,64 @@ def example_tasks(world: UplinkWorld) -> range:
     return range(min(len(model.tasks), _TASKS) * (model.block_slots < model.slots))
 
 
-def example_tables(world: DownlinkWorld, grants: Rows) -> dict[str, Rows]:
-    shown, clock, requests = example_users(world), world.clock, world.requests
-    user = np.array(shown)
-    tracks = world.track(user)
-    first = requests.arrival[user] // clock.slots_per_frame
-    row, step = ragged(
-        np.minimum((requests.deadline[user] - 1) // clock.slots_per_frame + 1 - first, _MOST_ROWS // _USERS)
-    )
-    frame = first[row] + step
+def example_tables(world: DownlinkWorld, logs: dict[str, Rows]) -> dict[str, Rows]:
+    user, model = np.array(example_users(world)), world.model
+    sites_m = model.sites_m.repeat(model.cells // max(len(model.sites_m), 1), axis=0)
+    tables = {
+        "example_grants": _binned_grants(world, logs["grants"], user[:TIMELINE_USERS]),
+        "example_paths": paths(world, user, world.requests.deadline[user]),
+        "example_sites": rows(cell=np.arange(len(sites_m)), x_m=sites_m[:, 0], y_m=sites_m[:, 1]),
+    }
+    if (segments := logs.get("segments")) is not None:
+        tables["example_segments"] = segments[np.isin(segments["user"], user)]
+    return tables
+
+
+def _binned_grants(world: DownlinkWorld, grants: Rows, user: IntArray) -> Rows:
+    """`share` is the slots granted in a bin. Its length is a power of two, so a figure's bins hold whole ones."""
+    grants, requests = grants[np.isin(grants["user"], user)], world.requests
+    span = int(requests.deadline[user].max() - requests.arrival[user].min())
+    step, count = 2 ** max((span // _LEAST_BINS).bit_length() - 1, 0), user[-1] + 1
+    bins, index = np.unique(grants["slot"] // step * count + grants["user"], return_inverse=True)
+    part = grants["share"] if "share" in (grants.dtype.names or ()) else np.ones(len(grants))
+    share, slot = np.bincount(index, part), bins // count * step
+    rate_bps = np.bincount(index, part * grants["rate_bps"]) / share
+    return rows(slot=slot, time_s=slot * world.clock.slot_s, user=bins % count, share=share, rate_bps=rate_bps)
+
+
+def paths(world: DownlinkWorld, user: IntArray, stop: IntArray) -> Rows:
+    """A row for each frame of these users, who ascend, from their arrival up to the slots in `stop`."""
+    clock, arrival, tracks = world.clock, world.requests.arrival[user], world.track(user)
+    first = arrival // clock.slots_per_frame
+    frames = (stop - 1) // clock.slots_per_frame + 1 - first
+    stride = np.maximum(-(-frames // _MOST_FRAMES), 1)
+    row, step = ragged(-(-frames // stride))
+    frame = first[row] + step * stride[row]
     at = tracks.start[row] + frame
     x_m, y_m = tracks.x_m[at], tracks.y_m[at]
     if world.model.coverage:
         x_m, y_m = world.model.coverage.radio.fold(x_m, y_m)
-    paths = rows(
+    return rows(
         user=user[row],
-        start_s=np.maximum(frame * clock.slots_per_frame, requests.arrival[user][row]) * clock.slot_s,
-        stop_s=np.minimum((frame + 1) * clock.slots_per_frame, requests.deadline[user][row]) * clock.slot_s,
+        start_s=np.maximum(frame * clock.slots_per_frame, arrival[row]) * clock.slot_s,
+        stop_s=np.minimum((frame + stride[row]) * clock.slots_per_frame, stop[row]) * clock.slot_s,
         x_m=x_m,
         y_m=y_m,
         cell=tracks.cell[at],
         mean_rate_bps=tracks.mean_bps[at],
     )
-    sites_m = world.model.sites_m.repeat(world.model.cells // max(len(world.model.sites_m), 1), axis=0)
-    return {
-        "example_grants": grants[(grants["user"] >= shown.start) & (grants["user"] < shown.stop)][:_MOST_ROWS],
-        "example_paths": paths,
-        "example_sites": rows(cell=np.arange(len(sites_m)), x_m=sites_m[:, 0], y_m=sites_m[:, 1]),
-    }
+
+
+def binned_delays(delays: Rows, users: Rows) -> Rows:
+    """Each delay rounded up to two digits, which bounds the table's size, and the dropped packets as infinite ones."""
+    step = 10 ** (np.floor(np.log10(np.maximum(delays["delay_s"], 1e-9)) + 1e-9) - 1)
+    rounded_s = np.round(np.ceil(delays["delay_s"] / step - 1e-6) * step, 12)
+    users = users[users["packets"] > 0]
+    classes = users["class"] if "class" in (users.dtype.names or ()) else np.full(len(users), "")
+    names, index = np.unique(np.concatenate([delays["class"], classes]), return_inverse=True)
+    values_s, value = np.unique(np.concatenate([rounded_s, np.full(len(users), np.inf)]), return_inverse=True)
+    counts = np.zeros((len(names), len(values_s)), np.int64)
+    dropped = np.round(users["packets"] * users["missed_share"]).astype(np.int64)
+    np.add.at(counts, (index, value), np.concatenate([delays["packets"], dropped]))
+    index, value = np.nonzero(counts)
+    return rows(**{"class": names[index]}, delay_s=values_s[value], packets=counts[index, value])

@@ -14,6 +14,7 @@ from netsim.runtime.storage import digest
 from netsim.scenario.load import Point, Study
 from netsim.scenario.schema import Scenario
 from netsim.study.entrants import Entrant, Resolver
+from netsim.study.goals import check_goals
 from netsim.study.learned import ready, with_recipes
 from netsim.study.work import Job
 from netsim.world.model import DownlinkModel
@@ -58,6 +59,9 @@ def check(study: Study) -> list[Checked]:
         models = {link: _model(point, link) for link in dict.fromkeys(each.policy.link for each in entrants)}
         entrants = list(with_recipes(entrants, point, models.get("downlink"), recipes))
         checked.append(Checked(point, entrants, resolver.metrics(point), models))
+    for link in checked[0].models:
+        if not any(link in links_of(code.value, each.point.scenario) for each in checked for code in each.metrics):
+            check_goals(study.points, link)
     study.refuse_idle(lambda key, index: _why_no_effect(key, checked[index]))
     return checked
 

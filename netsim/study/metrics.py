@@ -9,6 +9,9 @@ from netsim.errors import PolicyError
 from netsim.results.metrics import BUILT_IN, COUNTS, NOT_METRICS
 from netsim.runtime.plugins import Code
 
+OWN = "."
+"""Before the name of a user's metric in a trial's scores. No class's metric can start so."""
+
 
 def add_metrics(outcome: Outcome, functions: Sequence[Code], link: str, slot_s: float) -> None:
     taken = {*NOT_METRICS, *COUNTS, "seed"}
@@ -24,5 +27,5 @@ def add_metrics(outcome: Outcome, functions: Sequence[Code], link: str, slot_s: 
             value = value.item() if getattr(value, "shape", None) == () else value
             if not isinstance(value, numbers.Real) or abs(float(value)) == float("inf"):
                 raise PolicyError(f"the metric {name} returned {repr(value)[:60]} for {key}, which is no finite number")
-            outcome.scores[key] = float(value)
+            outcome.scores[OWN + key] = float(value)
             taken.add(key)

@@ -18,8 +18,9 @@ from netsim.errors import InputError, PolicyError
 from netsim.results.store import Piece
 from netsim.runtime import plugins
 from netsim.runtime.storage import bytes_digest, digest
+from netsim.scenario.traffic import PACKETS
 from netsim.study.entrants import Entrant
-from netsim.study.example import example_tables, example_tasks, example_users
+from netsim.study.example import binned_delays, example_tables, example_tasks, example_users
 from netsim.study.metrics import add_metrics
 from netsim.world.downlink import DownlinkWorld
 
@@ -114,16 +115,19 @@ def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
     if isinstance(world, DownlinkWorld):
         shown = example_users(world) if world.streams.trial == job.trials.start else None
         logged = world.requests.scored if job.metrics else shown
+        logged = logged or (range(0) if PACKETS in world.model.demand.kinds else logged)  # for the delays alone
     elif world.streams.trial == job.trials.start:
         logged = example_tasks(world)
     outcome = engine.simulate(world, entrant.policy, guard=entrant.guard, logged=logged)
     if shown and isinstance(world, DownlinkWorld):
-        outcome.tables |= example_tables(world, outcome.tables["grants"])
+        outcome.tables |= example_tables(world, outcome.tables)
     if job.metrics:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "invalid value|Mean of empty slice", RuntimeWarning)  # NaN is allowed
             add_metrics(outcome, job.metrics, job.model.link, job.model.clock.slot_s)
-    for log in ("grants", "segments", "delays"):
+    if "delays" in outcome.tables:
+        outcome.tables["delays"] = binned_delays(outcome.tables["delays"], outcome.tables["users"])
+    for log in ("grants", "segments"):
         outcome.tables.pop(log, None)
     return outcome
 

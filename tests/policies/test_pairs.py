@@ -33,8 +33,8 @@ def test_wmmse_under_a_budget_fills_water_where_nobody_interferes(run):
 def test_pairs_are_ranked_by_the_highest_sum_rate_and_their_scenario_reruns(run):
     results = run("pairs", ["equal-power", "wmmse", "max-min"], trials=5, out="out")
     (board,) = boards(results)
-    assert board.headers == ["policy", "sum rate (Mbit/s)", "vs equal-power"]
-    assert [row[0] for row in board.sections[0]] == ["equal-power", "wmmse *", "max-min"]
+    assert board.headers == ["sum rate (Mbit/s)", "vs equal-power"]
+    assert [row.label + row.mark for row in board.sections[0].rows] == ["equal-power", "wmmse *", "max-min"]
     assert "highest sum rate" in board.notes[0]
     assert netsim.run("out/scenario.yaml", jobs=1).summary.equals(results.summary)
 

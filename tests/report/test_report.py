@@ -8,7 +8,8 @@ import pytest
 
 import netsim
 from netsim.report.latex import latex
-from netsim.report.scoreboard import Board, boards, show
+from netsim.report.scoreboard import Board, Row, Section, boards
+from netsim.report.words import show
 from netsim.report.terminal import print_results
 from netsim.results.statistics import Estimate
 from netsim_policies.downlink.optimal import Optimal
@@ -42,11 +43,20 @@ def test_the_report_is_whole_and_labels_stay_text(run, cli, capsys):
 
 
 def test_latex_has_what_pdflatex_can_set_and_no_table_taller_than_a_page():
-    sections = [[[f"DNN-λ --Δ {point}", "-1.5 ± 0.2%"]] * 5 for point in range(20)]
-    tex = latex([Board("Downlink", ["policy", "vs edf"], 1, sections)])
+    rows = [Row(f"DNN-λ --Δ {index}", "", ["-1.5 ± 0.2%"]) for index in range(80)]
+    tex = latex([Board("Downlink", ["vs edf"], [Section([], rows)])])
     assert tex.isascii()
     assert r"DNN-$\lambda$ -{}-$\Delta$ 19 & $-$1.5 $\pm$ 0.2\% \\" in tex
-    assert [table.count("DNN") for table in tex.split(r"\begin{table*}")[1:]] == [30, 30, 30, 10]
+    assert [table.count("DNN") for table in tex.split(r"\begin{table}")[1:]] == [36, 36, 8]
+
+
+def test_a_sweeps_latex_has_policies_down_and_points_across(run, steady):
+    """At 10 Mbit/s, files of 1 and 2 Mbyte take 0.8 and 1.6 s."""
+    results = run(steady(count=1), ["edf", "max-rate"], sweep={"downlink.users.file_mbyte": [1, 2]})
+    first = latex(boards(results)).split(r"\end{tabular}")[0]
+    assert "Downlink: transmission time (s)" in first
+    assert r"\multicolumn{2}{c}{file size (Mbyte)}" in first
+    assert re.findall(r"^(\S+) & (.*) \\\\$", first, re.M) == [("policy", "1 & 2"), ("edf", "0.8 & 1.6"), ("max-rate", "0.8 & 1.6")]
 
 
 def test_a_new_run_clears_netsims_old_figures_and_keeps_the_users(run, write):
@@ -96,7 +106,7 @@ class Half(netsim.Planner):
 def test_a_plan_that_undercuts_its_bound_gets_no_gap_and_no_line(run):
     results = run("pra", [Half()], trials=2, downlink__users__count=4)
     plans = next(board for board in boards(results) if board.title == "Plans")
-    assert plans.sections[0][0][plans.headers.index("above plan bound")] == ""
+    assert plans.sections[0].rows[0].cells[plans.headers.index("above plan bound")] == ""
     assert "undercuts the bound" in plans.notes[0]
     assert not results.plot(y="planned_time_s").axes[0].texts
 
@@ -106,6 +116,8 @@ def test_a_plan_that_undercuts_its_bound_gets_no_gap_and_no_line(run):
     [
         ((188.44, 186.0, 190.88), "188.4 ± 2.4"),
         ((0, 0, 0.0922), "0 (0–0.092)"),
+        ((0.0031, 0, 46), "0.0031 (0–46)"),
+        ((-0.2, -46, 0), "-0.20 (-46 to 0)"),
         ((1.23456, float("nan"), float("nan")), "1.235"),
     ],
 )

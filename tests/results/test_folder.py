@@ -4,7 +4,10 @@ import h5py
 import pandas as pd
 import pytest
 
+from typer.testing import CliRunner
+
 import netsim
+from netsim.cli import app
 from netsim.report.page import publish_report
 from netsim.results.folder import Folder
 from netsim_policies.downlink.proportional_fair import ProportionalFair
@@ -85,6 +88,32 @@ def test_results_stored_in_format_version_1_open_whole():
         pd.testing.assert_frame_equal(getattr(results, table), pd.read_csv(stored / f"version-1-{table}.csv"))
     publish_report(results, Path("out"), ())
     assert Path("out/figures/downlink-timeline.pdf").exists()
+
+
+def test_results_stored_in_format_version_2_open_whole():
+    stored = Path(__file__).parent / "stored"
+    results = netsim.load_results(stored / "version-2.h5")
+    for table in (*TABLES, "delays"):
+        pd.testing.assert_frame_equal(getattr(results, table), pd.read_csv(stored / f"version-2-{table}.csv"))
+    assert [(group.goal.metric, list(group.own)) for group in results.groups] == [("energy_j", ["fairness"]), ("classification_error", [])]
+    publish_report(results, Path("out"), ())
+    drawn = {path.stem for path in Path("out/figures").iterdir()}
+    assert drawn >= {"downlink-buffers", "downlink-delays", "downlink-timeline", "uplink-timeline"}
+
+
+def test_small_tables_of_users_are_written_as_csv_and_large_ones_on_request(run, write, monkeypatch, capsys):
+    monkeypatch.setattr("netsim.report.page._figures", lambda *_: [])
+    monkeypatch.setattr("netsim.results.folder.MOST_ROWS", 50)
+    small = run("pra", ["edf"], out="out")
+    pd.testing.assert_frame_equal(pd.read_csv("out/users.csv"), small.users)
+    large = run("pra", ["edf"], trials=2, out="out")
+    assert not Path("out/users.csv").exists()
+    assert "netsim report out --csv" in capsys.readouterr().err
+    assert CliRunner().invoke(app, ["report", "out", "--csv"]).exit_code == 0
+    pd.testing.assert_frame_equal(pd.read_csv("out/users.csv"), large.users)
+    mine = write("out/users.csv", "mine")
+    run("pra", ["edf"], out="out")
+    assert mine.read_text() == "mine"
 
 
 def test_results_load_while_h5py_has_them_open():

@@ -7,6 +7,7 @@ import netsim
 from netsim.results import statistics
 from netsim.results.ranking import rank
 from netsim.results.tables import Group
+from netsim.scenario.rank import Goal
 
 
 def test_the_summary_has_students_interval(run):
@@ -79,7 +80,7 @@ def test_the_charge_never_decides_a_star():
         other = pd.DataFrame(columns | {"charged_time_s": charged_s}).eval(
             "transmission_time_s = transmission_time_s + 1"
         )
-        return Group({}, "downlink", {"leader": leader, "other": other}, {})
+        return Group({}, "downlink", {"leader": leader, "other": other}, {}, Goal("transmission_time_s", safe=("missed",)))
 
     assert [rank(group(charged_s)).best for charged_s in (0.5, 1.0, 1.5)] == ["leader", None, None]
 
@@ -103,7 +104,7 @@ def test_a_policy_that_misses_more_is_marked_and_never_best(run):
     (group,) = run(
         "pra", ["edf", "max-rate", Idle()], trials=6, downlink__users__deadline_s=8, downlink__users__grace_s=0
     ).groups
-    assert (rank(group).misses_more, rank(group).best) == ({"Idle"}, "max-rate")
+    assert (set(rank(group).unsafe), rank(group).best) == ({"Idle"}, "max-rate")
 
 
 def test_nobody_is_best_without_a_clear_lead(run):
