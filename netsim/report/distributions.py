@@ -88,7 +88,14 @@ def packet_delays(canvas: Canvas, tail: bool = True) -> tuple[Figure, pd.DataFra
             # Each line runs on to the longest delay of any policy, at the share that it dropped.
             values = np.append(own["delay_s"][came] / size, delays.max() if len(delays) else 0)
             _steps(canvas, axes, label, values, np.append(shares, shares[-1] if len(shares) else 0), tail)
-        _finish(canvas, axes, delays if len(delays) else finite / size, canvas.text("delay_s", f"delay ({unit})"), "packets", tail)
+        _finish(
+            canvas,
+            axes,
+            delays if len(delays) else finite / size,
+            canvas.text("delay_s", f"delay ({unit})"),
+            "packets",
+            tail,
+        )
         set_title(axes, [*[literal(name)] * bool(name), *canvas.point_text(point)])
     canvas.legend(figure)
     return figure, data

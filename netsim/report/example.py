@@ -52,7 +52,9 @@ def map_chart(canvas: Canvas) -> Chart | None:
     axes.plot(sites["x_m"], sites["y_m"], "^", ms=7 if len(sites) < 100 else 3, color="black", label="site")
     cells = sites.groupby(["x_m", "y_m"])["cell"].agg(["min", "max"])
     for place, (first, last) in cells.iterrows() if len(cells) <= 20 else ():
-        axes.annotate(first if first == last else f"{first}–{last}", place, (6, -3), textcoords="offset points", size=POINTS)
+        axes.annotate(
+            first if first == last else f"{first}–{last}", place, (6, -3), textcoords="offset points", size=POINTS
+        )
     axes.set(xlabel="x (m)", ylabel="y (m)")
     axes.set_aspect("equal", adjustable="datalim")
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=POINTS, borderpad=0)

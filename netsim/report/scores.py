@@ -54,7 +54,11 @@ def scores(canvas: Canvas, metrics: Sequence[str], x: str | None = None) -> tupl
 
 
 def _is_log(asked: bool | None, values: pd.Series, lowest: pd.Series) -> bool:
-    return bool(values.min() > 0 and not lowest.min() <= 0 and values.max() > _SPREAD * values.min()) if asked is None else asked
+    return (
+        bool(values.min() > 0 and not lowest.min() <= 0 and values.max() > _SPREAD * values.min())
+        if asked is None
+        else asked
+    )
 
 
 def _dots(canvas: Canvas, axes: Any, means: pd.DataFrame, metric: str) -> None:

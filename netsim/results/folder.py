@@ -2,8 +2,8 @@
 
 import itertools
 import json
-import shlex
 import os
+import shlex
 import shutil
 import time
 from collections.abc import Iterable, Iterator
@@ -67,8 +67,14 @@ def write_csv(table: pd.DataFrame, path: Path, append: bool = False) -> None:
     def inert(value: Any) -> Any:
         return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r")) else value
 
-    texts = {name: column.map({each: inert(each) for each in column.dropna().unique()}) for name, column in table.items() if column.dtype.kind == "O"}
-    table.assign(**texts).rename(columns=inert).to_csv(path, index=False, header=not append, mode="a" if append else "w")
+    texts = {
+        name: column.map({each: inert(each) for each in column.dropna().unique()})
+        for name, column in table.items()
+        if column.dtype.kind == "O"
+    }
+    table.assign(**texts).rename(columns=inert).to_csv(
+        path, index=False, header=not append, mode="a" if append else "w"
+    )
 
 
 class Folder:

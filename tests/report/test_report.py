@@ -9,8 +9,8 @@ import pytest
 import netsim
 from netsim.report.latex import latex
 from netsim.report.scoreboard import Board, Row, Section, boards
-from netsim.report.words import show
 from netsim.report.terminal import print_results
+from netsim.report.words import show
 from netsim.results.statistics import Estimate
 from netsim_policies.downlink.optimal import Optimal
 
@@ -56,7 +56,11 @@ def test_a_sweeps_latex_has_policies_down_and_points_across(run, steady):
     first = latex(boards(results)).split(r"\end{tabular}")[0]
     assert "Downlink: transmission time (s)" in first
     assert r"\multicolumn{2}{c}{file size (Mbyte)}" in first
-    assert re.findall(r"^(\S+) & (.*) \\\\$", first, re.M) == [("policy", "1 & 2"), ("edf", "0.8 & 1.6"), ("max-rate", "0.8 & 1.6")]
+    assert re.findall(r"^(\S+) & (.*) \\\\$", first, re.M) == [
+        ("policy", "1 & 2"),
+        ("edf", "0.8 & 1.6"),
+        ("max-rate", "0.8 & 1.6"),
+    ]
 
 
 def test_a_new_run_clears_netsims_old_figures_and_keeps_the_users(run, write):

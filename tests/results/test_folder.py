@@ -3,7 +3,6 @@ from pathlib import Path
 import h5py
 import pandas as pd
 import pytest
-
 from typer.testing import CliRunner
 
 import netsim
@@ -95,7 +94,10 @@ def test_results_stored_in_format_version_2_open_whole():
     results = netsim.load_results(stored / "version-2.h5")
     for table in (*TABLES, "delays"):
         pd.testing.assert_frame_equal(getattr(results, table), pd.read_csv(stored / f"version-2-{table}.csv"))
-    assert [(group.goal.metric, list(group.own)) for group in results.groups] == [("energy_j", ["fairness"]), ("classification_error", [])]
+    assert [(group.goal.metric, list(group.own)) for group in results.groups] == [
+        ("energy_j", ["fairness"]),
+        ("classification_error", []),
+    ]
     publish_report(results, Path("out"), ())
     drawn = {path.stem for path in Path("out/figures").iterdir()}
     assert drawn >= {"downlink-buffers", "downlink-delays", "downlink-timeline", "uplink-timeline"}

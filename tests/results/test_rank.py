@@ -68,7 +68,7 @@ def test_another_rank_moves_the_star_and_recomputes_nothing(run, capsys, monkeyp
     monkeypatch.setattr("netsim.report.page._figures", lambda *_: [])
     policies = ["edf", "optimal", "max-rate", "lcpa", "sum-rate"]
     first = run("roadside", policies, trials=5, out="out")
-    goals = {"downlink.rank.lowest": "completion_time_s", "uplink.rank.highest": "sum_rate_bps"}
+    goals = {"downlink.rank.lowest": "completion_time_s", "uplink.rank.highest": "objective"}
     second = run("roadside", policies, trials=5, out="out", overrides=goals)
     assert "Reused 25 of 25" in capsys.readouterr().err
     assert [rank(group).best for group in first.groups] == ["optimal", "lcpa"]

@@ -80,7 +80,9 @@ def test_the_charge_never_decides_a_star():
         other = pd.DataFrame(columns | {"charged_time_s": charged_s}).eval(
             "transmission_time_s = transmission_time_s + 1"
         )
-        return Group({}, "downlink", {"leader": leader, "other": other}, {}, Goal("transmission_time_s", safe=("missed",)))
+        return Group(
+            {}, "downlink", {"leader": leader, "other": other}, {}, Goal("transmission_time_s", safe=("missed",))
+        )
 
     assert [rank(group(charged_s)).best for charged_s in (0.5, 1.0, 1.5)] == ["leader", None, None]
 
