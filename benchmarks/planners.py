@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 
 import netsim
+from netsim.learning.base import Trained
 from netsim.learning.loop import fit
-from netsim.learning.planner import Trained
 from netsim.learning.samples import Samples
 from netsim.results.statistics import excess
 from netsim.scenario.load import load

@@ -8,10 +8,13 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from netsim.errors import InputError as InputError
     from netsim.errors import PolicyError as PolicyError
+    from netsim.learning.allocator import LearnedAllocator as LearnedAllocator
+    from netsim.learning.base import Size as Size
+    from netsim.learning.base import UplinkSize as UplinkSize
     from netsim.learning.batch import Batch as Batch
     from netsim.learning.layers import SharedLinear as SharedLinear
     from netsim.learning.planner import LearnedPlanner as LearnedPlanner
-    from netsim.learning.planner import Size as Size
+    from netsim.learning.uplink_batch import UplinkBatch as UplinkBatch
     from netsim.policy.base import Planner as Planner
     from netsim.policy.base import PowerAllocator as PowerAllocator
     from netsim.policy.base import Scheduler as Scheduler
@@ -39,16 +42,19 @@ _HOMES = {
     "Batch": "learning.batch",
     "Forecast": "policy.forecast",
     "InputError": "errors",
+    "LearnedAllocator": "learning.allocator",
     "LearnedPlanner": "learning.planner",
     "Planner": "policy.base",
     "PolicyError": "errors",
     "PowerAllocator": "policy.base",
     "Scheduler": "policy.base",
     "SharedLinear": "learning.layers",
-    "Size": "learning.planner",
+    "Size": "learning.base",
     "Slot": "policy.views",
     "Task": "policy.views",
     "Uplink": "policy.views",
+    "UplinkBatch": "learning.uplink_batch",
+    "UplinkSize": "learning.base",
     "check_policy": "tools.check_policy",
     "compiled": "policy.base",
     "load_results": "report.results",

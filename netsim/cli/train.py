@@ -12,27 +12,27 @@ _EPOCHS_SHOWN = 10
 @commands.command("train")
 def train(
     scenario: options.Scenario,
-    policy: Annotated[str, typer.Option(metavar="NAME", help="A learned planner's name, label or file.py:Class.")],
+    policy: Annotated[str, typer.Option(metavar="NAME", help="A learned policy's name, label or file.py:Class.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The weights file to write, such as mine.safetensors.")],
-    samples: Annotated[int | None, typer.Option(help="Training samples. Default: the planner's own.")] = None,
-    epochs: Annotated[int | None, typer.Option(help="Passes over the samples. Default: the planner's own.")] = None,
+    samples: Annotated[int | None, typer.Option(help="Training samples. Default: the policy's own.")] = None,
+    epochs: Annotated[int | None, typer.Option(help="Passes over the samples. Default: the policy's own.")] = None,
     seed: Annotated[int | None, typer.Option(help="The seed of the samples and the first weights. Default: 0.")] = None,
     settings: options.Settings = None,
 ) -> None:
-    """Train a learned planner and save its weights."""
+    """Train a learned policy and save its weights."""
     import pandas as pd
 
     from netsim.learning.recipes import describe
     from netsim.report.terminal import print_table
     from netsim.scenario.merge import label_of
     from netsim.scenario.source import parse_value
-    from netsim.study.train import train as train_planner
+    from netsim.study.train import train as train_policy
 
     entry = parse_value(policy, "--policy") if policy.startswith("{") else policy
     overrides = options.parse_settings(settings)
-    planner = train_planner(scenario, entry, overrides=overrides, samples=samples, epochs=epochs, seed=seed, out=out)
-    assert planner.trained
-    record = planner.trained.record
+    learned = train_policy(scenario, entry, overrides=overrides, samples=samples, epochs=epochs, seed=seed, out=out)
+    assert learned.trained
+    record = learned.trained.record
     curve = pd.DataFrame(record.curve, dtype=float)[:: -max(record.epochs // _EPOCHS_SHOWN, 1)][::-1]
     for name in curve.columns.intersection(["gap", "overload", "shortfall"]):
         curve[name] = curve[name].map("{:.2%}".format, na_action="ignore")

@@ -4,25 +4,30 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from netsim.errors import InputError, PolicyError
+from netsim.learning.base import AnyLearned, one_thread, training_device
 from netsim.learning.batch import Batch
-from netsim.learning.planner import LearnedPlanner, one_thread, shares, training_device
 from netsim.learning.samples import Samples
+from netsim.learning.uplink_batch import UplinkBatch
+from netsim.learning.uplink_samples import UplinkSamples
 from netsim.runtime.storage import bytes_digest, digest
 
+AnyBatch = Batch | UplinkBatch
+AnySamples = Samples | UplinkSamples
 Scores = dict[str, float | None]
 _FIRST_STEPS = 3
 
 
 def fit(
-    planner: LearnedPlanner,
-    training: Samples,
-    validation: Samples,
+    policy: AnyLearned,
+    training: AnySamples,
+    validation: AnySamples,
     epochs: int,
     seed: int,
     watch: Callable[[Scores], bool | None] = lambda _: None,
@@ -32,25 +37,25 @@ def fit(
 
     `watch` gets the scores as they come, and returns True to stop.
     """
-    limit = planner.limit(training.size)
-    data = training.batch(limit, planner.labelled)
+    limit = policy.limit(training.size)
+    data = training.batch(limit, policy.labelled)
     validation = validation.within(limit)
-    held_out = validation.batch(limit, planner.labelled) if validation.forecasts else None
+    held_out = validation.batch(limit, policy.labelled) if len(validation) else None
     curve: list[Scores] = []
     device = training_device()
     with _repeatable(seed, device):
-        network = _network(planner, training)
-        optimiser = planner.optimiser(network.to(device))
-        per_epoch = math.ceil(len(data) / planner.batch_size)
+        network = _network(policy, training)
+        optimiser = policy.optimiser(network.to(device))
+        per_epoch = math.ceil(len(data) / policy.batch_size)
         steps, losses = epochs * per_epoch, []
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps) if planner.decay else None
-        passes = (_batches(data, torch.randperm(len(data)), planner.batch_size, device) for _ in range(epochs))
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps) if policy.decay else None
+        passes = (_batches(data, torch.randperm(len(data)), policy.batch_size, device) for _ in range(epochs))
         for step, batch in enumerate(itertools.chain.from_iterable(passes), 1):
-            losses.append(_step(planner, network, optimiser, batch))
+            losses.append(_step(policy, network, optimiser, batch))
             if schedule:
                 schedule.step()
             if step % (every or per_epoch) == 0 or step == steps:
-                scores = _validate(planner, network, held_out, validation, device) if held_out else {}
+                scores = _validate(policy, network, held_out, validation, device) if held_out else {}
                 curve.append({"epoch": step / per_epoch, "loss": float(np.mean(losses)), **scores})
                 losses.clear()
                 if watch(curve[-1]):
@@ -60,18 +65,18 @@ def fit(
     return network.cpu(), curve
 
 
-def first_steps(planner: LearnedPlanner, samples: Samples, seed: int) -> str:
+def first_steps(policy: AnyLearned, samples: AnySamples, seed: int) -> str:
     """A digest of a few steps of training, which changes with whatever the network, loss or optimiser reads."""
-    batch = samples.batch(planner.limit(samples.size), planner.labelled)
+    batch = samples.batch(policy.limit(samples.size), policy.labelled)
     with _repeatable(seed, "cpu"):
-        network = _network(planner, samples)
-        optimiser = planner.optimiser(network)
-        losses = [_step(planner, network, optimiser, batch) for _ in range(_FIRST_STEPS)]
+        network = _network(policy, samples)
+        optimiser = policy.optimiser(network)
+        losses = [_step(policy, network, optimiser, batch) for _ in range(_FIRST_STEPS)]
     return digest(losses, [bytes_digest(each.numpy().tobytes()) for each in network.state_dict().values()])
 
 
-def _network(planner: LearnedPlanner, samples: Samples) -> nn.Module:
-    network = planner.network(samples.size)
+def _network(policy: AnyLearned, samples: AnySamples) -> nn.Module:
+    network = policy.network(samples.size)
     if not isinstance(network, nn.Module):
         raise PolicyError(f"network returned {type(network).__name__}, and should return a torch.nn.Module")
     return network
@@ -94,13 +99,13 @@ def _repeatable(seed: int, device: str) -> Iterator[None]:
             torch.set_flush_denormal(False)
 
 
-def _batches(data: Batch, order: Tensor, size: int, device: str) -> Iterator[Batch]:
+def _batches(data: AnyBatch, order: Tensor, size: int, device: str) -> Iterator[AnyBatch]:
     for index in order.split(size):  # type: ignore[no-untyped-call]
         yield data.map(lambda each: each.index_select(0, index).to(device))  # noqa: B023
 
 
-def _step(planner: LearnedPlanner, network: nn.Module, optimiser: torch.optim.Optimizer, batch: Batch) -> float:
-    loss = planner.loss(network, batch)
+def _step(policy: AnyLearned, network: nn.Module, optimiser: torch.optim.Optimizer, batch: AnyBatch) -> float:
+    loss = policy.loss(network, batch)
     if not isinstance(loss, Tensor) or loss.numel() != 1 or not loss.requires_grad:
         raise PolicyError("loss should return a tensor of one number that depends on the network's weights")
     optimiser.zero_grad()
@@ -112,23 +117,13 @@ def _step(planner: LearnedPlanner, network: nn.Module, optimiser: torch.optim.Op
 
 
 @torch.no_grad()
-def _validate(planner: LearnedPlanner, network: nn.Module, data: Batch, samples: Samples, device: str) -> Scores:
-    """The gap, overload and shortfall are as the trials score them: a ratio of means, and two means of ratios."""
+def _validate(policy: AnyLearned, network: nn.Module, data: AnyBatch, samples: AnySamples, device: str) -> Scores:
     network.eval()
-    parts, loss = [], 0.0
-    for batch in _batches(data, torch.arange(len(data)), planner.batch_size, device):
-        share, users = shares(network, batch), batch.present.sum(dim=1)
-        short = ((1 - (share * batch.rate).sum(dim=2)).relu() * batch.present).sum(dim=1)
-        parts.append(torch.stack([batch.time(share), batch.overload(share), short, users]).cpu())
-        loss += planner.loss(network, batch).item() * len(batch)
+    batches: list[Any] = list(_batches(data, torch.arange(len(data)), policy.batch_size, device))
+    scores = samples.scores(network, batches)
+    loss = sum(policy.loss(network, batch).item() * len(batch) for batch in batches) / len(data)
     network.train()
-    time, overload, shortfall, count = torch.cat(parts, dim=1).double().numpy()
-    bound = samples.bounds / count
-    known = ~np.isnan(bound)
-    scores = {
-        "validation_loss": loss / len(data),
-        "gap": (time / count)[known].sum() / bound[known].sum() - 1 if known.any() else np.nan,
-        "overload": np.mean(overload / np.maximum(time, 1e-30)),
-        "shortfall": np.mean(shortfall / count),
+    return {
+        name: float(value) if math.isfinite(value) else None
+        for name, value in ({"validation_loss": loss} | scores).items()
     }
-    return {name: float(value) if math.isfinite(value) else None for name, value in scores.items()}

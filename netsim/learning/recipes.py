@@ -1,13 +1,14 @@
-"""What a learned planner trains on, whether that fits the trials, and what the results say of it."""
+"""What a learned policy trains on, whether that fits the trials, and what the results say of it."""
 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from netsim.engine.simulation import Model
 from netsim.errors import InputError
-from netsim.learning.planner import LearnedPlanner, Record, Size
+from netsim.learning.base import AnyLearned, Learned, Record, Size, UplinkSize
 from netsim.runtime import plugins
 from netsim.runtime.storage import digest
 from netsim.scenario import distributions
@@ -16,10 +17,15 @@ from netsim.scenario.load import variant
 from netsim.scenario.policies import Train
 from netsim.scenario.schema import Scenario
 from netsim.world.model import DownlinkModel
+from netsim.world.uplink import UplinkModel
+
+if TYPE_CHECKING:
+    from netsim.learning.loop import AnySamples
 
 NOT_IN_SAMPLES = ("gain_error_db", "bandwidth_error", "correlation_s", "replan_s")
 """Keys of `downlink.forecast`."""
-_COUNT = "downlink.users.count"
+_COUNT = {"downlink": "downlink.users.count", "uplink": "uplink.pairs.count"}
+_NOT_IN_BLOCKS = {"cell", "measure", "mnist", "schedule", "rank"}
 _PROBES = 8
 
 
@@ -27,15 +33,19 @@ _PROBES = 8
 class Recipe:
     """All that a training depends on."""
 
-    planner: LearnedPlanner
-    planner_key: str
+    policy: AnyLearned
+    policy_key: str
     """Of its code and state."""
     arguments: dict[str, Any]
     scenario: Scenario
     """Its seed is the training seed."""
-    model: DownlinkModel
+    model: Model
     samples: int
     epochs: int
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return settings_of(self.scenario, self.policy.link)
 
     @cached_property
     def source_key(self) -> str:
@@ -45,15 +55,25 @@ class Recipe:
     @property
     def training_key(self) -> str:
         """Of all else."""
-        return digest(self.planner_key, self.epochs, self.model.seed)
+        return digest(self.policy_key, self.epochs, self.model.seed)
 
 
-def settings_of(scenario: Scenario) -> dict[str, Any]:
-    """The part of a scenario that shapes the downlink's forecasts, as plain data."""
-    parts: dict[str, Any] = {"clock": True, "downlink": True}
-    if scenario.uplink and scenario.uplink.cell is not None:
+def draw_samples(model: Model, count: int, purpose: Literal["training", "validation"]) -> "AnySamples":
+    from netsim.learning.samples import Samples
+    from netsim.learning.uplink_samples import UplinkSamples
+
+    if isinstance(model, UplinkModel):
+        return UplinkSamples.draw(model, count, purpose)
+    return Samples.draw(model, count, purpose)
+
+
+def settings_of(scenario: Scenario, link: str) -> dict[str, Any]:
+    """The part of a scenario that shapes a link's samples, as plain data."""
+    parts: dict[str, Any] = {"clock": True, link: True}
+    if link == "downlink" and scenario.uplink and scenario.uplink.cell is not None:
         parts["uplink"] = {"cell", "bandwidth_khz", "duration_s"}
     unseen: dict[str, Any] = {"downlink": {"forecast": set(NOT_IN_SAMPLES), "rank": True}}
+    unseen["uplink"] = _NOT_IN_BLOCKS if link == "uplink" else set()
     data = scenario.model_dump(include=parts, exclude=unseen, exclude_none=True)
     return dict(json.loads(json.dumps(data, default=lambda value: f"<{type(value).__name__} passed from Python>")))
 
@@ -63,74 +83,84 @@ class Recipes:
 
     def __init__(self, scenarios: Sequence[Scenario]) -> None:
         self._scenarios = scenarios
-        self._models: dict[str, DownlinkModel] = {}
-        self._probes: dict[tuple[DownlinkModel, int], Size] = {}
+        self._models: dict[str, Model] = {}
+        self._probes: dict[tuple[Model, int], Size | UplinkSize] = {}
 
     @cached_property
     def _largest(self) -> dict[str, int]:
-        """The most users, for each set of points that differ in no other setting."""
-        counts = [(_most_users(each) or 0, _apart_from_count(each)) for each in self._scenarios]
+        """The most users or pairs, for each set of points that differ in no other setting."""
+        counts = [
+            (_most(each, link) or 0, _apart_from_count(each, link)) for each in self._scenarios for link in _COUNT
+        ]
         return {others: count for count, others in sorted(counts)}
 
     def recipe(
-        self, planner: LearnedPlanner, planner_key: str, arguments: dict[str, Any], train: Train, trials: Scenario
+        self, policy: AnyLearned, policy_key: str, arguments: dict[str, Any], train: Train, trials: Scenario
     ) -> Recipe:
-        samples, epochs = train.samples or planner.samples, train.epochs or planner.epochs
-        for name, value in (("samples", samples), ("epochs", epochs), ("batch_size", planner.batch_size)):
+        samples, epochs = train.samples or policy.samples, train.epochs or policy.epochs
+        for name, value in (("samples", samples), ("epochs", epochs), ("batch_size", policy.batch_size)):
             if type(value) is not int or value < 1:
                 raise InputError(f"{name} should be a whole number above 0, not {value!r}")
         # As in the paper, a network meets the most users in training, and then serves for any fewer.
-        largest = {_COUNT: self._largest[_apart_from_count(trials)]} if _most_users(trials) else {}
+        link, largest = policy.link, dict[str, Any]()
+        if _most(trials, link):
+            largest[_COUNT[link]] = self._largest[_apart_from_count(trials, link)]
+        if link == "uplink":  # it trains no classifier, and a file to replay needn't hold the trials
+            largest |= {"uplink.measure": False, "trials": 1, "first_trial": 0}
         scenario = variant(variant(trials, largest | {"seed": train.seed}, "train"), train.set, "train.set")
-        if scenario.downlink is None:
-            raise InputError("train.set leaves no downlink to train on")
+        if getattr(scenario, link) is None:
+            raise InputError(f"train.set leaves no {link} to train on")
         for key, _ in _flat(train.set):
-            if reason := scenario.why_no_effect(key) or _why_not_trained_on(key, scenario):
+            if reason := scenario.why_no_effect(key) or _why_not_trained_on(key, scenario, link):
                 raise InputError(f"train.set: {key}: this can have no effect, because {reason}")
-        key = plugins.state_digest(scenario.model_dump())
+        key = plugins.state_digest((link, scenario.model_dump()))
         if key not in self._models:
-            self._models[key] = DownlinkModel(scenario)
-        return Recipe(planner, planner_key, arguments, scenario, self._models[key], samples, epochs)
+            self._models[key] = DownlinkModel(scenario) if link == "downlink" else UplinkModel(scenario)
+        return Recipe(policy, policy_key, arguments, scenario, self._models[key], samples, epochs)
 
-    def check_fit(
-        self, label: str, planner: LearnedPlanner, recipe: Recipe | None, trials: Scenario, model: DownlinkModel
-    ) -> None:
-        record = planner.trained and planner.trained.record
-        trained_on = record.scenario if record else recipe and settings_of(recipe.scenario)
-        if type(planner).limit is LearnedPlanner.limit or trained_on == settings_of(trials):
+    def check_fit(self, label: str, policy: AnyLearned, recipe: Recipe | None, trials: Scenario, model: Model) -> None:
+        record = policy.trained and policy.trained.record
+        trained_on = record.scenario if record else recipe and recipe.settings
+        if type(policy).limit is Learned.limit or trained_on == settings_of(trials, policy.link):
             return
         met = self._probe(model)
-        met = replace(met, users=_most_users(trials) or met.users)
+        if isinstance(met, Size):
+            met = replace(met, users=_most(trials, "downlink") or met.users)
         if recipe:  # a few samples nearly always settle it
-            fault = _misfit(planner, self._probe(recipe.model), met)
-            fault = fault and _misfit(planner, self._probe(recipe.model, recipe.samples), met)
+            fault = _misfit(policy, self._probe(recipe.model), met)
+            fault = fault and _misfit(policy, self._probe(recipe.model, recipe.samples), met)
             advice = "Train it on as many, in train.set"
         else:
             assert record
-            fault, advice = _misfit(planner, record.size, met), "Train it on this scenario, with `netsim train`"
+            fault, advice = _misfit(policy, record.size, met), "Train it on this scenario, with `netsim train`"
         if fault:
-            raise InputError(f"{label} {fault}. {advice}, or use price-net, which takes any number.")
+            flexible = "price-net" if policy.link == "downlink" else "power-net"
+            raise InputError(f"{label} {fault}. {advice}, or use {flexible}, which takes any number.")
 
-    def _probe(self, model: DownlinkModel, count: int = _PROBES) -> Size:
-        from netsim.learning.samples import Samples
-
+    def _probe(self, model: Model, count: int = _PROBES) -> Size | UplinkSize:
         if (model, count) not in self._probes:
-            self._probes[model, count] = Samples.draw(model, count, "training").size
+            self._probes[model, count] = draw_samples(model, count, "training").size
         return self._probes[model, count]
 
 
 def describe(label: str, record: Record, trials: Scenario | None = None) -> str:
-    size = record.size
+    if isinstance(size := record.size, Size):
+        link, samples = "downlink", f"error-free forecasts of up to {size.users:,} users and {size.frames:,} frames"
+    else:
+        link, samples = (
+            "uplink",
+            f"blocks of {size.devices:,} {'device' if size.tasks else 'pair'}{'s' * (size.devices != 1)}",
+        )
     text = (
-        f"{label} was trained on {record.samples:,} error-free forecasts of up to {size.users:,} users and "
-        f"{size.frames:,} frames, for {record.epochs:,} epoch{'s' * (record.epochs != 1)} from seed {record.seed}"
+        f"{label} was trained on {record.samples:,} {samples}, "
+        f"for {record.epochs:,} epoch{'s' * (record.epochs != 1)} from seed {record.seed}"
         f"{' on a GPU' * (record.device != 'cpu')}"
     )
     if trials is None:
         return f"{text}."
-    own, met = dict(_flat(record.scenario)), dict(_flat(settings_of(trials)))
-    if isinstance(own.get(_COUNT), int) and _COUNT in met:  # said already
-        del own[_COUNT], met[_COUNT]
+    own, met = dict(_flat(record.scenario)), dict(_flat(settings_of(trials, link)))
+    if isinstance(own.get(count := _COUNT[link]), int) and count in met:  # said already
+        del own[count], met[count]
     other = [f"{key} = {_shown(own.get(key))}" for key in own | met if own.get(key) != met.get(key)]
     return f"{text}, with {', '.join(other)}, unlike the trials." if other else f"{text}, otherwise as the trials."
 
@@ -139,37 +169,47 @@ def _shown(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace('"', "")
 
 
-def _misfit(planner: LearnedPlanner, size: Size, met: Size) -> str | None:
-    limit = planner.limit(size)
-    for what in ("users", "frames") if limit else ():
-        if getattr(met, what) > getattr(limit, what):
+def _misfit(policy: AnyLearned, size: Size | UplinkSize, met: Size | UplinkSize) -> str | None:
+    limit = policy.limit(size)
+    for what in ("users", "frames", "devices") if limit else ():
+        if getattr(met, what, 0) > getattr(limit, what, 0):
             return f"takes at most {getattr(limit, what):,} {what}, and the trials have {getattr(met, what):,}"
     return None
 
 
 def alone(label: str, recipe: Recipe, trials: Scenario) -> dict[str, Any]:
     """Without the sweep's other points, it would train on this one's number of users."""
-    count = recipe.scenario.downlink and recipe.scenario.downlink.users.count
-    return (
-        {f"policies.{label}.train.set.{_COUNT}": count} if type(count) is int and count != _most_users(trials) else {}
-    )
+    link = recipe.policy.link
+    count = dict(_flat(recipe.settings)).get(_COUNT[link])
+    differs = type(count) is int and count != _most(trials, link)
+    return {f"policies.{label}.train.set.{_COUNT[link]}": count} if differs else {}
 
 
-def _most_users(scenario: Scenario) -> int | None:
+def _most(scenario: Scenario, link: str) -> int | None:
+    """Users, or pairs."""
     count = scenario.downlink.users.count if scenario.downlink else None
+    if link == "uplink":
+        count = scenario.uplink.pairs.count if scenario.uplink and scenario.uplink.pairs else None
     return None if count is None else int(extremes(count)[1])
 
 
-def _apart_from_count(scenario: Scenario) -> str:
-    return digest([item for item in _flat(settings_of(scenario)) if item[0] != _COUNT])
+def _apart_from_count(scenario: Scenario, link: str) -> str:
+    return digest(link, [item for item in _flat(settings_of(scenario, link)) if item[0] != _COUNT[link]])
 
 
-def _why_not_trained_on(key: str, scenario: Scenario) -> str | None:
+def _why_not_trained_on(key: str, scenario: Scenario, link: str) -> str | None:
     if key == "seed":
         return "the samples follow train.seed"
+    if link == "uplink":
+        shapes = key.startswith(("clock", "uplink")) and key.removeprefix("uplink.") not in _NOT_IN_BLOCKS
+        return None if shapes else "it doesn't shape the uplink's blocks"
     if key.removeprefix("downlink.forecast.") in NOT_IN_SAMPLES:
         return "each sample is one forecast, without errors"
-    if key.startswith(("clock", "downlink")) or key in ("uplink", "uplink.cell", *dict(_flat(settings_of(scenario)))):
+    if key.startswith(("clock", "downlink")) or key in (
+        "uplink",
+        "uplink.cell",
+        *dict(_flat(settings_of(scenario, link))),
+    ):
         return None
     return "it doesn't shape the downlink's forecasts"
 

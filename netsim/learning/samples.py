@@ -1,6 +1,7 @@
 """Forecasts to learn from. They come from random streams that no trial uses."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -11,8 +12,8 @@ import torch
 from netsim.arrays import FloatArray
 from netsim.engine.downlink.forecasts import typical_forecast
 from netsim.errors import InputError
+from netsim.learning.base import Size, output
 from netsim.learning.batch import Batch
-from netsim.learning.planner import Size
 from netsim.policy.forecast import Forecast
 from netsim.solvers.plan import Plan, solve_plan
 from netsim.world.model import DownlinkModel
@@ -39,6 +40,9 @@ class Samples:
             if len(forecasts) == count:
                 return cls(forecasts)
         raise InputError("hardly any draw of the scenario has a request to plan, so there is nothing to train on")
+
+    def __len__(self) -> int:
+        return len(self.forecasts)
 
     @cached_property
     def size(self) -> Size:
@@ -79,6 +83,22 @@ class Samples:
         most = (limit.users, limit.frames) if limit else np.inf
         kept = [each for each in self.forecasts if np.less_equal(each.rate_bps.shape, most).all()]
         return self if len(kept) == len(self.forecasts) else Samples(kept)
+
+    def scores(self, network: torch.nn.Module, batches: Iterable[Batch]) -> dict[str, float]:
+        """As the trials score them: a ratio of means, and two means of ratios."""
+        parts = []
+        for batch in batches:
+            share, users = output(network, batch, "rate"), batch.present.sum(dim=1)
+            short = ((1 - (share * batch.rate).sum(dim=2)).relu() * batch.present).sum(dim=1)
+            parts.append(torch.stack([batch.time(share), batch.overload(share), short, users]).cpu())
+        time, overload, shortfall, count = torch.cat(parts, dim=1).double().numpy()
+        bound = self.bounds / count
+        known = ~np.isnan(bound)
+        return {
+            "gap": (time / count)[known].sum() / bound[known].sum() - 1 if known.any() else np.nan,
+            "overload": np.mean(overload / np.maximum(time, 1e-30)),
+            "shortfall": np.mean(shortfall / count),
+        }
 
 
 def too_many(count: int, room: int) -> InputError:

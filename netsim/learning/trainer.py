@@ -1,4 +1,4 @@
-"""Training a planner once, and finding it again in the cache."""
+"""Training a policy once, and finding it again in the cache."""
 
 import contextlib
 import copy
@@ -12,13 +12,13 @@ from filelock import FileLock, Timeout
 import netsim
 from netsim.errors import InputError
 from netsim.learning import weights
-from netsim.learning.planner import Record, Trained, training_device
-from netsim.learning.recipes import Recipe, settings_of
+from netsim.learning.base import Record, Trained, training_device
+from netsim.learning.recipes import Recipe, draw_samples
 from netsim.runtime import plugins, progress
 from netsim.runtime.storage import atomic, cache_folder, digest
 
 if TYPE_CHECKING:
-    from netsim.learning.samples import Samples
+    from netsim.learning.loop import AnySamples
 
 _SAMPLE_SETS_KEPT = 4
 _SAMPLES_TO_KNOW_BY = 8
@@ -28,7 +28,7 @@ class Trainer:
     """Weights are cached under the content of their samples, so a setting that changes no sample costs no training.
 
     A second, small file says which content each scenario gives, so that a cached run needn't draw the samples.
-    Users' code may read anything, so their radio models always draw the samples, and their planners are also known by
+    Users' code may read anything, so their radio models always draw the samples, and their policies are also known by
     what a few steps of training give.
     """
 
@@ -37,7 +37,7 @@ class Trainer:
         self._trained: dict[str, Trained] = {}
         self._failures: dict[str, Exception] = {}
         self._digests: dict[str, str] = {}
-        self._samples: dict[tuple[str, str], Samples] = {}
+        self._samples: dict[tuple[str, str], AnySamples] = {}
 
     def trained(self, recipe: Recipe, label: str) -> Trained:
         key = digest(plugins.package_digest(), self._samples_digest(recipe), recipe.training_key, training_device())
@@ -52,15 +52,13 @@ class Trainer:
                 self._failures[key] = error
                 raise
         found = self._trained[key]
-        return replace(found, record=replace(found.record, scenario=settings_of(recipe.scenario)))
+        return replace(found, record=replace(found.record, scenario=recipe.settings))
 
-    def samples(self, recipe: Recipe, purpose: Literal["training", "validation"] = "training") -> "Samples":
-        from netsim.learning.samples import Samples
-
+    def samples(self, recipe: Recipe, purpose: Literal["training", "validation"] = "training") -> "AnySamples":
         count = recipe.samples if purpose == "training" else min(max(recipe.samples // 4, 10), 100)
         key = recipe.source_key, purpose
         if key not in self._samples:
-            self._samples[key] = Samples.draw(recipe.model, count, purpose)
+            self._samples[key] = draw_samples(recipe.model, count, purpose)
         if len(self._samples) > _SAMPLE_SETS_KEPT:
             del self._samples[next(iter(self._samples))]
         return self._samples[key]
@@ -93,19 +91,19 @@ class Trainer:
     def _train(self, recipe: Recipe, label: str) -> Trained:
         from netsim.learning.loop import fit
 
-        planner, seed, epochs = copy.deepcopy(recipe.planner), recipe.model.seed, recipe.epochs
+        policy, seed, epochs = copy.deepcopy(recipe.policy), recipe.model.seed, recipe.epochs
         progress.say(f"Training {label} on {recipe.samples:,} samples. The weights will be cached.", self.shown)
         with progress.bar(f"Training {label}", epochs, self.shown) as advance:
             training, validation = self.samples(recipe), self.samples(recipe, "validation")
-            network, curve = fit(planner, training, validation, epochs, seed, lambda _: advance(1))
+            network, curve = fit(policy, training, validation, epochs, seed, lambda _: advance(1))
         record = Record(
-            policy=type(planner).__name__,
+            policy=type(policy).__name__,
             arguments=recipe.arguments,
             size=training.size,
             samples=recipe.samples,
             epochs=epochs,
             seed=seed,
-            scenario=settings_of(recipe.scenario),
+            scenario=recipe.settings,
             curve=curve,
             device=training_device(),
             netsim_version=netsim.__version__,
@@ -128,10 +126,9 @@ class Trainer:
 
 
 def _conduct(recipe: Recipe) -> str:
-    if plugins.is_built_in(type(recipe.planner)):
+    if plugins.is_built_in(type(recipe.policy)):
         return ""
     from netsim.learning.loop import first_steps
-    from netsim.learning.samples import Samples
 
-    samples = Samples.draw(recipe.model, min(recipe.samples, _SAMPLES_TO_KNOW_BY), "training")
-    return first_steps(copy.deepcopy(recipe.planner), samples, recipe.model.seed)
+    samples = draw_samples(recipe.model, min(recipe.samples, _SAMPLES_TO_KNOW_BY), "training")
+    return first_steps(copy.deepcopy(recipe.policy), samples, recipe.model.seed)

@@ -12,11 +12,11 @@ import safetensors.numpy
 from pydantic import TypeAdapter, ValidationError
 
 from netsim.errors import InputError
-from netsim.learning.planner import Record, Trained
+from netsim.learning.base import Record, Trained
 from netsim.runtime.storage import atomic
 
 FORMAT = "netsim weights"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write(trained: Trained, path: Path) -> None:
@@ -31,7 +31,7 @@ def read(path: Path) -> Trained:
     header = _header(path)
     if header.get("format") != FORMAT:
         raise InputError(f"{path} is not a weights file from `netsim train`, or it is damaged. Train again.")
-    if (version := header.get("format_version")) != str(FORMAT_VERSION):
+    if (version := header.get("format_version")) not in [str(each + 1) for each in range(FORMAT_VERSION)]:
         raise InputError(f"{path} has the format version {version}, which only a later netsim opens. Upgrade netsim.")
     try:
         trained = Trained(TypeAdapter(Record).validate_json(header["record"]), safetensors.numpy.load_file(path))
@@ -54,7 +54,7 @@ def check_writable(path: Path) -> None:
 
 
 def digest_of(trained: Trained) -> str:
-    """Of all that decides the network's plans."""
+    """Of all that decides the network's decisions."""
     content = hashlib.sha256(repr(trained.record.size).encode())
     for name, values in sorted(trained.weights.items()):
         content.update(name.encode() + values.tobytes())

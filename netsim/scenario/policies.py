@@ -16,9 +16,9 @@ class Train(Section):
     seed: Annotated[Whole, between(0, 2**63 - 1)] = 0
     """Of the samples and the first weights. The scenario's seed has no part in training."""
     samples: Annotated[Whole, between(1, 10_000_000)] | None = None
-    """Forecasts to train on. By default, the planner's own number."""
+    """Forecasts or blocks to train on. By default, the policy's own number."""
     epochs: Annotated[Whole, between(1, 1_000_000)] | None = None
-    """Passes over them. By default, the planner's own number."""
+    """Passes over them. By default, the policy's own number."""
 
 
 class PolicyEntry(Section):
@@ -33,7 +33,7 @@ class PolicyEntry(Section):
     guard: bool | None = None
     """For a planner: `false` follows the plan literally, without moving work away from deadlines."""
     train: Train | None = None
-    """For a learned planner without `weights`: how it is trained."""
+    """For a learned policy without `weights`: how it is trained."""
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from netsim.errors import InputError
 from netsim.learning import weights
-from netsim.learning.planner import LearnedPlanner, Trained
+from netsim.learning.base import Learned, Trained
 from netsim.learning.recipes import Recipe
 from netsim.policy import registry
 from netsim.policy.base import Planner, Policy, PowerAllocator, Scheduler
@@ -38,7 +38,7 @@ class Entrant:
     policy_key: str = ""
     """As `key`, without what only the engine uses."""
     recipe: Recipe | None = None
-    """For a learned planner that is still to be trained."""
+    """For a learned policy that is still to be trained."""
     alone: dict[str, Any] = field(default_factory=dict)
     """The overrides with which it is the same policy when its point is run without the rest of the sweep."""
 
@@ -81,7 +81,7 @@ class Resolver:
         code = self._load(
             type(use) if isinstance(use, Policy) else registry.reference(use) if isinstance(use, str) else use
         )
-        learns = inspect.isclass(code.value) and issubclass(code.value, LearnedPlanner)
+        learns = inspect.isclass(code.value) and issubclass(code.value, Learned)
         file = arguments.pop("weights", None) if learns else None
         trained = None if file is None else self._read(file)
         if isinstance(use, Policy):
@@ -104,8 +104,8 @@ class Resolver:
             raise InputError(f"{type(policy).__name__} is both a {' and a '.join(kinds)}. Write a class for each.")
         if entry.guard is not None and not isinstance(policy, Planner):
             raise InputError("guard has no effect here: only a planner has a deadline guard")
-        if entry.train is not None and (not isinstance(policy, LearnedPlanner) or policy.trained):
-            reason = "it has its weights already" if learns else "only a learned planner is trained"
+        if entry.train is not None and (not isinstance(policy, Learned) or policy.trained):
+            reason = "it has its weights already" if learns else "only a learned policy is trained"
             raise InputError(f"train has no effect here: {reason}")
         guard = entry.guard is not False
         label = entry.label or label_of(use)
@@ -154,7 +154,7 @@ def construct(kind: Any, arguments: dict[str, Any]) -> Policy:
         raise InputError(f"{name} should be a subclass of netsim.Scheduler, netsim.Planner or netsim.PowerAllocator")
     if inspect.isabstract(kind):
         raise InputError(f"{name} needs a method called {' and '.join(sorted(kind.__abstractmethods__))}")
-    others = ["label", "guard", *(("train", "weights") if issubclass(kind, LearnedPlanner) else ())]
+    others = ["label", "guard", *(("train", "weights") if issubclass(kind, Learned) else ())]
     check_arguments(name, _parameters(kind), arguments, others)
     try:
         return kind(**copy.deepcopy(arguments))
@@ -177,7 +177,7 @@ def _adoptable(arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _fitted(policy: Policy, trained: Trained | None, file: str | None) -> Policy:
     """The policy with these weights in it, if they are its own."""
-    if trained is None or not isinstance(policy, LearnedPlanner):
+    if trained is None or not isinstance(policy, Learned):
         return policy
     record, name, given = trained.record, type(policy).__name__, plain_arguments(policy)
     if record.policy != name:
@@ -255,7 +255,7 @@ def _parameters(kind: type[Policy]) -> dict[str, inspect.Parameter]:
 
 def _state(policy: Policy) -> str:
     state = {name: value for name, value in vars(policy).items() if name != "_constructed_with"}
-    if isinstance(policy, LearnedPlanner) and policy.trained:
+    if isinstance(policy, Learned) and policy.trained:
         state["trained"] = weights.digest_of(policy.trained)
     return plugins.state_digest(state)
 

@@ -57,7 +57,7 @@ def check(study: Study) -> list[Checked]:
     for point in study.points:
         entrants = resolver.entrants(point)
         models = {link: _model(point, link) for link in dict.fromkeys(each.policy.link for each in entrants)}
-        entrants = list(with_recipes(entrants, point, models.get("downlink"), recipes))
+        entrants = list(with_recipes(entrants, point, models, recipes))
         checked.append(Checked(point, entrants, resolver.metrics(point), models))
     for link in checked[0].models:
         if not any(link in links_of(code.value, each.point.scenario) for each in checked for code in each.metrics):

@@ -1,52 +1,58 @@
-"""Learned planners in a study: giving each its recipe, and then its weights."""
+"""Learned policies in a study: giving each its recipe, and then its weights."""
 
 import bdb
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NoReturn
 
+from netsim.engine.simulation import Model
 from netsim.errors import InputError, PolicyError
-from netsim.learning.planner import LearnedPlanner
+from netsim.learning.base import Learned
 from netsim.learning.recipes import Recipes, alone, describe
 from netsim.learning.trainer import Trainer
 from netsim.learning.weights import digest_of
-from netsim.policy.base import Planner
+from netsim.policy.base import Planner, Policy, PowerAllocator
 from netsim.runtime import plugins
 from netsim.runtime.storage import digest
 from netsim.scenario.load import Point
 from netsim.scenario.policies import Train
 from netsim.study.entrants import Entrant, plain_arguments
-from netsim.world.model import DownlinkModel
 
 _FEW_SAMPLES = 32
 
 
-def with_recipes(entrants: list[Entrant], point: Point, model: object, recipes: Recipes) -> Iterator[Entrant]:
-    """The entrants, with a recipe for each that needs training. `model` is the point's downlink."""
+def with_recipes(
+    entrants: list[Entrant], point: Point, models: Mapping[str, Model], recipes: Recipes
+) -> Iterator[Entrant]:
+    """The entrants, with a recipe for each that needs training."""
     for index, entrant in enumerate(entrants):
-        if isinstance(planner := entrant.policy, LearnedPlanner):
-            assert isinstance(model, DownlinkModel)
+        if isinstance(policy := entrant.policy, Learned):
             try:
-                if planner.trained is None:
+                if policy.trained is None:
                     train = point.scenario.policies[index].train or Train()
-                    recipe = recipes.recipe(
-                        planner, entrant.policy_key, plain_arguments(planner), train, point.scenario
-                    )
+                    recipe = recipes.recipe(policy, entrant.policy_key, plain_arguments(policy), train, point.scenario)
                     entrant = replace(entrant, recipe=recipe, alone=alone(entrant.label, recipe, point.scenario))
-                recipes.check_fit(entrant.label, planner, entrant.recipe, point.scenario, model)
+                recipes.check_fit(entrant.label, policy, entrant.recipe, point.scenario, models[policy.link])
             except InputError as error:
                 raise point.source.fault(f"policies.{index}", str(error)) from error.__cause__
         yield entrant
 
 
-class _Untrainable(Planner):
+class _Untrainable(Policy):
     """Fails each trial with the reason, so that the other policies' results are finished and kept."""
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
 
+
+class _UntrainablePlanner(_Untrainable, Planner):
     def plan(self, forecast: object) -> NoReturn:
+        raise PolicyError(self.reason)
+
+
+class _UntrainableAllocator(_Untrainable, PowerAllocator):
+    def allocate(self, uplink: object) -> NoReturn:
         raise PolicyError(self.reason)
 
 
@@ -57,8 +63,9 @@ def ready(entrant: Entrant, point: Point, trainer: Trainer) -> Entrant:
             entrant = trained(entrant, trainer)
         except PolicyError as error:
             key = digest(entrant.key, "failed", str(error))
-            return replace(entrant, policy=_Untrainable(str(error)), key=key, recipe=None)
-    if not isinstance(entrant.policy, LearnedPlanner) or not entrant.policy.trained:
+            kind = _UntrainablePlanner if entrant.policy.link == "downlink" else _UntrainableAllocator
+            return replace(entrant, policy=kind(str(error)), key=key, recipe=None)
+    if not isinstance(entrant.policy, Learned) or not entrant.policy.trained:
         return entrant
     return replace(entrant, notes=(describe(entrant.label, entrant.policy.trained.record, point.scenario),))
 
@@ -73,9 +80,9 @@ def briefly_trained(entrant: Entrant, point: Point) -> Entrant:
 
 def trained(entrant: Entrant, trainer: Trainer) -> Entrant:
     assert entrant.recipe
-    planner = copy.copy(entrant.recipe.planner)
+    policy = copy.copy(entrant.recipe.policy)
     try:
-        planner.trained = trainer.trained(entrant.recipe, entrant.label)
+        policy.trained = trainer.trained(entrant.recipe, entrant.label)
     except InputError as error:
         raise InputError(f"{entrant.label} can't be trained: {error}") from error
     except bdb.BdbQuit:
@@ -83,4 +90,4 @@ def trained(entrant: Entrant, trainer: Trainer) -> Entrant:
     except Exception as error:
         reason = str(error) if isinstance(error, PolicyError) else plugins.describe(error)
         raise PolicyError(f"its training failed: {reason}") from error
-    return replace(entrant, policy=planner, key=digest(entrant.key, digest_of(planner.trained)), recipe=None)
+    return replace(entrant, policy=policy, key=digest(entrant.key, digest_of(policy.trained)), recipe=None)

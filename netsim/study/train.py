@@ -7,7 +7,7 @@ from typing import Any
 
 from netsim.errors import InputError, PolicyError
 from netsim.learning import weights
-from netsim.learning.planner import LearnedPlanner
+from netsim.learning.base import Learned
 from netsim.learning.trainer import Trainer
 from netsim.scenario.load import ScenarioLike, load
 from netsim.scenario.merge import label_of
@@ -25,8 +25,8 @@ def train(
     seed: int | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
-) -> LearnedPlanner:
-    """Train a learned planner, or find it in the cache. What comes back can be passed to `netsim.run`.
+) -> Learned[Any, Any]:
+    """Train a learned policy, or find it in the cache. What comes back can be passed to `netsim.run`.
 
     policy: anything that `policies` takes. A label from the scenario keeps that entry's arguments and `train`.
     samples, epochs, seed: in place of those of `train`.
@@ -43,17 +43,19 @@ def train(
     entrants = [each.entrants[0] for each in check(load(scenario, policies=[policy], overrides=overrides))]
     recipes = {(each.recipe.source_key, each.recipe.training_key) for each in entrants if each.recipe}
     if not recipes:
-        raise InputError(f"{label} has nothing to train: it isn't a netsim.LearnedPlanner, or it is trained already")
+        raise InputError(
+            f"{label} has nothing to train: it is no netsim.LearnedPlanner or LearnedAllocator, or is trained already"
+        )
     if len(recipes) > 1:
         raise InputError(f"the sweep needs {len(recipes)} different networks. Choose one point of it, with --set.")
     if out is not None:
         weights.check_writable(Path(out))
     try:
-        planner = trained(entrants[0], Trainer(progress)).policy
+        learned = trained(entrants[0], Trainer(progress)).policy
     except PolicyError as error:
         raise PolicyError(f"{label}: {error}") from error.__cause__
-    assert isinstance(planner, LearnedPlanner) and planner.trained
+    assert isinstance(learned, Learned) and learned.trained
     if out is not None:
         weights.check_writable(Path(out))  # again, as training takes a while
-        weights.write(planner.trained, Path(out))
-    return planner
+        weights.write(learned.trained, Path(out))
+    return learned

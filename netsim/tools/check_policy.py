@@ -62,6 +62,13 @@ CASES: dict[str, dict[str, dict[str, Any]]] = {
             "coherence_s": 1,
             "devices": [{"task": "cnn", "max_samples": 20}, {"task": "svm", "max_samples": 0}],
         },
+        "zero forcing, with turns on too few antennas": {"receiver": "zf", "antennas": 1, "allocate_s": 2},
+        "MMSE from estimates, and a battery": {
+            "receiver": "mmse",
+            "csi_error": 0.2,
+            "coherence_s": 2,
+            "devices": [{"task": "cnn", "energy_mj": 5}, {"task": "svm"}],
+        },
     },
 }
 
@@ -91,7 +98,8 @@ def check_policy(policy: Any) -> PolicyCheck:
 
 
 def examine(policy: Any) -> PolicyCheck:
-    study = load({"downlink": {}, "uplink": {}}, policies=[policy])
+    # A network of fixed shape is trained on the most devices that it will meet.
+    study = load({"downlink": {}, "uplink": CASES["uplink"]["several devices a task"]}, policies=[policy])
     entrant = briefly_trained(check(study)[0].entrants[0], study.points[0])
     found, cases = PolicyCheck(entrant.label), CASES[entrant.policy.link]
     before = _lasting_state(entrant.policy)

@@ -11,6 +11,7 @@ _PLUG_INS = {
     "planner": ("MyPlanner", "pra --policy edf --policy optimal"),
     "allocator": ("MyAllocator", "lcpa --policy equal-power --policy lcpa"),
     "learned-planner": ("MyLearnedPlanner", "pra --policy edf --policy optimal"),
+    "learned-allocator": ("MyLearnedAllocator", "lcpa --policy equal-power --policy lcpa"),
 }
 KINDS = ("scenario", *_PLUG_INS)
 

@@ -126,7 +126,7 @@ def test_training_leaves_torch_as_it_was_and_copies_share_the_weights(plugin, sm
         ({"constraint": "none"}, "constraint should be 'lagrangian' or 'penalty'"),
         ({"weight": "w"}, "Did you mean 'weights'"),
         ({"weights": "nowhere"}, "there is no weights file"),
-        ({"use": "optimal", "train": {}}, "only a learned planner"),
+        ({"use": "optimal", "train": {}}, "only a learned policy"),
     ],
 )
 def test_bad_input_is_refused_before_anything_trains(entry, message, run, plugin, small, trainings):

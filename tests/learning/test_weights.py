@@ -64,7 +64,7 @@ def test_foreign_damaged_and_later_files_are_refused(saved, run, small):
         (path.read_bytes()[:-9], "damaged"),
         (Path("pickled").read_bytes(), "not a weights file"),
         (save(tensors), "not a weights file"),
-        (save(tensors, header | {"format_version": "2"}), "Upgrade netsim"),
+        (save(tensors, header | {"format_version": "99"}), "Upgrade netsim"),
         (save(tensors, header | {"record": "{}"}), "damaged"),
         (save({name: each * np.nan for name, each in tensors.items()}, header), "NaN"),
         (save({name: each[:1] for name, each in tensors.items()}, header), "doesn't fit the network"),

@@ -1,0 +1,96 @@
+"""Blocks of the uplink to learn from. They come from random streams that no trial uses."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import torch
+
+from netsim.engine.uplink.state import Upload
+from netsim.learning.base import UplinkSize, output
+from netsim.learning.samples import MAX_VALUES, too_many
+from netsim.learning.uplink_batch import UplinkBatch
+from netsim.policy.views import Uplink
+from netsim.runtime.storage import bytes_digest, digest
+from netsim.solvers.power import equal_powers
+from netsim.world.uplink import UplinkModel, UplinkWorld
+
+
+@dataclass(frozen=True)
+class UplinkSamples:
+    uplinks: list[Uplink]
+
+    @classmethod
+    def draw(cls, model: UplinkModel, count: int, purpose: Literal["training", "validation"]) -> "UplinkSamples":
+        if count > (room := MAX_VALUES // (len(model.task) * (len(model.task) + model.antennas))):
+            raise too_many(count, room)
+        return cls([_typical_block(model.world(trial, purpose)) for trial in range(count)])
+
+    def __len__(self) -> int:
+        return len(self.uplinks)
+
+    @cached_property
+    def size(self) -> UplinkSize:
+        snr = [
+            each.gain.diagonal() * np.minimum(each.max_power_mw, each.budget_mw) / each.noise_mw
+            for each in self.uplinks
+        ]
+        sending = np.extract(np.greater(snr, 0), snr)
+        return UplinkSize(len(snr[0]), len(self.uplinks[0].tasks), float(np.median(sending)) if sending.size else 1.0)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that a batch holds."""
+        batch = self.batch(None, False)
+        contents = [(tuple(each.shape), bytes_digest(each.numpy().tobytes())) for each in batch.tensors.values()]
+        return digest(contents, batch.budget_mw, batch.bandwidth_hz, batch.receiver)
+
+    @cached_property
+    def labels(self) -> torch.Tensor:
+        """mW[sample, device]: `lcpa`'s for the rest of the upload, or for pairs `wmmse`'s."""
+        return torch.tensor(np.array([_solved(each) for each in self.uplinks]), dtype=torch.float32)
+
+    def batch(self, limit: UplinkSize | None, labelled: bool) -> UplinkBatch:
+        batch = UplinkBatch.of(self.uplinks, limit.devices if limit else 0)
+        return replace(batch, label=self._padded_labels(batch)) if labelled else batch
+
+    def within(self, limit: UplinkSize | None) -> "UplinkSamples":
+        """All of them, as they are of one size."""
+        return self
+
+    def scores(self, network: torch.nn.Module, batches: Iterable[UplinkBatch]) -> dict[str, float]:
+        """`gap` is by what part the mean objective is worse than that of the labels."""
+        own, theirs, first = 0.0, 0.0, 0
+        for batch in batches:
+            own += batch.objective(output(network, batch, "max_power_mw")).sum().item()
+            theirs += batch.objective(self._padded_labels(batch)[first : first + len(batch)]).sum().item()
+            first += len(batch)
+        return {"gap": (own - theirs) / abs(theirs) if theirs else np.nan}
+
+    def _padded_labels(self, batch: UplinkBatch) -> torch.Tensor:
+        return torch.nn.functional.pad(self.labels, (0, batch.gain.shape[1] - self.size.devices)).to(batch.gain.device)
+
+
+def _typical_block(world: UplinkWorld) -> Uplink:
+    """Any one block, as if equal powers had had the first block's rates until then."""
+    upload, model = Upload(world), world.model
+    first = upload.view()
+    blocks = -(-model.slots // model.block_slots)
+    if blocks == 1 or not (block := int(world.streams.pick(blocks, "training block", np.arange(1))[0])):
+        return first
+    upload.now = block * model.block_slots
+    power_mw, past_s = equal_powers(first.budget_mw, first.paced_power_mw), upload.now * model.clock.slot_s
+    upload.bits, upload.energy_mj = first.rate_bps(power_mw) * past_s, power_mw * past_s
+    return upload.view()
+
+
+def _solved(uplink: Uplink) -> np.ndarray:
+    if uplink.tasks:
+        from netsim.solvers.learning import minimise_worst_error
+
+        return minimise_worst_error(replace(uplink, duration_s=uplink.left_s).learning_problem())
+    from netsim.solvers.wmmse import wmmse
+
+    return wmmse(uplink.gain / uplink.noise_mw, np.ones(len(uplink.task)), uplink.budget_mw, uplink.paced_power_mw, 100)
