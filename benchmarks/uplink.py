@@ -24,7 +24,7 @@ SEED = 2027
 OTHERS = ["lcpa", "lcpa-asymptotic", "water-filling", "max-min", "sum-rate", "wmmse", "equal-power"]
 
 
-def alike(count, **device):
+def alike(count, /, **device):
     tasks = {f"t{k}": {"a": 7.3, "b": 0.69, "sample_bits": 6276, "initial_samples": 100} for k in range(count)}
     return {"tasks": tasks, "devices": [{"task": name, **device} for name in tasks]}
 
