@@ -1,6 +1,6 @@
 """Array types, and the guard on arrays that policies are shown."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,11 @@ def frozen(array: _Array) -> _Array:
     """The same array, which now refuses writes."""
     array.setflags(write=False)
     return array
+
+
+def packed(array: _Array, rows: int, columns: int) -> _Array:
+    """The start of a flat array, as a matrix."""
+    return cast(_Array, array[: rows * columns].reshape(rows, columns))
 
 
 def rows(**columns: NDArray[Any]) -> Rows:

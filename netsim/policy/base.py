@@ -52,7 +52,11 @@ class Scheduler(Policy):
 
     @abstractmethod
     def priority(self, slot: "Slot") -> "ArrayLike":
-        """A number for each waiting user. Each cell serves its highest (ties: the lowest user); -inf waits."""
+        """A number for each waiting user. Each cell serves its highest (ties: the lowest user); -inf waits.
+
+        With subbands, users take their best free ones in that order, each until its queue is covered. Or it returns
+        [subband, user], and each subband goes to its own highest.
+        """
 
     def on_frame(self, slot: "Slot", forecast: "Forecast") -> "ArrayLike | None":
         """Optional. Called before `priority` when a frame starts or users arrive, to write to `slot.memory`.

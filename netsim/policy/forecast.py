@@ -106,7 +106,10 @@ class Forecast:
         orders = rng.permuted(np.tile(quantiles.strata(known.fading, count), (_ORDERS, 1)), axis=1)
         spread = 1 + known.band_sd * quantiles.strata(quantiles.normal(), count)
         order = rng.integers(_ORDERS, size=self.cell.shape)
-        return _sample_slots(known.snr, known.band_hz, known.full_hz, spread, orders, order)
+        rates = _sample_slots(known.snr, known.band_hz, known.full_hz, spread, orders, order)
+        if known.shape_only:
+            rates *= (self.expected_rate_bps / np.maximum(rates.mean(axis=2), 1e-300))[:, :, None]
+        return rates
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,8 @@ class SlotStatistics:
     fading: FloatArray
     band_sd: float
     full_hz: float
+    shape_only: bool = False
+    """Whether samples are then scaled to the expected rate, as with subbands or NR."""
 
 
 @jit()

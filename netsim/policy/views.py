@@ -1,4 +1,4 @@
-"""What policies see. Nothing here tells the future, and only `Slot.memory` can be written to."""
+"""What policies see. Nothing here tells the future, and only a slot's `memory` and `out` can be written to."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Slot(NamedTuple):
     """Users' numbers, ascending, which is their order of arrival."""
     cell: IntArray
     rate_bps: FloatArray
-    """The rate that it gets if it is served in this slot."""
+    """The rate that it gets if it is served in this slot: the sum of its `subband_rate_bps`."""
     mean_rate_bps: FloatArray
     """Its expected slot rate in this frame."""
     served_bps: FloatArray
@@ -43,6 +43,10 @@ class Slot(NamedTuple):
     """The playing time that a video's player has in hand. 0 for other traffic."""
     kind: IntArray
     """netsim.FILE, VIDEO, PACKETS or FULL_BUFFER."""
+    subband_rate_bps: FloatArray
+    """[subband, user]: what its cell believes that each subband would carry, and 0 where it isn't free."""
+    out: FloatArray
+    """[subband, user]: room for the answer, so that a rule needn't make an array. It keeps nothing."""
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,10 @@ METRICS = {
         "edge_throughput_bps": Metric("edge throughput", "bit/s", added=True, high=True, table=THROUGHPUT, drawn=False),
         "fairness": Metric("fairness", added=True, high=True, table=THROUGHPUT, drawn=False),
         "energy_j": Metric("energy", "J", added=True, needs="downlink.cells.energy: {}", table=MAIN),
+        "block_errors": Metric("block errors", share=True, added=True, table=THROUGHPUT, drawn=False),
+        "spectral_efficiency": Metric(
+            "spectral efficiency", "bit/s/Hz", added=True, high=True, table=THROUGHPUT, drawn=False
+        ),
         "handovers": Metric("handovers", per_request=True, added=True),
         "utilisation": Metric("utilisation", share=True, table=MAIN, drawn=False),
         "offered_load": Metric("offered load", "%", table=MAIN, drawn=False),

@@ -12,10 +12,11 @@ from typing import Any, TypeVar, cast
 import numba
 import numba.extending
 import numpy as np
-from numba.core import caching, compiler, serialize
+from numba.core import caching, cgutils, compiler, serialize
 from numba.core.imputils import impl_ret_borrowed
+from numba.np.arrayobj import populate_array
 
-from netsim.arrays import frozen
+from netsim.arrays import frozen, packed
 from netsim.runtime.storage import atomic, cache_folder, digest, file_digest
 
 DISABLED: bool = bool(numba.config.DISABLE_JIT)
@@ -122,3 +123,21 @@ def _retype(_typing: Any, array: Any) -> Any:
 
 _retyped = numba.extending.intrinsic(_retype)
 numba.extending.overload(frozen, inline="always")(lambda view: lambda view: _retyped(view))
+
+
+def _fold(_typing: Any, array: Any, rows: Any, columns: Any) -> Any:
+    """`packed`, for compiled code, uncounted as by `borrow`. numba's `reshape` is a call, even where it isn't used."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flat, shape = context.make_array(array)(context, builder, arguments[0]), arguments[1:]
+        view = context.make_array(signature.return_type)(context, builder)
+        size = cgutils.intp_t(array.dtype.bitwidth // 8)
+        return populate_array(view, flat.data, shape, [builder.mul(shape[1], size), size], size, None)._getvalue()
+
+    return array.copy(ndim=2)(array, numba.intp, numba.intp), generate
+
+
+_folded = numba.extending.intrinsic(_fold)
+numba.extending.overload(packed, inline="always")(
+    lambda array, rows, columns: lambda array, rows, columns: _folded(array, rows, columns)
+)

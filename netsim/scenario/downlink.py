@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from netsim.errors import suggest
 from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_between
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.files import FileOrPath
+from netsim.scenario.link import Doppler, Fading, Interference, Link
 from netsim.scenario.own import TakesArguments
 from netsim.scenario.propagation import Antenna, Handover, LogDistance, PathLossOrOwn, Tr38901
 from netsim.scenario.rank import Rank
@@ -109,12 +109,6 @@ class Shadowing(Section):
     """After x metres it keeps the correlation exp(-x / this). By default that of the TR 38.901 model, or else 50."""
 
 
-def _fading(name: str) -> str:
-    if ":" not in name and name not in ("rayleigh", "none"):
-        raise ValueError(f"no fading is called {name!r}. {suggest(name, ('rayleigh', 'none', 'file.py:function'))}")
-    return name
-
-
 class Channel(Section):
     path_loss: Annotated[PathLossOrOwn, TakesArguments] = LogDistance()
     """The loss by distance: one of the models below, or your own `file.py:function`."""
@@ -122,14 +116,18 @@ class Channel(Section):
     """The SNR at `radius_m`, before the array gain: 5 unless `noise_dbm` is given."""
     noise_dbm: Annotated[float, between(-300, 100)] | None = None
     """Noise power over the whole band, in place of `edge_snr_db`."""
-    fading: Annotated[str, AfterValidator(_fading), TakesArguments] = "rayleigh"
-    """`rayleigh`, independent from slot to slot, or `none`, or your own `file.py:function`."""
+    fading: Annotated[Fading, TakesArguments] = "rayleigh"
+    """`rayleigh`, independent in each slot and subband, or `doppler`, or `none`, or your own `file.py:function`."""
     indoor: Annotated[float, between(0, 1)] = 0.0
     """The share of users who are in buildings, with TR 38.901's floors and walls."""
     shadowing: Shadowing | None = None
     """Log-normal, for each user and site, and correlated along the path."""
-    interference: bool = False
-    """Whether the other cells interfere, at full load."""
+    interference: Interference = False
+    """Whether other cells interfere: `true` at full load, or `load` in the subbands and slots in which they send."""
+
+    @property
+    def by_load(self) -> bool:
+        return self.interference == "load"
 
     @model_validator(mode="before")
     @classmethod
@@ -238,6 +236,7 @@ class Downlink(Section):
     handover: Handover | None = None
     """By event A3. `{}` takes the defaults. Without it, a user always has its best cell, and changes at no cost."""
     users: Users = Users.model_validate({})
+    link: Link = Link.model_validate({})
     forecast: Foresight = Foresight()
     rank: Rank | None = None
 
@@ -247,7 +246,17 @@ class Downlink(Section):
             raise KeyedError(
                 "forecast.gain_error_db", "measured rates have no gain to be wrong about. Use bandwidth_error."
             )
+        if self.users.rates and (self.link.model == "nr" or self.link.subbands > 1):
+            raise KeyedError("link", "measured rates are what a link delivered, so they have no subbands or SINR")
         return self
+
+    @property
+    def one_band(self) -> bool:
+        """Whether it has the paper's link: one user a slot, on independent slots, whatever other cells do."""
+        simple = self.link.model == "shannon" and self.link.subbands == 1
+        return bool(self.users.rates) or (
+            simple and not (isinstance(self.channel.fading, Doppler) or self.channel.by_load)
+        )
 
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         """Patterns of the dotted keys that can have no effect, with the reason."""
@@ -272,6 +281,7 @@ class Downlink(Section):
             yield "downlink.channel.interference downlink.handover", "there is only one cell"
         if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility):
             yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
+        yield from self.link.idle_keys(channel.fading)
         yield from _idle_traffic(users)
         for key in ("file_mbyte", "deadline_s", "stay_s"):
             if users.classes and all(getattr(each, key) for each in users.classes.values()):

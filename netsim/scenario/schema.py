@@ -10,6 +10,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.scenario.distributions import extremes, floor_of, mean_of
 from netsim.scenario.downlink import Downlink, Users
 from netsim.scenario.fields import KeyedError, Section, Whole, between, is_multiple
+from netsim.scenario.link import is_own
 from netsim.scenario.policies import PolicyEntry, as_entry
 from netsim.scenario.traffic import FILE
 from netsim.scenario.uplink import UplinkSettings
@@ -25,7 +26,7 @@ MAX_BLOCKS = 1_000_000
 
 class Clock(Section):
     slot_ms: Annotated[float, between(1e-3, 1e6)] = 10.0
-    """A cell serves one user a slot."""
+    """A cell serves one user a slot, or one in each subband."""
     slots_per_frame: Annotated[Whole, between(1, 1_000_000)] = 100
     """Positions, serving cells and plans change from frame to frame."""
 
@@ -83,6 +84,7 @@ class Scenario(Section):
                     at = f"downlink.users.{f'classes.{name}.' if own else ''}{key}"
                     raise KeyedError(at, f"{seconds:g} s is shorter than a slot (see clock.slot_ms)")
         self._check_traffic(users)
+        downlink.link.check(downlink.cells.bandwidth_mhz, clock.slot_ms)
         if (replan_s := downlink.forecast.replan_s) and not is_multiple(replan_s, clock.slot_s):
             raise KeyedError("downlink.forecast.replan_s", f"{replan_s:g} s is not a whole number of slots")
         at_once = extremes(users.count)[1] if users.count else 0
@@ -113,7 +115,7 @@ class Scenario(Section):
             return f"a trial would last {arriving_s + self.stay_s:,.0f} s, past the limit of {MAX_SLOTS:,} slots"
         if at_once * self.stay_s / self.clock.frame_s > MAX_USER_FRAMES:
             return f"the users present, times the frames that they stay, pass the limit of {MAX_USER_FRAMES:,}"
-        by_slot = self.downlink.users.rates or ":" in self.downlink.channel.fading
+        by_slot = self.downlink.users.rates or is_own(self.downlink.channel.fading)
         if by_slot and at_once * self.clock.slots(self.stay_s) > MAX_USER_SLOTS:
             return f"the users present, times the slots that they stay, pass the limit of {MAX_USER_SLOTS:,}"
         return None

@@ -34,7 +34,7 @@ class Served(NamedTuple):
 class Coverage:
     def __init__(self, config: Downlink, frame_s: float, radio: Radio) -> None:
         self.config, self.frame_s, self.radio = config, frame_s, radio
-        self.near_cells = min(NEAR_CELLS, radio.cells - 1) if str(config.channel.interference) == "load" else 0
+        self.near_cells = min(NEAR_CELLS, radio.cells - 1) if config.channel.by_load else 0
         # Then nothing changes for a user who stands still.
         self._steady = not isinstance(config.channel.path_loss, str)
         self._steady &= not config.handover or config.handover.offset_db >= 0

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _BATCH_USERS = 1024
 _BATCH_VALUES = 2_000_000
+_NO_COURSE = np.zeros((0, 2))
 
 
 class DownlinkWorld:
@@ -97,6 +98,8 @@ class DownlinkWorld:
 
     def rates(self, tracks: Tracks, row: int, stop: int | None = None) -> FloatArray:
         """The rate of `tracks.user[row]` in each slot from its arrival up to `stop`, by default its deadline."""
+        if self.model.carrier:
+            return np.asarray(self.model.carrier.pieces(self, tracks, row, stop)[0].sum(axis=1))
         user, per_frame, air = tracks.user[row], self.clock.slots_per_frame, self._bounds_air
         first, air.given = self.requests.arrival[user], tracks.given
         at = slice(tracks.start[row] + first // per_frame, None)
@@ -144,6 +147,11 @@ class DownlinkWorld:
             # At an SNR of 1 without fading, the rate is the bandwidth.
             snr, stated_hz, x_m = np.ones(len(row)), mean_bps, np.full(len(row), np.nan)
             y_m, gain_db, interferers = x_m, x_m, None
+        course = _NO_COURSE
+        if carrier := model.carrier:
+            course = carrier.course(at, frame, cell, x_m, y_m)
+            worth = carrier.worth(snr, cell, course[:, 1])
+            stated_hz, mean_bps = stated_hz * worth, mean_bps * worth
         ready, changes = np.zeros(len(row), np.int64), np.diff(cell, prepend=0) != 0
         if model.coverage and model.config.handover:
             changes, lost = served.handovers, model.config.handover.interruption_ms / self.clock.slot_ms
@@ -153,7 +161,7 @@ class DownlinkWorld:
         handovers = (total := np.cumsum(changes)) - total[first[:-1]][row]
         window_bps = np.bincount(row, in_time * mean_bps) / (deadline - arrival)
         cell = np.ascontiguousarray(cell)
-        frames_of = cell, snr, stated_hz, mean_bps, x_m, y_m, gain_db, handovers, ready, interferers
+        frames_of = cell, snr, stated_hz, mean_bps, x_m, y_m, gain_db, handovers, ready, interferers, course
         return Tracks(user, start, slot_key, given, window_bps, *frames_of)
 
     @cached_property

@@ -31,7 +31,7 @@ class Tracks:
     snr: FloatArray
     """The mean SINR before the array gain."""
     band_hz: FloatArray
-    """The cell's mean bandwidth, as stated."""
+    """The cell's mean bandwidth, as stated. On the NR link, times the part of Shannon's rate that a lone user gets."""
     mean_bps: FloatArray
     """The expected slot rate."""
     x_m: FloatArray
@@ -44,6 +44,8 @@ class Tracks:
     """Before this slot a handover interrupts the link, and its SINR is 0. `mean_bps` and `band_hz` allow for that."""
     interferers: "Interferers | None"
     """Only where interference follows the load."""
+    course: FloatArray
+    """[element, 2]: with Doppler fading, it is at the row [0] + [1] × slot of the table. Empty on the paper's link."""
 
 
 class Interferers(NamedTuple):

@@ -1,6 +1,6 @@
 """All of a downlink scenario that its trials share. Building it reads the user's files and loads their code."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from netsim.readers.coordinates import ANOTHER_PLACE_M
 from netsim.readers.trace import Trace
 from netsim.runtime.storage import digest
 from netsim.scenario.downlink import MAX_CELLS, MAX_USERS
+from netsim.scenario.link import is_own
 from netsim.scenario.propagation import Tr38901
 from netsim.scenario.schema import Scenario
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS
@@ -23,6 +24,9 @@ from netsim.world.mobility import Boxes, Mobility, OwnMobility, Traced, drawn_mo
 from netsim.world.own import OwnModel
 from netsim.world.sites import REACH_RADII, place_sites
 from netsim.world.traffic import Demand
+
+if TYPE_CHECKING:
+    from netsim.world.carrier import Carrier
 
 
 class DownlinkModel:
@@ -51,7 +55,19 @@ class DownlinkModel:
         if scenario.uplink and (scenario.uplink.cell or 0) >= self.cells:
             raise InputError(f"the downlink's cells are 0 to {self.cells - 1}", "uplink.cell")
         self.bandwidth = Bandwidth.of(self.config.cells, self.cells, self.clock, scenario.uplink)
-        if self.bounds and self.demand.kinds & {PACKETS, FULL_BUFFER}:
+        self.subbands = self.config.link.subbands_in(self.config.cells.bandwidth_mhz, self.clock.slot_ms)
+        self.carrier: Carrier | None = None
+        """None on the paper's link."""
+        if not self.config.one_band:
+            from netsim.world import carrier
+
+            self.carrier = carrier.Carrier(self)
+        self.slot_bounds = self.bounds and self.config.link.model != "nr"
+        if self.bounds and not self.slot_bounds:
+            self.notes.append(
+                "No bound is known for the NR link, on which a block may arrive by luck, so slot_bound_s is empty."
+            )
+        elif self.bounds and self.demand.kinds & {PACKETS, FULL_BUFFER}:
             self.notes.append("No bound is known for packets or full buffers, so slot_bound_s is empty.")
         self.blind_inputs = self._inputs()
         """As `inputs`, for a policy that never looks at the forecast."""
@@ -105,12 +121,12 @@ class DownlinkModel:
             )
         if radio.own:
             self.own.append(radio.own)
-        if ":" in channel.fading:
+        if is_own(channel.fading):
             form = "power_gain = function(time_s, antennas, rng)"
             self.own.append(own := OwnModel.load("downlink.channel.fading", channel.fading, form))
             self.own_fading, self.fading = own, fading.sampled(own, cells.antennas, self.clock.slot_s, self.stay_s)
         else:
-            self.fading = fading.built_in(channel.fading, cells.antennas)
+            self.fading = fading.built_in("none" if channel.fading == "none" else "rayleigh", cells.antennas)
         if isinstance(channel.path_loss, Tr38901) and channel.edge_snr_db is not None:
             self.notes.append(
                 "edge_snr_db fixes the SNR at the cell's edge, so the path-loss model gives only the fall with "

@@ -158,7 +158,7 @@ def _writes(self, slot):
         (broken(netsim.Scheduler, "priority", lambda self, slot: overwrite(slot.remaining_bits)), "read-only"),
         (broken(netsim.Scheduler, "priority", lambda self, slot: 1 / 0), r"ZeroDivisionError.*test_plugins.py, line"),
         (broken(netsim.Scheduler, "priority", netsim.compiled(lambda self, slot: slot.rate_bps * np.nan)), "NaN"),
-        (broken(netsim.Scheduler, "priority", netsim.compiled(lambda self, slot: slot.rate_bps[1:])), "wrong length"),
+        (broken(netsim.Scheduler, "priority", netsim.compiled(lambda self, slot: slot.rate_bps[1:])), "wrong shape"),
         (
             broken(netsim.Scheduler, "priority", netsim.compiled(lambda self, slot: 1.0)),
             r"(?s:says.*len\(float64)",

@@ -9,6 +9,7 @@ from netsim.policy.forecast import Forecast
 from netsim.runtime.jit import jit
 from netsim.solvers.plan import solve_plan
 from netsim.world.downlink import DownlinkWorld
+from netsim.world.links import Tracks
 
 _ROUNDING = 1 - 1e-12  # the engine adds a file's slots up in another order
 
@@ -37,6 +38,9 @@ def least_slots(world: DownlinkWorld, user: IntArray, missed: np.ndarray) -> Flo
     for tracks, row in world.each_track(user[wanted]):
         each = tracks.user[row]
         stop = requests.end[each] if is_late[each] else requests.deadline[each]
+        if world.model.subbands > 1:
+            known[int(is_late[each]), each] = _least_share(world, tracks, row, stop, bool(is_late[each]))
+            continue
         bits = np.sort(world.rates(tracks, row, stop))[::-1] * world.clock.slot_s
         left = requests.file_bits[each] * _ROUNDING - np.cumsum(bits)
         if is_late[each]:
@@ -45,6 +49,29 @@ def least_slots(world: DownlinkWorld, user: IntArray, missed: np.ndarray) -> Flo
         else:
             known[0, each] = np.count_nonzero(left > 0) + 1
     return known[late, user]
+
+
+def _pieces(world: DownlinkWorld, tracks: Tracks, row: int, stop: int | None = None) -> tuple[FloatArray, FloatArray]:
+    """[slot, subband]: the bits that each would carry, and the share of a slot that it takes."""
+    if world.model.carrier:
+        rate_bps, share = world.model.carrier.pieces(world, tracks, row, stop)
+        return rate_bps * world.clock.slot_s, share
+    bits = world.rates(tracks, row, stop)[:, None] * world.clock.slot_s
+    return bits, np.ones(bits.shape)
+
+
+def _best_first(bits: FloatArray, share: FloatArray) -> IntArray:
+    return np.argsort(-bits / np.maximum(share, 1e-300), axis=None)
+
+
+def _least_share(world: DownlinkWorld, tracks: Tracks, row: int, stop: int, is_late: bool) -> float:
+    """As in `least_slots`, with a user's best subbands, and just the part of the last that it needs."""
+    bits, share = _pieces(world, tracks, row, stop)
+    order, wanted = _best_first(bits, share), world.requests.file_bits[tracks.user[row]] * _ROUNDING
+    got, slots = (np.append(0, np.cumsum(each.ravel()[order])) for each in (bits, share))
+    least = np.interp(wanted, got, slots, right=len(bits))
+    charged = slots + np.maximum(wanted - got, 0) / (tracks.window_bps[row] * world.clock.slot_s)
+    return float(min(least, charged.min()) if is_late else least)
 
 
 def charged_slots(bits: FloatArray, mean_bps: FloatArray | float, world: DownlinkWorld) -> FloatArray:
@@ -64,16 +91,18 @@ def least_video_slots(world: DownlinkWorld, viewers: list[Viewer], delivered_bit
         found = [(each.bits, each.due_s, each.play_s) for each in viewer.segments]
         unfinished = delivered_bits[index] - sum(each.bits for each in viewer.segments)
         bits, due_s, play_s = np.array([*found, (max(unfinished, 0), viewer.due_s, np.inf)]).T
-        slot_bits = world.rates(tracks, row) * slot_s
+        slot_bits, share = _pieces(world, tracks, row)
         edge_s = viewer.arrival_s + slot_s * np.arange(len(slot_bits))
         opened = (due_s - viewer.ahead_s).searchsorted(edge_s + slot_s / 2)
         played = play_s.searchsorted(edge_s + slot_s * (1 - 1e-6))
-        least[index] = _fill(slot_bits, np.argsort(-slot_bits), played, opened, bits * _ROUNDING)
+        least[index] = _fill(slot_bits, share, _best_first(slot_bits, share), played, opened, bits * _ROUNDING)
     return least
 
 
 @jit()
-def _fill(slot_bits: FloatArray, order: IntArray, first: IntArray, stop: IntArray, wanted: FloatArray) -> float:
+def _fill(
+    slot_bits: FloatArray, share: FloatArray, order: IntArray, first: IntArray, stop: IntArray, wanted: FloatArray
+) -> float:
     """The least time, in fractions of slots, if slot t can serve the segments from `first[t]` up to `stop[t]`.
 
     The amounts that slots can give together form a polymatroid, so it is optimal to take all that fits from the best
@@ -85,16 +114,17 @@ def _fill(slot_bits: FloatArray, order: IntArray, first: IntArray, stop: IntArra
     for t in range(len(span)):
         played[span[t]], opened[span[t]] = total[first[t]], total[stop[t]]
     given, full, slots = np.zeros(len(played) + 1), np.zeros(len(played), np.bool_), 0.0  # before each span
-    for t in order:
+    for piece in order:
+        t, b = divmod(piece, share.shape[1])
         own = span[t]
-        if slot_bits[t] > 0 and not full[own]:
+        if slot_bits[t, b] > 0 and not full[own]:
             after, before = np.inf, np.inf
             for other in range(own, len(played)):
                 after = min(after, opened[other] - given[other + 1])
             for other in range(own + 1):
                 before = min(before, given[other] - played[other])
-            bits = min(max(after + before, 0.0), slot_bits[t])
+            bits = min(max(after + before, 0.0), slot_bits[t, b])
             given[own + 1 :] += bits
-            slots += bits / slot_bits[t]
-            full[own] = bits < slot_bits[t]
+            slots += share[t, b] * bits / slot_bits[t, b]
+            full[own] = bits < slot_bits[t, b]
     return slots

@@ -42,7 +42,8 @@ def forecast(
         error = _errors(world, "bandwidth error", cells, frame)[row.reshape(cell.shape), frame - frame[0]]
         scale *= np.maximum(1 + foresight.bandwidth_error * error, 0)
     band_hz, band = tracks.band_hz[at] * scale, model.bandwidth
-    varying = SlotStatistics(frozen(snr), frozen(band_hz), model.fading.table, band.sd, band.full_hz)
+    fading = model.carrier.wideband_fading if model.carrier else model.fading.table
+    varying = SlotStatistics(frozen(snr), frozen(band_hz), fading, band.sd, band.full_hz, bool(model.carrier))
     return Forecast(
         user=frozen(user.copy()),
         remaining_bits=frozen(remaining_bits.copy()),

@@ -11,7 +11,7 @@ from netsim.engine.downlink import slots
 from netsim.engine.downlink.forecasts import forecast, with_video
 from netsim.engine.downlink.packets import NEVER, Flows
 from netsim.engine.downlink.rules import CompiledRule, slot_view
-from netsim.engine.downlink.stages import Band
+from netsim.engine.downlink.stages import Band, Link
 from netsim.engine.downlink.state import Accounts, Cells, Frames, Grants, Log, State, Users, memory_of
 from netsim.engine.downlink.video import Viewer
 from netsim.errors import PolicyError
@@ -22,7 +22,7 @@ from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 from netsim.world.downlink import DownlinkWorld
 from netsim.world.links import Tracks
 
-_MEANING = "a number for each waiting user"
+_MEANING = "a number for each waiting user, or for each subband and user"
 _ENDLESS_BITS = 1e15  # finite, so that a rule may divide by it
 _new = tuple.__new__  # a third of the time of Slot(...), in every slot of a plain rule
 _LOG_ROWS = 100_000  # that one call of the slot loop may add
@@ -35,10 +35,11 @@ class Network:
         self._tracked = 0
         self.window_bps = np.zeros(len(world.requests))
         """[user]: as in `Tracks`, from its arrival on."""
+        self._subbands = world.model.subbands
+        self.present = Users(memory_rows=len(self._first_memory), subbands=self._subbands)
         self.first_gain_db, self.first_snr = np.zeros((2, len(world.requests)))
         """[user], at its arrival."""
-        self.present = Users(memory_rows=len(self._first_memory))
-        self.link = Band(air=world.air()).resize(world.model.cells)
+        self.link = _link(world)
         self.state = State(
             slot_s=world.clock.slot_s,
             present=self.present,
@@ -53,10 +54,10 @@ class Network:
         self.state.cells.linger = world.clock.slots(energy.sleep_after_ms / 1000) if energy else 0
         if kinds & {VIDEO, PACKETS}:
             self.state.can_idle, self.state.has_video = True, VIDEO in kinds
-            self.state.gathered = Users(memory_rows=self.present.memory_rows)
+            self.state.gathered = Users(memory_rows=self.present.memory_rows, subbands=self._subbands)
         if PACKETS in kinds:
             self.state.flows = Flows.of(world)
-        self._logs, self._shown_changes = bool(logged), -1
+        self._logs, self._shown_changes, self._by_subband = bool(logged), -1, False
         self._open, self._step = (direct(each, self.state, self.link) for each in (slots.open_slot, slots.step))
 
     @property
@@ -83,6 +84,7 @@ class Network:
         users.arrival_s[new], users.deadline_s[new] = requests.arrival[first] * slot_s, users.deadline[new] * slot_s
         users.count += len(user)
         memory_of(users)[...] = memory
+        self.link.admit(self.state, len(user))
         self.state.frame_stop = 0  # so that the newcomers get their cells
         if not self.world.model.demand.only_files:
             self._start_traffic(np.arange(new.start, new.stop))
@@ -142,12 +144,18 @@ class Network:
 
     def decide(self, priority: Any) -> None:
         """Close the open slot with a plain rule's answer, and open the next."""
-        self._priority[...] = numbers(priority, self._priority.shape, "priority", _MEANING)
+        by_subband = (priority.ndim if type(priority) is np.ndarray else np.asarray(priority, object).ndim) == 2
+        if by_subband != self._by_subband:
+            self._by_subband = self.present.by_subband = by_subband
+            if self.state.can_idle:
+                self.state.gathered.by_subband = by_subband
+        out = self._steady.out if by_subband else self._priority
+        out[...] = numbers(priority, out.shape, "priority", _MEANING)
         if status := self._step(self.state, self.link):
             raise self.fault(status)
 
     def fault(self, status: int) -> PolicyError:
-        what = "NaN" if status == slots.NOT_A_NUMBER else "an array of the wrong length"
+        what = "NaN" if status == slots.NOT_A_NUMBER else "an array of the wrong shape"
         at_s = self.state.slot * self.state.slot_s
         return PolicyError(f"priority returned {what} at {at_s:g} s, and should return {_MEANING}")
 
@@ -159,10 +167,13 @@ class Network:
             self._shown_changes, count = changes, users.count
             self._steady = _copied(slot_view(users, 0.0, state.slot_s))
             self._changing, self._priority = users.floats[:5, :count], users.priority[:count]
-        user, cell, _, mean, _, size, _, arrival, deadline, memory, _, slot_s, _, _, buffer, kind = self._steady
+        user, cell, _, mean, _, size, _, arrival, deadline, memory, _, slot_s, _, _, buffer, kind, rates, out = (
+            self._steady
+        )
         now: FloatArray = frozen(self._changing.copy())
         shown = user, cell, now[0], mean, now[1], size, now[2], arrival, deadline, memory, state.slot * slot_s, slot_s
-        return (_new(Slot, (*shown, now[3], now[4], buffer, kind)),)
+        rates = frozen(rates.copy()) if self._subbands > 1 else now[:1]
+        return (_new(Slot, (*shown, now[3], now[4], buffer, kind, rates, out)),)
 
     def columns(self, user: IntArray) -> tuple[IntArray, np.ndarray]:
         """The columns of those of these users who are still present, and which they are."""
@@ -199,9 +210,17 @@ class Network:
         frames.ready, frames.handovers = tracks.ready, tracks.handovers
         at = tracks.start + self.world.requests.arrival[tracks.user] // frames.slots
         self.first_gain_db[tracks.user], self.first_snr[tracks.user] = tracks.gain_db[at], tracks.snr[at]
-        self.link.air.given = tracks.given
+        self.link.track(tracks)
+
+
+def _link(world: DownlinkWorld) -> Link:
+    if world.model.carrier:
+        from netsim.engine.downlink.subbands import Subbands  # only here, so that the paper's link never loads it
+
+        return Subbands(world)
+    return Band(air=world.air()).resize(world.model.cells)
 
 
 def _copied(slot: Slot) -> Slot:
-    """But for the memory, which the rule writes to."""
+    """But for the matrices, which the rule writes to, or which change in every slot."""
     return Slot._make(frozen(np.array(each)) if np.ndim(each) == 1 else each for each in slot)

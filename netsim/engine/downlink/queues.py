@@ -112,8 +112,9 @@ def _count(state: State, user: int, cell: int, grant: int, bits: float) -> None:
     accounts.slots[u] += share
     accounts.delivered_bits[u] += bits
     cells.slots[c] += share
-    cells.awake_slots[c] += slot + 1 + cells.linger - max(slot, cells.awake_until[c])
-    cells.awake_until[c] = slot + 1 + cells.linger
+    if share:  # or else these bits were received earlier, and have waited their turn
+        cells.awake_slots[c] += slot + 1 + cells.linger - max(slot, cells.awake_until[c])
+        cells.awake_until[c] = slot + 1 + cells.linger
     if log.first_user <= user < log.stop_user:
         row = log.rows[log.count]
         row[0], row[1], row[2], row[3], row[4] = slot, user, cell, state.grants.rate_bps[grant], bits

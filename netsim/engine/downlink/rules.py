@@ -11,8 +11,8 @@ from typing import Any
 import numba
 import numpy as np
 
-from netsim.arrays import FloatArray, frozen
-from netsim.engine.downlink.slots import OK, WRONG_LENGTH
+from netsim.arrays import FloatArray, frozen, packed
+from netsim.engine.downlink.slots import OK, WRONG_SHAPE
 from netsim.engine.downlink.state import Users
 from netsim.errors import PolicyError
 from netsim.policy.base import Scheduler
@@ -67,13 +67,15 @@ def slot_view(users: Users, now_s: float, slot_s: float) -> Slot:
         frozen(users.remaining_bits[:n]),
         frozen(users.arrival_s[:n]),
         frozen(users.deadline_s[:n]),
-        users.memory[: users.memory_rows * n].reshape(users.memory_rows, n),
+        packed(users.memory, users.memory_rows, n),
         now_s,
         slot_s,
         frozen(users.delivered_bits[:n]),
         frozen(users.queued_bits[:n]),
         frozen(users.buffer_s[:n]),
         frozen(users.kind[:n]),
+        frozen(packed(users.subband_rate_bps, users.subbands, n)),
+        packed(users.priority, users.subbands, n),
     )
 
 
@@ -82,11 +84,29 @@ _compiled_view = jit(cache=False, inline="always")(slot_view)
 
 def _template(attributes: FloatArray, users: Users, now_s: float, slot_s: float) -> int:
     """Copied for each rule, with its own `_priority` and `_RECORD`."""
-    priority, out = _priority(attributes.view(_RECORD)[0], _compiled_view(users, now_s, slot_s)), users.priority
-    if len(priority) != users.count:
-        return WRONG_LENGTH
-    for i in range(len(priority)):
-        out[i] = priority[i]
+    priority = _priority(attributes.view(_RECORD)[0], _compiled_view(users, now_s, slot_s))
+    return _keep(np.asarray(priority), users) if len(priority) else WRONG_SHAPE
+
+
+@jit(cache=False, forceinline=True)
+def _keep(priority: FloatArray, users: Users) -> int:
+    """numba compiles only the branch for the answer's dimensions."""
+    out, count = users.priority, users.count
+    if priority.ndim == 1:
+        users.by_subband = False
+        if len(priority) != count:
+            return WRONG_SHAPE
+        for i in range(count):
+            out[i] = priority[i]
+    else:
+        users.by_subband = True
+        if len(priority) != users.subbands or priority.shape[-1] != count:
+            return WRONG_SHAPE
+        if priority.ctypes.data != out.ctypes.data or not priority.flags.c_contiguous:  # else it is `slot.out`
+            for b in range(len(priority)):
+                row = out[b * count : (b + 1) * count]
+                for i in range(count):
+                    row[i] = priority[b, i]
     return OK
 
 
@@ -151,5 +171,6 @@ def _frozen(value: Any, names: tuple[str, ...], alive: list[Any]) -> object:
 
 _CANT_COMPILE = (
     "numba can't compile priority, which must return an array with a number for each waiting user, and finds all of "
-    "the slot read-only but slot.memory. Without @netsim.compiled it runs as plain Python. numba says:\n"
+    "the slot read-only but slot.memory and slot.out. Without @netsim.compiled it runs as plain Python. "
+    "numba says:\n"
 )

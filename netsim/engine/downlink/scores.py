@@ -31,6 +31,7 @@ def score(run: DownlinkRun) -> Outcome:
     scores |= _spread(columns["throughput_bps"]) | _cell_scores(run) if len(user) else {}
     if "slot_bound_s" in columns and len(user):  # NaN unless every user has one
         scores["slot_bound_s"] = columns["slot_bound_s"].sum() / len(user)
+    scores |= network.link.scores(columns["delivered_bits"].sum())
     scores |= _plan_scores(run) | {"unreachable": len(requests.scored) - len(user) + requests.too_brief}
     for index, name in enumerate(config.classes or ()):
         own = {key: values[request_class == index] for key, values in columns.items()}

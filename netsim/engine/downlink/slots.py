@@ -9,15 +9,15 @@ import numpy as np
 
 from netsim.arrays import FloatArray
 from netsim.engine.downlink.queues import drain, enter_frame, gather, refresh, remove_finished
-from netsim.engine.downlink.stages import Band, grant, report, send
+from netsim.engine.downlink.stages import Link, grant, report, send
 from netsim.engine.downlink.state import State, waiting
 from netsim.runtime.jit import borrow, jit
 
-OK, NOT_A_NUMBER, WRONG_LENGTH = range(3)
+OK, NOT_A_NUMBER, WRONG_SHAPE = range(3)
 
 
 @jit(_nrt=False)
-def open_slot(state: State, link: Band) -> None:
+def open_slot(state: State, link: Link) -> None:
     """Report the next slot before `state.stop` in which somebody waits, if there is one."""
     state.is_open = state.some_idle = False
     while True:
@@ -39,7 +39,7 @@ def open_slot(state: State, link: Band) -> None:
 
 
 @jit(_nrt=False)
-def survey(state: State, link: Band) -> None:
+def survey(state: State, link: Link) -> None:
     """Report this slot for all who are present, for a policy that looks ahead. It isn't opened."""
     state.some_idle = False
     if state.slot >= state.first_end:
@@ -52,11 +52,11 @@ def survey(state: State, link: Band) -> None:
 
 
 @jit(_nrt=False)
-def step(state: State, link: Band) -> int:
+def step(state: State, link: Link) -> int:
     """Close the open slot, with the priorities that have been written, and open the next."""
     users, not_a_number = waiting(state), False
     priority = users.priority
-    for i in range(users.count):
+    for i in range(users.count * (users.subbands if users.by_subband else 1)):
         not_a_number |= np.isnan(priority[i])
     if not_a_number:
         return NOT_A_NUMBER
@@ -69,7 +69,7 @@ def step(state: State, link: Band) -> int:
 
 
 @jit()
-def run_rule(state: State, link: Band, boxed: Any, attributes: FloatArray) -> int:
+def run_rule(state: State, link: Link, boxed: Any, attributes: FloatArray) -> int:
     """Step with a compiled rule until no slot is open, or the rule is at fault."""
     rule, attributes, status = boxed[0], borrow(attributes), OK
     while state.is_open and status == OK:

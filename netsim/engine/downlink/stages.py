@@ -3,26 +3,32 @@
 A slot is report → rule → grant → send → drain. The rule is the policy's, and `queues.drain` serves every link.
 """
 
+from typing import TYPE_CHECKING, TypeAlias
+
 import numpy as np
 
 from netsim.engine.downlink.state import State, waiting
 from netsim.runtime.jit import jit
 from netsim.runtime.struct import Columns, FloatRow, IntRow, method
-from netsim.world.links import Air, slot_band_hz, slot_rates
+from netsim.world.links import Air, Tracks, slot_band_hz, slot_rates
+
+Link: TypeAlias = "Band | Subbands"
+if TYPE_CHECKING:
+    from netsim.engine.downlink.subbands import Subbands
 
 
 @method
-def report(link: "Band", state: State) -> None:
+def report(link: Link, state: State) -> None:
     """Write what the cells believe of this slot: the rate of each user who waits."""
 
 
 @method
-def grant(link: "Band", state: State) -> None:
+def grant(link: Link, state: State) -> None:
     """Turn the rule's priorities into `state.grants`."""
 
 
 @method
-def send(link: "Band", state: State) -> None:
+def send(link: Link, state: State) -> None:
     """Write the bits that arrive from each grant."""
 
 
@@ -34,6 +40,15 @@ class Band(Columns):
     best: FloatRow
     winner: IntRow
     """Each is [group], in this slot."""
+
+    def track(self, tracks: Tracks) -> None:
+        self.air.given = tracks.given
+
+    def admit(self, state: State, newcomers: int) -> None:
+        """It keeps nothing for a user."""
+
+    def scores(self, delivered_bits: float) -> dict[str, float]:
+        return {}
 
     @jit(_nrt=False, forceinline=True)
     def report(self, state: State) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import FloatArray, IntArray, packed
 from netsim.engine.downlink.packets import NEVER as NEVER
 from netsim.engine.downlink.packets import Flows
 from netsim.runtime.jit import jit
@@ -43,8 +43,13 @@ class Users(Columns):
     memory: FloatArray
     memory_rows: int
     """The scheduler's [number, user] array is packed at the start of `memory`: rules run faster on contiguous rows."""
-    priority: FloatRow
+    subbands: int
+    subband_rate_bps: FloatArray
+    """[subband, user], packed in the same way. With one subband, it is `rate_bps`."""
+    priority: FloatArray
     """The rule's answer. Before that, scratch space."""
+    by_subband: int
+    """Whether the answer is [subband, user], and not [user]."""
 
     def reserve(self, count: int) -> None:
         """Make room for this many columns."""
@@ -53,11 +58,13 @@ class Users(Columns):
             if self.size:
                 memory[: len(self.memory)] = self.memory
             self.resize(count + count // 2 + 9).memory = memory
+            self.priority = np.zeros(self.subbands * self.size)
+            self.subband_rate_bps = np.zeros(self.subbands * self.size) if self.subbands > 1 else self.rate_bps
 
 
 def memory_of(users: Users) -> FloatArray:
     """[number, user]"""
-    return users.memory[: users.memory_rows * users.count].reshape(users.memory_rows, users.count)
+    return packed(users.memory, users.memory_rows, users.count)
 
 
 class Cells(Columns):

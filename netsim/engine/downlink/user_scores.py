@@ -59,7 +59,7 @@ def _files(network: Network, user: IntArray) -> Columns:
         "undelivered": bits_left / file_bits,
         "charged_time_s": charge * slot_s,
         "throughput_bps": delivered / completion_s,
-        **({"slot_bound_s": bounds.least_slots(world, user, missed) * slot_s} if world.model.bounds else {}),
+        **({"slot_bound_s": bounds.least_slots(world, user, missed) * slot_s} if world.model.slot_bounds else {}),
     }
 
 
@@ -68,7 +68,7 @@ def _videos(network: Network, user: IntArray) -> Columns:
     viewers, delivered = [network.viewers[each] for each in user.tolist()], accounts.delivered_bits[user]
     stall_s, startup_s, bitrate_bps, qoe, watched_s = np.array([_watched(each) for each in viewers]).reshape(-1, 5).T
     columns = {"file_bits": delivered + accounts.undelivered_bits[user], "throughput_bps": delivered / watched_s}
-    if world.model.bounds:
+    if world.model.slot_bounds:
         columns["slot_bound_s"] = bounds.least_video_slots(world, viewers, delivered) * world.clock.slot_s
     return columns | {"stall_s": stall_s, "startup_s": startup_s, "bitrate_bps": bitrate_bps, "qoe": qoe}
 

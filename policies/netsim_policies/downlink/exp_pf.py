@@ -33,5 +33,8 @@ class ExpPf(netsim.Scheduler):
             average[i] += self.forget * (slot.served_bps[i] - average[i])
             mean = total[slot.cell[i]] / count[slot.cell[i]] if slot.kind[i] != netsim.FULL_BUFFER else 0.0
             urgency = np.exp(min((order[i] - mean) / (1 + np.sqrt(mean)), 200.0))
-            order[i] = urgency * slot.rate_bps[i] / max(average[i], 1e-200)
-        return order
+            order[i] = urgency / max(average[i], 1e-100)
+        for b in range(len(slot.out)):
+            for i in range(len(order)):
+                slot.out[b, i] = order[i] * slot.subband_rate_bps[b, i]
+        return slot.out

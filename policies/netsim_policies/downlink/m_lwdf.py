@@ -11,7 +11,7 @@ class MLwdf(netsim.Scheduler):
     of Service over a Shared Wireless Link", Andrews et al., 2001). The wait counts this slot.
     """
 
-    memory = (1.0,)
+    memory = (1.0, 0.0)  # the average, and room for each user's factor
 
     def __init__(self, violation: float = 0.01, forget: float = 0.02) -> None:
         if not (0 < violation < 1 and 0 < forget < 1):
@@ -20,11 +20,14 @@ class MLwdf(netsim.Scheduler):
 
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:
-        average, order, weight = slot.memory[0], np.empty(len(slot.user)), -np.log(self.violation)
-        for i in range(len(order)):
+        average, factor, weight = slot.memory[0], slot.memory[1], -np.log(self.violation)
+        for i in range(len(average)):
             average[i] += self.forget * (slot.served_bps[i] - average[i])
             wait = (slot.now_s + slot.slot_s - slot.arrival_s[i]) / max(
                 slot.deadline_s[i] - slot.arrival_s[i], slot.slot_s
             )
-            order[i] = weight * wait * slot.rate_bps[i] / max(average[i], 1e-200)
-        return order
+            factor[i] = weight * wait / max(average[i], 1e-200)
+        for b in range(len(slot.out)):
+            for i in range(len(factor)):
+                slot.out[b, i] = factor[i] * slot.subband_rate_bps[b, i]
+        return slot.out

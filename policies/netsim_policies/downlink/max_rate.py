@@ -3,8 +3,8 @@ from netsim.arrays import FloatArray
 
 
 class MaxRate(netsim.Scheduler):
-    """Each cell serves the user with the highest rate in this slot."""
+    """Each cell gives each subband to the user with the highest rate on it in this slot."""
 
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:
-        return slot.rate_bps
+        return slot.subband_rate_bps

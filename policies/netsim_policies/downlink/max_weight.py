@@ -10,4 +10,7 @@ class MaxWeight(netsim.Scheduler):
 
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:
-        return slot.queued_bits * slot.rate_bps
+        for b in range(len(slot.out)):
+            for i in range(len(slot.user)):
+                slot.out[b, i] = slot.queued_bits[i] * slot.subband_rate_bps[b, i]
+        return slot.out

@@ -1,0 +1,187 @@
+"""The NR link's tables and formulas: modulation and coding, block sizes, effective SINR, errors and the outer loop.
+
+The tables and the block size are those of 3GPP TS 38.214, 5.1.3. EESM's β are 5G-LENA's (CTTC). The error curves are
+our own fit to the tables of Sionna 2.2. docs/5g.md has the equations.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.link.shannon import from_db
+from netsim.runtime.jit import jit
+from netsim.runtime.struct import FloatMatrix, IntMatrix, Struct
+from netsim.scenario.link import Link
+
+# fmt: off
+# For each number of bits a symbol: the code rates × 1024, and their β.
+_QPSK = {120: 1.6, 157: 1.61, 193: 1.63, 251: 1.65, 308: 1.67, 379: 1.7, 449: 1.73, 526: 1.76, 602: 1.79, 679: 1.82}
+_QAM16 = {340: 3.97, 378: 4.27, 434: 4.71, 490: 5.16, 553: 5.66, 616: 6.16, 658: 6.5}
+_QAM64 = {438: 9.95, 466: 10.97, 517: 12.92, 567: 14.96, 616: 17.06, 666: 19.33, 719: 21.85, 772: 24.51, 822: 27.14,
+          873: 29.94, 910: 32.05, 948: 34.28}
+_QAM256 = {682.5: 56.48, 711: 65.0, 754: 78.58, 797: 92.48, 841: 106.27, 885: 118.74, 916.5: 126.36, 948: 132.54}
+_SMALL_BLOCKS = 8 * np.array([
+    *range(3, 25), *range(26, 49, 2), *range(51, 73, 3), *range(76, 97, 4), 101, 106, 111, 116, 123, 129, 133, 141,
+    145, 149, 153, 157, 161, 165, 169, 177, 185, 193, 201, 209, 217, 225, 233, 241, 253, 261, 269, 277, 285, 301, 309,
+    317, 325, 333, 341, 349, 357, 372, 388, 405, 421, 437, 453, 469, 478,
+])
+# fmt: on
+_ALL = np.array(
+    [
+        (bits, rate / 1024, beta)
+        for bits, rates in ((2, _QPSK), (4, _QAM16), (6, _QAM64), (8, _QAM256))
+        for rate, beta in rates.items()
+    ]
+)
+MCS = {1: _ALL[:29], 2: _ALL[np.r_[0:10:2, 11:17, 18:27, 29:37]]}
+"""For each table, [MCS, 3]: the bits a symbol, the code rate, and β."""
+_DB = 10 / math.log(10)
+# A float's exponent and its first five mantissa bits number the steps of SINR, of about 0.1 dB, from 2^-20 up to 2^20.
+_SHIFT, _FIRST_STEP, _STEPS = 47, (1023 - 20) << 5, 40 << 5
+_LEAST_TRUST, _MOST_TRUST = 0.01, 4.0
+
+
+def block_sizes(elements: ArrayLike, symbol_bits: ArrayLike, rate: ArrayLike) -> tuple[IntArray, IntArray, IntArray]:
+    """A transport block's bits, its number of code blocks, and the bits of each, on so many resource elements."""
+    n = np.multiply(elements, rate) * symbol_bits
+    step = 2 ** np.maximum(3, np.floor(np.log2(np.maximum(n, 1))) - 6)
+    small = _SMALL_BLOCKS[_SMALL_BLOCKS.searchsorted(np.minimum(step * np.floor(n / step), 3824))]
+    step = 2 ** (np.floor(np.log2(np.maximum(n - 24, 1))) - 5)
+    checked = np.maximum(3840, step * np.floor((n - 24) / step + 0.5)) + 24
+    blocks = np.where(np.less_equal(rate, 0.25), np.ceil(checked / 3816), np.ceil(checked / 8424))
+    blocks = np.where((n <= 3824) | (np.greater(rate, 0.25) & (checked <= 8448)), 1, blocks).astype(np.int64)
+    size = np.where(n <= 3824, small, 8 * blocks * np.ceil(checked / (8 * blocks)) - 24).astype(np.int64)
+    return size, blocks, np.where(n <= 3824, size + 16, (size + 24) // blocks + 24 * (blocks > 1))
+
+
+def error_curve(symbol_bits: FloatArray, rate: FloatArray, block_bits: IntArray) -> tuple[FloatArray, FloatArray]:
+    """A code block fails with the probability Q((SINR in dB - threshold) / width). These are the two, in dB."""
+    efficiency = symbol_bits * rate
+    snr = 2**efficiency - 1
+    threshold_db = 10 * np.log10(snr) + 0.656 + 0.181 * symbol_bits + 0.171 * (rate - 0.5) + 0.606 * (rate - 0.5) ** 2
+    return threshold_db, 1.15 * _DB * np.sqrt((1 - (1 + snr) ** -2) * efficiency / block_bits) * (1 + snr) / snr
+
+
+class Codes(Struct):
+    """One carrier's transport blocks, worked out for every number of PRBs and every MCS."""
+
+    beta: FloatArray
+    threshold_db: FloatArray
+    """[MCS]"""
+    bits: FloatMatrix
+    blocks: IntMatrix
+    width_db: FloatMatrix
+    needed: FloatMatrix
+    """[PRBs, MCS]. The last is the effective SINR at which blocks fail at the target rate."""
+    highest: IntArray
+    """[step of SINR]: no higher MCS meets the target."""
+    prb_bits: FloatArray
+    """[step of SINR]: what a PRB of a lone subband carries. Below the lowest MCS it falls as repetition would."""
+    reach: float
+    """The least mean SINR in a report at which a user is served: half of what all attempts together would need."""
+    success: float
+    """The share of first attempts that are meant to arrive."""
+    after_failure: float
+    after_success: float
+    """The outer loop's factors."""
+    attempts: int
+
+    @classmethod
+    def of(cls, link: Link, prbs: int, subbands: int, harq_delay: int) -> "Codes":
+        target, attempts, loss_db = link.bler_target, link.harq_attempts, link.loss_db
+        # All blocks of one delay can fail before the cell hears of any, so a large step would overshoot.
+        step_db = min(2 / harq_delay, 0.5) if link.outer_step_db is None else link.outer_step_db
+        symbol_bits, rate, beta = MCS[link.mcs_table].T.copy()
+        elements = min(156, 12 * link.data_symbols)
+        bits, blocks, block_bits = block_sizes(elements * np.arange(prbs + 1)[:, None], symbol_bits, rate)
+        threshold_db, width_db = error_curve(symbol_bits, rate, block_bits)
+        needed = from_db(threshold_db + loss_db - width_db * ndtri(1 - (1 - target) ** (1 / blocks)))
+        edges = ((_FIRST_STEP + np.arange(_STEPS + 1)) << _SHIFT).view(float)[:, None]
+        lone, each = needed[prbs // subbands], elements * symbol_bits * rate
+        prb_bits = np.maximum(((edges >= lone) * each).max(axis=1), each[0] * np.minimum(edges[:, 0] / lone[0], 1))
+        return cls(
+            beta=beta,
+            threshold_db=threshold_db + loss_db,
+            bits=bits.astype(float),
+            blocks=blocks,
+            width_db=width_db,
+            needed=needed,
+            highest=((edges[1:] >= needed.min(axis=0)) * np.arange(len(beta))).max(axis=1),
+            prb_bits=prb_bits[:-1],
+            reach=needed[prbs, 0] / attempts / 2,
+            success=1 - target,
+            after_failure=from_db(-step_db),
+            after_success=from_db(step_db * target / (1 - target)),
+            attempts=attempts,
+        )
+
+
+@jit(inline="always")
+def step_of(sinr: float) -> np.uint64:
+    step: int = (np.float64(sinr).view(np.int64) >> _SHIFT) - _FIRST_STEP  # type: ignore[assignment]
+    return np.uint64(min(max(step, 0), _STEPS - 1))
+
+
+@jit(_nrt=False, fastmath={"reassoc"})
+def in_reach(codes: Codes, gain: FloatArray, snr: float) -> bool:
+    """It doesn't depend on the outer loop, which can't recover without blocks."""
+    total = 0.0
+    for b in range(len(gain)):
+        total += gain[b]
+    return bool(snr * total >= codes.reach * len(gain))
+
+
+@jit(_nrt=False)
+def effective_sinr(sinr: FloatArray, count: int, beta: float) -> float:
+    """EESM over the first `count` subbands: -β ln(mean(exp(-SINR / β)))."""
+    least: float = sinr[0]
+    if count == 1:
+        return least
+    for k in range(1, count):
+        least = min(least, sinr[k])
+    total, scale = 0.0, 1 / beta
+    for k in range(count):
+        above = (sinr[k] - least) * scale  # from the least, so that a high SINR can't underflow
+        total += 1.0 if above == 0 else math.exp(-above) if above < 20 else 0.0
+    return least - beta * math.log(total / count)
+
+
+@jit(_nrt=False)
+def choose_mcs(codes: Codes, sinr: FloatArray, count: int, prbs: int, trust: float) -> int:
+    """The highest MCS that meets the target at `trust` × the effective SINR of these subbands, or else the lowest."""
+    effective, needed = 0.0, codes.needed
+    for k in range(count):
+        effective += sinr[k]
+    effective /= count
+    mcs: int = codes.highest[step_of(effective * trust)]
+    while mcs:  # The mean, and then each β's effective SINR, is at least that of every lower MCS.
+        if needed[prbs, mcs] <= effective * trust:
+            effective = effective_sinr(sinr, count, codes.beta[mcs])
+            if needed[prbs, mcs] <= effective * trust:
+                break
+        mcs -= 1
+    return mcs
+
+
+@jit(_nrt=False)
+def fails(codes: Codes, prbs: int, mcs: int, sinr: float, luck: float) -> bool:
+    """Whether any code block is lost at this effective SINR. `luck` is uniform from 0 to 1."""
+    margin = (_DB * math.log(sinr + 1e-300) - codes.threshold_db[mcs]) / codes.width_db[prbs, mcs]
+    if abs(margin) > 7:
+        return bool(margin < 0)
+    return bool(luck > (0.5 * math.erfc(-margin / math.sqrt(2))) ** codes.blocks[prbs, mcs])
+
+
+@jit(inline="always")
+def lesson(codes: Codes, mcs: int, failed: bool) -> float:
+    """The outer loop's factor on the trust in a user's reports. Backing off from the lowest MCS would be no use."""
+    return (codes.after_failure if mcs else 1.0) if failed else codes.after_success
+
+
+@jit(inline="always")
+def adjusted(trust: float, factor: float) -> float:
+    """Within limits, or a long time at the highest MCS would take as long to unlearn."""
+    return min(max(trust * factor, _LEAST_TRUST), _MOST_TRUST)

@@ -1,0 +1,155 @@
+"""A band that is more than the paper's: with subbands, NR's blocks, correlated fading, or interference by load."""
+
+import functools
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.link.nr import Codes
+from netsim.link.shannon import shannon_bps
+from netsim.scenario.link import Doppler
+from netsim.world import doppler, links, lone_user, quantiles
+from netsim.world.draws import Streams
+from netsim.world.links import Air, Tracks
+from netsim.world.mobility import Moments
+from netsim.world.spectrum import Spectrum, free_parts, gains
+
+if TYPE_CHECKING:
+    from netsim.world.downlink import DownlinkWorld
+    from netsim.world.model import DownlinkModel
+
+_PACES = -9, 6  # log2 of the Doppler table's rows a slot, beyond which a lone user's rate no longer changes
+_RUN_SLOTS = 32
+_codes = functools.lru_cache(maxsize=16)(Codes.of)
+_ratios: dict[object, FloatArray] = {}
+
+
+class Carrier:
+    def __init__(self, model: "DownlinkModel") -> None:
+        config, slot_ms = model.config, model.clock.slot_ms
+        link, band_mhz, fading = config.link, config.cells.bandwidth_mhz, config.channel.fading
+        self.model, self.link, self.coded, self.by_load = model, link, link.model == "nr", config.channel.by_load
+        self.by_load &= model.cells > 1
+        self.subbands, (self.period, self.delay, self.harq_delay) = model.subbands, link.slots(slot_ms)
+        all_prbs = link.prbs_in(band_mhz, slot_ms) if self.coded else self.subbands
+        self.prbs: IntArray = np.diff(np.arange(self.subbands + 1) * all_prbs // self.subbands)
+        """[subband]. On Shannon's link each counts as one."""
+        used_hz = all_prbs * 180e3 / slot_ms if self.coded else band_mhz * 1e6
+        self._doppler: tuple[int, float, float] | None = None
+        if isinstance(fading, Doppler):
+            self._doppler = self.subbands, used_hz / self.subbands, fading.delay_spread_ns * 1e-9
+            carrier_hz = 1e9 * (fading.carrier_ghz or getattr(config.channel.path_loss, "carrier_ghz", 3.5))
+            self._rows_per_m = doppler.ROWS_PER_WAVELENGTH * carrier_hz / doppler.LIGHT_MPS
+        left = model.bandwidth.true_mean_hz / model.bandwidth.full_hz
+        self._free = np.maximum(np.round(left * self.subbands), 1).astype(np.int64)
+        """[cell]: the subbands that are usually free."""
+
+    @property
+    def codes(self) -> Codes:
+        return _codes(self.link, int(self.prbs.sum()), self.subbands, self.harq_delay)
+
+    @functools.cached_property
+    def wideband_fading(self) -> FloatArray:
+        """The quantiles of a gain that varies as the mean over a slot's free subbands does."""
+        antennas, free = self.model.config.cells.antennas, int(np.median(self._free))
+        if not self._doppler and self.model.config.channel.fading != "rayleigh":
+            return self.model.fading.table
+        branches = (
+            free / np.sum(np.abs(doppler.correlation(free, *self._doppler[1:])) ** 2) * free if self._doppler else free
+        )
+        shape = round(antennas * branches)
+        return quantiles.gamma(shape) * (antennas / shape)
+
+    def spectrum(self, air: Air, streams: Streams) -> Spectrum:
+        return Spectrum(
+            air=air,
+            subbands=self.subbands,
+            share=self.prbs / self.prbs.sum(),
+            whole=self.coded or self.subbands > 1,
+            real_time_key=streams.keys("real-time subbands", np.arange(self.model.cells)),
+            doppler=doppler.table(self.model.config.cells.antennas, *self._doppler)
+            if self._doppler
+            else np.zeros((0, 0)),
+        )
+
+    def course(self, at: Moments, frame: IntArray, cell: IntArray, x_m: FloatArray, y_m: FloatArray) -> FloatArray:
+        """[element, 2]: a user is at the row [0] + [1] × slot of the Doppler table."""
+        if not self._doppler:
+            return np.zeros((len(frame), 2))
+        model, per_frame = self.model, self.model.clock.slots_per_frame
+        speed_mps = doppler.speeds_mps(model.config.users, model.mobility, at, x_m, y_m, model.clock.frame_s)
+        pace = speed_mps * model.clock.slot_s * self._rows_per_m
+        # In whole numbers, so that a user's sum doesn't depend on who is tracked with it.
+        steps = np.round(pace * per_frame % 2**19 * 2**12).astype(np.int64)
+        before = np.cumsum(steps) - steps
+        start = at.streams.uniform("fading", at.user[at.row] * model.cells + cell) * 2**19
+        return np.column_stack(
+            [start + (before - before[at.first[:-1]][at.row]) / 2**12 - pace * frame * per_frame, pace]
+        )
+
+    def worth(self, snr: FloatArray, cell: IntArray, pace: FloatArray) -> FloatArray:
+        """A lone user's mean rate over Shannon's, at these mean SINRs."""
+        if not self.coded:
+            return np.ones(np.shape(snr))
+        model, grid = self.model, lone_user.grid(self.model.fading.mean_gain, self.link.loss_db)
+        inside = np.clip(snr, grid[0], grid[-1])
+        place = np.clip(np.log2(pace + 1e-300), *_PACES) if self._doppler else np.zeros(np.shape(snr))
+        column, found = self._free[cell] * 64 + np.floor(place).astype(np.int64) - _PACES[0], np.zeros(np.shape(snr))
+        for each in np.unique(column).tolist():
+            own, (free, lower) = column == each, divmod(each, 64)
+            log_snr, above = np.log(inside[own]), place[own] % 1
+            for step, weight in enumerate((1 - above, above)[: 1 + above.any()]):
+                found[own] += weight * np.interp(log_snr, np.log(grid), self._ratios(free, lower + step + _PACES[0]))
+        # Past the grid the highest MCS is the limit. Nobody has a mean of 0, which would take it out of the scores.
+        top = model.fading.efficiency(grid[-1:]) / np.maximum(
+            model.fading.efficiency(np.maximum(snr, grid[-1])), 1e-300
+        )
+        worth: FloatArray = np.maximum(found * top / (model.clock.slot_s * model.bandwidth.full_hz), 1e-3)
+        return worth
+
+    def _ratios(self, free: int, log_pace: int) -> FloatArray:
+        model, own = self.model, self.model.own_fading
+        fading = own.code.digest if own else model.config.channel.fading
+        key = self.link, tuple(self.prbs), model.clock.slot_ms, fading, self._doppler, model.config.cells.antennas
+        if (key := (*key, own and model.stay_s, free, log_pace)) not in _ratios:  # type: ignore[assignment]
+            _ratios[key] = self._simulate(free, 2.0**log_pace)
+        return _ratios[key]
+
+    def _simulate(self, free: int, pace: float) -> FloatArray:
+        model, rng, length = self.model, np.random.default_rng(0), _RUN_SLOTS + 2 * self.harq_delay
+        runs, lead = max(3000, 30_000 // free) // length + 1, self.delay + self.period
+        run = np.repeat(np.arange(runs), length)
+        slot = (lead + rng.integers(self.period, size=(runs, 1)) + np.arange(length)).ravel()
+        air, key = Air(fading=model.fading.table, source=links.DRAWN), rng.integers(2**62, size=runs)
+        if own := model.own_fading:
+            time_s, antennas = np.arange(slot.max() + 1) * model.clock.slot_s, model.config.cells.antennas
+            given = [own(time_s.shape, time_s.copy(), antennas, rng, least=0) for _ in range(runs)]
+            air.source, air.given, key = links.GIVEN_GAIN, np.concatenate(given), np.arange(runs) * len(time_s)
+        spectrum = self.spectrum(air, Streams(0, 0))
+        spectrum.course = np.column_stack([rng.random(runs) * 2**19, np.full(runs, pace)])
+        true, reported = (
+            gains(spectrum, key[run], run, each)
+            for each in (slot, slot - self.delay - (slot - self.delay) % self.period)
+        )
+        is_free = (np.arange(self.subbands) + rng.integers(self.subbands, size=(len(slot), 1))) % self.subbands < free
+        grid = lone_user.grid(model.fading.mean_gain, self.link.loss_db)
+        return lone_user.ratios(self.codes, self.prbs, self.harq_delay, grid, true, reported, is_free.astype(float))
+
+    def pieces(
+        self, world: "DownlinkWorld", tracks: Tracks, row: int, stop: int | None = None
+    ) -> tuple[FloatArray, FloatArray]:
+        """[slot, subband] in the slots of `world.rates`: Shannon's rate, and the share of the slot that it takes.
+
+        Where interference follows the load, there is none here, so these are rates that no policy can better.
+        """
+        user, requests = tracks.user[row], world.requests
+        slot, air = np.arange(requests.arrival[user], stop or requests.deadline[user]), world.air()
+        at, air.given = tracks.start[row] + slot // world.clock.slots_per_frame, tracks.given
+        spectrum = self.spectrum(air, world.streams)
+        spectrum.course = tracks.course
+        snr = (tracks.interferers.alone if tracks.interferers else tracks.snr)[at] * (slot >= tracks.ready[at])
+        band = free_parts(spectrum, tracks.cell[at], slot) * spectrum.share
+        gain = gains(spectrum, np.full(len(slot), tracks.slot_key[row]), at, slot)
+        rate_bps = shannon_bps(band * air.full_hz, snr[:, None] * gain)
+        return rate_bps, band / np.maximum(band.sum(axis=1, keepdims=True), 1e-300)

@@ -1,0 +1,63 @@
+"""Fading that is correlated in time and frequency.
+
+It is one long table of [time, subband], in which time is counted in wavelengths travelled. Each user reads it from a
+drawn place for each cell, at its own speed. So it stays a pure function of the slot, and an old report is the same
+function at an earlier one.
+"""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+from scipy import fft, special
+
+from netsim.arrays import FloatArray, frozen
+from netsim.scenario.downlink import Users
+from netsim.world.mobility import Mobility, Moments
+
+ROWS_PER_WAVELENGTH = 32
+LIGHT_MPS = 299_792_458.0
+_VALUES = 2**22
+_DRAWN_ANTENNAS = 4
+
+
+def correlation(subbands: int, subband_hz: float, delay_spread_s: float) -> np.ndarray:
+    """[subband, subband]: that of the complex gains at their centres, for an exponential profile of delays."""
+    apart_hz = np.subtract.outer(np.arange(subbands), np.arange(subbands)) * subband_hz
+    return 1 / (1 + 2j * np.pi * apart_hz * delay_spread_s)  # type: ignore[no-any-return]
+
+
+@functools.lru_cache(maxsize=4)
+def table(antennas: int, subbands: int, subband_hz: float, delay_spread_s: float) -> FloatArray:
+    """[row, subband]: ‖γ‖² over independent antennas, each with Jakes's spectrum. Its rows, 2^n of them, are a ring."""
+    rows = 2 ** int(np.clip(np.log2(_VALUES / subbands), 15, 19))
+    turns, rng = rows // ROWS_PER_WAVELENGTH, np.random.default_rng(38901)
+    line = np.arange(-turns, turns + 1)
+    power = np.diff(np.arcsin(np.clip(np.append(line - 0.5, turns + 0.5) / turns, -1, 1))) / np.pi
+    values, vectors = np.linalg.eigh(correlation(subbands, subband_hz, delay_spread_s))
+    mix, drawn = vectors * np.sqrt(np.maximum(values, 0)), min(antennas, _DRAWN_ANTENNAS)
+    gain, spectrum = np.zeros((subbands, rows), np.float32), np.zeros((subbands, rows), np.complex64)
+    for _ in range(drawn):
+        # Random phases alone keep the spectrum exact, and the sum of so many is Gaussian.
+        spectrum[:, line] = mix @ np.exp(2j * np.pi * rng.random((subbands, len(line)))) * np.sqrt(power)
+        gain += np.abs(fft.ifft(spectrum, norm="forward")) ** 2
+    gain *= drawn / gain.mean(axis=1, keepdims=True, dtype=float)
+    if antennas > drawn:  # the same ranks in the distribution of more antennas, which are correlated alike
+        knots = np.linspace(0.2, 5.5, 1001) ** 2
+        gain = np.interp(gain, knots, special.gammainccinv(antennas, special.gammaincc(drawn, knots)))
+    return frozen(np.ascontiguousarray(gain.T, float))
+
+
+def speeds_mps(
+    users: Users, mobility: Mobility, at: Moments, x_m: FloatArray, y_m: FloatArray, frame_s: float
+) -> FloatArray:
+    """In each of these frames."""
+    if not (users.trajectories or users.mobility):
+        return at.streams.sample(users.speed_mps, "speed", at.user)[at.row]
+    moved_m, first = np.hypot(np.diff(x_m, append=0), np.diff(y_m, append=0)), at.first
+    moved_m[first[1:] - 1] = moved_m[np.maximum(first[1:] - 2, 0)]
+    if len(brief := first[:-1][np.diff(first) == 1]):
+        later_x, later_y = mobility.positions(replace(at, time_s=at.time_s + frame_s))
+        moved_m[brief] = np.hypot(later_x - x_m, later_y - y_m)[brief]
+    speed: FloatArray = moved_m / frame_s
+    return speed
