@@ -19,6 +19,9 @@ class LearnedAllocator(Learned[UplinkSize, "UplinkBatch"], PowerAllocator):
     Write `network` and `loss`; netsim draws samples, trains and caches.
     """
 
+    most_pairs: int | None = None
+    """For a network that serves any number: where the trials draw more pairs, it trains on this many."""
+
     def allocate(self, uplink: Uplink) -> FloatArray:
         import torch
 

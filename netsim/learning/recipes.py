@@ -105,6 +105,8 @@ class Recipes:
         link, largest = policy.link, dict[str, Any]()
         if _most(trials, link):
             largest[_COUNT[link]] = self._largest[_apart_from_count(trials, link)]
+        if largest and trials.uplink and not trials.uplink.gains and (most := getattr(policy, "most_pairs", None)):
+            largest[_COUNT[link]] = min(largest[_COUNT[link]], most)
         if link == "uplink":  # it trains no classifier, and a file to replay needn't hold the trials
             largest |= {"uplink.measure": False, "trials": 1, "first_trial": 0}
         scenario = variant(variant(trials, largest | {"seed": train.seed}, "train"), train.set, "train.set")

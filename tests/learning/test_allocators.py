@@ -51,6 +51,12 @@ def test_one_power_net_nears_wmmse_for_any_number_of_pairs_and_its_weights_can_b
     assert saved.summary["mean"][0] == means.loc[10, "power-net"]
 
 
+def test_power_net_trains_on_few_pairs_to_serve_hundreds(run):
+    results = run("pairs", [BRIEF | {"train": {"samples": 8, "epochs": 1}}], uplink__pairs__count=300)
+    assert "8 blocks of 30 pairs" in " ".join(results.about.notes)
+    assert len(results.devices) == 300
+
+
 def test_no_sample_is_a_trials_world_even_when_gains_are_replayed(model):
     gains = np.random.default_rng(0).exponential(size=(20, 3, 3))
     np.save("g.npy", gains)

@@ -89,7 +89,7 @@ def _needs(batch: netsim.UplinkBatch, nats: Tensor) -> tuple[Tensor, Tensor]:
 class PowerNet(netsim.LearnedAllocator):
     """One small network shared by all devices, for any number of them, trained without labels on the objective."""
 
-    samples, epochs = 4000, 16
+    samples, epochs, most_pairs = 4000, 16, 30
 
     def __init__(self, rounds: int = 8, width: int = 24) -> None:
         if min(rounds, width) < 1:
