@@ -72,9 +72,13 @@ class Simulation:
                 env.timeout(now - env.now)
 
 
-def simulate(world: World, prototype: Policy, *, guard: bool = True, logged: range | None = None) -> Outcome:
-    """Run a policy through a world."""
+def simulate(
+    world: World, prototype: Policy, *, guard: bool = True, logged: range | None = None, log_stop: int | None = None
+) -> Outcome:
+    """Run a policy through a world. Grants from the slot `log_stop` on aren't logged."""
     simulation = Simulation(world, prototype, guard=guard, logged=logged)
+    if log_stop is not None and isinstance(simulation.link, DownlinkRun):
+        simulation.link.network.log_stop = log_stop
     policy, seconds = simulation.policy, 0.0
     for method, views, answer in simulation:
         shown, start = views(), perf_counter()

@@ -9,11 +9,17 @@ from netsim.world.uplink import UplinkWorld
 
 _USERS, _TASKS = 40, 6
 _MOST_FRAMES = 1250  # of a path. Of a longer one, every second or third is kept, and so on
+_MOST_SLOTS = 100_000  # so that a long trial's memory doesn't grow with its grants
 _LEAST_BINS = 256
 
 
 def example_users(world: DownlinkWorld) -> range:
     return world.requests.scored[:_USERS]
+
+
+def example_stop(world: DownlinkWorld) -> int:
+    """The slot at which the example ends, at the latest."""
+    return int(world.requests.arrival[example_users(world)[-1]]) + _MOST_SLOTS
 
 
 def example_tasks(world: UplinkWorld) -> range:
@@ -27,7 +33,7 @@ def example_tables(world: DownlinkWorld, logs: dict[str, Rows]) -> dict[str, Row
     sites_m = model.sites_m.repeat(model.cells // max(len(model.sites_m), 1), axis=0)
     tables = {
         "example_grants": _binned_grants(world, logs["grants"], user[:TIMELINE_USERS]),
-        "example_paths": paths(world, user, world.requests.deadline[user]),
+        "example_paths": paths(world, user, np.minimum(world.requests.deadline[user], example_stop(world))),
         "example_sites": rows(cell=np.arange(len(sites_m)), x_m=sites_m[:, 0], y_m=sites_m[:, 1]),
     }
     if (segments := logs.get("segments")) is not None:
@@ -37,8 +43,8 @@ def example_tables(world: DownlinkWorld, logs: dict[str, Rows]) -> dict[str, Row
 
 def _binned_grants(world: DownlinkWorld, grants: Rows, user: IntArray) -> Rows:
     """`share` is the slots granted in a bin. Its length is a power of two, so a figure's bins hold whole ones."""
-    grants, requests = grants[np.isin(grants["user"], user)], world.requests
-    span = int(requests.deadline[user].max() - requests.arrival[user].min())
+    grants, requests = grants[np.isin(grants["user"], user) & (grants["slot"] < example_stop(world))], world.requests
+    span = int(min(requests.deadline[user].max(), example_stop(world)) - requests.arrival[user].min())
     step, count = 2 ** max((span // _LEAST_BINS).bit_length() - 1, 0), user[-1] + 1
     bins, index = np.unique(grants["slot"] // step * count + grants["user"], return_inverse=True)
     part = grants["share"] if "share" in (grants.dtype.names or ()) else np.ones(len(grants))

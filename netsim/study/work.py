@@ -20,7 +20,7 @@ from netsim.runtime import plugins
 from netsim.runtime.storage import bytes_digest, digest
 from netsim.scenario.traffic import PACKETS
 from netsim.study.entrants import Entrant
-from netsim.study.example import binned_delays, example_tables, example_tasks, example_users
+from netsim.study.example import binned_delays, example_stop, example_tables, example_tasks, example_users
 from netsim.study.metrics import add_metrics
 from netsim.world.downlink import DownlinkWorld
 
@@ -111,14 +111,15 @@ def _attempt(job: Job, world: engine.World, key: str) -> Outcome | Failure:
 def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
     if entrant is None:
         return engine.bounds(world)
-    shown = logged = None
+    shown = logged = log_stop = None
     if isinstance(world, DownlinkWorld):
         shown = example_users(world) if world.streams.trial == job.trials.start else None
         logged = world.requests.scored if job.metrics else shown
+        log_stop = example_stop(world) if shown and not job.metrics else None
         logged = logged or (range(0) if PACKETS in world.model.demand.kinds else logged)  # for the delays alone
     elif world.streams.trial == job.trials.start:
         logged = example_tasks(world)
-    outcome = engine.simulate(world, entrant.policy, guard=entrant.guard, logged=logged)
+    outcome = engine.simulate(world, entrant.policy, guard=entrant.guard, logged=logged, log_stop=log_stop)
     if shown and isinstance(world, DownlinkWorld):
         outcome.tables |= example_tables(world, outcome.tables)
     if job.metrics:

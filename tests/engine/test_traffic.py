@@ -124,6 +124,26 @@ def test_a_rule_sees_only_those_who_wait_and_keeps_its_memory_of_the_others(run)
     assert np.array_equal(plain, fast)
 
 
+def test_a_rule_is_told_of_each_grant_once(model):
+    class Adding(netsim.Scheduler):
+        memory = (0.0,)
+
+        def priority(self, slot):
+            slot.memory[0] += slot.served_bps > 0
+            counted.update(zip(slot.user.tolist(), slot.memory[0].tolist(), strict=True))
+            return slot.rate_bps
+
+    counted, users = {}, {"count": 20, "stay_s": 3, "packets": {"interval_ms": {"exponential": 80}}}
+    grants = simulate(model({"downlink": {"users": users}}).world(0), Adding(), logged=range(20)).tables["grants"]
+    assert [counted[user] + 1 for user in range(20)] == np.bincount(grants["user"]).tolist()  # it leaves after its last
+
+
+def test_the_log_of_a_long_trial_stops_where_it_is_told_to(model, steady):
+    world = model(steady(count=1, stay_s=5, full_buffer=True)).world(0)
+    outcome = simulate(world, built_in("edf"), logged=range(1), log_stop=123)
+    assert (outcome.tables["grants"]["slot"].tolist(), outcome.scores["transmission_time_s"]) == (list(range(123)), 5)
+
+
 def test_a_sweep_over_kinds_of_traffic_is_stored_whole(run):
     sweep = {"downlink.users": [{"file_mbyte": 1}, {"video": {}, "stay_s": 4}, {"packets": {}, "stay_s": 1}]}
     run({"downlink": {"users": {"count": 2}}}, ["edf"], sweep=sweep, out="out")

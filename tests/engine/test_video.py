@@ -107,11 +107,12 @@ def test_the_bound_is_the_optimum_of_a_linear_programme_over_the_slots(model):
 @pytest.mark.parametrize(
     ("bitrate_mbps", "metric", "most"),
     [
-        (2, "transmission_time_s", {"optimal": 0.7, "opportunistic": 0.6}),
+        (2, "transmission_time_s", {"optimal": 0.715, "opportunistic": 0.6}),
         (4, "stall_s", {"optimal": 0.25, "opportunistic": 0.25}),
     ],
 )
 def test_planning_saves_air_time_and_stalls(run, bitrate_mbps, metric, most):
+    """Four trials leave a ratio of air times 0.015 in doubt. benchmarks/traffic.py holds `optimal` to 0.70, on more."""
     results = run("video", ["proportional-fair", *most], 4, downlink__users__video__bitrate_mbps=bitrate_mbps)
     mean = results.trials.groupby("policy").mean(numeric_only=True)
     assert all(mean.loc[name, metric] <= ratio * mean.loc["proportional-fair", metric] for name, ratio in most.items())

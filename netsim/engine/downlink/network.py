@@ -57,7 +57,9 @@ class Network:
             self.state.gathered = Users(memory_rows=self.present.memory_rows, subbands=self._subbands)
         if PACKETS in kinds:
             self.state.flows = Flows.of(world)
-        self._logs, self._shown_changes, self._by_subband = bool(logged), -1, False
+        self.log_stop = NEVER if logged else 0
+        """The slot from which no grant is logged."""
+        self._shown_changes, self._by_subband = -1, False
         self._open, self._step = (direct(each, self.state, self.link) for each in (slots.open_slot, slots.step))
 
     @property
@@ -128,9 +130,13 @@ class Network:
     def open(self, now: int, stop: int) -> None:
         """Open the first slot from `now` in which somebody waits. Slots will run up to `stop` at most."""
         state = self.state
-        if self._logs:
+        if now >= self.log_stop:
+            state.log.stop_user = 0
+        else:
             each_slot = min(self.present.count, state.grants.size)
-            stop = min(stop, now + _LOG_ROWS // each_slot + 1, int(self.present.end[: self.present.count].max()))
+            stop = min(
+                stop, self.log_stop, now + _LOG_ROWS // each_slot + 1, int(self.present.end[: self.present.count].max())
+            )
             if (needed := state.log.count + (stop - now) * each_slot) > len(state.log.rows):
                 old, state.log.rows = state.log.rows, np.empty((2 * needed, 5))
                 state.log.rows[: state.log.count] = old[: state.log.count]
