@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LOWEST := .venv-lowest
 
-.PHONY: run test test-lowest lint install benchmark
+.PHONY: run test test-lowest lint docs install benchmark
 
 run: $(INSTALLED)
 	$(BIN)/netsim run roadside
@@ -25,6 +25,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build --strict --quiet
 
 benchmark: $(INSTALLED)
 	$(BIN)/pip install -q -c constraints.txt -r benchmarks/requirements.txt

@@ -74,7 +74,7 @@ class Batch:
         return share.new_zeros(len(self), self.cells, share.shape[2]).scatter_add(1, self.cell, share)
 
     def time(self, share: Tensor) -> Tensor:
-        """[sample]: the plan's total time in frames, which is P1's objective."""
+        """[sample]: the plan's total time in frames, which the plan problem minimises."""
         return share.sum(dim=(1, 2))
 
     def overload(self, share: Tensor) -> Tensor:

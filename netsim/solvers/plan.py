@@ -1,4 +1,7 @@
-"""Problem P1 of "Structure of Deep Neural Networks with a Priori Information in Wireless Tasks" (Guo and Yang)."""
+"""The plan problem.
+
+It is P1 of "Structure of Deep Neural Networks with a Priori Information in Wireless Tasks" (Guo and Yang).
+"""
 
 from dataclasses import dataclass
 from typing import Literal

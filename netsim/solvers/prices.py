@@ -56,9 +56,9 @@ def _appeal(ratio: float) -> float:
 @jit(_nrt=False)
 def _largest(values: FloatArray) -> float:
     """Of numbers from 0 up, whose bits are in the same order. A loop over integers is vectorised."""
-    most = 0
+    most = np.int64(0)
     for s in range(len(values)):
-        most = max(most, np.float64(values[s]).view(np.int64))
+        most = np.maximum(most, np.float64(values[s]).view(np.int64))
     return float(np.int64(most).view(np.float64))
 
 

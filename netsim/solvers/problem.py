@@ -1,4 +1,4 @@
-"""Problem P1 of "Learning Centric Power Allocation for Edge Intelligence" (Wang et al.)."""
+"""The power problem: P1 of "Learning Centric Power Allocation for Edge Intelligence" (Wang et al.)."""
 
 from dataclasses import dataclass
 

@@ -98,6 +98,16 @@ def test_a_literal_plan_is_followed_to_the_frame(model, steady):
     assert granted["slot"].tolist() == list(range(200, 280))
 
 
+def test_a_new_plan_counts_from_what_has_been_delivered(model, steady):
+    class Halving(netsim.Planner):
+        def plan(self, forecast):
+            return 0.5 / forecast.normalised_rate * (np.arange(len(forecast.capacity)) == 0)
+
+    scenario = steady(count=1, file_mbyte=0.999, deadline_s=3, grace_s=0)
+    scenario["downlink"]["forecast"] = {"replan_s": 1}
+    assert np.bincount(grants(model, scenario, Halving(), guard=False)["slot"] // 100).tolist() == [40, 20, 10]
+
+
 def test_the_guard_fills_the_last_frames_to_70_90_and_100_percent(model, steady):
     granted = grants(model, steady(count=1, file_mbyte=3.49, deadline_s=5), InFrame())
     assert np.bincount(granted["slot"] // 100).tolist() == pytest.approx([0, 20, 100, 90, 70], abs=1)

@@ -51,6 +51,37 @@ def test_a_grant_carries_as_many_packets_as_fit(run, steady):
     assert user.delay_s == pytest.approx(np.mean([np.ceil((n + 1) / 2.5) - n // 4 for n in range(250)]) / 100)
 
 
+def test_the_99th_percentile_and_satisfied_users_count_as_defined(run, steady):
+    # Of each user's packets 5% take three slots and the others one.
+    packets = {"size_byte": {"choice": [100] * 19 + [30_000]}, "interval_ms": 100}
+    assert scores(run, steady(count=1, stay_s=300, packets=packets), "delay_p99_s") == pytest.approx([0.03])
+    for large, satisfied in ((1, 1), (6, 0)):  # of 300, which are dropped
+        packets |= {"size_byte": {"choice": [100] * (300 - large) + [30_000] * large}, "budget_ms": 20}
+        assert scores(run, steady(count=1, stay_s=1000, packets=packets), "satisfied") == [satisfied]
+
+
+def test_jittered_packets_keep_their_order(model, steady):
+    heads = []
+
+    class Watching(netsim.Scheduler):
+        def priority(self, slot):
+            heads.append(slot.arrival_s[0])
+            return slot.rate_bps
+
+    packets = {"size_byte": 12_500, "interval_ms": 20, "jitter_ms": 100}
+    simulate(model(steady(count=1, stay_s=10, packets=packets)).world(0), Watching())
+    assert len(heads) > 450 and heads == sorted(heads)
+
+
+def test_a_users_class_says_nothing_of_its_other_draws(model):
+    classes = {
+        name: {"share": 0.5, "file_mbyte": {"uniform": [1, 3]}, "deadline_s": {"uniform": [1, 3]}} for name in "ab"
+    }
+    requests = model({"downlink": {"users": {"count": 5000, "classes": classes}}}).world(0).requests
+    drawn = [requests.request_class, requests.file_bits, requests.deadline]
+    assert np.corrcoef(drawn) == pytest.approx(np.eye(3), abs=0.05)
+
+
 def test_poisson_packets_wait_as_in_an_m_d_1_queue(run, steady):
     # Service takes 10 ms and the load is 0.7, so the mean wait is 0.7 × 10 ms / (2 × 0.3).
     packets = {"size_byte": 12_500, "interval_ms": {"exponential": 10 / 0.7}}

@@ -6,6 +6,7 @@ import pytest
 from scipy.optimize import linprog
 
 import netsim
+from netsim.engine.downlink.video import Player, throughput_based
 from netsim.engine.simulation import simulate
 from netsim_policies.downlink.edf import EarliestDeadline
 from netsim_policies.downlink.max_rate import MaxRate
@@ -43,6 +44,17 @@ def test_a_video_that_never_starts_has_stalled_throughout(run, steady):
 def test_the_throughput_rule_takes_the_highest_level_that_fits(model, steady):
     video = {"bitrate_mbps": [1, 4, 9, 12], "choose": "throughput-based"}
     assert segments(model, steady(count=1, stay_s=8, video=video))["level"].tolist() == [0, 2, 2, 2]
+
+
+def test_the_throughput_rule_takes_a_harmonic_mean_of_five():
+    rates, seen = np.array([1.0, 2.4, 2.6, 4]), (0.1, 1.0, 4.0, 4.0, 4.0, 4.0)  # 5 / (1 + 4 / 4) = 2.5
+    assert throughput_based(Player(9, 6, 0, seen, rates, 2, 30)) == 1
+
+
+def test_a_segments_throughput_includes_its_request(model, steady):
+    # The first 2 Mbit take 0.2 s, and 0.4 s with the request: 5 Mbit/s.
+    video = {"bitrate_mbps": [0.999, 4, 9], "choose": "throughput-based", "request_delay_ms": 200}
+    assert segments(model, steady(count=1, stay_s=4, video=video))["level"].tolist() == [0, 1]
 
 
 def test_an_own_rule_sees_the_player_and_a_video_ends_with_its_sizes(run, model, steady, write):

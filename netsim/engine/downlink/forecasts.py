@@ -85,7 +85,7 @@ def with_video(
 
 
 def whole_forecast(world: DownlinkWorld) -> Forecast | None:
-    """The error-free forecast of all requests at time 0, which is P1's input. None if the trial isn't like that."""
+    """The error-free forecast of all requests at time 0, the plan problem's input. None for any other trial."""
     requests, config = world.requests, world.model.config
     horizon = world.clock.slots(config.forecast.horizon_s) if config.forecast.horizon_s else np.inf
     if not world.model.demand.only_files or config.users.arrivals_per_s:

@@ -20,7 +20,7 @@ class PrimalDual(nn.Module):
 
 
 class DnnUnsupervised(Dnn, netsim.LearnedPlanner):
-    """Guo and Yang's proposed network, trained without labels on the Lagrangian of P1."""
+    """Guo and Yang's proposed network, trained without labels on the plan problem's Lagrangian."""
 
     def __init__(
         self,

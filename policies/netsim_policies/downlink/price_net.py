@@ -34,7 +34,7 @@ class Round(nn.Module):
 class Prices(nn.Module):
     """Each user spreads its file by a softmax of its log rates minus the prices of its cell's frames.
 
-    That is the form of P1's optimum, with log(1 + multiplier) as the price. Rounds of price changes, with an ever
+    That is the optimal plan's form, with log(1 + multiplier) as the price. Rounds of price changes, with an ever
     sharper softmax, move load out of full frames. No weight belongs to a user, a frame or a cell.
     """
 

@@ -4,7 +4,7 @@ from netsim.solvers.learning import minimise_worst_error
 
 
 class Lcpa(netsim.PowerAllocator):
-    """Minimises the worst task's weighted error: the optimum of Wang et al.'s P1.
+    """Minimises the worst task's weighted error: the optimum of Wang et al.'s power problem.
 
     That is the global optimum of the block with one device a task, and a local search with several.
     """

@@ -1,0 +1,29 @@
+site_name: netsim
+use_directory_urls: false  # so that the site opens from a folder, without a server
+theme: {name: readthedocs, highlightjs: false}
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: {permalink: true}
+validation:
+  omitted_files: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options: {heading_level: 3, show_source: false, show_root_heading: true, separate_signature: true, show_if_no_docstring: true, filters: ["!^_"]}
+nav:
+  - index.md
+  - First steps: [first-run.md, scenarios.md, policies.md]
+  - How to:
+      - traffic.md
+      - real-conditions.md
+      - your-data.md
+      - learned-planners.md
+      - reinforcement-learning.md
+      - uplink.md
+      - edge-learning.md
+      - sweeps.md
+  - Reference: [reference.md, model.md, results.md, api.md, architecture.md]
+  - Results: [comparisons.md, benchmarks.md, pra-paper.md, lcpa-paper.md]
