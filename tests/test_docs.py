@@ -13,7 +13,7 @@ from netsim.study.layout import check
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^(<!-- not run: .*? -->\n)?```(\w+)(?: title="?([^"\s]+)"?)?\n(.*?)^```", re.M | re.S)
+BLOCK = re.compile(r'^(<!-- not run: .*? -->\n)?```(\w+)(?: title="?([^"\s]+)"?)?\n(.*?)^```', re.M | re.S)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

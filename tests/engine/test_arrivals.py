@@ -83,6 +83,13 @@ def test_a_planner_plans_on_each_arrival_and_on_schedule_within_the_horizon(mode
         assert each.usable.sum(axis=1) == pytest.approx(np.minimum(each.deadline_s - each.now_s, each.capacity.sum()))
 
 
+def test_a_plan_made_inside_a_frame_fits_what_is_left_of_it(model):
+    world = model("pra-busy", downlink__users__count=70).world(0)
+    tracks = next(world.all_tracks())
+    late = forecast(world, tracks, tracks.user, world.requests.file_bits, 80)
+    assert late.load(Optimal(rates="paper").plan(late))[:, 0].max() == pytest.approx(0.2)
+
+
 def test_on_frame_can_ask_to_be_called_sooner(model, steady):
     times = []
 

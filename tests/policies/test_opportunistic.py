@@ -43,3 +43,14 @@ def test_a_lone_users_price_is_one_over_its_worst_needed_slot():
     bits = np.arange(1.0, 101).reshape(1, 1, 100)
     price = fit_prices(bits, np.zeros((1, 1), int), np.array([[100.0]]), np.array([1810.0]), np.zeros(1))
     assert 1 / price[0] == pytest.approx(80.5, abs=0.5)
+
+
+@pytest.mark.parametrize("policy", ["opportunistic", "optimal"])
+def test_packets_go_first_and_by_deadline(run, steady, policy):
+    def flow(budget_ms):
+        return {"share": 0.3, "packets": {"size_byte": 12_000, "interval_ms": 200, "budget_ms": budget_ms}}
+
+    classes = {"tight": flow(50), "loose": flow(1000), "bulk": {"share": 0.4, "file_mbyte": 2, "deadline_s": 5}}
+    trials = run(steady(count=40, stay_s=4, classes=classes), [policy], trials=3).trials
+    assert (trials["tight.delay_s"] < 0.8 * trials["loose.delay_s"]).all()
+    assert trials["loose.missed"].max() == 0

@@ -44,3 +44,22 @@ def test_an_uplink_takes_its_band_from_slots_and_forecasts(model, steady):
 def test_a_random_count_takes_both_its_ends(model):
     built = model("pra", downlink__users__count={"uniform": [1, 3]})
     assert {len(built.world(trial).requests) for trial in range(60)} == {1, 2, 3}
+
+
+def test_a_frames_position_is_that_of_its_middle(model, write):
+    write("path.csv", "time_s,x_m,y_m\n0,0,50\n4,400,50\n")
+    tracks = next(model({"downlink": {"users": {"trajectories": "path.csv"}}}).world(0).all_tracks())
+    assert tracks.x_m.tolist() == pytest.approx([50, 150, 250, 350])
+
+
+def test_each_cell_has_its_own_bandwidth_in_a_slot_and_its_users_share_it(model, steady):
+    change = {"downlink__cells__count": 2, "downlink__cells__residual_sd": 0.2}
+    scenario = steady(count=12, speed_mps=0)
+    scenario["downlink"]["channel"]["path_loss"] = {"slope_db": 1e-9}
+    world = model(scenario, **change).world(0)
+    tracks = next(world.all_tracks())
+    cell = tracks.cell[tracks.start]
+    assert set(cell) == {0, 1}
+    assert np.corrcoef([world.rates(tracks, row) for row in range(12)]) == pytest.approx(
+        1.0 * (cell == cell[:, None]), abs=0.06
+    )
