@@ -30,7 +30,9 @@ if TYPE_CHECKING:
     from netsim.scenario.traffic import PACKETS as PACKETS
     from netsim.scenario.traffic import VIDEO as VIDEO
     from netsim.study.api import run as run
+    from netsim.study.explain import explain as explain
     from netsim.study.train import train as train
+    from netsim.study.tune import tune as tune
     from netsim.tools.check_policy import check_policy as check_policy
 
 # Imported on first use, so that `netsim --help` doesn't wait for numba and pandas.
@@ -57,10 +59,12 @@ _HOMES = {
     "UplinkSize": "learning.base",
     "check_policy": "tools.check_policy",
     "compiled": "policy.base",
+    "explain": "study.explain",
     "load_results": "report.results",
     "metric": "policy.base",
     "run": "study.api",
     "train": "study.train",
+    "tune": "study.tune",
 }
 __all__ = list(_HOMES)
 

@@ -12,6 +12,7 @@ policies:
   - max-rate
   - proportional-fair
   - optimal
+  - opportunistic
   - dnn-supervised
   - dnn-unsupervised
   - price-net

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import netsim
-from netsim.cli import curves, kit, listing, reproducing, running, train
+from netsim.cli import curves, kit, listing, reproducing, running, train, tuning
 from netsim.errors import InputError, PolicyError
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ app = typer.Typer(
 )
 app.command("run")(running.run)
 app.command("report")(running.report)
+app.command("explain")(running.explain)
+app.command("tune")(tuning.tune)
 app.command("list")(listing.list_all)
 app.command("reproduce")(reproducing.reproduce)
 app.add_typer(kit.commands)

@@ -1,5 +1,8 @@
 """Options that several commands share."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -13,35 +16,50 @@ Settings = Annotated[
 Trials = Annotated[int | None, typer.Option(help="The number of trials.")]
 Seed = Annotated[int | None, typer.Option(help="The seed of all randomness.")]
 Jobs = Annotated[int | None, typer.Option(help="Worker processes. Default: all cores, for a run that is long enough.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse no stored trial or training.")]
 Baselines = Annotated[
     list[str] | None,
     typer.Option("--baseline", metavar="LABEL", help="The policy to compare with, one a link. Default: its first."),
 ]
 
 
-def parse_settings(texts: list[str] | None) -> dict[str, Any]:
+def parse_settings(texts: list[str] | None, option: str = "--set") -> dict[str, Any]:
     from netsim.scenario.source import parse_value
 
-    return {key: parse_value(value, f"--set {key}") for key, value in _pairs(texts, "--set", "key=value").items()}
+    return {key: parse_value(value, f"{option} {key}") for key, value in pairs(texts, option, "key=value").items()}
 
 
 def parse_sweeps(texts: list[str] | None) -> dict[str, Any]:
     from netsim.scenario.source import parse_value
 
     swept = {
-        key: parse_value(f"[{text}]", f"--sweep {key}") for key, text in _pairs(texts, "--sweep", "key=a,b,c").items()
+        key: parse_value(f"[{text}]", f"--sweep {key}") for key, text in pairs(texts, "--sweep", "key=a,b,c").items()
     }
     # One value is no sweep, so a lone list is the values themselves, written as in a file.
     return {key: each[0] if len(each) == 1 and isinstance(each[0], list) else each for key, each in swept.items()}
 
 
-def _pairs(texts: list[str] | None, option: str, form: str) -> dict[str, str]:
-    pairs: dict[str, str] = {}
+def pairs(texts: list[str] | None, option: str, form: str) -> dict[str, str]:
+    found: dict[str, str] = {}
     for text in texts or ():
         key, _, value = (part.strip() for part in text.partition("="))
         if not key or not value:
             raise InputError(f"{option} takes {form}, not {text!r}")
-        if key in pairs:
+        if key in found:
             raise InputError(f"{option} {key} is given twice")
-        pairs[key] = value
-    return pairs
+        found[key] = value
+    return found
+
+
+def file_name(label: str) -> str:
+    return re.sub(r"[^\w-]+", "_", label)[:80]
+
+
+@contextmanager
+def stoppable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Finished trials are kept, and the same command carries on.", err=True)
+        raise typer.Exit(130) from None

@@ -21,13 +21,11 @@ def run(
     seed: options.Seed = None,
     baseline: options.Baselines = None,
     jobs: options.Jobs = None,
-    cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-    ] = None,
+    cluster: options.Cluster = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The results folder. Default: results/<name>.")
     ] = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no stored trial or training.")] = False,
+    fresh: options.Fresh = False,
 ) -> None:
     """Run a scenario, sweep included, and compare its policies."""
     from netsim.scenario.load import load
@@ -42,15 +40,11 @@ def run(
     # Only now, so that a slip in the scenario is reported without waiting for the engine to load.
     from netsim.report.terminal import describe_failures, print_results
     from netsim.study.api import run_study
+    from netsim.study.dispatch import Crew
 
     out = out or Path("results", study.name)
-    try:
-        results = run_study(
-            study, jobs=jobs, cluster=cluster, out=out, shown=True, baselines=baseline or (), fresh=fresh
-        )
-    except KeyboardInterrupt:
-        typer.echo("Stopped. Finished trials are kept, and the same command carries on.", err=True)
-        raise typer.Exit(130) from None
+    with options.stoppable():
+        results = run_study(study, Crew(jobs, cluster), out=out, shown=True, baselines=baseline or (), fresh=fresh)
     print_results(results, baseline or ())
     typer.echo(f"Results are in {out}. Open {out / 'report.html'} for the figures.")
     if results.about.failures:
@@ -76,3 +70,25 @@ def report(
     typer.echo(f"The report is {folder / 'report.html'}")
     if results.about.failures:
         raise PolicyError(describe_failures(results))
+
+
+def explain(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
+    policy: Annotated[str, typer.Option(metavar="LABEL", help="The policy to replay.")],
+    trial: Annotated[int | None, typer.Option(metavar="N", help="The trial. Default: the policy's worst.")] = None,
+    at: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="The sweep point. Repeatable.")] = None,
+    users: Annotated[int, typer.Option(metavar="N", help="How many of the worst users to draw.")] = 120,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder to write. Default: DIR/explain/<label>-<trial>.")
+    ] = None,
+) -> None:
+    """Replay one trial: all its grants, and figures of every user and cell."""
+    from netsim.report.terminal import print_explanation
+    from netsim.study.explain import explain as explain_trial
+
+    found = explain_trial(folder, policy, trial, at=options.parse_settings(at, "--at"), users=users)
+    name = options.file_name("-".join([policy, *(each.partition("=")[2] for each in at or ())]))
+    out = out or (folder.parent if folder.is_file() else folder) / "explain" / f"{name}-{found.trial}"
+    found.save(out)
+    print_explanation(found)
+    typer.echo(f"\nIts tables and figures are in {out}. Start with {next(iter(found.figures))}.png.")

@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize
 from netsim.arrays import FloatArray, IntArray
 from netsim.report import timeline
 from netsim.report.charts import Canvas, Chart, at_point, colour_bar, legend, set_title
+from netsim.report.shares import granted_share, slot_edges
 from netsim.report.style import POINTS, WIDE, new_figure
 from netsim.results.tables import TIMELINE_USERS
 
@@ -78,10 +79,10 @@ def timeline_chart(canvas: Canvas) -> Chart | None:
     )
     grants = grants[grants["user"].isin(users)]
     stop_s = max(paths["stop_s"].max(), grants["time_s"].max() + slot_s if len(grants) else 0)
-    edges = timeline.slot_edges(paths["start_s"].min(), stop_s, slot_s)
+    edges = slot_edges(paths["start_s"].min(), stop_s, slot_s)
     labels = [label for label in canvas.looks if label in canvas.link.groups[-1].trials][:_MOST_POLICIES]
     own = {label: grants[grants["policy"] == label] for label in labels}
-    shares = {label: timeline.granted_share(own[label], "user", users, edges) for label in labels}
+    shares = {label: granted_share(own[label], "user", users, edges) for label in labels}
     top = max(share.max() for share in shares.values()) or 1
     figure, panels = replace(canvas, width=2).grid(
         len(labels), 2 if len(labels) < 5 else 3, 0.65 + 0.13 * len(users), sharey=True

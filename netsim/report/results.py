@@ -10,8 +10,13 @@ from netsim.results import hdf, tables
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from netsim.scenario.load import Study
+
 
 class Results(tables.Tables):
+    study: "Study | None" = None
+    """What was run, with any objects that were passed from Python. Stored results have only `about.scenario`."""
+
     def plot(
         self,
         x: str | None = None,

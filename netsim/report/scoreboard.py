@@ -12,7 +12,7 @@ import pandas as pd
 from netsim.errors import suggest
 from netsim.report.link import MOST_POINTS, Link, links
 from netsim.report.words import listed, percent, show, value_text
-from netsim.results.metrics import MAIN, OWN, PLANS, SOLVER_NOISE, THROUGHPUT
+from netsim.results.metrics import MAIN, OWN, PLANS, REPORT_ONLY, SOLVER_NOISE
 from netsim.results.tables import Group, Tables
 
 LEGEND = "Means with 95% intervals. Comparisons are paired: every policy met the same users and channels."
@@ -68,7 +68,7 @@ def link_boards(link: Link, baseline: str, most_points: int, whole: bool) -> Ite
         if title == OWN:
             for some in _cut(metrics, _MOST_COLUMNS // 2):
                 yield maker.board(f"Your {link.name} metrics", maker.scores(some, compared=some))
-        elif title and (whole or title != THROUGHPUT):
+        elif title and (whole or title not in REPORT_ONLY):
             yield from (maker.board(title, maker.scores(some)) for some in _cut(metrics, _MOST_COLUMNS))
     for metric in dict.fromkeys([*link.deciding, *(each for each in tables if link.describe(each).by_class)]):
         for some in _cut(link.parts_of(metric), _MOST_COLUMNS):

@@ -76,11 +76,12 @@ def new_figure(
 
 
 def save(figure: Figure, data: Any, stem: Path) -> None:
-    """As PNG and PDF, with its DataFrame as CSV. The same figure gives the same bytes."""
+    """As PNG and PDF, with any DataFrame as CSV. The same figure gives the same bytes."""
     stem.parent.mkdir(parents=True, exist_ok=True)
     if engine := figure.get_layout_engine():  # once here, or each savefig would draw twice
         engine.execute(figure)
         figure.set_layout_engine(None)
     figure.savefig(f"{stem}.png", dpi=150, metadata={"Software": None}, pil_kwargs={"compress_level": 2})
     figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
-    write_csv(data, Path(f"{stem}.csv"))
+    if data is not None:
+        write_csv(data, Path(f"{stem}.csv"))

@@ -7,10 +7,11 @@ import pandas as pd
 from rich.cells import cell_len
 from rich.console import Console
 
+from netsim.report.explanation import Explanation
 from netsim.report.link import links
 from netsim.report.scoreboard import LEGEND, Board, Row, Section, link_boards
 from netsim.report.verdict import verdict
-from netsim.report.words import value_text
+from netsim.report.words import amount, value_text
 from netsim.results.tables import Tables
 
 _MOST_POINTS = 40
@@ -79,6 +80,38 @@ def print_table(title: str, table: pd.DataFrame) -> None:
             corner=table.columns[0],
         )
     )
+
+
+def print_finalists(results: Tables, finalists: pd.DataFrame, arguments: list[str]) -> None:
+    """Those of a search, whose default comes first."""
+    (link,) = links(results)
+    table = finalists[arguments].astype(object)
+    table.iloc[0] = "default"
+    for name in (each for each in link.deciding if each in finalists and each not in arguments):
+        table[link.heading(name)] = (finalists[name] / link.unit(name)[0]).map("{:.4g}".format, na_action="ignore")
+    if link.safe:
+        table["safe"] = finalists["safe"].map({True: "yes", False: "no"})
+    print_table(f"The finalists' means on {finalists['worlds'].iloc[0]:,} worlds of the search", table)
+
+
+def print_explanation(found: Explanation) -> None:
+    group, label = found.group, found.policy
+    names = [name for name in found.scores if "." not in name and name not in group.own and group.describe(name).table]
+    names = [name for name in names if found.scores[name] or not group.describe(name).if_any]
+    means = [group.estimate(label, name).mean if label in group.holders(name) else float("nan") for name in names]
+    rows = [
+        (group.describe(name).title, *(amount(group.describe(name), each) for each in (found.scores[name], mean)))
+        for name, mean in zip(names, means, strict=True)
+    ]
+    print_table(f"{label}, trial {found.trial}", pd.DataFrame(rows, columns=["metric", "this trial", "all trials"]))
+    if len(worst := found.users.head(_MOST_FAILURES)):
+        table = worst[[name for name in ("user", "name", "class") if name in worst]]
+        print_table(
+            "The worst users",
+            table.assign(**{"arrival (s)": worst["arrival_s"], f"harm, or {found.measure}": found.outcomes(worst)}),
+        )
+    for note in found.notes:
+        print(f"\n{note}")
 
 
 def describe_failures(results: Tables) -> str:

@@ -1,6 +1,5 @@
 """One trial over time: who was served when, and how full the video buffers were."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,27 +10,20 @@ from matplotlib.figure import Figure
 
 from netsim.arrays import FloatArray
 from netsim.report.charts import Canvas, colour_bar, legend, set_title
+from netsim.report.shares import granted_share
 from netsim.report.style import POINTS, WIDE, new_figure
 
 SHADES = colors.LinearSegmentedColormap.from_list("granted", ["#FFFFFF", "#9ECAE1", "#3F8CC4"], 32)
 _ALARM = "#B2182B"
-_BINS = 200
-
-
-def granted_share(grants: pd.DataFrame, by: str, rows: Sequence[int], edges: FloatArray) -> FloatArray:
-    """[row, bin]: the share of the slots between these edges that each user, or cell, was granted."""
-    row = pd.Index(rows).get_indexer(grants[by])
-    at = edges.searchsorted(grants["slot"].to_numpy(), "right") - 1
-    kept, bins = (row >= 0) & (at >= 0) & (at < len(edges) - 1), len(edges) - 1
-    part = grants["share"].to_numpy()[kept] if "share" in grants else None
-    return np.bincount(row[kept] * bins + at[kept], part, len(rows) * bins).reshape(-1, bins) / np.diff(edges)
-
-
-def slot_edges(start_s: float, stop_s: float, slot_s: float) -> FloatArray:
-    """Of bins that each hold the same number of slots, a power of two."""
-    first, stop = math.floor(start_s / slot_s + 1e-6), math.ceil(stop_s / slot_s - 1e-6)
-    step = 2 ** max(math.ceil(math.log2(max(stop - first, 1) / _BINS)), 0)
-    return np.arange(first - first % step, max(stop, first + 1) + step, step, dtype=float)
+MISSED: dict[str, Any] = {
+    "marker": "x",
+    "ls": "",
+    "color": _ALARM,
+    "ms": 5,
+    "mew": 1.3,
+    "clip_on": False,
+    "label": "missed",
+}
 
 
 def draw_timeline(
@@ -64,7 +56,15 @@ def draw_timeline(
     cell = paths["cell"].to_numpy()
     entered = first | (np.diff(cell, prepend=-1) != 0)
     if (moved := entered & ~first).any():
-        axes.vlines(start[moved], row[moved] - 0.5, row[moved] + 0.5, "black", ":", lw=0.8, label="new cell")
+        axes.vlines(
+            start[moved],
+            row[moved] - 0.5,
+            row[moved] + 0.5,
+            "black",
+            ":",
+            lw=0.8,
+            label="new cell" + ", by number" * numbered,
+        )
     written = -1, -np.inf
     for at in np.flatnonzero(entered) if numbered else ():
         if row[at] != written[0] or start[at] > written[1]:
@@ -81,9 +81,8 @@ def draw_timeline(
 def _mark_harm(axes: Any, place: pd.Index, tables: dict[str, pd.DataFrame]) -> None:
     users = tables["users"][tables["users"]["user"].isin(place)]
     if len(late := users[users["missed"].astype(bool)]):
-        style = {"color": _ALARM, "ms": 5, "mew": 1.3, "clip_on": False, "label": "missed"}
         at_s = late["deadline_s"].clip(upper=axes.images[0].get_extent()[1])
-        axes.plot(at_s, place.get_indexer(late["user"]), "x", **style)
+        axes.plot(at_s, place.get_indexer(late["user"]), **MISSED)
     if len(found := stalls(tables.get("segments"), users)):
         at = place.get_indexer(found["user"]) + 0.36
         axes.hlines(at, found["start_s"], found["stop_s"], _ALARM, lw=2.2, label="stalled")

@@ -2,6 +2,7 @@
 
 import pandas as pd
 from matplotlib import ticker
+from matplotlib.figure import Figure
 
 from netsim.report.charts import Canvas, Chart, legend
 from netsim.report.style import COLOURS, HATCHES, LINES, POINTS, WIDE, literal, new_figure
@@ -12,7 +13,11 @@ _MOST_POLICIES = 8
 def upload_chart(canvas: Canvas) -> Chart | None:
     if not (parts := list(canvas.link.results.parts("example_upload"))):
         return None
-    data = pd.concat(parts)
+    caption = "The first trial: the error of each of the first tasks, and the power of its devices, stacked."
+    return Chart("uplink-timeline", caption, upload_figure(data := pd.concat(parts)), data)
+
+
+def upload_figure(data: pd.DataFrame) -> Figure:
     policies = list(data.groupby("policy", sort=False))[:_MOST_POLICIES]
     size = WIDE, 0.4 + 1.05 * len(policies)
     figure, grid = new_figure(len(policies), 2, size, squeeze=False, sharex=True, sharey="col")
@@ -35,5 +40,4 @@ def upload_chart(canvas: Canvas) -> Chart | None:
     for axes in grid[-1]:
         axes.set_xlabel("time (s)")
     legend(figure)
-    caption = "The first trial: the error of each of the first tasks, and the power of its devices, stacked."
-    return Chart("uplink-timeline", caption, figure, data)
+    return figure

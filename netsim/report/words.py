@@ -93,6 +93,11 @@ def unit_for(metric: Metric, typical: float) -> tuple[float, str]:
     return next((each for each in units if typical >= each[0] or not typical), units[-1])
 
 
+def amount(metric: Metric, value: float) -> str:
+    size, unit = unit_for(metric, abs(value))
+    return "" if math.isnan(value) else f"{value / size:.4g}{' ' * (unit not in ('', '%'))}{unit}"
+
+
 def heading(metric: Metric, unit: str) -> str:
     return f"{metric.title} ({unit})" if unit else metric.title
 

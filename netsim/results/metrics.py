@@ -36,6 +36,9 @@ class Metric(NamedTuple):
 
 
 MAIN, OWN, PLANS, THROUGHPUT, VIDEO, PACKETS = "main", "own", "Plans", "Throughput", "Video", "Packets"
+DETAILS = "Details"
+REPORT_ONLY = (THROUGHPUT, DETAILS)
+"""The tables that the terminal leaves out."""
 _FILES, _VIDEO, _PACKETS = ("file_users",), ("video_users",), ("packets_users",)
 _DUE = _FILES + _PACKETS
 COUNTS = ("requests", *_FILES, *_VIDEO, *_PACKETS)
@@ -76,7 +79,7 @@ METRICS = {
         "spectral_efficiency": Metric(
             "spectral efficiency", "bit/s/Hz", added=True, high=True, table=THROUGHPUT, drawn=False
         ),
-        "handovers": Metric("handovers", per_request=True, added=True),
+        "handovers": Metric("handovers", per_request=True, added=True, table=DETAILS, drawn=False),
         "utilisation": Metric("utilisation", share=True, table=MAIN, drawn=False),
         "offered_load": Metric("offered load", "%", table=MAIN, drawn=False),
         "planned_time_s": Metric("planned time", "s", per_request=True, table=PLANS, drawn=False, bound="plan_bound_s"),

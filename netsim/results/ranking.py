@@ -31,7 +31,8 @@ class Ranking:
 def rank(group: Group) -> Ranking:
     unsafe: dict[str, list[str]] = {}
     for name in group.goal.safe:
-        for label in _worse(group, name):
+        labels = ordered(group, name)
+        for label in (each for each in labels[1:] if worse(group, each, labels[0], name)):
             unsafe.setdefault(label, []).append(name)
     everyone = ordered(group, group.goal.metric)
     order = [label for label in everyone if label not in unsafe]
@@ -56,15 +57,10 @@ def allowance(group: Group, metric: str, safest_mean: float) -> float:
     return 0.01 if described.share else max(described.slack, _CLEARLY_WORSE * abs(safest_mean))
 
 
-def _worse(group: Group, metric: str) -> list[str]:
-    if not (labels := ordered(group, metric)):
-        return []
-    sign, safest, found = group.sign(metric), group.estimate(labels[0], metric).mean, []
-    for label in labels[1:]:
-        by = group.difference(label, labels[0], metric)
-        surely = (by.ci_low if sign > 0 else -by.ci_high) > SOLVER_NOISE * abs(safest)
-        found += [label] * bool(surely or sign * by.mean > allowance(group, metric, safest))
-    return found
+def worse(group: Group, label: str, safest: str, metric: str) -> bool:
+    sign, least, by = group.sign(metric), group.estimate(safest, metric).mean, group.difference(label, safest, metric)
+    surely = (by.ci_low if sign > 0 else -by.ci_high) > SOLVER_NOISE * abs(least)
+    return bool(surely or sign * by.mean > allowance(group, metric, least))
 
 
 def _beats(group: Group, label: str, other: str) -> bool:

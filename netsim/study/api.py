@@ -1,11 +1,12 @@
 """`netsim.run`."""
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from netsim.errors import InputError, PolicyError
+from netsim.errors import PolicyError
 from netsim.report.page import REPORT, publish_report
 from netsim.report.results import Results
 from netsim.results.folder import ROWS, TABLES, Folder, publish_rows, write_tables
@@ -14,10 +15,8 @@ from netsim.results.tables import check_baselines
 from netsim.runtime.progress import say
 from netsim.scenario.load import ScenarioLike, Study, load
 from netsim.study.collect import collect
-from netsim.study.dispatch import run_missing
+from netsim.study.dispatch import Crew, run_missing
 from netsim.study.layout import check, lay_out
-
-MAX_JOBS = 1024
 
 
 def run(
@@ -50,30 +49,24 @@ def run(
     """
     study = load(scenario, policies=policies, overrides=overrides, sweep=sweep, trials=trials, seed=seed)
     folder, chosen = None if out is None else Path(out), [baseline] if isinstance(baseline, str) else baseline
-    results = run_study(study, jobs=jobs, cluster=cluster, out=folder, shown=progress, baselines=chosen, fresh=fresh)
+    results = run_study(study, Crew(jobs, cluster), out=folder, shown=progress, baselines=chosen, fresh=fresh)
+    raise_failures(results)
+    return results
+
+
+def raise_failures(results: Results) -> None:
     if results.about.failures:
         from netsim.report.terminal import describe_failures
 
         error = PolicyError(describe_failures(results))
         error.results = results
         raise error
-    return results
 
 
 def run_study(
-    study: Study,
-    *,
-    jobs: int | None,
-    cluster: str | None,
-    out: Path | None,
-    shown: bool,
-    baselines: Sequence[str] = (),
-    fresh: bool = False,
+    study: Study, crew: Crew, *, out: Path | None, shown: bool, baselines: Sequence[str] = (), fresh: bool = False
 ) -> Results:
-    if jobs is not None and (type(jobs) is not int or not 1 <= jobs <= MAX_JOBS):
-        raise InputError(f"jobs should be a whole number from 1 to {MAX_JOBS}, not {jobs!r}")
-    if jobs is not None and cluster:
-        raise InputError("give either jobs or cluster, not both: a cluster has its own workers")
+    """It closes the crew."""
     checked = check(study)
     check_baselines(baselines, {entrant.label: entrant.policy.link for each in checked for entrant in each.entrants})
     if out:
@@ -82,10 +75,11 @@ def run_study(
     store = Store(out.absolute() / "pieces" if out else None)
     for key in (key for job in layout.jobs for key in job.entrants if fresh):
         store.forget(key)
-    failures = run_missing(layout.jobs, store, jobs, cluster, shown)
+    with contextlib.closing(crew):
+        failures = run_missing(layout.jobs, store, crew, shown)
     results = collect(layout, store, failures, out)
     if out and not Folder(out).holds(results.about.key):
-        with Folder(out).publish(results.about.key, clear=(*REPORT, *ROWS)) as stage:
+        with Folder(out).publish(results.about.key, clear=(*REPORT, *ROWS, "search.csv")) as stage:
             write_tables(results, stage)
     if out:
         publish_report(results, out, baselines)

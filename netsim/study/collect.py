@@ -88,7 +88,9 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
                 part = part.reindex(columns=[*part.columns.drop(names, errors="ignore"), *names])
                 yield part.astype({name: "str" for name in ("class", "name", "traffic") if name in names})
 
-    return Results(about, parts)
+    results = Results(about, parts)
+    results.study = study
+    return results
 
 
 def _goals(study: Study, link: str) -> list[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """Handing out the missing work, about a second at a time, and storing it as it comes back."""
 
-import contextlib
 import itertools
 import uuid
 from collections import Counter, defaultdict, deque
@@ -17,6 +16,7 @@ from netsim.study.trainings import announce_trainings
 from netsim.study.work import Done, Failure, Job, work
 from netsim.study.workers import Cluster, Processes, Workers, pack
 
+MAX_JOBS = 1024
 _BUDGET_S = 1.0
 _WORTH_WORKERS_S = 5.0  # they take about two seconds to start
 _LONGER_THAN_COMPILING_S = 20.0
@@ -40,23 +40,53 @@ class _Todo:
         return len(self.keys) * len(self.trials)
 
 
-def run_missing(
-    jobs: list[Job], store: Store, processes: int | None, cluster: str | None, shown: bool
-) -> dict[str, Failure]:
+class Crew:
+    """The workers of a command. They start when they are first needed, and stay for any further work."""
+
+    def __init__(self, processes: int | None, cluster: str | None) -> None:
+        if processes is not None and (type(processes) is not int or not 1 <= processes <= MAX_JOBS):
+            raise InputError(f"jobs should be a whole number from 1 to {MAX_JOBS}, not {processes!r}")
+        if processes is not None and cluster:
+            raise InputError("give either jobs or cluster, not both: a cluster has its own workers")
+        self.processes, self.cluster = processes, cluster
+        self.rounds_left = 1.0
+        """How many times as much work as that in hand is still to come."""
+        self.warm: set[str] = set()
+        """The links whose code has been loaded here, so that a trial's time says how long others will take."""
+        self._workers: Workers | None = None
+
+    @property
+    def starts_here(self) -> bool:
+        return not self.cluster and self.processes in (None, 1) and self._workers is None
+
+    def workers(self) -> Workers:
+        if self._workers is None:
+            self._workers = Cluster(self.cluster) if self.cluster else Processes(self.processes or _cores())
+        return self._workers
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.close()
+        self._workers = None
+
+
+def run_missing(jobs: list[Job], store: Store, crew: Crew, shown: bool, tells_reuse: bool = True) -> dict[str, Failure]:
     """Fill the store. Returns the first failure of each key that has any."""
     queue = deque(todo for job in jobs for todo in _to_start(job, store))
     announce_trainings([(todo.job, todo.keys, len(todo.trials)) for todo in queue], shown)
     total = sum(len(todo.keys) * len(todo.job.trials) if todo.checks else todo.size for todo in queue)
     with progress.bar("Running", total, shown) as advance:
         dispatcher = _Dispatcher(queue, store, advance)
-        if not cluster and processes in (None, 1):
-            dispatcher.run_here(until_worth_workers=processes is None)
+        if crew.starts_here:
+            dispatcher.run_here(crew)
         if queue:
-            with contextlib.closing(Cluster(cluster) if cluster else Processes(processes or _cores())) as workers:
-                dispatcher.run_on(workers)
+            dispatcher.run_on(crew.workers())
     counted = [(key, len(job.trials)) for job in jobs for key in job.entrants if job.entrants[key]]
     if reused := sum(count - dispatcher.computed[key] for key, count in counted if key not in dispatcher.failures):
-        progress.say(f"Reused {reused:,} of {sum(count for _, count in counted):,} trials. --fresh reuses none.", shown)
+        progress.say(
+            f"Reused {reused:,} of {sum(count for _, count in counted):,} trials. --fresh reuses none.",
+            shown and tells_reuse,
+        )
     return dispatcher.failures
 
 
@@ -92,20 +122,22 @@ class _Dispatcher:
         """Pieces of users' code that came back before its first trial did."""
         self._parcel: tuple[Job, bytes] | None = None
 
-    def run_here(self, until_worth_workers: bool) -> None:
+    def run_here(self, crew: Crew) -> None:
         # One thread here as in the workers, because a sum split over threads can differ in its last digits.
         with threadpool_limits(1):
-            warm: set[str] = set()
+            total = sum(each.size for each in self.queue)
             while self.queue:
                 todo = self.queue.popleft()
                 done = work(todo.job, todo.keys, todo.trials, _BUDGET_S)
                 self._requeue(todo, done)
                 self._keep(todo, done)
-                left_s = sum(each.size for each in self.queue) * done.seconds / (len(done.trials) * len(todo.keys))
-                timed = todo.job.model.link in warm or done.seconds > _LONGER_THAN_COMPILING_S
-                if until_worth_workers and timed and left_s > _WORTH_WORKERS_S and _cores() > 1:
+                left = sum(each.size for each in self.queue) + (crew.rounds_left - 1) * total
+                left_s = left * done.seconds / (len(done.trials) * len(todo.keys))
+                timed = todo.job.model.link in crew.warm or done.seconds > _LONGER_THAN_COMPILING_S
+                if crew.processes is None and timed and left_s > _WORTH_WORKERS_S and _cores() > 1:
+                    crew.workers()
                     return
-                warm.add(todo.job.model.link)
+                crew.warm.add(todo.job.model.link)
 
     def run_on(self, workers: Workers) -> None:
         running: dict[Future[Done], _Todo] = {}

@@ -17,6 +17,7 @@ from netsim.study.entrants import Entrant, Resolver
 from netsim.study.goals import check_goals
 from netsim.study.learned import ready, with_recipes
 from netsim.study.work import Job
+from netsim.world.draws import Purpose
 from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
@@ -66,13 +67,21 @@ def check(study: Study) -> list[Checked]:
     return checked
 
 
-def lay_out(study: Study, checked: list[Checked], shown: bool, fresh: bool = False) -> Layout:
+def lay_out(
+    study: Study,
+    checked: list[Checked],
+    shown: bool,
+    fresh: bool = False,
+    trials: range | None = None,
+    purpose: Purpose = "evaluation",
+) -> Layout:
+    """`trials` and `purpose` choose other worlds than the scenario's own."""
     first = study.points[0].scenario
-    trials = range(first.first_trial, first.first_trial + first.trials)
+    trials = trials or range(first.first_trial, first.first_trial + first.trials)
     runs, jobs, trainer = [], dict[str, Job](), Trainer(shown, fresh)
     placed: set[str] = set()
     repeated: set[str] = set()
-    installed, kept_since = plugins.package_digest(), time.time() if fresh else 0.0
+    installed, kept_since = digest(plugins.package_digest(), purpose), time.time() if fresh else 0.0
     for each in checked:
         if isinstance(uplink := each.models.get("uplink"), UplinkModel):
             uplink.task_set.resolve(shown, kept_since)
@@ -81,7 +90,7 @@ def lay_out(study: Study, checked: list[Checked], shown: bool, fresh: bool = Fal
             link = entrant.policy.link
             own = [code for code in each.metrics if link in links_of(code.value, each.point.scenario)]
             metrics = [code.digest for code in own]
-            job = Job(each.models[link], trials, own)
+            job = Job(each.models[link], trials, own, purpose)
             job = jobs.setdefault(digest(keys[link], metrics), job)
             bounds_key = digest(keys[link], "bounds") if each.point.scenario.bounds else None
             model, world_key = each.models[link], keys[link]

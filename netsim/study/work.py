@@ -23,6 +23,7 @@ from netsim.study.entrants import Entrant
 from netsim.study.example import binned_delays, example_stop, example_tables, example_tasks, example_users
 from netsim.study.metrics import add_metrics
 from netsim.world.downlink import DownlinkWorld
+from netsim.world.draws import Purpose
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Job:
     model: engine.Model
     trials: range
     metrics: list[plugins.Code]
+    purpose: Purpose = "evaluation"
     entrants: dict[str, Entrant | None] = field(default_factory=dict)
     """By the key of their pieces. None stands for the bounds."""
     repeated: set[str] = field(default_factory=set)
@@ -71,7 +73,7 @@ def work(job: Job, keys: tuple[str, ...], trials: range, budget_s: float) -> Don
     outcomes: dict[str, dict[int, Outcome]] = {key: {} for key in keys}
     failures: dict[str, Failure] = {}
     for trial in trials:
-        world = job.model.world(trial)
+        world = job.model.world(trial, job.purpose)
         for key in keys:
             if isinstance(outcome := _attempt(job, world, key), Failure):
                 failures.setdefault(key, outcome)
@@ -82,7 +84,7 @@ def work(job: Job, keys: tuple[str, ...], trials: range, budget_s: float) -> Don
     first, last = job.trials[0], job.trials[-1]
     conduct = {key: _conduct(outcomes[key].get(first)) for key in keys if first in trials and job.runs_users_code(key)}
     for key in (key for key in keys if key in job.repeated and first != last and last in outcomes[key]):
-        if again := _conduct(_attempt(job, job.model.world(first), key)):
+        if again := _conduct(_attempt(job, job.model.world(first, job.purpose), key)):
             outcomes[key][last].tables["repeat"] = rows(conduct=np.array([again]))
     pieces = [piece for key in keys for piece in _pieces(key, outcomes[key])]
     return Done(range(trials.start, trial + 1), perf_counter() - start, pieces, list(failures.values()), conduct)
