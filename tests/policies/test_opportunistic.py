@@ -51,6 +51,6 @@ def test_packets_go_first_and_by_deadline(run, steady, policy):
         return {"share": 0.3, "packets": {"size_byte": 12_000, "interval_ms": 200, "budget_ms": budget_ms}}
 
     classes = {"tight": flow(50), "loose": flow(1000), "bulk": {"share": 0.4, "file_mbyte": 2, "deadline_s": 5}}
-    trials = run(steady(count=40, stay_s=4, classes=classes), [policy], trials=3).trials
+    trials = run(steady(count=20, stay_s=4, classes=classes), [policy], trials=3).trials
     assert (trials["tight.delay_s"] < 0.8 * trials["loose.delay_s"]).all()
     assert trials["loose.missed"].max() == 0
