@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
+from netsim.engine.simulation import simulate
 from netsim.solvers.prices import fit_prices
+from netsim_policies.downlink.opportunistic import Opportunistic
+from netsim_policies.downlink.optimal import Optimal
 
 
 def means(results):
@@ -45,12 +48,14 @@ def test_a_lone_users_price_is_one_over_its_worst_needed_slot():
     assert 1 / price[0] == pytest.approx(80.5, abs=0.5)
 
 
-@pytest.mark.parametrize("policy", ["opportunistic", "optimal"])
-def test_packets_go_first_and_by_deadline(run, steady, policy):
+@pytest.mark.parametrize("policy", [Opportunistic(), Optimal()], ids=["opportunistic", "optimal"])
+def test_packets_go_first_and_by_deadline(model, steady, policy):
+    # Each flow has a packet in every slot, which fills it. Only the tight one's budget allows no wait.
     def flow(budget_ms):
-        return {"share": 0.3, "packets": {"size_byte": 12_000, "interval_ms": 200, "budget_ms": budget_ms}}
+        return {"share": 1 / 3, "packets": {"size_byte": 12_500, "interval_ms": 10, "budget_ms": budget_ms}}
 
-    classes = {"tight": flow(50), "loose": flow(1000), "bulk": {"share": 0.4, "file_mbyte": 2, "deadline_s": 5}}
-    trials = run(steady(count=20, stay_s=4, classes=classes), [policy], trials=3).trials
-    assert (trials["tight.delay_s"] < 0.8 * trials["loose.delay_s"]).all()
-    assert trials["loose.missed"].max() == 0
+    classes = {"tight": flow(10), "loose": flow(5000), "bulk": {"share": 1 / 3, "deadline_s": 9}}
+    built = model(steady(count=3, stay_s=1, classes=classes))
+    world = next(each for each in map(built.world, range(99)) if len(set(each.requests.request_class)) == 3)
+    grants = simulate(world, policy, logged=range(3)).tables["grants"]
+    assert world.requests.request_class[grants["user"][:200]].tolist() == [0] * 100 + [1] * 100
