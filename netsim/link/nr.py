@@ -1,4 +1,4 @@
-"""The NR link's tables and formulas: modulation and coding, block sizes, effective SINR, errors and the outer loop.
+"""The NR link's tables and formulas: modulation and coding, block sizes, error curves and the outer loop.
 
 The tables and the block size are those of 3GPP TS 38.214, 5.1.3. EESM's β are 5G-LENA's (CTTC). The error curves are
 our own fit to the tables of Sionna 2.2. docs/5g.md has the equations.
@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
+from scipy.special import log_ndtr, ndtri
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.link.shannon import from_db
@@ -41,6 +41,7 @@ MCS = {1: _ALL[:29], 2: _ALL[np.r_[0:10:2, 11:17, 18:27, 29:37]]}
 _DB = 10 / math.log(10)
 # A float's exponent and its first five mantissa bits number the steps of SINR, of about 0.1 dB, from 2^-20 up to 2^20.
 _SHIFT, _FIRST_STEP, _STEPS = 47, (1023 - 20) << 5, 40 << 5
+MARGINS, MARGIN_STEPS = 8, 32
 _LEAST_TRUST, _MOST_TRUST = 0.01, 4.0
 
 
@@ -74,14 +75,18 @@ class Codes(Struct):
     bits: FloatMatrix
     blocks: IntMatrix
     width_db: FloatMatrix
-    needed: FloatMatrix
-    """[PRBs, MCS]. The last is the effective SINR at which blocks fail at the target rate."""
-    highest: IntArray
-    """[step of SINR]: no higher MCS meets the target."""
+    """[PRBs, MCS]"""
+    highest: IntMatrix
+    """[PRBs, step of SINR]: the highest MCS that meets the target, or else 0."""
+    arrives_db: FloatArray
+    """10 log10 of the chance that a code block arrives, by its SINR's margin, from -MARGINS to MARGINS widths."""
     prb_bits: FloatArray
     """[step of SINR]: what a PRB of a lone subband carries. Below the lowest MCS it falls as repetition would."""
     reach: float
-    """The least mean SINR in a report at which a user is served: half of what all attempts together would need."""
+    """The least mean SINR in a report at which a user is served: half of what all attempts together would need.
+
+    It doesn't depend on the outer loop, which can't recover without blocks.
+    """
     success: float
     """The share of first attempts that are meant to arrive."""
     after_failure: float
@@ -98,19 +103,23 @@ class Codes(Struct):
         elements = min(156, 12 * link.data_symbols)
         bits, blocks, block_bits = block_sizes(elements * np.arange(prbs + 1)[:, None], symbol_bits, rate)
         threshold_db, width_db = error_curve(symbol_bits, rate, block_bits)
-        needed = from_db(threshold_db + loss_db - width_db * ndtri(1 - (1 - target) ** (1 / blocks)))
-        edges = ((_FIRST_STEP + np.arange(_STEPS + 1)) << _SHIFT).view(float)[:, None]
-        lone, each = needed[prbs // subbands], elements * symbol_bits * rate
-        prb_bits = np.maximum(((edges >= lone) * each).max(axis=1), each[0] * np.minimum(edges[:, 0] / lone[0], 1))
+        needed = from_db(  # the effective SINR at which blocks fail at the target rate
+            threshold_db + loss_db - width_db * ndtri(1 - (1 - target) ** (1 / blocks))
+        )
+        edges = ((_FIRST_STEP + np.arange(_STEPS)) << _SHIFT).view(float)
+        ascending = np.minimum.accumulate(needed[:, ::-1], axis=1)[:, ::-1]
+        highest = np.array([each[1:].searchsorted(edges, "right") for each in ascending])
+        lone = prbs // subbands
+        prb_bits = (elements * symbol_bits * rate)[highest[lone]] * np.minimum(edges / needed[lone, 0], 1)
         return cls(
             beta=beta,
             threshold_db=threshold_db + loss_db,
             bits=bits.astype(float),
             blocks=blocks,
             width_db=width_db,
-            needed=needed,
-            highest=((edges[1:] >= needed.min(axis=0)) * np.arange(len(beta))).max(axis=1),
-            prb_bits=prb_bits[:-1],
+            highest=highest,
+            arrives_db=_DB * log_ndtr(np.arange(2 * MARGINS * MARGIN_STEPS + 2) / MARGIN_STEPS - MARGINS),
+            prb_bits=prb_bits,
             reach=needed[prbs, 0] / attempts / 2,
             success=1 - target,
             after_failure=from_db(-step_db),
@@ -119,60 +128,10 @@ class Codes(Struct):
         )
 
 
-@jit(inline="always")
+@jit(_nrt=False, forceinline=True, fastmath={"nnan", "nsz"})
 def step_of(sinr: float) -> np.uint64:
-    step: int = (np.float64(sinr).view(np.int64) >> _SHIFT) - _FIRST_STEP  # type: ignore[assignment]
-    return np.uint64(min(max(step, 0), _STEPS - 1))
-
-
-@jit(_nrt=False, fastmath={"reassoc"})
-def in_reach(codes: Codes, gain: FloatArray, snr: float) -> bool:
-    """It doesn't depend on the outer loop, which can't recover without blocks."""
-    total = 0.0
-    for b in range(len(gain)):
-        total += gain[b]
-    return bool(snr * total >= codes.reach * len(gain))
-
-
-@jit(_nrt=False)
-def effective_sinr(sinr: FloatArray, count: int, beta: float) -> float:
-    """EESM over the first `count` subbands: -β ln(mean(exp(-SINR / β)))."""
-    least: float = sinr[0]
-    if count == 1:
-        return least
-    for k in range(1, count):
-        least = min(least, sinr[k])
-    total, scale = 0.0, 1 / beta
-    for k in range(count):
-        above = (sinr[k] - least) * scale  # from the least, so that a high SINR can't underflow
-        total += 1.0 if above == 0 else math.exp(-above) if above < 20 else 0.0
-    return least - beta * math.log(total / count)
-
-
-@jit(_nrt=False)
-def choose_mcs(codes: Codes, sinr: FloatArray, count: int, prbs: int, trust: float) -> int:
-    """The highest MCS that meets the target at `trust` × the effective SINR of these subbands, or else the lowest."""
-    effective, needed = 0.0, codes.needed
-    for k in range(count):
-        effective += sinr[k]
-    effective /= count
-    mcs: int = codes.highest[step_of(effective * trust)]
-    while mcs:  # The mean, and then each β's effective SINR, is at least that of every lower MCS.
-        if needed[prbs, mcs] <= effective * trust:
-            effective = effective_sinr(sinr, count, codes.beta[mcs])
-            if needed[prbs, mcs] <= effective * trust:
-                break
-        mcs -= 1
-    return mcs
-
-
-@jit(_nrt=False)
-def fails(codes: Codes, prbs: int, mcs: int, sinr: float, luck: float) -> bool:
-    """Whether any code block is lost at this effective SINR. `luck` is uniform from 0 to 1."""
-    margin = (_DB * math.log(sinr + 1e-300) - codes.threshold_db[mcs]) / codes.width_db[prbs, mcs]
-    if abs(margin) > 7:
-        return bool(margin < 0)
-    return bool(luck > (0.5 * math.erfc(-margin / math.sqrt(2))) ** codes.blocks[prbs, mcs])
+    bits = np.float64(min(max(sinr, 2.0**-20), 2.0**20 - 1)).view(np.uint64)
+    return np.uint64((bits >> np.uint64(_SHIFT)) - np.uint64(_FIRST_STEP))
 
 
 @jit(inline="always")
@@ -183,5 +142,5 @@ def lesson(codes: Codes, mcs: int, failed: bool) -> float:
 
 @jit(inline="always")
 def adjusted(trust: float, factor: float) -> float:
-    """Within limits, or a long time at the highest MCS would take as long to unlearn."""
-    return min(max(trust * factor, _LEAST_TRUST), _MOST_TRUST)
+    """A factor of 0 is no news. It keeps within limits, or a long time at the highest MCS would take as long to unlearn."""
+    return min(max(trust * (factor if factor else 1.0), _LEAST_TRUST), _MOST_TRUST)

@@ -150,6 +150,6 @@ class Carrier:
         spectrum.course = tracks.course
         snr = (tracks.interferers.alone if tracks.interferers else tracks.snr)[at] * (slot >= tracks.ready[at])
         band = free_parts(spectrum, tracks.cell[at], slot) * spectrum.share
-        gain = gains(spectrum, np.full(len(slot), tracks.slot_key[row]), at, slot)
+        gain = gains(spectrum, tracks.slot_key[row], at, slot)
         rate_bps = shannon_bps(band * air.full_hz, snr[:, None] * gain)
         return rate_bps, band / np.maximum(band.sum(axis=1, keepdims=True), 1e-300)

@@ -8,6 +8,7 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.link import nr
+from netsim.link.blocks import Batch, add_part, choose_mcs, decode
 from netsim.link.shannon import from_db, shannon_bps
 from netsim.runtime.jit import jit
 
@@ -27,12 +28,9 @@ def ratios(
 ) -> FloatArray:
     """[SINR]: bits a slot over Shannon's bit/s/Hz, for the whole band. The gains and `free` are [slot, subband]."""
     weight, gain = (free * prbs / prbs.sum())[free > 0], true[free > 0]
-    found: FloatArray = np.array(
-        [
-            _bits(codes, prbs, delay, each, true, reported, free) / (shannon_bps(1.0, each * gain) @ weight)
-            for each in snr
-        ]
-    )
+    shannon = np.array([shannon_bps(1.0, each * gain) @ weight for each in snr])
+    batch = Batch().resize(len(snr) * len(prbs))
+    found: FloatArray = _bits(codes, batch, prbs, delay, snr, true, reported, reported.mean(axis=1), free) / shannon
     return found
 
 
@@ -42,29 +40,51 @@ def grid(mean_gain: float, loss_db: float) -> FloatArray:
 
 @jit()
 def _bits(
-    codes: nr.Codes, prbs: IntArray, delay: int, snr: float, true: FloatArray, reported: FloatArray, free: FloatArray
-) -> float:
-    """Those that arrive in all these slots, with a full buffer."""
-    slots, subbands = true.shape
-    told, real, trust, bits, turn = np.empty(subbands), np.empty(subbands), 1.0, 0.0, 0
-    # By slot, in a ring of HARQ's delay: what the outer loop will hear, and the block to send again.
-    lessons, combined = np.ones(delay), np.zeros(delay)
-    tries, mcs, size = np.zeros(delay, np.int64), np.zeros(delay, np.int64), np.zeros(delay, np.int64)
+    codes: nr.Codes,
+    batch: Batch,
+    prbs: IntArray,
+    delay: int,
+    snr: FloatArray,
+    true: FloatArray,
+    reported: FloatArray,
+    mean_reported: FloatArray,
+    free: FloatArray,
+) -> FloatArray:
+    """[SINR]: those that arrive in all these slots, with a full buffer."""
+    (slots, subbands), points = true.shape, len(snr)
+    # In rings of HARQ's delay, [slot, SINR]: what the outer loop will hear, and the block to send again.
+    real, whole = np.zeros((2 * delay + 2, points)), np.zeros((3 * delay, points), np.int64)
+    bits, trust = real[-1], real[-2]
+    for k in range(points):
+        trust[k] = 1.0
     for step in range(-(slots // _SETTLING), slots):
-        turn = turn + 1 if turn + 1 < delay else 0
-        trust, lessons[turn], count, width = nr.adjusted(trust, lessons[turn]), 1.0, 0, 0
-        for b in range(subbands if tries[turn] or nr.in_reach(codes, reported[step], snr) else 0):
-            if free[step, b]:
-                told[count], real[count] = snr * reported[step, b], snr * true[step, b]
-                count, width = count + 1, width + prbs[b]
-        if not count:
-            continue
-        if not tries[turn]:
-            mcs[turn], size[turn], combined[turn] = nr.choose_mcs(codes, told, count, width, trust), width, 0.0
-        combined[turn] += nr.effective_sinr(real, count, codes.beta[mcs[turn]]) * width / size[turn]
-        failed = nr.fails(codes, size[turn], mcs[turn], combined[turn], step * 0.6180339887498949 % 1)
-        if not tries[turn]:
-            lessons[turn] = nr.lesson(codes, mcs[turn], failed)
-        tries[turn] = tries[turn] + 1 if failed and tries[turn] + 1 < codes.attempts else 0
-        bits += 0.0 if failed or step < 0 else codes.bits[size[turn], mcs[turn]]
+        turn, batch.blocks, batch.parts = step % delay, points, 0
+        lesson, combined, tries, mcs, size = (
+            real[turn],
+            real[delay + turn],
+            whole[turn],
+            whole[delay + turn],
+            whole[2 * delay + turn],
+        )
+        for k in range(points):
+            trust[k], lesson[k], batch.width[k], batch.prbs[k] = nr.adjusted(trust[k], lesson[k]), 0.0, 0, 0
+            batch.trust[k], batch.combined[k] = (0.0, combined[k]) if tries[k] else (trust[k], 0.0)
+            batch.mcs[k], batch.size_prbs[k], batch.luck[k] = mcs[k], size[k], step * 0.6180339887498949 % 1
+            for b in range(subbands if tries[k] or snr[k] * mean_reported[step] >= codes.reach else 0):
+                if free[step, b]:
+                    add_part(batch, k, prbs[b], snr[k] * reported[step, b])
+                    batch.true[batch.parts - 1] = snr[k] * true[step, b]
+        choose_mcs(codes, batch)
+        decode(codes, batch)
+        for k in range(points):
+            if batch.width[k]:
+                failed, mcs[k], size[k], combined[k] = (
+                    batch.failed[k],
+                    batch.mcs[k],
+                    batch.size_prbs[k],
+                    batch.combined[k],
+                )
+                lesson[k] = 0.0 if tries[k] else nr.lesson(codes, mcs[k], failed)
+                tries[k] = tries[k] + 1 if failed and tries[k] + 1 < codes.attempts else 0
+                bits[k] += 0.0 if failed or step < 0 else codes.bits[size[k], mcs[k]]
     return bits

@@ -4,7 +4,7 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.runtime.jit import jit
-from netsim.runtime.struct import FloatMatrix, Struct
+from netsim.runtime.struct import Columns, FloatMatrix, IntRow, Struct
 from netsim.world import quantiles
 from netsim.world.draws import draw
 from netsim.world.links import DRAWN, Air, place, slot_band_hz
@@ -25,6 +25,16 @@ class Spectrum(Struct):
     """As in `Tracks`."""
 
 
+class Whom(Columns):
+    """A list of users whose fading is wanted."""
+
+    key: IntRow
+    at: IntRow
+    """Its `slot_key`, and its element of the tracks."""
+    slot: IntRow
+    place: IntRow
+
+
 @jit(_nrt=False)
 def write_free(spectrum: Spectrum, cell: int, slot: int, free: FloatArray) -> None:
     """[subband]: the part of each that real-time traffic leaves. It rounds at random, which keeps the mean."""
@@ -38,34 +48,81 @@ def write_free(spectrum: Spectrum, cell: int, slot: int, free: FloatArray) -> No
         free[b] = b - first + subbands * (b < first) < count
 
 
-@jit(_nrt=False)
-def write_gains(spectrum: Spectrum, key: int, at: int, slot: int, gain: FloatArray) -> None:
-    """[subband]: ‖γ‖² of the user with this `slot_key`, in its element `at` of the tracks."""
-    air, table, subbands = spectrum.air, spectrum.doppler, spectrum.subbands
+@jit(_nrt=False, forceinline=True)
+def _rows(spectrum: Spectrum, at: int, slot: int) -> tuple[np.uint64, np.uint64, float]:
+    """Two rows of the Doppler table, and how far it is between them."""
+    position, last = (
+        spectrum.course[np.uint64(at), 0] + spectrum.course[np.uint64(at), 1] * slot,
+        len(spectrum.doppler) - 1,
+    )
+    row = np.int64(np.floor(position))
+    return np.uint64(row & last), np.uint64((row + 1) & last), position - row
+
+
+@jit(_nrt=False, fastmath={"contract"})
+def write_gains(spectrum: Spectrum, whom: Whom, count: int, scratch: FloatArray, gain: FloatMatrix) -> None:
+    """Write ‖γ‖² on every subband to each one's row of `gain`. `scratch` has room for as many."""
+    air, table, subbands, key, slot, row = (
+        spectrum.air,
+        spectrum.doppler,
+        spectrum.subbands,
+        whom.key,
+        whom.slot,
+        whom.place,
+    )
+    fading = air.fading
     if len(table):
-        position = spectrum.course[at, 0] + spectrum.course[at, 1] * slot
-        row = np.int64(np.floor(position))
-        one, other, between = table[row & (len(table) - 1)], table[(row + 1) & (len(table) - 1)], position - row
-        for b in range(subbands):
-            gain[b] = one[b] + between * (other[b] - one[b])
+        for i in range(count):
+            (one, other, between), own = _rows(spectrum, whom.at[i], slot[i]), gain[np.uint64(row[i])]
+            for b in range(subbands):
+                own[b] = table[one, b] + between * (table[other, b] - table[one, b])
     elif air.source == DRAWN:
-        fading = air.fading
         for b in range(subbands):
-            gain[b] = place(key, slot * subbands + b)
-        for b in range(subbands):
-            gain[b] = quantiles.lookup(fading, gain[b])
+            places = scratch[b * count : (b + 1) * count]
+            for i in range(count):  # on its own, this loop is vectorised
+                places[i] = place(key[i], slot[i] * subbands + b)
+        for i in range(count):
+            own = gain[np.uint64(row[i])]
+            for b in range(subbands):
+                own[b] = quantiles.lookup(fading, scratch[np.uint64(b * count + i)])
     else:
-        for b in range(subbands):
-            gain[b] = air.given[key + slot]
+        for i in range(count):
+            for b in range(subbands):
+                gain[row[i], b] = air.given[key[i] + slot[i]]
 
 
-@jit()
-def gains(spectrum: Spectrum, key: IntArray, at: IntArray, slot: IntArray) -> FloatArray:
+@jit(_nrt=False, fastmath={"contract"})
+def write_gain(spectrum: Spectrum, whom: Whom, count: int, gain: FloatArray) -> None:
+    """The same, on just the subband that is each one's `place`."""
+    air, table, subbands, key, slot, subband = (
+        spectrum.air,
+        spectrum.doppler,
+        spectrum.subbands,
+        whom.key,
+        whom.slot,
+        whom.place,
+    )
+    fading = air.fading
+    if len(table):
+        for i in range(count):
+            (one, other, between), b = _rows(spectrum, whom.at[i], slot[i]), np.uint64(subband[i])
+            gain[i] = table[one, b] + between * (table[other, b] - table[one, b])
+    elif air.source == DRAWN:
+        for i in range(count):
+            gain[i] = place(key[i], slot[i] * subbands + subband[i])
+        for i in range(count):
+            gain[i] = quantiles.lookup(fading, gain[i])
+    else:
+        for i in range(count):
+            gain[i] = air.given[key[i] + slot[i]]
+
+
+def gains(spectrum: Spectrum, key: IntArray | int, at: IntArray, slot: IntArray) -> FloatArray:
     """[i, subband], for `key[i]` in `slot[i]`."""
-    gain = np.empty((len(slot), spectrum.subbands))
-    for i in range(len(slot)):
-        write_gains(spectrum, key[i], at[i], slot[i], gain[i])
-    return gain
+    whom, (scratch, gain) = Whom().resize(len(slot)), np.empty((2, len(slot), spectrum.subbands))
+    whom.key[:], whom.at[:], whom.slot[:], whom.place[:] = key, at, slot, np.arange(len(slot))
+    write_gains(spectrum, whom, len(slot), scratch.ravel(), gain)
+    return gain  # type: ignore[no-any-return]
 
 
 @jit()

@@ -60,6 +60,7 @@ class Harq(Columns):
     """The last slot whose lesson is in it."""
     listed: IntRow
     """Its number of pieces."""
+    some_returned: IntRow
     busy: IntRow
     """A bit for each process that holds a block."""
     next_block: IntRow
@@ -88,7 +89,7 @@ def trust_at(harq: Harq, seat: int, slot: int) -> float:
     factor, heard, ring = harq.lessons.factor, harq.heard[seat], harq.ring
     for each in range(heard + 1, min(slot, heard + harq.delay) + 1):
         at = np.uint64(seat * ring + (each & (ring - 1)))
-        trust, factor[at] = nr.adjusted(trust, factor[at] if factor[at] else 1.0), 0.0
+        trust, factor[at] = nr.adjusted(trust, factor[at]), 0.0
     harq.trust[seat], harq.heard[seat] = trust, slot
     return trust
 
@@ -96,10 +97,10 @@ def trust_at(harq: Harq, seat: int, slot: int) -> float:
 @jit(_nrt=False, forceinline=True)
 def can_start(harq: Harq, seat: int) -> bool:
     """A new block needs a process, and may add a piece. If it is the only one, that is undone when it ends."""
-    return bool(not harq.busy[seat] or (harq.busy[seat] < 2**PROCESSES - 1 and harq.listed[seat] < _PIECES - 1))
+    return bool((harq.busy[seat] == 0) | ((harq.busy[seat] < 2**PROCESSES - 1) & (harq.listed[seat] < _PIECES - 1)))
 
 
-@jit(_nrt=False)
+@jit(_nrt=False, forceinline=True)
 def first_attempt(
     harq: Harq, seat: int, slot: int, bits: float, mcs: int, prbs: int, subbands: int, sinr: float, failed: bool
 ) -> float:
@@ -117,6 +118,15 @@ def first_attempt(
         blocks.mcs[at], blocks.prbs[at], blocks.subbands[at] = mcs, prbs, subbands
     size, of, first = harq.pieces.bits, harq.pieces.holder, seat * _PIECES
     stop = first + harq.listed[seat]
+    if not (harq.some_returned[seat] or holds_bits(harq, seat)):  # the usual case: it only adds to the back
+        stop -= not failed and of[stop - 1] == _RECEIVED
+        size[stop] = bits + (size[stop] if stop < first + harq.listed[seat] else 0.0)
+        of[stop], harq.listed[seat], harq.sent_bits[seat] = holder, stop + 1 - first, harq.sent_bits[seat] + bits
+        if failed:
+            harq.busy[seat] |= 1 << holder
+            if harq.next_due[seat] == NEVER:
+                harq.next_due[seat], harq.next_block[seat] = slot + harq.delay, holder
+        return 0.0
     for k in range(first, stop):
         if of[k] == _RETURNED and bits > 0:
             if size[k] > bits + SLIVER_BITS:
@@ -127,67 +137,57 @@ def first_attempt(
     if bits > SLIVER_BITS:
         size[stop], of[stop], stop = bits, holder, stop + 1
     harq.listed[seat] = stop - first
-    _tidy(harq, seat)
-    return release(harq, seat)
+    return _settle(harq, seat, 0, _RECEIVED)
 
 
 @jit(_nrt=False)
-def later_attempt(harq: Harq, seat: int, slot: int, failed: bool) -> float:
+def later_attempt(harq: Harq, seat: int, slot: int, sinr: float, failed: bool) -> float:
     """Of the `next_block`."""
     process = harq.next_block[seat]
     harq.blocks.due[seat * PROCESSES + process] = slot + harq.delay
     harq.blocks.tries[seat * PROCESSES + process] += 1
-    _end(harq, seat, 0 if failed else 1 << process, _RECEIVED)
-    return release(harq, seat)
+    harq.blocks.sinr[seat * PROCESSES + process] = sinr
+    return _settle(harq, seat, 0 if failed else 1 << process, _RECEIVED)
 
 
 @jit(_nrt=False)
 def look_over(harq: Harq, seat: int, slot: int, cell: int, dropped_bits: float) -> None:
     """Forget the bits that were dropped from the front. A block returns after its last attempt, or at a handover."""
-    size = harq.pieces.bits
-    for k in range(seat * _PIECES, seat * _PIECES + harq.listed[seat]):
-        size[k], dropped_bits = max(size[k] - dropped_bits, 0.0), max(dropped_bits - size[k], 0.0)
-    ended, blocks = harq.busy[seat] * (cell != harq.cell[seat]), harq.blocks
-    for process in range(PROCESSES):
-        if harq.busy[seat] >> process & 1:
-            at = seat * PROCESSES + process
-            ended |= (blocks.tries[at] >= harq.codes.attempts and blocks.due[at] <= slot) << process
-    _end(harq, seat, ended, _RETURNED)
+    if dropped_bits or cell != harq.cell[seat]:
+        size = harq.pieces.bits
+        for k in range(seat * _PIECES, seat * _PIECES + harq.listed[seat]):
+            size[k], dropped_bits = max(size[k] - dropped_bits, 0.0), max(dropped_bits - size[k], 0.0)
+        _settle(harq, seat, harq.busy[seat] * (cell != harq.cell[seat]), _RETURNED)
+    while (
+        harq.next_due[seat] <= slot
+        and harq.blocks.tries[seat * PROCESSES + harq.next_block[seat]] >= harq.codes.attempts
+    ):
+        _settle(harq, seat, 1 << harq.next_block[seat], _RETURNED)
 
 
 @jit(_nrt=False, forceinline=True)
 def holds_bits(harq: Harq, seat: int) -> bool:
     """Whether received bits are at the front."""
-    return bool(harq.listed[seat] > 0 and harq.pieces.holder[seat * _PIECES] == _RECEIVED)
+    return bool((harq.listed[seat] > 0) & (harq.pieces.holder[seat * _PIECES] == _RECEIVED))
 
 
 @jit(_nrt=False)
 def release(harq: Harq, seat: int) -> float:
-    if not holds_bits(harq, seat):
-        return 0.0
-    bits: float = harq.pieces.bits[seat * _PIECES]
-    harq.pieces.bits[seat * _PIECES] = 0.0
-    _tidy(harq, seat)
-    return bits
+    return _settle(harq, seat, 0, _RECEIVED)
 
 
 @jit(_nrt=False)
-def _end(harq: Harq, seat: int, processes: int, outcome: int) -> None:
-    of = harq.pieces.holder
-    for k in range(seat * _PIECES, seat * _PIECES + harq.listed[seat]):
-        if of[k] >= 0 and processes >> of[k] & 1:
-            of[k] = outcome
-    _tidy(harq, seat)
+def _settle(harq: Harq, seat: int, ended: int, outcome: int) -> float:
+    """These processes end so. Neighbours of one holder are joined, and empty pieces and returned ones at the back go.
 
-
-@jit(_nrt=False)
-def _tidy(harq: Harq, seat: int) -> None:
-    """Join neighbours of one holder, leave out empty pieces and returned ones at the back, and sum up."""
+    If the outcome is _RECEIVED, so do received ones at the front, whose bits it returns.
+    """
     size, of, due, first = harq.pieces.bits, harq.pieces.holder, harq.blocks.due, seat * _PIECES
-    stop, busy, sent, next_due = first, 0, 0.0, NEVER
+    stop, busy, sent, released, returned, next_due = first, 0, 0.0, 0.0, 0, NEVER
     for k in range(first, first + harq.listed[seat]):
-        bits, holder = size[k], of[k]
-        if bits <= 0:
+        bits, holder = size[k], outcome if of[k] >= 0 and ended >> of[k] & 1 else of[k]
+        if bits <= 0 or (stop == first and holder == outcome == _RECEIVED):
+            released += bits
             continue
         sent += bits * (holder != _RETURNED)
         if holder >= 0:
@@ -197,6 +197,8 @@ def _tidy(harq: Harq, seat: int) -> None:
         if stop > first and of[stop - 1] == holder:
             size[stop - 1] += bits
         else:
-            size[stop], of[stop], stop = bits, holder, stop + 1
-    harq.listed[seat] = stop - first - (stop > first and of[stop - 1] == _RETURNED)
+            size[stop], of[stop], stop, returned = bits, holder, stop + 1, returned + (holder == _RETURNED)
+    at_back = stop > first and of[stop - 1] == _RETURNED
+    harq.listed[seat], harq.some_returned[seat] = stop - first - at_back, returned > at_back
     harq.busy[seat], harq.sent_bits[seat], harq.next_due[seat] = busy, sent, next_due
+    return released

@@ -58,20 +58,19 @@ def finish_sheet(activity: Activity, sheet: int) -> None:
     activity.overall[sheet] = overall / activity.cells
 
 
-@jit(_nrt=False, fastmath={"contract"})
+@jit(_nrt=False, fastmath={"contract", "reassoc"})
 def write_noise(activity: Activity, sheet: int, at: int, noise: FloatArray) -> None:
     """[subband]: noise and interference, over the noise. Far cells count at the whole network's mean activity."""
     cell, power, mean, first = activity.near_cell[at], activity.near_power[at], activity.mean, sheet * activity.cells
-    even = 1 + activity.far_power[at] * activity.overall[sheet]
+    even, mixed, busy = 1 + activity.far_power[at] * activity.overall[sheet], False, activity.busy
+    for k in range(len(cell)):  # most cells send on all subbands, or on none
+        share = mean[np.uint64(first + cell[k])]
+        even += power[k] * (share == 1)
+        mixed |= (share > 0) & (share < 1)
     for b in range(len(noise)):
-        noise[b] = 0.0
-    for k in range(len(cell)):
-        row = np.uint64(first + cell[k])
-        if mean[row] == 1:
-            even += power[k]
-        elif mean[row] > 0:
-            busy, own = activity.busy[row], power[k]
+        noise[b] = even
+    for k in range(len(cell) if mixed else 0):
+        row, own = np.uint64(first + cell[k]), power[k]
+        if 0 < mean[row] < 1:
             for b in range(len(noise)):
-                noise[b] += own * busy[b]
-    for b in range(len(noise)):
-        noise[b] += even
+                noise[b] += own * busy[row, b]
