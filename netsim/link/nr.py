@@ -142,5 +142,5 @@ def lesson(codes: Codes, mcs: int, failed: bool) -> float:
 
 @jit(inline="always")
 def adjusted(trust: float, factor: float) -> float:
-    """A factor of 0 is no news. It keeps within limits, or a long time at the highest MCS would take as long to unlearn."""
+    """A factor of 0 is no news. Without limits, a long time at the highest MCS would take as long to unlearn."""
     return min(max(trust * (factor if factor else 1.0), _LEAST_TRUST), _MOST_TRUST)

@@ -239,8 +239,9 @@ class Subbands(Columns):
             all_free[g] = total
         batch.blocks, batch.parts = grants.count, parts
         write_gain(self.spectrum, whom, parts, true)
-        if self.by_load:
-            sheet, noise, alone = _note_activity(self, state), self.noise, self.activity.alone
+        sheet = _note_activity(self, state) if self.by_load else 0
+        if self.by_load and self.activity.overall[sheet] < 1:
+            noise, alone = self.noise, self.activity.alone
             for k in range(grants.count):
                 interference.write_noise(self.activity, sheet, track[column[k]] + frame, noise[k])
             for n in range(parts):
@@ -281,21 +282,19 @@ def _measure(link: Subbands, state: State) -> None:
         if activity.slot[sheet] != slot - 1:  # nobody waited then
             interference.start_sheet(activity, link.spectrum, sheet, slot - 1)
             interference.finish_sheet(activity, sheet)
+    varies = link.by_load and activity.overall[sheet] < 1  # or else it is at full load, as the tracks are
+    least, in_reach = link.harq.codes.reach * subbands if link.coded else 0.0, link.in_reach
     for j in range(stale):
-        seat = np.uint64(place[j])
-        scale[seat], own, total = measured_snr[seat], reported[seat], 0.0
-        if link.by_load and scale[seat] > 0:
-            scale[seat] = activity.alone[at[j]]
+        seat, total = np.uint64(place[j]), 0.0
+        scale[seat] = measured_snr[seat]
+        if varies and scale[seat] > 0:
+            scale[seat], own = activity.alone[at[j]], reported[seat]
             interference.write_noise(activity, sheet, at[j], noise)
             for b in range(subbands):
                 own[b] /= noise[b]
-        if link.coded:
-            least = link.harq.codes.reach * subbands
-            for b in range(subbands):
-                total += own[b]
-                if total * scale[seat] >= least:  # mostly at once
-                    break
-            link.in_reach[seat] = total * scale[seat] >= least
+        for b in range(subbands):
+            total += reported[seat, b]
+        in_reach[seat] = total * scale[seat] >= least
 
 
 @jit(_nrt=False)
