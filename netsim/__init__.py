@@ -31,9 +31,12 @@ if TYPE_CHECKING:
     from netsim.scenario.traffic import VIDEO as VIDEO
     from netsim.study.api import run as run
     from netsim.study.explain import explain as explain
+    from netsim.study.forecast_samples import forecast_samples as forecast_samples
     from netsim.study.train import train as train
     from netsim.study.tune import tune as tune
     from netsim.tools.check_policy import check_policy as check_policy
+    from netsim.world.forecasters import Forecaster as Forecaster
+    from netsim.world.forecasters import History as History
 
 # Imported on first use, so that `netsim --help` doesn't wait for numba and pandas.
 _HOMES = {
@@ -43,6 +46,8 @@ _HOMES = {
     "FILE": "scenario.traffic",
     "Batch": "learning.batch",
     "Forecast": "policy.forecast",
+    "Forecaster": "world.forecasters",
+    "History": "world.forecasters",
     "InputError": "errors",
     "LearnedAllocator": "learning.allocator",
     "LearnedPlanner": "learning.planner",
@@ -60,6 +65,7 @@ _HOMES = {
     "check_policy": "tools.check_policy",
     "compiled": "policy.base",
     "explain": "study.explain",
+    "forecast_samples": "study.forecast_samples",
     "load_results": "report.results",
     "metric": "policy.base",
     "run": "study.api",

@@ -24,16 +24,17 @@ def new(
 
 @commands.command()
 def check(
-    target: Annotated[str, typer.Argument(metavar="TARGET", help="A scenario, or a policy's name or file.py:Class.")],
+    target: Annotated[str, typer.Argument(metavar="TARGET", help="A scenario, or a plug-in's name or file.py:Class.")],
     settings: options.Settings = None,
 ) -> None:
-    """Validate a scenario, or try a policy for faults."""
+    """Validate a scenario, or try a policy or a forecaster for faults."""
     from netsim.policy.registry import registered
+    from netsim.scenario.forecasters import CAUSAL
     from netsim.scenario.load import load
     from netsim.scenario.source import bundled, parse_value
 
     is_scenario = target in bundled() or (Path(target).suffix != ".py" and Path(target).is_file())
-    is_policy = target in registered() or (not is_scenario and (":" in target or target.endswith(".py")))
+    is_policy = target in (*registered(), *CAUSAL) or (not is_scenario and (":" in target or target.endswith(".py")))
     if not (is_scenario or is_policy):
         raise InputError(f"{target!r} is no file, scenario or policy. {suggest(target, [*bundled(), *registered()])}")
     if is_scenario:
@@ -46,9 +47,10 @@ def check(
     elif settings:
         raise InputError("--set changes a scenario. Give a policy's arguments as '{use: NAME, argument: value}'.")
     if is_policy:
-        from netsim.tools.check_policy import examine
+        from netsim.tools import check_forecaster, check_policy
 
-        found = examine(parse_value(target, "TARGET") if target.startswith("{") else target)
+        entry = parse_value(target, "TARGET") if target.startswith("{") else target
+        found = (check_forecaster if check_forecaster.is_forecaster(entry) else check_policy).examine(entry)
         typer.echo(str(found))
         raise typer.Exit(0 if found.passed else 1)
 

@@ -2,9 +2,10 @@ import typer
 
 
 def list_all() -> None:
-    """Show the bundled scenarios, the installed policies, the classifiers, and what can be reproduced."""
+    """Show the bundled scenarios, the installed policies, forecasters and classifiers, and what can be reproduced."""
     from netsim.policy import registry
     from netsim.scenario.classifiers import CLASSIFIERS
+    from netsim.scenario.forecasters import FORECASTERS
     from netsim.scenario.source import bundled
     from netsim.tools.reproduce import NAMES
 
@@ -16,6 +17,7 @@ def list_all() -> None:
         title = f"{inner[0].capitalize()} policies" if package == "netsim_policies" else f"Policies from {package}"
         clash = f"Registered twice: {' and '.join(targets)}" if len(targets) > 1 else ""
         sections.setdefault(title, {})[name] = clash or registry.summary(targets[0])
+    sections["Forecasters"] = FORECASTERS
     sections["Classifiers"] = CLASSIFIERS
     sections["To reproduce"] = NAMES
     width = max(len(name) for entries in sections.values() for name in entries)

@@ -125,6 +125,8 @@ def settle_slot(ledger: Ledger, state: State, seats: Seats, seat_reward: FloatAr
 
 @jit(_nrt=False, forceinline=True)
 def _settle_user(ledger: Ledger, state: State, seats: Seats, seat_reward: FloatArray, user: int) -> float:
+    if not ledger.window_bps[np.uint64(user)]:  # it has no rate at all, and isn't scored
+        return 0.0
     earned, seat = _update(ledger, state, np.uint64(user)), seats.of[np.uint64(user)]
     if user < ledger.first_scored:
         return 0.0

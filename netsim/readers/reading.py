@@ -1,4 +1,4 @@
-"""The three kinds of real input. Each file is read once, however many points and trials use it."""
+"""The kinds of real input. Each file is read once, however many points and trials use it."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -18,6 +18,7 @@ from netsim.readers.coordinates import ANOTHER_PLACE_M, Unit, centre_of, project
 from netsim.readers.formats import TABLE_SUFFIXES, files_of, format_of, suffix_of
 from netsim.readers.gpx import read_gpx
 from netsim.readers.mahimahi import read_mahimahi
+from netsim.readers.maps import GainTable, read_gains
 from netsim.readers.names import merged, numbered, refuse_twins
 from netsim.readers.ns2 import read_ns2
 from netsim.readers.tables import NoHeaderError, Table
@@ -46,6 +47,10 @@ def read_rates(file: File) -> Trace:
 
 def read_sites(file: File, preferred: Unit) -> SiteList:
     return _once(_sites, file, preferred)
+
+
+def read_map(file: File, preferred: Unit) -> GainTable:
+    return _once(read_gains, file, preferred)
 
 
 def _once(read: Callable[..., _Read], file: File, *more: Any) -> _Read:

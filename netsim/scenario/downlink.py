@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from netsim.errors import suggest
 from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_between
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.files import FileOrPath
+from netsim.scenario.forecasters import FORECASTERS
 from netsim.scenario.link import Doppler, Fading, Interference, Link
 from netsim.scenario.own import TakesArguments
 from netsim.scenario.propagation import Antenna, Handover, LogDistance, PathLossOrOwn, Tr38901
@@ -18,16 +20,18 @@ from netsim.scenario.traffic import FILE, KEYS, MAX_SECONDS, Duration, FileSize,
 MAX_USERS = 2_000_000
 MAX_CELLS = 10_000
 WRAPPING = (7, 19, 37, 61, 91, 127)  # whole rings of hexagons
-TABLES = ("downlink.cells.positions", "downlink.users.trajectories", "downlink.users.rates")
+TABLES = ("downlink.cells.positions", "downlink.users.trajectories", "downlink.users.rates", "downlink.channel.map")
 PATHS = (*TABLES, *(f"{key}.path" for key in TABLES), "downlink.users*.video.sizes")
 CODE = (
     "downlink.users.mobility",
     "downlink.channel.path_loss",
     "downlink.channel.fading",
+    "downlink.forecast.by",
     "downlink.users*.video.choose",
 )
 ALTERNATIVES = [
     ("downlink.channel", [{"edge_snr_db"}, {"noise_dbm"}]),
+    ("downlink.channel", [{"path_loss", "indoor"}, {"map", "map_reach_m"}]),
     ("downlink.cells", [{"layout", "count"}, {"positions"}]),
     ("downlink.users", [{"count"}, {"arrivals_per_s", "duration_s"}]),
     ("downlink.users", [{"mobility"}, {"trajectories"}, {"rates"}]),
@@ -112,6 +116,11 @@ class Shadowing(Section):
 class Channel(Section):
     path_loss: Annotated[PathLossOrOwn, TakesArguments] = LogDistance()
     """The loss by distance: one of the models below, or your own `file.py:function`."""
+    map: FileOrPath | None = None
+    """A table `x_m,y_m,cell,gain_db` from a ray tracer or a survey, in place of the sites and their path loss."""
+    map_reach_m: Annotated[float, positive(1e6)] | None = None
+    """How far from a point of the map its gains hold. By default over its tile of a grid, or else for three times the
+    usual distance between points."""
     edge_snr_db: Annotated[float, between(-100, 200)] | None = None
     """The SNR at `radius_m`, before the array gain: 5 unless `noise_dbm` is given."""
     noise_dbm: Annotated[float, between(-300, 100)] | None = None
@@ -135,7 +144,11 @@ class Channel(Section):
         return either(data, "edge_snr_db", 5.0, "noise_dbm")
 
     @model_validator(mode="after")
-    def _walls_have_a_carrier(self) -> Self:
+    def _gains_have_one_source(self) -> Self:
+        if self.map and self.noise_dbm is None:
+            raise KeyedError("map", "its gains are absolute, so it needs noise_dbm, and cells.power_w to suit")
+        if self.map and self.indoor:
+            raise KeyedError("indoor", "a map's gains already hold its walls")
         if self.indoor and not isinstance(self.path_loss, Tr38901):
             raise KeyedError("indoor", "walls need a path_loss of TR 38.901, such as {model: uma}")
         return self
@@ -211,11 +224,23 @@ class Users(Traffic):
         return found
 
 
+def _forecaster(name: str) -> str:
+    if ":" not in name and name not in FORECASTERS:
+        raise ValueError(f"no forecaster is called {name!r}. {suggest(name, (*FORECASTERS, 'file.py:Class'))}")
+    return name
+
+
 class Foresight(Section):
+    by: Annotated[str, AfterValidator(_forecaster), TakesArguments] = "oracle"
+    """The `oracle` knows the future, but for the errors below. `persistence`, `radio-map` and your own `file.py:Class`
+    see only the past."""
+    history_s: Annotated[float, positive(MAX_SECONDS)] | None = None
+    """How much of the past they see, in whole frames with the current one. By default 10 s, and 3 to 1,000 frames."""
     horizon_s: Annotated[float, positive(MAX_SECONDS)] | None = None
     """How far ahead policies see, rounded up to a whole frame. By default, up to the deadlines."""
     replan_s: Annotated[float, positive(MAX_SECONDS)] | None = None
-    """Planners plan again this often, as well as on every arrival. By default, every half horizon if there is one."""
+    """Planners plan again this often, as well as on every arrival. By default every half horizon, if there is one,
+    and every second with any forecaster but the oracle."""
     gain_error_db: Annotated[float, between(0, 30)] = 0.0
     """The standard deviation of the error in a user's gain, far ahead."""
     bandwidth_error: Annotated[float, between(0, 2)] = 0.0
@@ -241,8 +266,13 @@ class Downlink(Section):
     rank: Rank | None = None
 
     @model_validator(mode="after")
-    def _errors_have_a_gain(self) -> Self:
-        if self.users.rates and self.forecast.gain_error_db:
+    def _parts_fit(self) -> Self:
+        if self.users.rates and self.forecast.by == "radio-map":
+            raise KeyedError("forecast.by", "measured rates have no positions, and no map to extend them over")
+        if self.channel.map and (self.cells.sectors > 1 or self.cells.wrap_around):
+            key = "sectors" if self.cells.sectors > 1 else "wrap_around"
+            raise KeyedError(f"cells.{key}", "the cells and their gains are those of channel.map")
+        if self.users.rates and self.forecast.gain_error_db and self.forecast.by == "oracle":
             raise KeyedError(
                 "forecast.gain_error_db", "measured rates have no gain to be wrong about. Use bandwidth_error."
             )
@@ -270,6 +300,16 @@ class Downlink(Section):
             )
         if users.trajectories or users.mobility:
             yield moving, f"downlink.users.{'trajectories' if users.trajectories else 'mobility'} moves the users"
+        if channel.map and not users.rates:
+            sites = (f"downlink.cells.{key}" for key in ("layout", "count", "positions", "radius_m", "antenna"))
+            yield f"{' '.join(sites)} downlink.channel.path_loss downlink.users.roads_m", "the map takes their place"
+        else:
+            yield "downlink.channel.map_reach_m", "there is no map"
+        if self.forecast.by == "oracle":
+            yield "downlink.forecast.history_s", "the oracle needs no history"
+        else:
+            errors = (f"downlink.forecast.{key}" for key in ("gain_error_db", "bandwidth_error", "correlation_s"))
+            yield " ".join(errors), "only the oracle is given errors. A forecaster makes its own"
         if cells.layout != "line":
             yield "downlink.users.roads_m", "there are roads only beside a line of cells"
         if channel.edge_snr_db is not None:
@@ -277,7 +317,7 @@ class Downlink(Section):
             yield keys, "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place"
         if cells.sectors == 1:
             yield "downlink.cells.antenna", "it is a sector's. Set downlink.cells.sectors to 3"
-        if cells.count == cells.sectors == 1:
+        if cells.count == cells.sectors == 1 and not channel.map:
             yield "downlink.channel.interference downlink.handover", "there is only one cell"
         if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility):
             yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"

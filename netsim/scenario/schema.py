@@ -1,6 +1,7 @@
 """The schema of one sweep point, and the checks that span its sections."""
 
 import fnmatch
+import math
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ MAX_SEGMENTS = 10_000_000
 MAX_SLOTS = 100_000_000
 MAX_USER_FRAMES = 50_000_000
 MAX_USER_SLOTS = 200_000_000  # where each slot's rate or fading has to be held
+MAX_HISTORY_FRAMES = 10_000
 MAX_BLOCKS = 1_000_000
 
 
@@ -87,6 +89,8 @@ class Scenario(Section):
         downlink.link.check(downlink.cells.bandwidth_mhz, clock.slot_ms)
         if (replan_s := downlink.forecast.replan_s) and not is_multiple(replan_s, clock.slot_s):
             raise KeyedError("downlink.forecast.replan_s", f"{replan_s:g} s is not a whole number of slots")
+        if self.history_frames > MAX_HISTORY_FRAMES:
+            raise KeyedError("downlink.forecast.history_s", f"it passes the limit of {MAX_HISTORY_FRAMES:,} frames")
         at_once = extremes(users.count)[1] if users.count else 0
         if users.arrivals_per_s and users.duration_s:
             at_once = users.arrivals_per_s * min(self.stay_s, users.duration_s)
@@ -99,6 +103,14 @@ class Scenario(Section):
         assert self.downlink
         users = self.downlink.users
         return max(extremes(each.allowed_s)[1] + each.linger_s(users.grace_s) for each in users.kinds)
+
+    @property
+    def history_frames(self) -> int:
+        """Those that a forecaster sees, with the current one."""
+        assert self.downlink
+        history_s = self.downlink.forecast.history_s
+        frames = math.ceil((history_s or 10) / self.clock.frame_s - 1e-6)
+        return max(frames, 1) if history_s else min(max(frames, 3), 1000)
 
     def _check_traffic(self, users: Users) -> None:
         count = extremes(users.count)[1] if users.count else (users.arrivals_per_s or 1) * (users.duration_s or 1)
@@ -113,7 +125,8 @@ class Scenario(Section):
         assert self.downlink
         if self.clock.slots(arriving_s + self.stay_s) > MAX_SLOTS:
             return f"a trial would last {arriving_s + self.stay_s:,.0f} s, past the limit of {MAX_SLOTS:,} slots"
-        if at_once * self.stay_s / self.clock.frame_s > MAX_USER_FRAMES:
+        past = self.history_frames * (self.downlink.forecast.by != "oracle")
+        if at_once * (self.stay_s / self.clock.frame_s + past) > MAX_USER_FRAMES:
             return f"the users present, times the frames that they stay, pass the limit of {MAX_USER_FRAMES:,}"
         by_slot = self.downlink.users.rates or is_own(self.downlink.channel.fading)
         if by_slot and at_once * self.clock.slots(self.stay_s) > MAX_USER_SLOTS:
@@ -132,7 +145,8 @@ class Scenario(Section):
             raise KeyedError("uplink.cell", "there is no downlink to take the band from")
         if self.downlink.users.rates:
             raise KeyedError("uplink.cell", "measured rates have no band to take from")
-        if (cells := (self.downlink.cells.count or 0) * self.downlink.cells.sectors) and uplink.cell >= cells:
+        cells = 0 if self.downlink.channel.map else (self.downlink.cells.count or 0) * self.downlink.cells.sectors
+        if cells and uplink.cell >= cells:
             raise KeyedError("uplink.cell", f"the downlink's cells are 0 to {cells - 1}")
         if uplink.bandwidth_khz > self.downlink.cells.bandwidth_mhz * 1000:
             raise KeyedError("uplink.bandwidth_khz", "it is more than the cell's whole band")

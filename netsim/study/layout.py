@@ -57,7 +57,7 @@ def check(study: Study) -> list[Checked]:
     resolver, recipes, checked = Resolver(), Recipes([point.scenario for point in study.points]), []
     for point in study.points:
         entrants = resolver.entrants(point)
-        models = {link: _model(point, link) for link in dict.fromkeys(each.policy.link for each in entrants)}
+        models = {link: built(point, link) for link in dict.fromkeys(each.policy.link for each in entrants)}
         entrants = list(with_recipes(entrants, point, models, recipes))
         checked.append(Checked(point, entrants, resolver.metrics(point), models))
     for link in checked[0].models:
@@ -111,7 +111,7 @@ def model_of(scenario: Scenario, link: str) -> Model:
     return DownlinkModel(scenario) if link == "downlink" else UplinkModel(scenario)
 
 
-def _model(point: Point, link: str) -> Model:
+def built(point: Point, link: str) -> Model:
     try:
         return model_of(point.scenario, link)
     except InputError as error:

@@ -102,12 +102,12 @@ def examine(policy: Any) -> PolicyCheck:
     study = load({"downlink": {}, "uplink": CASES["uplink"]["several devices a task"]}, policies=[policy])
     entrant = briefly_trained(check(study)[0].entrants[0], study.points[0])
     found, cases = PolicyCheck(entrant.label), CASES[entrant.policy.link]
-    before = _lasting_state(entrant.policy)
+    before = lasting_state(type(entrant.policy))
     for name, settings in cases.items():
         found.findings.append((name, _fault(entrant, settings)))
     if found.findings[0][1]:
         return found
-    after = _lasting_state(entrant.policy)
+    after = lasting_state(type(entrant.policy))
     leaks = [name for name in after if after[name] != before.get(name)]
     leak = f"it changes {', '.join(leaks)}, which the next trial would see. Keep state on self, and draw from self.rng."
     found.findings.append(("no state outlives a trial", leak if leaks else None))
@@ -156,12 +156,12 @@ def _same(first: Outcome, second: Outcome) -> bool:
     return all(np.array_equal(table, second.tables[name]) for name, table in first.tables.items())
 
 
-def _lasting_state(policy: Policy) -> dict[str, str]:
+def lasting_state(kind: type) -> dict[str, str]:
     """All that a trial could leave behind: a digest of each class attribute, global and global random generator."""
     state = {
         "NumPy's global random generator": np.random.get_state(),  # noqa: NPY002
         "Python's global random generator": random.getstate(),
-        **dict(_shared_values(type(policy))),
+        **dict(_shared_values(kind)),
     }
     if torch := sys.modules.get("torch"):
         state["torch's global random generator"] = pickle.dumps(torch.get_rng_state().numpy())

@@ -10,6 +10,7 @@ from netsim.readers.formats import files_of
 from netsim.readers.trace import Trace, counted
 from netsim.scenario.files import File
 from netsim.world.model import DownlinkModel
+from netsim.world.radio_map import Mapped
 from netsim.world.uplink import UplinkModel
 
 _MOST_FILES = 20
@@ -23,7 +24,9 @@ def describe_files(models: Iterable[DownlinkModel | UplinkModel]) -> Iterator[st
             if model.config.channels and model.replayed is not None:
                 found[model.config.channels] = f"  {Path(model.config.channels).name}: {_channels(model.replayed)}"
             continue
-        if sites := model.config.cells.positions:
+        if model.coverage and isinstance(radio := model.coverage.radio, Mapped) and (gains := radio.channel.map):
+            found[gains.path] = f"  {Path(gains.path).name}: {_map(radio)}"
+        elif sites := model.config.cells.positions:
             found[sites.path] = f"  {Path(sites.path).name}: {_sites(model.sites_m)}"
         for file, describe in ((model.config.users.trajectories, _paths), (model.config.users.rates, _rates)):
             if file and (key := file.model_dump_json()) not in found:
@@ -75,6 +78,15 @@ def _sites(sites_m: FloatArray) -> str:
         return "1 site"
     apart_m = np.median(KDTree(sites_m).query(sites_m, k=2)[0][:, 1])
     return f"{len(sites_m):,} sites, typically {_figure(apart_m)} m from the next; {_extent(sites_m)}"
+
+
+def _map(radio: Mapped) -> str:
+    held = f"each holding for {_figure(radio.reach_m)} m"
+    if radio.tile_m is not None:
+        held = "on a grid of {} by {} m".format(*map(_figure, radio.tile_m))
+    best_db = -np.median(radio.typical(*radio.points_m[:: 1 + len(radio.points_m) // 10_000].T).loss_db[:, 0])
+    sizes = f"{counted(radio.cells, 'cell')}, {counted(len(radio.points_m), 'point')} {held}"
+    return f"{sizes}; typical best gain {best_db:.1f} dB; {_extent(radio.points_m)}"
 
 
 def _channels(channels: np.ndarray) -> str:

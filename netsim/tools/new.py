@@ -12,6 +12,7 @@ _PLUG_INS = {
     "allocator": ("MyAllocator", "lcpa --policy equal-power --policy lcpa"),
     "learned-planner": ("MyLearnedPlanner", "pra --policy edf --policy optimal"),
     "learned-allocator": ("MyLearnedAllocator", "lcpa --policy equal-power --policy lcpa"),
+    "forecaster": ("MyForecaster", "highway --trials 2 --policy proportional-fair --policy opportunistic"),
 }
 KINDS = ("scenario", *_PLUG_INS)
 
@@ -35,4 +36,5 @@ def write_starter(kind: str, path: Path | None) -> tuple[Path, list[str]]:
         return path, [f"netsim {command} {shlex.quote(str(path))}" for command in ("check", "run")]
     name, rivals = _PLUG_INS[kind]
     target = shlex.quote(f"{path}:{name}")
-    return path, [f"netsim check {target}", f"netsim run {rivals} --policy {target}"]
+    option = "--set downlink.forecast.by=" if kind == "forecaster" else "--policy "
+    return path, [f"netsim check {target}", f"netsim run {rivals} {option}{target}"]

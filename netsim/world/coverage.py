@@ -24,7 +24,7 @@ class Served(NamedTuple):
     snr: FloatArray
     gain_db: FloatArray
     handovers: IntArray
-    """Since the position before. Only A3 counts them here."""
+    """Since the position before. Only A3's are counted here."""
     alone: FloatArray
     near_cell: IntArray
     near_power: FloatArray
@@ -52,6 +52,8 @@ class Coverage:
             if config and at.direction > 0:
                 chosen = handover.follow(config, self.frame_s, some.first, losses, self.radio.cells)
                 parts.append(self._received(losses, self.near_cells, chosen))
+            elif self.config.channel.map:
+                parts.append(self._received(losses, self.near_cells, handover.keep_in_outage(some.first, losses)))
             else:
                 parts.append(self._received(losses, self.near_cells))
         return _joined(parts)

@@ -10,6 +10,7 @@ from netsim.arrays import FloatArray, IntArray, ragged
 from netsim.runtime.jit import direct
 from netsim.world import handover, links, quantiles
 from netsim.world.draws import Streams
+from netsim.world.histories import Histories
 from netsim.world.links import Air, Interferers, Tracks
 from netsim.world.mobility import Moments
 from netsim.world.requests import draw_requests
@@ -25,11 +26,12 @@ _NO_COURSE = np.zeros((0, 2))
 class DownlinkWorld:
     def __init__(self, model: "DownlinkModel", streams: Streams) -> None:
         self.model, self.clock, self.streams = model, model.clock, streams
-        self.requests = draw_requests(model.config.users, model.clock, streams, model.trace)
+        self.requests = draw_requests(model.config.users, model.clock, streams, model.trace, not model.predictor)
         self._cell_key = streams.keys("bandwidth", np.arange(model.cells))
         self._source = links.GIVEN_RATE if not model.coverage else links.GIVEN_GAIN if model.own_fading else links.DRAWN
         self.shared: dict[str, Any] = {}
         """What every policy's run would otherwise work out again."""
+        self._histories: Histories | None = None
 
     @property
     def measured(self) -> tuple[int, int]:
@@ -80,6 +82,22 @@ class DownlinkWorld:
         A long run holds one batch at a time, so its memory follows the users present.
         """
         return self._first_tracks if first == 0 else self.track(np.concatenate([present, self._batch(first, present)]))
+
+    def tracks_of(self, user: IntArray) -> Tracks:
+        """Some that hold these users."""
+        return self._first_tracks if user[-1] <= self._first_tracks.user[-1] else self.track(user)
+
+    def histories(self, tracks: Tracks) -> Histories:
+        if not self._histories or self._histories.tracks is not tracks:
+            self._histories = Histories(self, tracks)
+        return self._histories
+
+    def frames_ahead(self, now: int, deadline: IntArray) -> IntArray:
+        """Those of a forecast in this slot."""
+        until, horizon_s = deadline.max(initial=now + 1), self.model.config.forecast.horizon_s
+        if horizon_s:
+            until = min(until, now + max(self.clock.slots(horizon_s), 1))
+        return np.arange(now // self.clock.slots_per_frame, (until - 1) // self.clock.slots_per_frame + 1)
 
     def all_tracks(self) -> Iterator[Tracks]:
         first = 0
@@ -132,18 +150,18 @@ class DownlinkWorld:
         at = Moments(
             self.streams, user, first, row, time_s, arrival.astype(float) * self.clock.slot_s, source, offset_s
         )
+        opens = np.maximum(frame * per_frame, arrival[row])
         if model.coverage:
             x_m, y_m = model.mobility.positions(at)
             served = model.coverage.serve(at, x_m, y_m)
             cell, snr, gain_db = served.cell, served.snr, served.gain_db
             interferers = Interferers(*served[-4:]) if model.coverage.near_cells else None
-            stated_hz, true_hz = model.bandwidth.in_frames(cell, frame)
-            mean_bps = true_hz * model.fading.efficiency(snr)
+            stated_hz, mean_bps = model.mean_rates(cell, frame, snr)
             slot_key, given = (
                 self._own_gains(user) if model.own_fading else (self.streams.keys("fading", user), np.zeros(0))
             )
         else:
-            slot_key, given, mean_bps, cell = self._measured(at, start)
+            slot_key, given, mean_bps, cell = self._measured(at, start, opens)
             # At an SNR of 1 without fading, the rate is the bandwidth.
             snr, stated_hz, x_m = np.ones(len(row)), mean_bps, np.full(len(row), np.nan)
             y_m, gain_db, interferers = x_m, x_m, None
@@ -159,9 +177,12 @@ class DownlinkWorld:
             live = np.clip(frame + 1 - ready / per_frame, 0, 1)
             stated_hz, mean_bps = stated_hz * live, mean_bps * live
         handovers = (total := np.cumsum(changes)) - total[first[:-1]][row]
+        known_bps = mean_bps
+        if model.predictor and not model.coverage:
+            known_bps = links.readings(given, slot_key[row], arrival[row], opens, per_frame)
         window_bps = np.bincount(row, in_time * mean_bps) / (deadline - arrival)
         cell = np.ascontiguousarray(cell)
-        frames_of = cell, snr, stated_hz, mean_bps, x_m, y_m, gain_db, handovers, ready, interferers, course
+        frames_of = cell, snr, stated_hz, mean_bps, x_m, y_m, gain_db, handovers, known_bps, ready, interferers, course
         return Tracks(user, start, slot_key, given, window_bps, *frames_of)
 
     @cached_property
@@ -195,8 +216,10 @@ class DownlinkWorld:
         ]
         return np.cumsum(slots) - self.requests.end[user], np.concatenate(gains)
 
-    def _measured(self, at: Moments, start: IntArray) -> tuple[IntArray, FloatArray, FloatArray, IntArray]:
-        """The slots' rates and where each user's start, and each frame's mean rate and cell."""
+    def _measured(
+        self, at: Moments, start: IntArray, opens: IntArray
+    ) -> tuple[IntArray, FloatArray, FloatArray, IntArray]:
+        """The slots' rates and where each user's start, and the mean rate and cell of each frame, which `opens`."""
         trace, requests, user = self.model.trace, self.requests, at.user
         assert trace
         slots = requests.end[user] - requests.arrival[user]
@@ -207,7 +230,9 @@ class DownlinkWorld:
         frame, deadline = slot // self.clock.slots_per_frame, requests.deadline[user][row]
         counts = (slot < deadline) | (frame > (deadline - 1) // self.clock.slots_per_frame)
         mean_bps = np.bincount(start[row] + frame, rate * counts) / np.bincount(start[row] + frame, counts)
-        cell = trace.held(at.source[at.row], at.time_s + at.offset_s[at.row])[:, 1].astype(np.int64)
+        # A frame's cell is that of its middle, if that can be known at its start.
+        time_s = (opens + 0.5) * self.clock.slot_s if self.model.predictor else at.time_s
+        cell = trace.held(at.source[at.row], time_s + at.offset_s[at.row])[:, 1].astype(np.int64)
         return np.cumsum(slots) - requests.end[user], rate, mean_bps.astype(float), cell
 
 

@@ -19,6 +19,13 @@ def follow(config: Handover, frame_s: float, starts: IntArray, losses: Losses, c
     return _follow(starts, losses.loss_db, losses.cell, cells, config.offset_db + 1e-9, trigger, pause)
 
 
+def keep_in_outage(starts: IntArray, losses: Losses) -> tuple[IntArray, IntArray]:
+    """As `follow`, without A3: the best cell or, where none is heard, the last one."""
+    row = np.arange(len(losses.cell))
+    best, heard = losses.cell[row, losses.loss_db.argmin(axis=1)], np.isfinite(losses.loss_db).any(axis=1)
+    return best[np.maximum.accumulate(row * (heard | np.isin(row, starts)))], np.zeros(len(row), np.int64)
+
+
 @jit()
 def _follow(
     starts: IntArray, loss_db: FloatArray, near: IntArray, cells: int, offset_db: float, trigger: float, pause: float

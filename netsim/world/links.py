@@ -40,6 +40,8 @@ class Tracks:
     """The mean gain from the serving cell, with its sector's antenna."""
     handovers: IntArray
     """Since the user's arrival."""
+    known_bps: FloatArray
+    """`mean_bps` as it is known when the frame starts. Only the oracle knows a measured rate's mean in advance."""
     ready: IntArray
     """Before this slot a handover interrupts the link, and its SINR is 0. `mean_bps` and `band_hz` allow for that."""
     interferers: "Interferers | None"
@@ -123,3 +125,19 @@ def user_rates(
             )
     slot_rates(air, np.full(len(rate), key), first, 1, slot_snr, band_hz, rate)
     return rate
+
+
+@jit()
+def readings(given: FloatArray, key: IntArray, arrival: IntArray, slot: IntArray, per_frame: int) -> FloatArray:
+    """What each user knows of its measured mean rate in this slot.
+
+    That is the slot's own rate, unless the log changes so fast that the mean over the last frame's length says more.
+    """
+    known = np.empty(len(key))
+    for i in range(len(key)):
+        recent = given[key[i] + max(arrival[i], slot[i] + 1 - per_frame) : key[i] + slot[i] + 1]
+        changes = 0
+        for k in range(1, len(recent)):
+            changes += recent[k] != recent[k - 1]
+        known[i] = recent.mean() if changes > 2 else recent[-1]
+    return known

@@ -61,7 +61,7 @@ def drawn_mobility(config: Downlink, sites_m: FloatArray) -> Mobility:
         return Roads(users, 2 * radius_m * len(sites_m))
     if config.cells.layout == "hex":
         return Hexagons(config, sites_m)
-    return Boxes(users, sites_m, radius_m)
+    return Boxes.around(users, sites_m, radius_m)
 
 
 @dataclass(frozen=True)
@@ -132,17 +132,25 @@ class Hexagons:
         return nearest_m[0], nearest_m[1]
 
 
+@dataclass(frozen=True)
 class Boxes:
-    """Straight lines across a rectangle around listed sites. Who leaves at one side enters at the opposite one.
+    """Straight lines across a rectangle around listed sites, or a map. Who leaves at one side enters opposite.
 
     Scattered sites have a rectangle for each group, which gets users in proportion to its sites.
     """
 
-    def __init__(self, users: Users, sites_m: FloatArray, radius_m: float) -> None:
-        self.users, groups = users, districts(sites_m, radius_m)
-        self.corner_m = np.array([group.min(axis=0) - radius_m for group in groups])
-        self.size_m = np.array([np.ptp(group, axis=0) + 2 * radius_m for group in groups])
-        self.box_of_site = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    users: Users
+    corner_m: FloatArray
+    size_m: FloatArray
+    """Both are [box, 2]."""
+    box_of_site: IntArray
+
+    @classmethod
+    def around(cls, users: Users, sites_m: FloatArray, radius_m: float) -> "Boxes":
+        groups = districts(sites_m, radius_m)
+        corner_m = np.array([group.min(axis=0) - radius_m for group in groups])
+        size_m = np.array([np.ptp(group, axis=0) + 2 * radius_m for group in groups])
+        return cls(users, corner_m, size_m, np.repeat(np.arange(len(groups)), [len(group) for group in groups]))
 
     def positions(self, at: Moments) -> Positions:
         heading, driven_m = _drive(self.users, at)

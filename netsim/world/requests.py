@@ -28,6 +28,9 @@ class Requests:
     """Its drive in the trace, if there is one."""
     offset_s: FloatArray
     """The trace's time minus the trial's."""
+    told_deadline: IntArray
+    told_end: IntArray
+    """As policies and players know them. The end of a drive cuts them short only if the forecaster is the oracle."""
     first_scored: int
     """Those before it arrive in the warm-up."""
     too_brief: int
@@ -41,7 +44,7 @@ class Requests:
         return range(self.first_scored, len(self))
 
 
-def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | None) -> Requests:
+def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | None, oracle: bool) -> Requests:
     arrival = _arrivals(users, clock, streams, trace)
     user = np.arange(len(arrival))
     kinds, request_class = users.kinds, np.zeros(len(user), np.int64)
@@ -57,6 +60,7 @@ def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | N
     deadline = arrival + np.maximum(clock.each_slots(allowed_s), 1)
     linger = clock.each_slots(np.array([each.linger_s(users.grace_s) for each in kinds]))
     end, source, offset_s = deadline + linger[request_class], user, np.zeros(len(user))
+    asked = deadline, end
     if trace:
         if users.count or users.arrivals_per_s:
             source, start_s = _windows(trace, streams, allowed_s, clock)
@@ -66,7 +70,8 @@ def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | N
         leaves = clock.each_slots(trace.leaves_s[source] - offset_s)
         deadline, end = np.minimum(deadline, leaves), np.minimum(end, leaves)
     kept, scored = deadline > arrival, arrival >= clock.slots(users.warmup_s)
-    columns = (column[kept] for column in (arrival, deadline, end, file_bits, request_class, source, offset_s))
+    told = (deadline, end) if oracle else asked
+    columns = (column[kept] for column in (arrival, deadline, end, file_bits, request_class, source, offset_s, *told))
     return Requests(*columns, int((kept & ~scored).sum()), int((scored & ~kept).sum()))  # type: ignore[call-arg, arg-type]
 
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, frozen
+from netsim.engine.downlink import outlooks
 from netsim.engine.downlink.video import Viewer
-from netsim.link.shannon import from_db, shannon_bps
+from netsim.link.shannon import shannon_bps
 from netsim.policy.forecast import Forecast, SlotStatistics
-from netsim.runtime.jit import jit
 from netsim.scenario.traffic import FILE, VIDEO
 from netsim.world.downlink import DownlinkWorld, overlap
+from netsim.world.forecasters import Predictor
 from netsim.world.links import Tracks
 
 
@@ -20,28 +21,23 @@ def forecast(
     user: IntArray,
     remaining_bits: FloatArray,
     now: int,
+    predictor: Predictor | None = None,
     exact: bool = False,
     deadline: IntArray | None = None,
 ) -> Forecast:
-    """For these users, at the start of the slot `now`. An `exact` one has no errors."""
+    """For these users, at the start of the slot `now`. Without a predictor it is the oracle's, `exact` or not."""
     model, clock, per_frame = world.model, world.clock, world.clock.slots_per_frame
-    foresight, deadline = model.config.forecast, world.requests.deadline[user] if deadline is None else deadline
-    last, until = (deadline - 1) // per_frame, deadline.max(initial=now + 1)
-    if foresight.horizon_s:
-        until = min(until, now + max(clock.slots(foresight.horizon_s), 1))
-    frame = np.arange(now // per_frame, (until - 1) // per_frame + 1)
-    at = tracks.start[np.searchsorted(tracks.user, user), None] + np.minimum(frame, last[:, None])
+    if deadline is None:
+        deadline = (world.requests.told_deadline if predictor else world.requests.deadline)[user]
+    frame = world.frames_ahead(now, deadline)
     usable = overlap(frame, now, deadline[:, None], per_frame) / per_frame
-    cell, snr, scale, mean_bps = tracks.cell[at], tracks.snr[at], (usable > 0).astype(float), tracks.mean_bps[at]
-    if foresight.gain_error_db and not exact:
-        true_efficiency = model.fading.efficiency(snr)
-        snr *= from_db(foresight.gain_error_db * _errors(world, "gain error", user, frame))
-        mean_bps *= model.fading.efficiency(snr) / np.maximum(true_efficiency, 1e-300)
-    if foresight.bandwidth_error and not exact:
-        cells, row = np.unique(cell, return_inverse=True)
-        error = _errors(world, "bandwidth error", cells, frame)[row.reshape(cell.shape), frame - frame[0]]
-        scale *= np.maximum(1 + foresight.bandwidth_error * error, 0)
-    band_hz, band = tracks.band_hz[at] * scale, model.bandwidth
+    if predictor:
+        outlook = outlooks.predicted(world, tracks, user, frame, now, predictor)
+    else:
+        outlook = outlooks.truth(world, tracks, user, frame, deadline)
+        outlook = outlook if exact else outlooks.blurred(world, outlook, user, frame)
+    cell, snr, mean_bps, scale = outlook.cell, outlook.snr, outlook.mean_bps, (usable > 0) * outlook.scale
+    band_hz, band = outlook.band_hz * scale, model.bandwidth
     fading = model.carrier.wideband_fading if model.carrier else model.fading.table
     varying = SlotStatistics(frozen(snr), frozen(band_hz), fading, band.sd, band.full_hz, bool(model.carrier))
     return Forecast(
@@ -67,15 +63,16 @@ def with_video(
     user: IntArray,
     remaining_bits: FloatArray,
     now: int,
+    predictor: Predictor | None,
     viewers: dict[int, Viewer],
 ) -> Forecast:
     """As `forecast`, with these viewers in these rows. Each is foreseen for twice its buffer."""
-    clock, deadline, rows = world.clock, world.requests.deadline[user], list(viewers)
+    clock, deadline, rows = world.clock, world.requests.told_deadline[user], list(viewers)
     frames = np.ceil(
         (now * clock.slot_s + np.array([2 * each.film.config.buffer_s for each in viewers.values()])) / clock.frame_s
     )
     deadline[rows] = np.minimum(deadline[rows], frames * clock.slots_per_frame)
-    files = forecast(world, tracks, user, remaining_bits, now, deadline=deadline)
+    files = forecast(world, tracks, user, remaining_bits, now, predictor, deadline=deadline)
     due, room, total = files.due_bits.copy(), files.room_bits.copy(), remaining_bits.copy()
     edges_s = files.now_s + np.cumsum(files.capacity) * clock.frame_s
     for row, viewer in viewers.items():
@@ -98,11 +95,13 @@ def whole_forecast(world: DownlinkWorld) -> Forecast | None:
 
 
 def typical_forecast(world: DownlinkWorld) -> Forecast | None:
-    """An error-free forecast such as a planner meets in this world, for training. None if nobody has a rate.
+    """A forecast such as a planner meets in this world, for training. None if nobody has a rate.
 
-    With arrivals it is taken at a random one, as if every earlier file had been sent at an even pace.
+    It is the forecaster's, or else the truth. With arrivals it is taken at a random one, as if every earlier file had
+    been sent at an even pace.
     """
-    if whole := whole_forecast(world):
+    predictor = world.model.predictor and world.model.predictor.fresh()
+    if not predictor and (whole := whole_forecast(world)):
         return whole
     requests = world.requests
     if requests.first_scored == len(requests):
@@ -115,23 +114,4 @@ def typical_forecast(world: DownlinkWorld) -> Forecast | None:
     left = requests.deadline[user] - now
     bits = requests.file_bits[user] * (left / (requests.deadline[user] - requests.arrival[user]))
     bits += demand.mean_bps[request_class[user]] * left * world.clock.slot_s  # a video, as one file
-    return forecast(world, tracks, user, bits, now, exact=True) if len(user) else None
-
-
-def _errors(world: DownlinkWorld, component: str, entity: IntArray, frame: IntArray) -> FloatArray:
-    """[entity, frame]: the errors in predicting a unit Gauss-Markov process from the first of these frames.
-
-    Each later frame adds its own innovation, so the error starts at 0, grows towards 1 with the lead time, and changes
-    little from one forecast to the next.
-    """
-    kept = np.exp(-world.clock.frame_s / world.model.config.forecast.correlation_s)
-    return _accumulate(world.streams.normal(component, entity, frame) * np.sqrt(1 - kept**2), kept)
-
-
-@jit()
-def _accumulate(errors: FloatArray, kept: float) -> FloatArray:
-    for row in errors:
-        row[0] = 0.0
-        for frame in range(1, len(row)):
-            row[frame] += kept * row[frame - 1]
-    return errors
+    return forecast(world, tracks, user, bits, now, predictor, exact=True) if len(user) else None

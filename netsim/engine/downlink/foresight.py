@@ -85,6 +85,8 @@ class Planning:
         ages_s = [film.config.buffer_s / 4 for film in network.world.model.demand.films.values()]
         ages_s = [max(each // clock.frame_s, 1) * clock.frame_s for each in ages_s]
         ages_s += [foresight.horizon_s / 2] if foresight.horizon_s else []
+        if network.world.model.predictor:  # whose every frame brings news
+            ages_s.append(max((1 + 1e-9) // clock.frame_s, 1) * clock.frame_s)
         if replan_s := foresight.replan_s or min(ages_s, default=0):
             env.process(self._replan(env, max(clock.slots(replan_s), 1)))
 

@@ -1,5 +1,6 @@
 """The network during one run, as Python sees it: users coming in, the views of them, and running slots."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from netsim.policy.views import Slot
 from netsim.runtime.jit import direct
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 from netsim.world.downlink import DownlinkWorld
+from netsim.world.forecasters import Predictor
 from netsim.world.links import Tracks
 
 _MEANING = "a number for each waiting user, or for each subband and user"
@@ -62,13 +64,18 @@ class Network:
         self._shown_changes, self._by_subband = -1, False
         self._open, self._step = (direct(each, self.state, self.link) for each in (slots.open_slot, slots.step))
 
+    @cached_property
+    def _predictor(self) -> Predictor | None:
+        """This run's own copy."""
+        return self.world.model.predictor and self.world.model.predictor.fresh()
+
     @property
     def user(self) -> IntArray:
         """Those present."""
         return self.present.user[: self.present.count]
 
     def admit(self, first: int, stop: int) -> None:
-        """Let these users in, but for any who would have no rate at all."""
+        """Let these users in, but for any who would have no rate at all, if the oracle is there to say so."""
         requests, users, slot_s = self.world.requests, self.present, self.state.slot_s
         users.reserve(users.count + stop - first)
         if self.state.can_idle and self.state.gathered.size < users.size:
@@ -76,11 +83,11 @@ class Network:
             self.state.place, self.state.served_viewers = np.zeros((2, self.state.gathered.size), np.int64)
         if stop > self._tracked:
             self._track(first)
-        user = first + np.flatnonzero(self.window_bps[first:stop])
+        user = first + np.flatnonzero((self.window_bps[first:stop] > 0) | bool(self.world.model.predictor))
         row, new = user + (len(self.tracks.user) - self._tracked), slice(users.count, users.count + len(user))
         memory = np.concatenate([memory_of(users), self._first_memory.repeat(len(user), axis=1)], axis=1)
         users.floats[:, new], users.integers[:, new], users.wake[new] = 0.0, 0, NEVER
-        users.user[new], users.deadline[new], users.end[new] = user, requests.deadline[user], requests.end[user]
+        users.user[new], users.deadline[new], users.end[new] = user, requests.told_deadline[user], requests.end[user]
         users.slot_key[new], users.track[new] = self.tracks.slot_key[row], self.tracks.start[row]
         users.queued_bits[new] = users.remaining_bits[new] = users.file_bits[new] = requests.file_bits[user]
         users.arrival_s[new], users.deadline_s[new] = requests.arrival[first] * slot_s, users.deadline[new] * slot_s
@@ -99,8 +106,9 @@ class Network:
         users.queued_bits[full] = users.remaining_bits[full] = users.file_bits[full] = _ENDLESS_BITS
         users.wake[column[kind == PACKETS]], users.deadline[column[kind == PACKETS]] = 0, NEVER
         for i, index in zip(column[kind == VIDEO].tolist(), request_class[kind == VIDEO].tolist(), strict=True):
-            user, end = users.user.item(i), users.end.item(i)
-            self.viewers[user] = Viewer(self.env, demand.films[index], user, end, self.state.slot_s, self._queue)
+            user = users.user.item(i)
+            ends = users.end.item(i), self.world.requests.told_end.item(user)
+            self.viewers[user] = Viewer(self.env, demand.films[index], user, ends, self.state.slot_s, self._queue)
 
     def _queue(self, user: int, bits: float, due_s: float) -> None:
         state, users, i = self.state, self.present, int(self.user.searchsorted(user))
@@ -203,8 +211,8 @@ class Network:
         if self.viewers and (
             viewers := {row: self.viewers[each] for row, each in enumerate(user.tolist()) if each in self.viewers}
         ):
-            return with_video(self.world, self.tracks, user, remaining_bits, self.state.slot, viewers)
-        return forecast(self.world, self.tracks, user, remaining_bits, self.state.slot)
+            return with_video(self.world, self.tracks, user, remaining_bits, self.state.slot, self._predictor, viewers)
+        return forecast(self.world, self.tracks, user, remaining_bits, self.state.slot, self._predictor)
 
     def _track(self, first: int) -> None:
         self.tracks = tracks = self.world.tracks(self.user, first)
@@ -212,7 +220,7 @@ class Network:
         self._tracked = tracks.user[-1] + 1
         self.window_bps[tracks.user] = tracks.window_bps
         users.track[:count], users.slot_key[:count] = tracks.start[:count], tracks.slot_key[:count]
-        frames.cell, frames.snr, frames.mean_bps = tracks.cell, tracks.snr, tracks.mean_bps
+        frames.cell, frames.snr, frames.mean_bps = tracks.cell, tracks.snr, tracks.known_bps
         frames.ready, frames.handovers = tracks.ready, tracks.handovers
         at = tracks.start + self.world.requests.arrival[tracks.user] // frames.slots
         self.first_gain_db[tracks.user], self.first_snr[tracks.user] = tracks.gain_db[at], tracks.snr[at]

@@ -27,6 +27,7 @@ class Flows(Columns):
     """In slots."""
     last: IntRow
     """Packets come before this slot."""
+    told_end: IntRow
     head: IntRow
     tail: IntRow
     """Their numbers. The queue is empty when they are equal."""
@@ -62,10 +63,11 @@ class Flows(Columns):
         flows.first_scored = requests.first_scored
         flows.key[:] = world.streams.keys("packets", np.arange(len(requests)))
         flows.request_class[:], flows.budget[:] = requests.request_class, budget[requests.request_class]
-        # No packet's budget is cut short by the end of a trace.
+        # No packet's budget is cut short by the end of a trace, if that is known in advance.
         flows.last[:] = np.minimum(
-            requests.deadline, requests.end + 1 - np.where(flows.budget == NEVER, 0, flows.budget)
+            requests.told_deadline, requests.told_end + 1 - np.where(flows.budget == NEVER, 0, flows.budget)
         )
+        flows.told_end[:] = requests.told_end
         longest = np.minimum(flows.budget, requests.end - requests.arrival).max(initial=0)
         flows.delays = np.zeros((len(budget), longest + 1), np.int64)
         _start(flows, requests.arrival)
@@ -113,7 +115,7 @@ def _show_head(flows: Flows, users: "Users", i: int, slot_s: float) -> None:
     user = users.user[i]
     users.remaining_bits[i] = users.file_bits[i] = _bits(flows, user, flows.head[user])
     flows.behind_bits[user] -= users.file_bits[i]
-    users.deadline[i] = min(flows.head_at[user] + flows.budget[user], users.end[i])
+    users.deadline[i] = min(flows.head_at[user] + flows.budget[user], flows.told_end[user])
     users.arrival_s[i], users.deadline_s[i] = flows.head_at[user] * slot_s, users.deadline[i] * slot_s
 
 

@@ -6,6 +6,7 @@ from netsim.arrays import FloatArray, IntArray, Rows, rows
 from netsim.engine.downlink.bounds import time_per_user_s
 from netsim.engine.downlink.forecasts import whole_forecast
 from netsim.engine.downlink.foresight import Planning
+from netsim.engine.downlink.outlooks import forecast_error
 from netsim.engine.downlink.run import DownlinkRun
 from netsim.engine.downlink.user_scores import Columns, user_scores
 from netsim.engine.outcome import Outcome
@@ -33,6 +34,7 @@ def score(run: DownlinkRun) -> Outcome:
         scores["slot_bound_s"] = columns["slot_bound_s"].sum() / len(user)
     scores |= network.link.scores(columns["delivered_bits"].sum())
     scores |= _plan_scores(run) | {"unreachable": len(requests.scored) - len(user) + requests.too_brief}
+    scores |= {"forecast_error": forecast_error(world)} if run.foresight else {}
     for index, name in enumerate(config.classes or ()):
         own = {key: values[request_class == index] for key, values in columns.items()}
         own_scores = _summed_up(own, None if delays is None else delays[index], state.slot_s)
@@ -110,7 +112,7 @@ def _logs(run: DownlinkRun, logged: range, delays: IntArray | None) -> dict[str,
 
 def _plan_scores(run: DownlinkRun) -> dict[str, float]:
     share = run.foresight.first_share if isinstance(run.foresight, Planning) else None
-    if share is None or not (forecast := whole_forecast(run.world)):
+    if share is None or not (forecast := whole_forecast(run.world)) or share.shape != forecast.cell.shape:
         return {}
     fitting = np.where(forecast.usable < 1, np.minimum(share, forecast.usable), share)
     excess = np.maximum(forecast.load(fitting) - 1, 0).sum() + (share - fitting).sum()

@@ -68,13 +68,16 @@ Queue = Callable[[int, float, float], None]
 
 
 class Viewer:
-    def __init__(self, env: simpy.Environment, film: Film, user: int, end: int, slot_s: float, queue: Queue) -> None:
+    def __init__(
+        self, env: simpy.Environment, film: Film, user: int, ends: tuple[int, int], slot_s: float, queue: Queue
+    ) -> None:
         self.env, self.film, self.user, self.slot_s, self._queue = env, film, user, slot_s, queue
         self.segments: list[Segment] = []
         """Those that have arrived."""
         self.arrival_s = self.due_s = env.now * slot_s
         """The next segment is due when the buffer runs out."""
-        self.end_s, self.level = end * slot_s, 0
+        self.end_s, self.told_end_s, self.level = ends[0] * slot_s, ends[1] * slot_s, 0
+        """When it leaves, and when it expects to."""
         self.ahead_s = film.config.buffer_s - film.config.segment_s
         """A segment may be asked for this long before it is due."""
         self.arrived: simpy.Event
@@ -83,7 +86,7 @@ class Viewer:
     @property
     def wants_more(self) -> bool:
         """It asks for nothing that would start to play after it has left."""
-        return len(self.segments) < self.film.segments and self.due_s < self.end_s - _EXACT
+        return len(self.segments) < self.film.segments and self.due_s < self.told_end_s - _EXACT
 
     def corridor(self, edges_s: FloatArray, now_s: float, head_bits: float) -> tuple[FloatArray, FloatArray, float]:
         """The least and the most bits that may arrive from now to each of these times, at the present level.
@@ -91,7 +94,7 @@ class Viewer:
         Also the bits to plan for, which leave the buffer half full at the last of the times.
         """
         segment_s, first_s = self.film.config.segment_s, max(self.due_s, now_s)
-        last_s = min(self.end_s, edges_s[-1] + self.ahead_s) - _EXACT
+        last_s = min(self.told_end_s, edges_s[-1] + self.ahead_s) - _EXACT
         bits = self.film.bits(len(self.segments), max(math.ceil((last_s - first_s) / segment_s), 1), self.level)
         bits[0] = head_bits or bits[0]
         due_s, total = first_s + segment_s * np.arange(len(bits)), np.concatenate([[0], np.cumsum(bits)])

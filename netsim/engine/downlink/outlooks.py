@@ -1,0 +1,119 @@
+"""What is expected of users' links: the truth, with the oracle's errors, or else a forecaster's prediction."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.link.shannon import from_db
+from netsim.runtime.jit import jit
+from netsim.world.downlink import DownlinkWorld
+from netsim.world.forecasters import Predictor
+from netsim.world.links import Tracks
+
+_MOMENTS = 16  # of a trial, at which forecasts are scored
+_SCORED_USERS = 200  # at each
+
+
+class Outlook(NamedTuple):
+    """Each is [user, frame], and means what it does in `Tracks`."""
+
+    cell: IntArray
+    snr: FloatArray
+    band_hz: FloatArray
+    mean_bps: FloatArray
+    scale: FloatArray | float = 1.0
+    """The factor by which the last two are wrong about the bandwidth."""
+
+
+def truth(world: DownlinkWorld, tracks: Tracks, user: IntArray, frame: IntArray, deadline: IntArray) -> Outlook:
+    """The frame of a user's deadline stands for all later ones."""
+    last = (deadline - 1) // world.clock.slots_per_frame
+    at = tracks.start[np.searchsorted(tracks.user, user), None] + np.minimum(frame, last[:, None])
+    return Outlook(tracks.cell[at], tracks.snr[at], tracks.band_hz[at], tracks.mean_bps[at])
+
+
+def blurred(world: DownlinkWorld, true: Outlook, user: IntArray, frame: IntArray) -> Outlook:
+    model, foresight = world.model, world.model.config.forecast
+    if foresight.gain_error_db:
+        snr = true.snr * from_db(foresight.gain_error_db * _errors(world, "gain error", user, frame))
+        change = model.efficiency(snr) / np.maximum(model.efficiency(true.snr), 1e-300)
+        true = true._replace(snr=snr, mean_bps=true.mean_bps * change)
+    if foresight.bandwidth_error:
+        cells, row = np.unique(true.cell, return_inverse=True)
+        error = _errors(world, "bandwidth error", cells, frame)[row.reshape(true.cell.shape), frame - frame[0]]
+        true = true._replace(scale=np.maximum(1 + foresight.bandwidth_error * error, 0))
+    return true
+
+
+def predicted(
+    world: DownlinkWorld, tracks: Tracks, user: IntArray, frame: IntArray, now: int, predictor: Predictor
+) -> Outlook:
+    """The SINR is the one that gives the predicted rate in the predicted cell's band."""
+    model, shape = world.model, (len(user), len(frame))
+    if not len(user):
+        return Outlook(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), np.zeros(shape))
+    mean_bps, cell = predictor(world.histories(tracks).at(user, np.full(len(user), now), len(frame)), model.cells)
+    if not model.coverage:
+        return Outlook(cell, np.ones(shape), mean_bps, mean_bps)
+    stated_hz, true_hz = model.bandwidth.in_frames(cell, frame)
+    mean_bps = mean_bps * (true_hz > 0)
+    return Outlook(cell, model.snr_for(mean_bps / np.maximum(true_hz, 1e-30)), stated_hz, mean_bps)
+
+
+def forecast_error(world: DownlinkWorld) -> float:
+    """The mean absolute error in the mean rates of the frames ahead, as a share of their true mean.
+
+    It is measured apart from any policy: at evenly spread moments, for all who are between arrival and deadline.
+    """
+    model, requests, per_frame = world.model, world.requests, world.clock.slots_per_frame
+    foresight, scored = model.config.forecast, np.array(requests.scored, np.int64)
+    if not (model.predictor or foresight.gain_error_db or foresight.bandwidth_error):
+        return 0.0
+    if "forecast error" not in world.shared:
+        predictor, wrong, total = model.predictor and model.predictor.fresh(), 0.0, 0.0
+        for now in _moments(requests.arrival[scored], requests.deadline[scored]):
+            user = scored[(requests.arrival[scored] <= now) & (now < requests.deadline[scored])]
+            user = user[:: 1 + len(user) // _SCORED_USERS]
+            tracks, deadline = world.tracks_of(user), requests.deadline[user]
+            frame = world.frames_ahead(now, requests.told_deadline[user])
+            true = truth(world, tracks, user, frame, deadline)
+            shown = (
+                predicted(world, tracks, user, frame, now, predictor)
+                if predictor
+                else blurred(world, true, user, frame)
+            )
+            counts = (frame > frame[0]) & (frame * per_frame < deadline[:, None])
+            wrong += np.abs(shown.mean_bps * shown.scale - true.mean_bps)[counts].sum()
+            total += true.mean_bps[counts].sum()
+        world.shared["forecast error"] = wrong / total if total else np.nan
+    return float(world.shared["forecast error"])
+
+
+def _moments(arrival: IntArray, deadline: IntArray) -> list[int]:
+    """Slots that are evenly spread over all the time for which users wait."""
+    waited = np.cumsum(deadline - arrival)
+    if not len(waited):
+        return []
+    user = waited.searchsorted((np.arange(_MOMENTS) + 0.5) / _MOMENTS * waited[-1])
+    part = np.arange(_MOMENTS) * 0.618034 % 1
+    return sorted({*(arrival[user] + (part * (deadline - arrival)[user]).astype(np.int64)).tolist()})
+
+
+def _errors(world: DownlinkWorld, component: str, entity: IntArray, frame: IntArray) -> FloatArray:
+    """[entity, frame]: the errors in predicting a unit Gauss-Markov process from the first of these frames.
+
+    Each later frame adds its own innovation, so the error starts at 0, grows towards 1 with the lead time, and changes
+    little from one forecast to the next.
+    """
+    kept = np.exp(-world.clock.frame_s / world.model.config.forecast.correlation_s)
+    return _accumulate(world.streams.normal(component, entity, frame) * np.sqrt(1 - kept**2), kept)
+
+
+@jit()
+def _accumulate(errors: FloatArray, kept: float) -> FloatArray:
+    for row in errors:
+        row[0] = 0.0
+        for frame in range(1, len(row)):
+            row[frame] += kept * row[frame - 1]
+    return errors

@@ -1,0 +1,8 @@
+"""The built-in forecasters' names, which `netsim list` shows without loading anything."""
+
+FORECASTERS = {
+    "oracle": "Knows the future, but for the errors that the scenario gives it",
+    "persistence": "Everything stays as it is now",
+    "radio-map": "Each user carries straight on, over the map of mean gains",
+}
+CAUSAL = tuple(FORECASTERS)[1:]

@@ -1,0 +1,67 @@
+"""Trying a forecaster on awkward cases, and for the faults that would quietly spoil a comparison."""
+
+from typing import Any
+
+from netsim.engine.downlink.outlooks import forecast_error
+from netsim.errors import InputError
+from netsim.runtime import plugins
+from netsim.scenario.forecasters import CAUSAL
+from netsim.scenario.load import load
+from netsim.study.layout import built
+from netsim.tools.check_policy import PolicyCheck, lasting_state
+from netsim.world.forecasters import KEY, Forecaster
+from netsim.world.model import DownlinkModel
+
+_SHADOWED: dict[str, Any] = {"channel": {"shadowing": {}}}
+_USUAL = "roads with shadowing"
+CASES: dict[str, dict[str, Any]] = {
+    _USUAL: _SHADOWED,
+    "one user": {"users": {"count": 1}},
+    "users who stand still": {"users": {"count": 5, "speed_mps": 0}},
+    "only the current frame to predict": {"users": {"count": 5, "deadline_s": 0.5}},
+    "a cell without bandwidth, so rates of 0": {"cells": {"radius_m": 100, "residual_mhz": [10, 0]}},
+    "arrivals and a short horizon": {"users": {"arrivals_per_s": 2, "duration_s": 8}, "forecast": {"horizon_s": 3}},
+}
+
+
+def is_forecaster(target: Any) -> bool:
+    reference = target.get("use") if isinstance(target, dict) else target
+    if not isinstance(reference, str) or ":" not in reference:
+        return reference in CAUSAL
+    value = plugins.load(reference).value
+    return isinstance(value, type) and issubclass(value, Forecaster)
+
+
+def examine(by: Any) -> PolicyCheck:
+    """`by` is a value of `downlink.forecast.by`."""
+    usual = _model(by, _SHADOWED)
+    assert usual.predictor
+    kind = type(usual.predictor.forecaster)
+    found, before = PolicyCheck(kind.__name__), lasting_state(kind)
+    found.findings += [(name, _fault(_model(by, settings))) for name, settings in CASES.items()]
+    if found.findings[0][1]:
+        return found
+    errors = [forecast_error(usual.world(trial)) for trial in (0, 1, 0)]
+    leaks = [name for name, state in lasting_state(kind).items() if state != before.get(name)]
+    leak = f"it changes {', '.join(leaks)}, which the next trial would see. Keep state, and any generator, on self."
+    found.findings.append(("no state outlives a trial", leak if leaks else None))
+    unsteady = "the same trial gave other forecasts the second time. Seed its generator, and don't read the clock."
+    found.findings.append(("repeatable", None if errors[0] == errors[2] else unsteady))
+    others = {name: forecast_error(_model(name, _SHADOWED).world(0)) for name in CAUSAL}
+    rivals = " and ".join(f"{error:.0%} for {name}" for name, error in others.items())
+    found.speed = f"Its forecast_error on {_USUAL} is {errors[0]:.0%}, against {rivals}."
+    return found
+
+
+def _model(by: Any, settings: dict[str, Any]) -> DownlinkModel:
+    model = built(load({"downlink": settings}, overrides={KEY: by}).points[0], "downlink")
+    assert isinstance(model, DownlinkModel)
+    return model
+
+
+def _fault(model: DownlinkModel) -> str | None:
+    try:
+        forecast_error(model.world(0))
+    except InputError as error:
+        return str(error)
+    return None

@@ -1,0 +1,70 @@
+"""The large-scale calibration of 3GPP TR 38.901, clause 7.8.1, at 6 GHz."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from netsim.report.style import COLOURS, new_figure
+from netsim.scenario.load import load
+from netsim.tools.reproduce import Reproduction
+from netsim.tools.reproduce.tr38901_published import PERCENTILES, PUBLISHED
+from netsim.world.model import DownlinkModel
+
+_TITLES = {"gain_db": "coupling gain (dB)", "sinr_db": "SINR (dB)"}
+_DRAWN = np.arange(1, 200) / 2
+
+
+def tr38901(work: Path, trials: int = 100, seed: int = 1) -> Reproduction:
+    users = {name: _drops(name, trials, seed) for name in dict.fromkeys(name for name, _ in PUBLISHED)}
+    compared, curves = [], []
+    for (name, quantity), (mean, least, most) in PUBLISHED.items():
+        label, ours = {"scenario": name, "quantity": quantity}, users[name][quantity]
+        theirs = {"companies' mean": mean, "least": least, "greatest": most}
+        compared.append(
+            pd.DataFrame(label | {"percentile": PERCENTILES, "netsim": np.percentile(ours, PERCENTILES)} | theirs)
+        )
+        curves.append(pd.DataFrame(label | {"percentile": _DRAWN, "netsim": np.percentile(ours, _DRAWN)}))
+    table = pd.concat(compared, ignore_index=True)
+    table["difference"] = table["netsim"] - table["companies' mean"]
+    data = pd.concat(curves).merge(table.drop(columns="netsim").astype({"percentile": float}), how="left")
+    worst = table["difference"].abs().groupby([table["scenario"], table["quantity"]], sort=False).max()
+    notes = [
+        f"{len(next(iter(users.values()))):,} users of each bundled scenario, at their arrival, in {trials:,} trials.",
+        "The companies' values are those of the 21 who took part in 3GPP's calibration (R1-165974).",
+        f"The largest difference from their mean, at every fifth percentile from 5 to 95, is {worst.max():.2f} dB.",
+    ]
+    shown = table[table["percentile"].isin((5, 50, 95))]
+    tables = {"percentiles": shown.round(2), "largest-differences": worst.reset_index().round(2)}
+    return Reproduction(tables, {"calibration": (_figure(data), data)}, notes)
+
+
+def _drops(name: str, trials: int, seed: int) -> pd.DataFrame:
+    """The users table's two columns, without running any slots."""
+    scenario = load(name, trials=trials, seed=seed).points[0].scenario
+    model, parts = DownlinkModel(scenario), []
+    for trial in range(scenario.trials):
+        for tracks in model.world(trial).all_tracks():
+            at = tracks.start
+            parts.append(pd.DataFrame({"gain_db": tracks.gain_db[at], "sinr_db": 10 * np.log10(tracks.snr[at])}))
+    return pd.concat(parts)
+
+
+def _figure(data: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(2, 2, (8.4, 6.2), sharey=True)
+    for axis, ((name, quantity), own) in zip(
+        axes.flat, data.groupby(["scenario", "quantity"], sort=False), strict=True
+    ):
+        theirs = own.dropna()
+        spread = theirs["percentile"], theirs["least"], theirs["greatest"]
+        axis.fill_betweenx(*spread, color="#D9D9D9", linewidth=0, label="21 companies: range")
+        axis.plot(own["netsim"], own["percentile"], color=COLOURS[0], label="netsim")
+        axis.plot(
+            theirs["companies' mean"], theirs["percentile"], "o", color=COLOURS[1], markersize=3.5, label="their mean"
+        )
+        axis.set(title=name, xlabel=_TITLES[str(quantity)], ylim=(0, 100))
+    for axis in axes[:, 0]:
+        axis.set_ylabel("users below (%)")
+    axes[0, 0].legend(frameon=False, loc="upper left")
+    return figure
