@@ -156,7 +156,8 @@ class DownlinkWorld:
             served = model.coverage.serve(at, x_m, y_m)
             cell, snr, gain_db = served.cell, served.snr, served.gain_db
             interferers = Interferers(*served[-4:]) if model.coverage.near_cells else None
-            stated_hz, mean_bps = model.mean_rates(cell, frame, snr)
+            course = model.carrier.course(at, frame, cell, x_m, y_m) if model.carrier else _NO_COURSE
+            stated_hz, mean_bps = model.mean_rates(cell, frame, snr, course[:, 1])
             slot_key, given = (
                 self._own_gains(user) if model.own_fading else (self.streams.keys("fading", user), np.zeros(0))
             )
@@ -164,12 +165,7 @@ class DownlinkWorld:
             slot_key, given, mean_bps, cell = self._measured(at, start, opens)
             # At an SNR of 1 without fading, the rate is the bandwidth.
             snr, stated_hz, x_m = np.ones(len(row)), mean_bps, np.full(len(row), np.nan)
-            y_m, gain_db, interferers = x_m, x_m, None
-        course = _NO_COURSE
-        if carrier := model.carrier:
-            course = carrier.course(at, frame, cell, x_m, y_m)
-            worth = carrier.worth(snr, cell, course[:, 1])
-            stated_hz, mean_bps = stated_hz * worth, mean_bps * worth
+            y_m, gain_db, interferers, course = x_m, x_m, None, _NO_COURSE
         ready, changes = np.zeros(len(row), np.int64), np.diff(cell, prepend=0) != 0
         if model.coverage and model.config.handover:
             changes, lost = served.handovers, model.config.handover.interruption_ms / self.clock.slot_ms

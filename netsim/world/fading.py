@@ -36,6 +36,11 @@ class Fading:
         efficiency: FloatArray = np.exp(low + (position - knot) * (high - low))
         return efficiency * (snr > 0)
 
+    def snr_for(self, efficiency: FloatArray) -> FloatArray:
+        """The inverse of `efficiency`."""
+        snr: FloatArray = np.exp(np.interp(np.log(efficiency + 1e-300), self.log_efficiency, _LOG_SNR))
+        return snr * (efficiency > 0)
+
 
 @functools.cache
 def built_in(name: str, antennas: int) -> Fading:

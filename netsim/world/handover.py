@@ -32,13 +32,17 @@ def _follow(
 ) -> tuple[IntArray, IntArray]:
     """Times are in frames, and position i is at the time i."""
     serving, count = np.empty(len(near), np.int64), np.zeros(len(near), np.int64)
-    before_db, now_db, ahead_since = np.full(cells, np.inf), np.full(cells, np.inf), np.zeros(cells)
+    before_db, now_db = np.full(cells, np.inf), np.full(cells, np.inf)
+    ahead_since, heard_since = np.zeros(cells), np.zeros(cells)
     for user in range(len(starts) - 1):
         first = starts[user]
         own, settled = near[first, loss_db[first].argmin()], float(first)
         for i in range(first, starts[user + 1]):
             for k in range(near.shape[1]):
                 now_db[near[i, k]] = min(now_db[near[i, k]], loss_db[i, k])
+            for c in near[i]:
+                if before_db[c] == np.inf > now_db[c]:  # it has come into hearing, at about the frame's start
+                    before_db[c], ahead_since[c], heard_since[c] = now_db[c], i - 0.5, i - 0.5
             while i > first:
                 target, fired = -1, np.inf
                 for c in near[i]:
@@ -50,7 +54,7 @@ def _follow(
                         ahead_since[c] = crossed
                     elif settled >= i - 1:
                         ahead_since[c] = settled
-                    due = max(ahead_since[c], settled) + trigger
+                    due = max(ahead_since[c], heard_since[c], settled) + trigger
                     sooner = due < fired or (due == fired and now_db[c] < now_db[target])
                     if sooner and (due <= i if gap > 0 else due < crossed):
                         target, fired = c, due

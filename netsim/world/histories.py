@@ -34,7 +34,9 @@ class Histories:
         self.since = _Frames(tracks.mean_bps, tracks.cell, tracks.x_m, tracks.y_m)
         if world.model.coverage and world.model.config.handover:  # an interruption says nothing of the channel
             frame = np.arange(len(tracks.cell)) - tracks.start.repeat(self._lengths())
-            self.since = self.since._replace(rate_bps=world.model.mean_rates(tracks.cell, frame, tracks.snr)[1])
+            self.since = self.since._replace(
+                rate_bps=world.model.mean_rates(tracks.cell, frame, tracks.snr, tracks.course[:, 1])[1]
+            )
         self.before = self._radio_past() if world.model.coverage else self._measured_past()
         """[user, frames before that of its arrival]"""
 
@@ -53,10 +55,14 @@ class Histories:
                 tracks.given, tracks.slot_key[row], self.arrival[row], now, clock.slots_per_frame
             )
         known = frozen(rate_bps), frozen(cell), frozen(x_m), frozen(y_m)
-        map_at = partial(_map_at, self.world.model)
+        map_at = partial(_map_at, self.world.model, self._pace(later[:, -1]))
         return History(
             frozen(user.copy()), frozen(now.astype(float) * clock.slot_s), *known, ahead, clock.frame_s, map_at
         )
+
+    def _pace(self, at: IntArray) -> FloatArray:
+        """That of Doppler fading, on which NR's mean rate depends."""
+        return self.tracks.course[at, 1] if self.world.model.carrier else np.zeros(len(at))
 
     def _lengths(self) -> IntArray:
         return np.diff(self.tracks.start + self.first_frame, append=len(self.tracks.cell))
@@ -79,7 +85,10 @@ class Histories:
             past = past._replace(x_m=x_m, y_m=y_m)
             if not isinstance(model.config.channel.path_loss, str):
                 served = model.coverage.serve(at, x_m, y_m)
-                past = past._replace(rate_bps=model.mean_rates(served.cell, frame, served.snr)[1], cell=served.cell)
+                pace = self._pace(self.tracks.start + self.first_frame)[row]
+                past = past._replace(
+                    rate_bps=model.mean_rates(served.cell, frame, served.snr, pace)[1], cell=served.cell
+                )
         return _Frames._make(each.reshape(len(user), self.frames) for each in past)
 
     def _measured_past(self) -> _Frames:
@@ -97,7 +106,7 @@ class Histories:
         return _Frames(rate_bps, cell, nowhere, nowhere)
 
 
-def _map_at(model: "DownlinkModel", x_m: ArrayLike, y_m: ArrayLike) -> tuple[FloatArray, IntArray]:
+def _map_at(model: "DownlinkModel", pace: FloatArray, x_m: ArrayLike, y_m: ArrayLike) -> tuple[FloatArray, IntArray]:
     if not model.coverage:
         raise InputError("measured rates have no map")
     x, y = np.broadcast_arrays(np.asarray(x_m, float), np.asarray(y_m, float))
@@ -107,5 +116,7 @@ def _map_at(model: "DownlinkModel", x_m: ArrayLike, y_m: ArrayLike) -> tuple[Flo
         return np.zeros(x.shape), np.zeros(x.shape, np.int64)
     along_m = x % model.mobility.length_m if isinstance(model.mobility, Roads) else x
     served = model.coverage.typical(along_m.flatten(), y.flatten())
-    rate_bps = model.mean_rates(served.cell, np.full(x.size, 2**40), served.snr)[1]  # when no band is lent
+    # Places with a row for each user are taken at that user's speed, and others at the mean.
+    pace = pace.repeat(x.size // len(pace)) if x.shape[:1] == pace.shape else np.full(x.size, pace.mean())
+    rate_bps = model.mean_rates(served.cell, np.full(x.size, 2**40), served.snr, pace)[1]  # when no band is lent
     return rate_bps.reshape(x.shape), served.cell.reshape(x.shape)

@@ -1,6 +1,5 @@
 """All of a downlink scenario that its trials share. Building it reads the user's files and loads their code."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -103,25 +102,16 @@ class DownlinkModel:
         slots = max(self.clock.slots(min(longest_s, horizon_s or np.inf)), 1)
         return -(-(slots - 1) // self.clock.slots_per_frame) + 1
 
-    def efficiency(self, snr: FloatArray) -> FloatArray:
-        """The mean bit/s/Hz at these mean SINRs."""
-        return self.fading.efficiency(snr)
-
-    def snr_for(self, efficiency: FloatArray) -> FloatArray:
-        """The least mean SINR that gives it, or comes as near as any."""
-        log_efficiency, log_snr = self._efficiencies
-        return np.exp(np.interp(np.log(efficiency + 1e-300), log_efficiency, log_snr)) * (efficiency > 0)
-
-    def mean_rates(self, cell: IntArray, frame: IntArray, snr: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The stated bandwidth of these cell-frames, and the expected slot rate in them."""
+    def mean_rates(
+        self, cell: IntArray, frame: IntArray, snr: FloatArray, pace: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """`band_hz` and `mean_bps`, as in `Tracks`, of these cell-frames. `pace` is that of Doppler fading."""
         stated_hz, true_hz = self.bandwidth.in_frames(cell, frame)
-        return stated_hz, true_hz * self.efficiency(snr)
-
-    @cached_property
-    def _efficiencies(self) -> tuple[FloatArray, FloatArray]:
-        log_snr = np.linspace(-60, 60, 2401)
-        rising, first = np.unique(np.maximum.accumulate(self.efficiency(np.exp(log_snr))), return_index=True)
-        return np.log(rising + 1e-300), log_snr[first]
+        mean_bps = true_hz * self.fading.efficiency(snr)
+        if not self.carrier:
+            return stated_hz, mean_bps
+        worth = self.carrier.worth(snr, cell, pace)
+        return stated_hz * worth, mean_bps * worth
 
     @property
     def sites_m(self) -> FloatArray:

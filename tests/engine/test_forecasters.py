@@ -27,7 +27,7 @@ class Flat(netsim.Forecaster):
         return np.full(shape, self.rate_bps), np.full(shape, self.cell)
 class FromFile(Flat):
     def predict(self, history):
-        return super().predict(history)[0] * float(open("factor.txt").read())
+        return super().predict(history)[0] * float(np.loadtxt("factor.txt"))
 class Short(netsim.Forecaster):
     def predict(self, history):
         return history.rate_bps

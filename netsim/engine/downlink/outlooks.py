@@ -37,7 +37,7 @@ def blurred(world: DownlinkWorld, true: Outlook, user: IntArray, frame: IntArray
     model, foresight = world.model, world.model.config.forecast
     if foresight.gain_error_db:
         snr = true.snr * from_db(foresight.gain_error_db * _errors(world, "gain error", user, frame))
-        change = model.efficiency(snr) / np.maximum(model.efficiency(true.snr), 1e-300)
+        change = model.fading.efficiency(snr) / np.maximum(model.fading.efficiency(true.snr), 1e-300)
         true = true._replace(snr=snr, mean_bps=true.mean_bps * change)
     if foresight.bandwidth_error:
         cells, row = np.unique(true.cell, return_inverse=True)
@@ -49,7 +49,7 @@ def blurred(world: DownlinkWorld, true: Outlook, user: IntArray, frame: IntArray
 def predicted(
     world: DownlinkWorld, tracks: Tracks, user: IntArray, frame: IntArray, now: int, predictor: Predictor
 ) -> Outlook:
-    """The SINR is the one that gives the predicted rate in the predicted cell's band."""
+    """The SINR is the one that gives the predicted rate in the predicted cell's band, by Shannon's formula."""
     model, shape = world.model, (len(user), len(frame))
     if not len(user):
         return Outlook(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), np.zeros(shape))
@@ -58,7 +58,7 @@ def predicted(
         return Outlook(cell, np.ones(shape), mean_bps, mean_bps)
     stated_hz, true_hz = model.bandwidth.in_frames(cell, frame)
     mean_bps = mean_bps * (true_hz > 0)
-    return Outlook(cell, model.snr_for(mean_bps / np.maximum(true_hz, 1e-30)), stated_hz, mean_bps)
+    return Outlook(cell, model.fading.snr_for(mean_bps / np.maximum(true_hz, 1e-30)), stated_hz, mean_bps)
 
 
 def forecast_error(world: DownlinkWorld) -> float:
