@@ -38,13 +38,16 @@ def run(
     )
 
     # Only now, so that a slip in the scenario is reported without waiting for the engine to load.
-    from netsim.report.terminal import describe_failures, print_results
-    from netsim.study.api import run_study
-    from netsim.study.dispatch import Crew
+    from netsim.report.painter import painter
 
     out = out or Path("results", study.name)
-    with options.stoppable():
-        results = run_study(study, Crew(jobs, cluster), out=out, shown=True, baselines=baseline or (), fresh=fresh)
+    with options.stoppable(), painter(jobs != 1) as drawing:
+        from netsim.report.terminal import describe_failures, print_results
+        from netsim.study.api import run_study
+        from netsim.study.dispatch import Crew
+
+        crew = Crew(jobs, cluster)
+        results = run_study(study, crew, out=out, shown=True, baselines=baseline or (), fresh=fresh, painter=drawing)
     print_results(results, baseline or ())
     typer.echo(f"Results are in {out}. Open {out / 'report.html'} for the figures.")
     if results.about.failures:

@@ -16,7 +16,7 @@ from netsim.report.link import Link
 from netsim.report.style import POINTS, WIDE, WIDTHS_IN, literal, looks, new_figure
 from netsim.report.words import setting_text
 
-_LETTER_IN = 0.062  # the mean width of a letter
+_LETTER_IN = 0.058  # the mean width of a letter
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def legend(figure: Figure) -> None:
     entries = [0.55 + _LETTER_IN * len(label) for label in found]
     fits = (n for n in range(1, len(found)) if sum(max(entries[i : i + n]) for i in range(0, len(found), n)) < width)
     rows = next(fits, len(found))
-    figure.set_size_inches(width, height + 0.08 + 0.15 * rows)
+    figure.set_size_inches(width, height + 0.08 + 0.16 * rows)
     figure.legend(
         list(found.values()),
         list(found),

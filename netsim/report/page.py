@@ -1,13 +1,13 @@
 """report.html, with its figures and the LaTeX tables."""
 
-import base64
-import warnings
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
 from netsim.report.latex import latex
 from netsim.report.link import MOST_POINTS, Link, links
+from netsim.report.painter import draw_figures
 from netsim.report.scoreboard import LEGEND, link_boards
 from netsim.report.verdict import verdict
 from netsim.results.folder import Folder
@@ -18,7 +18,7 @@ from netsim.scenario.source import dump
 REPORT = ("report.html", "summary.tex", "figures/*")
 
 
-def publish_report(results: Tables, folder: Path, baselines: Sequence[str]) -> None:
+def publish_report(results: Tables, folder: Path, baselines: Sequence[str], painter: Executor | None = None) -> None:
     from netsim.runtime.plugins import package_digest
 
     key = digest(results.about.key, results.baselines(baselines), package_digest())
@@ -28,7 +28,7 @@ def publish_report(results: Tables, folder: Path, baselines: Sequence[str]) -> N
     text = _text(results, shown, baselines, whole=True)
     Folder(folder).check(REPORT)
     with Folder(folder).publish(key, clear=REPORT) as stage:
-        figures = _figures(shown, stage / "figures")
+        figures = draw_figures(shown, (stage / "figures").absolute(), folder.absolute(), painter)
         page = _render("report.html", figures=figures, scenario=dump(results.about.scenario), **text)
         (stage / "report.html").write_text(page, "utf-8")
         (stage / "summary.tex").write_text(latex(text["tables"], text["cut"]), "utf-8")
@@ -55,17 +55,3 @@ def _render(template: str, **values: Any) -> str:
     loader = jinja2.PackageLoader("netsim.report", "")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     return environment.get_template(template).render(**values)
-
-
-def _figures(shown: list[Link], folder: Path) -> list[dict[str, str]]:
-    from netsim.report.figures import drawings
-    from netsim.report.style import save
-
-    found = []
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|constrained_layout not applied")  # very long or rare text in a label
-        for chart in filter(None, (draw() for draw in drawings(shown))):
-            save(chart.figure, chart.data, folder / chart.name)
-            image = base64.b64encode((folder / f"{chart.name}.png").read_bytes()).decode()
-            found.append({"name": chart.name, "caption": chart.caption, "image": image})
-    return found

@@ -11,7 +11,7 @@ from matplotlib import colormaps, colors, ticker, transforms
 from matplotlib.figure import Figure
 
 from netsim.report.charts import Canvas, at_point, colour_bar, log_axis, set_title, wrapped
-from netsim.report.style import literal
+from netsim.report.style import lay_out, literal
 from netsim.report.words import value_text
 from netsim.results.metrics import SOLVER_NOISE
 
@@ -155,7 +155,7 @@ def heat_map(canvas: Canvas, metric: str, x: str, y: str) -> Figure:
                 f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}",
                 "black" if norm(value) > 0.55 else "white",
             )
-            axes.text(column, row, text, ha="center", va="center", size=6.5, color=colour)
+            axes.text(column, row, text, ha="center", va="center", size=7.5, color=colour)
         _name_ticks(axes, across, columns)
         step = 1 + len(up) // 12
         axes.set_yticks(range(0, len(up), step), [literal(value_text(each)[-24:]) for each in up[::step]])
@@ -204,13 +204,12 @@ def _annotate(axes: Any, notes: list[tuple[float, float, str, str]], markers: An
     if not notes:
         return
     axes.autoscale_view()
-    if engine := axes.figure.get_layout_engine():
-        engine.execute(axes.figure)
+    lay_out(axes.figure)
     scale, size = 72 / axes.figure.dpi, axes.xaxis.label.get_size() - 1
     taken = [transforms.Bbox([each - 2.5, each + 2.5]) for each in axes.transData.transform(markers) * scale]
     inside = transforms.Bbox(axes.bbox.get_points() * scale)
     for x, y, text, colour in notes:
-        width, at = 0.64 * size * len(text), axes.transData.transform((x, y)) * scale
+        width, at = 0.58 * size * len(text), axes.transData.transform((x, y)) * scale
         for offset in itertools.product((3.5, -3.5 - width), (3, -3 - size)):
             box = transforms.Bbox([at + offset, at + offset + (width, size)])
             if not box.count_overlaps(taken) and inside.contains(*box.p0) and box.x1 < inside.x1 + 6:

@@ -1,4 +1,4 @@
-"""One look for all figures, which is fit to print: IEEE's widths, type of 8 pt, and nothing told by colour alone."""
+"""One look for all figures, which is fit to print: IEEE's widths, a Times of 9 pt, and nothing told by colour alone."""
 
 import io
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from netsim.results.folder import write_csv
 
@@ -26,10 +27,23 @@ HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "----", "||||")
 WIDTHS_IN = {1: 3.5, 2: 7.16}
 """Of one of IEEE's columns, and of both."""
 WIDE = WIDTHS_IN[2]
-POINTS = 8
+POINTS = 9
+_TIMES = ["STIXGeneral", "DejaVu Sans"]  # both come with matplotlib. The second has letters that the first lacks
 
 
 class _Printable(Figure):
+    def draw(self, renderer: Any) -> None:
+        if self.get_layout_engine():  # otherwise `lay_out` has been here
+            self._set_type()
+        super().draw(renderer)
+
+    def _set_type(self) -> None:
+        """For all text that has no font of its own, whenever it was added."""
+        for text in self.findobj(Text):
+            if text.get_fontfamily() == ["sans-serif"]:
+                text.set_fontfamily(_TIMES)
+                text.set_math_fontfamily("stix")
+
     def savefig(self, *given: Any, **options: Any) -> None:
         with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # journals refuse the default, Type 3
             super().savefig(*given, **options)
@@ -71,16 +85,23 @@ def new_figure(
         each.grid(color="#E4E4E4", linewidth=0.5)
         each.set_axisbelow(True)
         each.locator_params(nbins=5)
-        each.tick_params(which="both", labelsize=POINTS, width=0.6)
+        each.tick_params(which="both", labelsize=POINTS, labelfontfamily=_TIMES, width=0.6)
     return figure, axes
+
+
+def lay_out(figure: Figure) -> None:
+    """Put the panels where they will be drawn."""
+    if isinstance(figure, _Printable):
+        figure._set_type()
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
 
 
 def save(figure: Figure, data: Any, stem: Path) -> None:
     """As PNG and PDF, with any DataFrame as CSV. The same figure gives the same bytes."""
     stem.parent.mkdir(parents=True, exist_ok=True)
-    if engine := figure.get_layout_engine():  # once here, or each savefig would draw twice
-        engine.execute(figure)
-        figure.set_layout_engine(None)
+    lay_out(figure)
+    figure.set_layout_engine(None)  # or each savefig would draw twice
     figure.savefig(f"{stem}.png", dpi=150, metadata={"Software": None}, pil_kwargs={"compress_level": 2})
     figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     if data is not None:

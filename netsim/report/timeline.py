@@ -68,7 +68,7 @@ def draw_timeline(
     written = -1, -np.inf
     for at in np.flatnonzero(entered) if numbered else ():
         if row[at] != written[0] or start[at] > written[1]:
-            axes.annotate(cell[at], (start[at], row[at] - 0.45), (1.5, 0), textcoords="offset points", size=6, va="top")
+            axes.annotate(cell[at], (start[at], row[at] - 0.45), (1.5, 0), textcoords="offset points", size=7, va="top")
             written = row[at], start[at] + 0.013 * (extent[1] - extent[0]) * len(str(cell[at]))
     _mark_harm(axes, place, tables)
     axes.set_yticks(range(len(users)), [str(user) for user in users])

@@ -14,6 +14,7 @@ import numba.extending
 import numpy as np
 from numba.core import caching, cgutils, compiler, serialize
 from numba.core.imputils import impl_ret_borrowed
+from numba.core.runtime import rtsys
 from numba.np.arrayobj import populate_array
 
 from netsim.arrays import frozen, packed
@@ -43,10 +44,11 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
         self._function, self._source = function, file_digest(Path(function.__code__.co_filename))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         with contextlib.suppress(OSError):
             stored = self._path(signature, context).read_bytes()
             if stored[:32] == hashlib.sha256(stored[32:]).digest():
+                # All of numba's compiler takes 0.3 s to load. Finished code needs only its runtime, unless it hashes.
+                context.refresh() if b"_numba_hashsecret" in stored else rtsys.initialize(context)
                 return compiler.CompileResult._rebuild(context, *pickle.loads(stored[32:]))
         return None
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,14 @@ def raise_failures(results: Results) -> None:
 
 
 def run_study(
-    study: Study, crew: Crew, *, out: Path | None, shown: bool, baselines: Sequence[str] = (), fresh: bool = False
+    study: Study,
+    crew: Crew,
+    *,
+    out: Path | None,
+    shown: bool,
+    baselines: Sequence[str] = (),
+    fresh: bool = False,
+    painter: Executor | None = None,
 ) -> Results:
     """It closes the crew."""
     checked = check(study)
@@ -82,7 +90,7 @@ def run_study(
         with Folder(out).publish(results.about.key, clear=(*REPORT, *ROWS, "search.csv")) as stage:
             write_tables(results, stage)
     if out:
-        publish_report(results, out, baselines)
+        publish_report(results, out, baselines, painter)
         for note in publish_rows(results, out):
             say(note, shown)
     return results

@@ -5,9 +5,7 @@ import functools
 import operator
 import os
 import pickle
-import signal
 import sys
-import threading
 import time
 import warnings
 from collections.abc import Iterator
@@ -20,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from netsim.errors import InputError
 from netsim.runtime import progress, versions
+from netsim.runtime.children import serve
 from netsim.runtime.sources import is_library
 from netsim.study.work import Done, Job, work
 
@@ -59,7 +58,7 @@ class Processes:
 
         while True:
             self._pool = self._pool or loky.ProcessPoolExecutor(
-                self._count, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+                self._count, initializer=serve, initargs=(os.getpid(),), env=_ONE_THREAD
             )
             try:
                 return self._pool.submit(_work_on, *arguments)  # type: ignore[no-any-return]
@@ -164,16 +163,3 @@ def _work_on(parcel: bytes, keys: tuple[str, ...], trials: range, budget_s: floa
         last = _last_job = parcel, pickle.loads(job)
         threadpool_limits(1)
     return work(last[1], keys, trials, budget_s)
-
-
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and don't outlive it if it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()

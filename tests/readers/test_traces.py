@@ -98,7 +98,7 @@ def test_an_edited_trace_is_read_again_and_an_unchanged_one_once(run, write, mon
 
     calls, real = [], sumo.read_xml
     monkeypatch.setattr(sumo, "read_xml", lambda path: calls.append(path) or real(path))
-    monkeypatch.setattr("netsim.report.page._figures", lambda *_: [])
+    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
     times = []
     for text in (XML, XML.replace('y="50"', 'y="90"')):
         write("p.xml", text)

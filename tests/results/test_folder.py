@@ -104,7 +104,7 @@ def test_results_stored_in_format_version_2_open_whole():
 
 
 def test_small_tables_of_users_are_written_as_csv_and_large_ones_on_request(run, write, monkeypatch, capsys):
-    monkeypatch.setattr("netsim.report.page._figures", lambda *_: [])
+    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
     monkeypatch.setattr("netsim.results.folder.MOST_ROWS", 50)
     small = run("pra", ["edf"], out="out")
     pd.testing.assert_frame_equal(pd.read_csv("out/users.csv"), small.users)

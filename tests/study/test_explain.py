@@ -14,7 +14,7 @@ from netsim.report.timeline import buffer_s, stalls
 
 @pytest.fixture(autouse=True)
 def no_report_figures(monkeypatch):
-    monkeypatch.setattr("netsim.report.page._figures", lambda *_: [])
+    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
 
 
 def test_three_files_in_a_row_of_which_the_last_is_late(run, steady):

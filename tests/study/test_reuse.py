@@ -16,7 +16,7 @@ from netsim.study.layout import model_of
 
 @pytest.fixture(autouse=True)
 def without_figures(monkeypatch):
-    monkeypatch.setattr("netsim.report.page._figures", lambda *_: [])
+    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
 
 
 def test_only_what_is_new_is_computed(run, counter, assert_same):

@@ -43,7 +43,7 @@ class Quitter(netsim.Scheduler):
 
 @pytest.fixture(autouse=True)
 def no_figures(monkeypatch):
-    monkeypatch.setattr("netsim.report.page._figures", lambda *_: [])
+    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
     SEEN.clear()
 
 
