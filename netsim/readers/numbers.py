@@ -56,6 +56,8 @@ class DecimalMarks:
             values = text.astype(float)
         except ValueError:
             values = pd.to_numeric(text, errors="coerce").astype(float)  # to find the row: it may be off in a digit
+        if name == "gain_db":  # a ray tracer's gain of 0, where it found no path
+            values, column = values.mask(values == -np.inf), column.mask(values == -np.inf)
         if (bad := ~np.isfinite(values) & column.notna()).any():
             written = str(column[bad.idxmax()])[:80]
             kind = "a percentage. Write plain numbers, such as 0.25 for 25%" if "%" in written else "not a number"

@@ -48,9 +48,9 @@ class Coverage:
         parts = []
         for one, stop in itertools.pairwise(cuts):
             some, own = at.part(one, stop), slice(at.first[one], at.first[stop])
-            losses, config = self.radio.drawn(some, x_m[own], y_m[own]), self.config.handover
-            if config and at.direction > 0:
-                chosen = handover.follow(config, self.frame_s, some.first, losses, self.radio.cells)
+            losses = self.radio.drawn(some, x_m[own], y_m[own])
+            if self.config.handover and at.direction > 0:
+                chosen = handover.follow(self.config, self.frame_s, some, losses, self.radio.cells)
                 parts.append(self._received(losses, self.near_cells, chosen))
             elif self.config.channel.map:
                 parts.append(self._received(losses, self.near_cells, handover.keep_in_outage(some.first, losses)))
@@ -64,7 +64,7 @@ class Coverage:
         return _joined([self._received(self.radio.typical(x_m[own], y_m[own]), 0) for own in chunks])
 
     def _received(self, losses: Losses, near_cells: int, chosen: tuple[IntArray, IntArray] | None = None) -> Served:
-        loss_db, near, far = losses
+        loss_db, near, far, _ = losses
         first = np.arange(0, loss_db.size, loss_db.shape[1])
         if chosen:
             cell, handovers = chosen

@@ -14,6 +14,7 @@ from scipy import fft, special
 from netsim.arrays import FloatArray, frozen
 from netsim.scenario.downlink import Users
 from netsim.world.mobility import Mobility, Moments
+from netsim.world.shadows import steps_m
 
 ROWS_PER_WAVELENGTH = 32
 LIGHT_MPS = 299_792_458.0
@@ -51,11 +52,11 @@ def table(antennas: int, subbands: int, subband_hz: float, delay_spread_s: float
 def speeds_mps(
     users: Users, mobility: Mobility, at: Moments, x_m: FloatArray, y_m: FloatArray, frame_s: float
 ) -> FloatArray:
-    """In each of these frames."""
+    """In each of these frames. It is that since the frame before, so that fading tells nothing of the path ahead."""
     if not (users.trajectories or users.mobility):
         return at.streams.sample(users.speed_mps, "speed", at.user)[at.row]
-    moved_m, first = np.hypot(np.diff(x_m, append=0), np.diff(y_m, append=0)), at.first
-    moved_m[first[1:] - 1] = moved_m[np.maximum(first[1:] - 2, 0)]
+    moved_m, first = steps_m(x_m, y_m), at.first
+    moved_m[first[:-1]] = moved_m[np.minimum(first[:-1] + 1, len(moved_m) - 1)]
     if len(brief := first[:-1][np.diff(first) == 1]):
         later_x, later_y = mobility.positions(replace(at, time_s=at.time_s + frame_s))
         moved_m[brief] = np.hypot(later_x - x_m, later_y - y_m)[brief]

@@ -1,22 +1,35 @@
 """Handover by event A3: a neighbour has been better than the serving cell, by an offset, for the time to trigger.
 
-Gains are known at the middle of each frame, and run straight in dB from one middle to the next. So the timers keep
-their own time however long a frame is. A frame is served by the cell that the user has at its middle.
+Gains are known at the middle of each frame. From one middle to the next they run straight in dB, plus a Brownian bridge
+for the shadowing on the way. So the timers keep their own time however long a frame is. A frame is served by the cell
+that the user has at its middle.
 """
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.runtime.jit import jit
-from netsim.scenario.propagation import Handover
+from netsim.scenario.downlink import Downlink
+from netsim.world import quantiles
+from netsim.world.draws import draw
+from netsim.world.links import place
 from netsim.world.losses import Losses
+from netsim.world.mobility import Moments
+
+_STEP_DB, _MOST_STEPS = 2.0, 16  # of a bridge
+_BEFORE, _NOW, _AHEAD, _HEARD = range(4)
+"""Rows for each cell: its loss at both ends of a step, and since when it has been ahead, and been heard."""
 
 
-def follow(config: Handover, frame_s: float, starts: IntArray, losses: Losses, cells: int) -> tuple[IntArray, IntArray]:
+def follow(config: Downlink, frame_s: float, at: Moments, losses: Losses, cells: int) -> tuple[IntArray, IntArray]:
     """[position]: the serving cell, and the handovers since the position before."""
-    trigger, pause = config.time_to_trigger_ms / 1000 / frame_s, config.interruption_ms / 1000 / frame_s
+    a3 = config.handover
+    assert a3
     # The margin keeps rounding from handing a user straight back.
-    return _follow(starts, losses.loss_db, losses.cell, cells, config.offset_db + 1e-9, trigger, pause)
+    rule = a3.offset_db + 1e-9, a3.time_to_trigger_ms / 1000 / frame_s, a3.interruption_ms / 1000 / frame_s
+    wander_db = np.zeros(losses.cell.shape) + losses.wander_db
+    draws = at.streams.keys("between frames", at.user), config.cells.sectors, frozen(quantiles.normal())
+    return _follow(at.first, losses.loss_db, wander_db, losses.cell, cells, rule, draws)
 
 
 def keep_in_outage(starts: IntArray, losses: Losses) -> tuple[IntArray, IntArray]:
@@ -28,48 +41,87 @@ def keep_in_outage(starts: IntArray, losses: Losses) -> tuple[IntArray, IntArray
 
 @jit()
 def _follow(
-    starts: IntArray, loss_db: FloatArray, near: IntArray, cells: int, offset_db: float, trigger: float, pause: float
+    starts: IntArray,
+    loss_db: FloatArray,
+    wander_db: FloatArray,
+    near: IntArray,
+    cells: int,
+    rule: tuple[float, float, float],
+    draws: tuple[IntArray, int, FloatArray],
 ) -> tuple[IntArray, IntArray]:
-    """Times are in frames, and position i is at the time i."""
-    serving, count = np.empty(len(near), np.int64), np.zeros(len(near), np.int64)
-    before_db, now_db = np.full(cells, np.inf), np.full(cells, np.inf)
-    ahead_since, heard_since = np.zeros(cells), np.zeros(cells)
-    for user in range(len(starts) - 1):
+    """Times are in frames from the user's first."""
+    serving, count, (keys, sectors, normal) = np.empty(len(near), np.int64), np.zeros(len(near), np.int64), draws
+    known, path_db = np.full((4, cells), np.inf), np.empty(near.shape[1])
+    before_db, now_db = known[_BEFORE], known[_NOW]
+    for user in range(len(keys)):
         first = starts[user]
-        own, settled = near[first, loss_db[first].argmin()], float(first)
+        own, settled = near[first, loss_db[first].argmin()], 0.0
         for i in range(first, starts[user + 1]):
-            for k in range(near.shape[1]):
-                now_db[near[i, k]] = min(now_db[near[i, k]], loss_db[i, k])
-            for c in near[i]:
-                if before_db[c] == np.inf > now_db[c]:  # it has come into hearing, at about the frame's start
-                    before_db[c], ahead_since[c], heard_since[c] = now_db[c], i - 0.5, i - 0.5
-            while i > first:
-                target, fired = -1, np.inf
-                for c in near[i]:
-                    was, gap = before_db[own] - before_db[c] - offset_db, now_db[own] - now_db[c] - offset_db
-                    if c == own or not (was > 0 or gap > 0) or now_db[c] == np.inf:
-                        continue
-                    crossed = i - (gap / (gap - was) if np.isfinite(gap - was) else 0.5)
-                    if not was > 0:
-                        ahead_since[c] = crossed
-                    elif settled >= i - 1:
-                        ahead_since[c] = settled
-                    due = max(ahead_since[c], heard_since[c], settled) + trigger
-                    sooner = due < fired or (due == fired and now_db[c] < now_db[target])
-                    if sooner and (due <= i if gap > 0 else due < crossed):
-                        target, fired = c, due
-                if target < 0:
-                    break
-                own, settled = target, fired + pause
-                count[i] += 1
+            heard, time = near[i], i - first
+            for k in range(len(heard)):
+                c = heard[k]
+                if before_db[c] == np.inf > loss_db[i, k]:  # it has come into hearing, at about the frame's start
+                    before_db[c], known[_AHEAD, c], known[_HEARD, c] = loss_db[i, k], time - 0.5, time - 0.5
+                path_db[k] = before_db[c]
+            steps = min(int((wander_db[i].max() / _STEP_DB) ** 2) + 1, _MOST_STEPS) if time else 0
+            for step in range(steps):
+                left = steps - step
+                spread = np.sqrt((left - 1) / (left * steps))
+                for k in range(len(heard)):
+                    if left == 1 or loss_db[i, k] == np.inf:
+                        path_db[k] = loss_db[i, k]
+                    else:
+                        unit = place(draw(keys[user], heard[k] // sectors), time * _MOST_STEPS + step)
+                        path_db[k] += (loss_db[i, k] - path_db[k]) / left
+                        path_db[k] += wander_db[i, k] * spread * quantiles.lookup(normal, unit)
+                    now_db[heard[k]] = min(now_db[heard[k]], path_db[k])
+                span = time - 1 + step / steps, time - 1 + (step + 1) / steps
+                own, settled, fired = _run_timers(known, heard, own, settled, span, rule)
+                count[i] += fired
+                for c in near[i - 1]:
+                    before_db[c] = np.inf
+                for c in heard:
+                    before_db[c] = now_db[c]
+                for c in heard:
+                    now_db[c] = np.inf
             serving[i] = own
-            for c in near[max(i - 1, 0)]:
-                before_db[c] = np.inf
-            for c in near[i]:
-                before_db[c] = now_db[c]
-            for c in near[i]:
-                now_db[c] = np.inf
+        for c in near[starts[user + 1] - 1]:
+            before_db[c] = np.inf
     return serving, count
+
+
+@jit(_nrt=False, forceinline=True)
+def _run_timers(
+    known: FloatArray,
+    heard: IntArray,
+    own: int,
+    settled: float,
+    span: tuple[float, float],
+    rule: tuple[float, float, float],
+) -> tuple[int, float, int]:
+    """Over one straight step: the cell at its end, when the last interruption ends, and the handovers in it."""
+    (start, end), (offset_db, trigger, pause), count = span, rule, 0
+    while True:
+        target, fired = -1, np.inf
+        for c in heard:
+            was, gap = (
+                known[_BEFORE, own] - known[_BEFORE, c] - offset_db,
+                known[_NOW, own] - known[_NOW, c] - offset_db,
+            )
+            if c == own or not (was > 0 or gap > 0) or known[_NOW, c] == np.inf:
+                continue
+            crossed = end - (end - start) * (gap / (gap - was) if np.isfinite(gap - was) else 0.5)
+            if not was > 0:
+                known[_AHEAD, c] = crossed
+            elif settled >= start:
+                known[_AHEAD, c] = settled
+            due = max(known[_AHEAD, c], known[_HEARD, c], settled) + trigger
+            sooner = due < fired or (due == fired and known[_NOW, c] < known[_NOW, target])
+            if sooner and (due <= end if gap > 0 else due < crossed):
+                target, fired = c, due
+        if target < 0:
+            return own, settled, count
+        own, settled, count = target, fired + pause, count + 1
 
 
 @jit()

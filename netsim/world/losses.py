@@ -23,6 +23,8 @@ class Losses(NamedTuple):
     """Both are [position, near cell]."""
     far: FloatArray
     """[position]: the mean power from all other cells, over the noise. It may be 0 where they don't interfere."""
+    wander_db: FloatArray | float = 0.0
+    """For handover: how far shadowing strays between the position before and this one."""
 
 
 class Radio(Protocol):
@@ -55,7 +57,7 @@ class Modelled:
         cells, channel, loss = config.cells, config.channel, config.channel.path_loss
         self.channel, self.sites_m, self.sectors = channel, sites_m, cells.sectors
         self.cells, self.antenna = len(sites_m) * cells.sectors, cells.antenna if cells.sectors > 1 else None
-        self.own = None
+        self.own, self.hands_over = None, bool(config.handover)
         if isinstance(loss, str):
             self.own = OwnModel.load("downlink.channel.path_loss", loss, "loss_db = function(distance_m, rng)")
         self.standard = loss if isinstance(loss, Tr38901) else None
@@ -77,18 +79,22 @@ class Modelled:
         if self.standard and (self.standard.drawn or self.channel.indoor):
             own = indoors.places(self.standard, self.channel.indoor, at.streams, at.user)
             place = indoors.Places(*(each[at.row, None] for each in own))
-            loss_db = self._in_streets(self.standard, at, near, place, shadows.steps_m(x_m, y_m))
-            return self._by_cell(loss_db, near, x_m, y_m, place.height_m, far * from_db(-place.wall_db[:, 0]))
+            loss_db, wander_db = self._in_streets(self.standard, at, near, place, shadows.steps_m(x_m, y_m))
+            return self._by_cell(
+                loss_db, near, x_m, y_m, place.height_m, far * from_db(-place.wall_db[:, 0]), wander_db
+            )
         if self.own:
             each = zip(at.user.tolist(), np.split(np.maximum(near.distance_m, 1.0), at.first[1:-1]), strict=True)
             loss_db = np.vstack([self.own(d.shape, d, at.streams.generator("path loss", user)) for user, d in each])
         else:
             loss_db = self._typical_db(near.distance_m)
+        wander_db = 0.0
         if given := self.channel.shadowing:
             sd_db, decorrelation_m = path_loss.shadowing(self.channel.path_loss, given, near.distance_m)
             moved = shadows.steps_m(x_m, y_m) / decorrelation_m
             loss_db += sd_db * shadows.markov(at, "shadowing", near.site, moved, len(self.sites_m))
-        return self._by_cell(loss_db, near, x_m, y_m, self.user_m, far)
+            wander_db = shadows.wander_db(sd_db, moved) if self.hands_over else 0.0
+        return self._by_cell(loss_db, near, x_m, y_m, self.user_m, far, wander_db)
 
     def typical(self, x_m: FloatArray, y_m: FloatArray) -> Losses:
         near = self.layout.near(x_m, y_m)
@@ -100,21 +106,23 @@ class Modelled:
 
     def _in_streets(
         self, config: Tr38901, at: Moments, near: Near, place: indoors.Places, step_m: FloatArray
-    ) -> FloatArray:
-        """[position, near site], with each user's own height, walls and line of sight."""
+    ) -> tuple[FloatArray, FloatArray | float]:
+        """[position, near site]: the loss, with each user's own height, walls and line of sight, and its wander."""
         sight = path_loss.sight_chance(config, near.distance_m - place.depth_m, place.height_m)
         if config.drawn:
             sight = ndtr(shadows.smooth(at, "sight", near.site, step_m / path_loss.SIGHT_M[config.area])) < sight
         loss_db = list(path_loss.clear_and_blocked(config, near.distance_m, place.height_m))
+        wander_db: list[FloatArray | float] = [0.0, 0.0]
         for index, state in enumerate(("los", "nlos") if (given := self.channel.shadowing) else ()):
             assert given
             outside = path_loss.shadowing(config, given, near.distance_m, state)
             inside = path_loss.shadowing(config, given, near.distance_m, "indoors")
             sd_db, decorrelation_m = (np.where(place.inside, *each) for each in zip(inside, outside, strict=True))
             # Both states share their draws, so that indoors a change of state leaves the shadowing as it is.
-            shadow = shadows.markov(at, "shadowing", near.site, step_m / decorrelation_m[:, 0], len(self.sites_m))
-            loss_db[index] = loss_db[index] + sd_db * shadow
-        return np.where(sight, *loss_db) + place.wall_db
+            moved = step_m / decorrelation_m[:, 0]
+            loss_db[index] += sd_db * shadows.markov(at, "shadowing", near.site, moved, len(self.sites_m))
+            wander_db[index] = shadows.wander_db(sd_db, moved)
+        return np.where(sight, *loss_db) + place.wall_db, np.where(sight, *wander_db) if self.hands_over else 0.0
 
     def _by_cell(
         self,
@@ -124,13 +132,16 @@ class Modelled:
         y_m: FloatArray,
         user_m: float | FloatArray,
         far: FloatArray,
+        wander_db: FloatArray | float = 0.0,
     ) -> Losses:
         if not self.antenna:
-            return Losses(loss_db, near.site, far)
+            return Losses(loss_db, near.site, far, wander_db)
         gain_db = antenna.gain_db(self.antenna, *self.layout.offsets_m(x_m, y_m, near.site), self.site_m - user_m)
         cell = (near.site * self.sectors).repeat(self.sectors, axis=1)
         cell += np.tile(np.arange(self.sectors), near.site.shape[1])
-        return Losses(loss_db.repeat(self.sectors, axis=1) - gain_db.reshape(cell.shape), cell, far)
+        if self.hands_over:
+            wander_db = np.broadcast_to(wander_db, loss_db.shape).repeat(self.sectors, axis=1)
+        return Losses(loss_db.repeat(self.sectors, axis=1) - gain_db.reshape(cell.shape), cell, far, wander_db)
 
     def _typical_db(self, distance_m: FloatArray) -> FloatArray:
         if isinstance(loss := self.channel.path_loss, str):

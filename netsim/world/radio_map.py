@@ -46,7 +46,7 @@ class Mapped:
         rising = np.argsort(table.gain_db, kind="stable")
         self.sites_m[table.cell[rising]] = points_m[table.point[rising]]
         self._at_points = self._ranked(table.point, table.cell, table.gain_db)
-        self.digest = bytes_digest(b"".join(each.tobytes() for each in (points_m, *self._at_points)))
+        self.digest = bytes_digest(b"".join(each.tobytes() for each in (points_m, *self._at_points[:3])))
         notes += table.notes
         if self.names != [str(cell) for cell in range(self.cells)]:
             notes.append(f"The map's cells are numbered from 0 in the order of their names, from {self.names[0]!r} on.")
@@ -56,8 +56,9 @@ class Mapped:
         if not (given := self.channel.shadowing):
             return losses
         sd_db, decorrelation_m = path_loss.shadowing("map", given, losses.loss_db)
-        shadow = shadows.markov(at, "shadowing", losses.cell, shadows.steps_m(x_m, y_m) / decorrelation_m, self.cells)
-        return losses._replace(loss_db=losses.loss_db + sd_db * shadow)
+        moved = shadows.steps_m(x_m, y_m) / decorrelation_m
+        loss_db = losses.loss_db + sd_db * shadows.markov(at, "shadowing", losses.cell, moved, self.cells)
+        return losses._replace(loss_db=loss_db, wander_db=shadows.wander_db(sd_db, moved))
 
     def typical(self, x_m: FloatArray, y_m: FloatArray) -> Losses:
         place_m = np.column_stack([x_m, y_m])
@@ -65,7 +66,7 @@ class Mapped:
         covered = distance_m <= self.reach_m
         if self.tile_m is not None:
             covered &= (np.abs(place_m - self.points_m[point]) <= 0.505 * self.tile_m).all(axis=1)
-        loss_db, cell, far = (each[point] for each in self._at_points)
+        loss_db, cell, far = (each[point] for each in self._at_points[:3])
         return Losses(np.where(covered[:, None], loss_db, np.inf), cell, far * covered)
 
     def fold(self, x_m: FloatArray, y_m: FloatArray) -> tuple[FloatArray, FloatArray]:

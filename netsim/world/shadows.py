@@ -21,6 +21,11 @@ def markov(at: Moments, component: str, site: IntArray, moved: FloatArray, sites
     return _markov(keys, at.first, site, moved, sites, normal, at.direction)
 
 
+def wander_db(sd_db: float | FloatArray, moved: FloatArray) -> FloatArray:
+    """[position, ...]: the scale of the Brownian bridge that strays as far, halfway through each step, as `markov`."""
+    return 2 * sd_db * np.sqrt(np.tanh(moved / 2))[:, None]
+
+
 def smooth(at: Moments, component: str, site: IntArray, moved: FloatArray) -> FloatArray:
     """The same, with the correlation 1/π over one unit. It has no roughness, so a threshold on it doesn't flicker."""
     keys, normal = at.streams.keys(component, at.user), frozen(quantiles.normal())

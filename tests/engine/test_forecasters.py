@@ -69,6 +69,7 @@ def grants_in_both_worlds(write, model, kind, by, traffic, names):
     downlink = {"users": {kind: "log.csv", **traffic}, "forecast": {"by": by}}
     if kind == "trajectories":
         downlink |= {"cells": {"count": 2}, "channel": {"shadowing": {}}, "handover": {}}
+        downlink["channel"] |= {"fading": "doppler"} if traffic is VIDEO else {}
     learned = ("dnn-supervised", "dnn-unsupervised", "price-net")
     policies = [{"use": name, "train": {"samples": 4, "epochs": 1}} if name in learned else name for name in names]
     write("log.csv", forked(kind, other=False))

@@ -91,9 +91,7 @@ def test_line_of_sight_has_its_chance_and_does_not_flicker(model, write, name, c
     sight = np.isclose(gain_db, clear)
     assert (sight | np.isclose(gain_db, blocked)).all()
     assert sight.mean() == pytest.approx(chance, abs=0.03)
-    changes = np.diff(sight).sum(axis=1)  # over 50 m
-    assert changes.max() <= 2
-    assert changes.mean() > 0.1
+    assert 0.1 < np.diff(sight).sum(axis=1).mean() < 0.7  # changes in 50 m. A Markov process would make 1.8 to 4
 
 
 def test_far_sectors_interfere_by_their_mean(model):
@@ -156,7 +154,16 @@ def test_a3_without_offset_or_delay_takes_the_best_cell(model):
     ideal = {"offset_db": 0, "time_to_trigger_ms": 0, "interruption_ms": 0}
     best, same, usual = (tracks_of(model("city", downlink__handover=each, **short)) for each in (None, ideal, {}))
     assert np.array_equal(best.cell, same.cell)
-    assert np.count_nonzero(np.diff(usual.handovers) > 0) < 0.8 * np.count_nonzero(np.diff(best.handovers) > 0)
+    assert np.diff(usual.handovers).clip(0).sum() < 0.5 * np.diff(same.handovers).clip(0).sum()
+
+
+def test_long_frames_count_as_many_handovers_through_shadowing_as_short_ones(model):
+    cells = {"layout": "hex", "count": 7, "wrap_around": True}
+    users = {"count": 300, "speed_mps": 30, "deadline_s": 20, "grace_s": 0}
+    downlink = {"cells": cells, "channel": {"shadowing": {}}, "users": users, "handover": {}}
+    short, long = (tracks_of(model({"clock": {"slots_per_frame": n}, "downlink": downlink})) for n in (5, 100))
+    rates = [each.handovers.reshape(300, -1)[:, -1].mean() / span_s for each, span_s in ((short, 19.95), (long, 19))]
+    assert rates[1] == pytest.approx(rates[0], rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_handover_holds_on_to_a_worse_cell_until_it_is_gone(model, road):
 
 def test_a_surveys_points_hold_as_far_as_their_reach(model, road, write):
     write("gains.csv", "x_m,y_m,cell,gain_db\n199.5,0,a,-100\n201.3,2,a,-100\n203,0.7,a,-100\n")  # about 2.2 m apart
-    assert (tracks_of(model(road)).snr > 0).sum() == 3
+    assert (tracks_of(model(road)).snr > 0).sum() == 2
     assert (tracks_of(model(road, downlink__channel__map_reach_m=20)).snr > 0).sum() == 5
 
 
