@@ -1,5 +1,6 @@
 """What figures have in common: whom they show and by what names, their size, and their legend."""
 
+import itertools
 import math
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +17,7 @@ from netsim.report.link import Link
 from netsim.report.style import POINTS, WIDE, WIDTHS_IN, literal, looks, new_figure
 from netsim.report.words import setting_text
 
-_LETTER_IN = 0.058  # the mean width of a letter
+_LETTER_IN = 0.046  # the mean width of a legend's letter
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,11 @@ class Canvas:
 
     def values(self, key: str) -> list[Any]:
         return list(dict.fromkeys(group.point[key] for group in self.link.results.groups))
+
+    def points(self, but: str | None = None) -> list[dict[str, Any]]:
+        """Every combination of the free keys, or of all but one."""
+        keys = [key for key in self.keys if key != but]
+        return [dict(zip(keys, each, strict=True)) for each in itertools.product(*map(self.values, keys))]
 
     def text(self, name: str, default: str | None = None) -> str:
         """What the user wants a policy, metric or key called, which may hold mathematics. Or else the default."""
@@ -113,19 +119,19 @@ def legend(figure: Figure) -> None:
     if not found:
         return
     width, height = figure.get_size_inches()
-    entries = [0.55 + _LETTER_IN * len(label) for label in found]
+    entries = [0.47 + _LETTER_IN * len(label) for label in found]
     fits = (n for n in range(1, len(found)) if sum(max(entries[i : i + n]) for i in range(0, len(found), n)) < width)
     rows = next(fits, len(found))
-    figure.set_size_inches(width, height + 0.08 + 0.16 * rows)
+    figure.set_size_inches(width, height + 0.08 + 0.145 * rows)
     figure.legend(
         list(found.values()),
         list(found),
         loc="outside upper center",
         ncols=math.ceil(len(found) / rows),
         frameon=False,
-        fontsize=POINTS,
+        fontsize=POINTS - 1,
         handlelength=3,
-        columnspacing=1.2,
+        columnspacing=0.9,
         handletextpad=0.5,
         labelspacing=0.3,
         borderpad=0,

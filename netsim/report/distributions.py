@@ -102,10 +102,9 @@ def packet_delays(canvas: Canvas, tail: bool = True) -> tuple[Figure, pd.DataFra
 
 
 def _points(canvas: Canvas, each: int) -> list[dict[str, Any]]:
-    keys = canvas.keys
-    points = [dict(zip(keys, values, strict=True)) for values in itertools.product(*map(canvas.values, keys))]
+    points = canvas.points()
     if len(points) > 1 and len(points) * each > _MOST_PANELS:
-        raise InputError(f"this would be {len(points) * each} panels. Choose a value of {keys[0]} with `at`.")
+        raise InputError(f"this would be {len(points) * each} panels. Choose a value of {canvas.keys[0]} with `at`.")
     return points
 
 

@@ -13,7 +13,7 @@ from netsim.report.scoreboard import LEGEND, Board
 _PAGE_ROWS = 36  # a float can't break, and what doesn't fit on its page is lost
 _PAGE_COLUMNS = 7
 _FLOATS = 16  # LaTeX holds only so many at a time
-_COLUMN_LETTERS = 68  # that fit in one of IEEE's two columns
+_COLUMN_LETTERS = 76  # that fit in one of IEEE's two columns
 _HEADER_LETTERS = 13
 _Section = tuple[str, list[list[str]]]
 
@@ -104,9 +104,7 @@ def _float(table: _Table, page: list[_Section], more: str, remarks: list[str], n
     found.append(" & ".join(["policy", *stacked]) + r" \\")
     for name, rows in page:
         found += [r"\midrule", *[f"\\multicolumn{{{count + 1}}}{{l}}{{\\emph{{{_text(name)}}}}} \\\\"] * bool(name)]
-        found += [
-            " & ".join([_text(row[0]), *(_text(cell.replace("-", "−")) for cell in row[1:])]) + r" \\" for row in rows
-        ]
+        found += [" & ".join([_text(row[0]), *(_number(cell) for cell in row[1:])]) + r" \\" for row in rows]
     notes = _text(" ".join(filter(None, [LEGEND, *table.notes, *remarks])))
     return [
         *found,
@@ -128,6 +126,12 @@ def _pages(sections: list[_Section]) -> Iterator[list[_Section]]:
                 page = []
             page.append((name, rows))
     yield page
+
+
+def _number(cell: str) -> str:
+    """A mark hangs out to the right, so that the digits still line up."""
+    number, mark = (cell[:-2], cell[-1]) if cell[-2:] in (" *", " †") else (cell, "")
+    return _text(number.replace("-", "−")) + f"\\rlap{{{_text(mark)}}}" * bool(mark)
 
 
 def _without_unit(header: str) -> str:

@@ -25,8 +25,7 @@ _APART_PT = 0.9
 def scores(canvas: Canvas, metrics: Sequence[str], x: str | None = None) -> tuple[Figure, str]:
     """A panel for each metric at each combination of the swept keys that aren't on the x axis. And the caption."""
     means, x = canvas.means, x or next(iter(canvas.keys), None)
-    rest = [key for key in canvas.keys if key != x]
-    points = [dict(zip(rest, each, strict=True)) for each in itertools.product(*map(canvas.values, rest))]
+    points = canvas.points(x)
     shown = points[: max(_MOST_PANELS // len(metrics), 1)]
     across = len(metrics) if len(shown) > 1 and len(metrics) > 1 else 3
     height = None if x else 0.65 + 0.19 * len(canvas.looks)
@@ -96,7 +95,9 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, x: str, metric: str) 
         mean, low, high = own.set_index(x).reindex(values)[["mean", "ci_low", "ci_high"]].to_numpy().T / unit
         every = max(len(places) // 12, 1)
         (line,) = axes.plot(places, mean, label=canvas.text(policy), markevery=(index % every, every), **_LINE, **look)
-        bars = axes.vlines(places, low, high, look["color"], lw=0.6)
+        # Where nothing was missed, every policy has the same long interval, which is drawn once and faintly.
+        axes.vlines(places[mean == 0], 0, high[mean == 0], "#C8C8C8", lw=0.6, zorder=1) if (mean == 0).any() else None
+        bars = axes.vlines(places, np.where(mean == 0, np.nan, low), high, look["color"], lw=0.6, alpha=0.7)
         if len(looks) > 3:
             shift_in = (index - (len(looks) - 1) / 2) * min(_APART_PT, 9 / len(looks)) / 72
             moved = axes.transData + transforms.ScaledTranslation(shift_in, 0, axes.figure.dpi_scale_trans)
@@ -170,33 +171,42 @@ def heat_map(canvas: Canvas, metric: str, x: str, y: str) -> Figure:
 
 
 def trade_off(canvas: Canvas, x: str, y: str) -> Figure:
+    """Each policy traced over one swept key, by preference its own. The others make panels."""
     means, keys = canvas.means, canvas.keys
     along = next((key for key in keys if key.startswith("policies.")), next(iter(keys), None))
     both = means[means["metric"] == x].merge(means[means["metric"] == y], on=[*keys, "policy"], suffixes=("_x", "_y"))
-    (x_unit, x_label), (y_unit, y_label) = canvas.axis(x), canvas.axis(y)
-    figure, (axes,) = canvas.grid(1)
-    ends = []
-    for label, look in canvas.looks.items():
-        own, rest = both[both["policy"] == label], [key for key in keys if key != along]
-        lines = [line for _, line in own.groupby(rest, sort=False)] if rest else [own] * bool(len(own))
-        for left, line in enumerate(reversed(lines)):
-            line = line.drop_duplicates(["mean_x", "mean_y"])
-            at_x, at_y = line["mean_x"] / x_unit, line["mean_y"] / y_unit
-            axes.hlines(at_y, line["ci_low_x"] / x_unit, line["ci_high_x"] / x_unit, color=look["color"], lw=0.5)
-            axes.vlines(at_x, line["ci_low_y"] / y_unit, line["ci_high_y"] / y_unit, color=look["color"], lw=0.5)
-            axes.plot(at_x, at_y, label=canvas.text(label), **_LINE, **look | ({} if along else {"linestyle": ""}))
-            for at in (-1, 0) if along and len(line) > 1 and not left else ():
-                ends.append((at_x.iloc[at], at_y.iloc[at], value_text(line[along].iloc[at])[-24:], look["color"]))
-    axes.set(xlabel=x_label, ylabel=y_label)
-    if canvas.logx:
-        log_axis(axes.xaxis, axes.set_xscale, both["mean_x"] / x_unit)
-    if _is_log(canvas.logy, both["mean_y"], both["ci_low_y"]):
-        log_axis(axes.yaxis, axes.set_yscale, both["mean_y"] / y_unit)
-    if along:
-        set_title(axes, [f"numbers: {canvas.axis(along)[1]}"])
+    for axis, name in (("x", x), ("y", y)):
+        both[[f"{each}_{axis}" for each in ("mean", "ci_low", "ci_high")]] /= canvas.axis(name)[0]
+    points = canvas.points(along)[:_MOST_PANELS]
+    figure, panels = canvas.grid(len(points), sharex=True, sharey=True)
+    notes = [_trace(canvas, axes, at_point(both, point), along) for point, axes in zip(points, panels, strict=True)]
+    for point, axes in zip(points, panels, strict=True):
+        axes.set(xlabel=canvas.axis(x)[1], ylabel=wrapped(canvas.axis(y)[1], 26))
+        if canvas.logx:
+            log_axis(axes.xaxis, axes.set_xscale, both["mean_x"])
+        if _is_log(canvas.logy, both["mean_y"], both["ci_low_y"]):
+            log_axis(axes.yaxis, axes.set_yscale, both["mean_y"])
+        set_title(axes, [*canvas.point_text(point), *([f"labels: {canvas.axis(along)[1]}"] if along else ())])
     canvas.legend(figure)
-    _annotate(axes, ends, np.column_stack([both["mean_x"] / x_unit, both["mean_y"] / y_unit]))
+    if any(notes):
+        lay_out(figure)
+    for point, axes, own in zip(points, panels, notes, strict=True):
+        _annotate(axes, own, at_point(both, point)[["mean_x", "mean_y"]].to_numpy())
     return figure
+
+
+def _trace(canvas: Canvas, axes: Any, both: pd.DataFrame, along: str | None) -> list[tuple[float, float, str, str]]:
+    """Returns a note for each end of each line. The intervals of many points are faint, or they would hide them."""
+    notes, bars = [], {"lw": 0.5, "alpha": 1 if len(both) <= 12 else 0.25}
+    for label, look in canvas.looks.items():
+        if len(line := both[both["policy"] == label].drop_duplicates(["mean_x", "mean_y"])):
+            axes.hlines(line["mean_y"], line["ci_low_x"], line["ci_high_x"], look["color"], **bars)
+            axes.vlines(line["mean_x"], line["ci_low_y"], line["ci_high_y"], look["color"], **bars)
+            style = _LINE | look | ({} if along else {"linestyle": ""})
+            axes.plot(line["mean_x"], line["mean_y"], label=canvas.text(label), **style)
+        for end in (line.iloc[-1], line.iloc[0]) if along and len(line) > 1 else ():
+            notes.append((end["mean_x"], end["mean_y"], value_text(end[along])[-24:], look["color"]))
+    return notes
 
 
 def _annotate(axes: Any, notes: list[tuple[float, float, str, str]], markers: Any) -> None:
@@ -204,7 +214,6 @@ def _annotate(axes: Any, notes: list[tuple[float, float, str, str]], markers: An
     if not notes:
         return
     axes.autoscale_view()
-    lay_out(axes.figure)
     scale, size = 72 / axes.figure.dpi, axes.xaxis.label.get_size() - 1
     taken = [transforms.Bbox([each - 2.5, each + 2.5]) for each in axes.transData.transform(markers) * scale]
     inside = transforms.Bbox(axes.bbox.get_points() * scale)

@@ -16,7 +16,7 @@ def granted_share(grants: pd.DataFrame, by: str, rows: Sequence[int], edges: Flo
     row = pd.Index(rows).get_indexer(grants[by])
     at = edges.searchsorted(grants["slot"].to_numpy(), "right") - 1
     kept, bins = (row >= 0) & (at >= 0) & (at < len(edges) - 1), len(edges) - 1
-    part = grants["share"].to_numpy()[kept] if "share" in grants else None
+    part = grants["share"].to_numpy()[kept] if "share" in grants else None  # format version 1 has whole slots
     return np.bincount(row[kept] * bins + at[kept], part, len(rows) * bins).reshape(-1, bins) / np.diff(edges)
 
 

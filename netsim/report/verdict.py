@@ -79,10 +79,10 @@ def _over_a_sweep(link: Link, groups: list[Group], baseline: str) -> Iterator[st
         compare = Group.relative if compares_by_ratio(link, link.ranked[0]) else Group.difference
         both.sort(key=lambda group: compare(group, leader, baseline, link.ranked[0]).mean)
         ends = [
-            f"{_lead(link, at, leader, baseline)} {baseline} at {link.point_text(at.point)}"
+            f"{_lead(link, at, leader, baseline)} {baseline} ({link.point_text(at.point)})"
             for at in both[:: len(both) - 1 or 1]
         ]
-        yield f"{leader} is {'from ' * (len(ends) > 1)}{', to '.join(ends)}."
+        yield f"{'At the two extremes, ' * (len(ends) > 1)}{leader} is {listed(ends)}."
     if unsafe := list(dict.fromkeys(label for group in groups for label in link.ranking(group).unsafe)):
         titles = listed([link.describe(name).title for name in link.safe], "or")
         yield f"Worse on {titles} at some points, and not ranked there: {_some(unsafe)}."

@@ -47,9 +47,8 @@ def _binned_grants(world: DownlinkWorld, grants: Rows, user: IntArray) -> Rows:
     span = int(min(requests.deadline[user].max(), example_stop(world)) - requests.arrival[user].min())
     step, count = 2 ** max((span // _LEAST_BINS).bit_length() - 1, 0), user[-1] + 1
     bins, index = np.unique(grants["slot"] // step * count + grants["user"], return_inverse=True)
-    part = grants["share"] if "share" in (grants.dtype.names or ()) else np.ones(len(grants))
-    share, slot = np.bincount(index, part), bins // count * step
-    rate_bps = np.bincount(index, part * grants["rate_bps"]) / share
+    share, slot = np.bincount(index, grants["share"]), bins // count * step
+    rate_bps = np.bincount(index, grants["rate_bps"]) / share  # as if it had whole slots
     return rows(slot=slot, time_s=slot * world.clock.slot_s, user=bins % count, share=share, rate_bps=rate_bps)
 
 

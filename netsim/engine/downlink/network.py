@@ -48,7 +48,7 @@ class Network:
             cells=Cells().resize(world.model.cells),
             grants=Grants().resize(world.model.cells),
             accounts=Accounts().resize(len(world.requests)),
-            log=Log(first_user=logged.start, stop_user=logged.stop, rows=np.zeros((0, 5))),
+            log=Log(first_user=logged.start, stop_user=logged.stop, rows=np.zeros((0, 6))),
             frames=Frames(slots=world.clock.slots_per_frame),
         )
         self.viewers: dict[int, Viewer] = {}
@@ -146,7 +146,7 @@ class Network:
                 stop, self.log_stop, now + _LOG_ROWS // each_slot + 1, int(self.present.end[: self.present.count].max())
             )
             if (needed := state.log.count + (stop - now) * each_slot) > len(state.log.rows):
-                old, state.log.rows = state.log.rows, np.empty((2 * needed, 5))
+                old, state.log.rows = state.log.rows, np.empty((2 * needed, 6))
                 state.log.rows[: state.log.count] = old[: state.log.count]
         state.slot, state.stop = now, stop
         self._open(state, self.link)

@@ -118,6 +118,7 @@ def _count(state: State, user: int, cell: int, grant: int, bits: float) -> None:
     if log.first_user <= user < log.stop_user:
         row = log.rows[log.count]
         row[0], row[1], row[2], row[3], row[4] = slot, user, cell, state.grants.rate_bps[grant], bits
+        row[5] = share
         log.count += 1
 
 

@@ -92,9 +92,11 @@ def _cell_scores(run: DownlinkRun) -> dict[str, float]:
 
 def _logs(run: DownlinkRun, logged: range, delays: IntArray | None) -> dict[str, Rows]:
     log, slot_s = run.network.state.log, run.world.clock.slot_s
-    slot, user, cell, rate_bps, bits = log.rows[: log.count].T
+    slot, user, cell, rate_bps, bits, share = log.rows[: log.count].T
     slot, user, cell = slot.astype(np.int64), user.astype(np.int64), cell.astype(np.int64)
-    tables = {"grants": rows(slot=slot, time_s=slot * slot_s, user=user, cell=cell, rate_bps=rate_bps, bits=bits)}
+    tables = {
+        "grants": rows(slot=slot, time_s=slot * slot_s, user=user, cell=cell, rate_bps=rate_bps, bits=bits, share=share)
+    }
     if VIDEO in run.world.model.demand.kinds:
         found = [
             (user, number, each.level, each.bits, each.due_s, each.arrived_s, each.play_s, viewer.film.config.segment_s)

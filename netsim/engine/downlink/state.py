@@ -113,7 +113,7 @@ class Accounts(Columns):
 
 
 class Log(Struct):
-    """A row (slot, user, cell, rate, bits) for each grant to the users from `first_user` up to `stop_user`."""
+    """A row (slot, user, cell, rate, bits, share) for each grant to the users from `first_user` to `stop_user`."""
 
     first_user: int
     stop_user: int
