@@ -188,14 +188,23 @@ def _word(builder: Any, pointer: Any, word: int, kind: Any) -> Any:
     return builder.bitcast(builder.gep(pointer, [cgutils.intp_t(8 * word)], inbounds=True), kind.as_pointer())
 
 
+def _fixed(builder: Any, pointer: Any, word: int, kind: Any) -> Any:
+    """A word that only Python changes. LLVM would otherwise load it again after every store into an array."""
+    value = builder.load(_word(builder, pointer, word, kind))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
 def _get(context: Any, builder: Any, struct: _Type, pointer: Any, name: str) -> Any:
     kind, word, row = struct.fields[name]
-    if not isinstance(kind, types.Array):
+    if isinstance(kind, types.Number):
         return builder.load(_word(builder, pointer, word, context.get_value_type(kind)))
+    if not isinstance(kind, types.Array):
+        return _fixed(builder, pointer, word, context.get_value_type(kind))
     array, eight = context.make_array(kind)(context, builder), cgutils.intp_t(8)
     axes = range(kind.ndim) if row is None else [1]
-    shape = [builder.load(_word(builder, pointer, word + 1 + axis, cgutils.intp_t)) for axis in axes]
-    data = builder.load(_word(builder, pointer, word, array.data.type))
+    shape = [_fixed(builder, pointer, word + 1 + axis, cgutils.intp_t) for axis in axes]
+    data = _fixed(builder, pointer, word, array.data.type)
     data = builder.gep(data, [builder.mul(shape[0], cgutils.intp_t(row or 0))], inbounds=True)
     populate_array(array, data, shape, [*(builder.mul(each, eight) for each in shape[1:]), eight], eight, None)
     return array._getvalue()

@@ -34,8 +34,8 @@ class Plane:
 
     def near(self, x_m: FloatArray, y_m: FloatArray) -> Near:
         if self.index is None:
-            site = np.clip((x_m / (2 * self.cells.radius_m)).astype(np.int64), 0, len(self.sites_m) - 1)
-            return Near(np.sqrt((x_m - self.sites_m[site, 0]) ** 2 + y_m**2)[:, None], site[:, None])
+            site = np.minimum(np.maximum((x_m / (2 * self.cells.radius_m)).astype(np.int64), 0), len(self.sites_m) - 1)
+            return Near(np.sqrt((x_m - self.sites_m[:, 0].take(site)) ** 2 + y_m**2)[:, None], site[:, None])
         if self.count == 1:
             return Near(*self.index.query(np.column_stack([x_m, y_m]), k=[1]))
         apart_m, listed = self._listed

@@ -82,44 +82,68 @@ def _scatter(state: State) -> None:
 @jit(_nrt=False, forceinline=True)
 def drain(state: State) -> None:
     """Take what arrived off the queues, and count it."""
-    users, grants, slot = state.present, state.grants, state.slot
-    if state.some_idle:
+    users, grants, some_idle = state.present, state.grants, state.some_idle
+    if some_idle:
         _scatter(state)
     else:
         users.served_bps[: users.count] = 0.0
+    column, arrived, finished = grants.column, grants.bits, False
+    for k in range(grants.count if some_idle else 0):
+        column[k] = state.place[column[k]]
     for k in range(grants.count):
-        column = state.place[grants.column[k]] if state.some_idle else grants.column[k]
-        i = np.uint64(column)
-        bits = min(grants.bits[k], users.queued_bits[i])
+        i = np.uint64(column[k])
+        arrived[k] = bits = min(arrived[k], users.queued_bits[i])
         users.served_bps[i] = grants.rate_bps[k]
         users.delivered_bits[i] += bits
-        _count(state, users.user[i], users.cell[i], k, bits)
         if users.kind[i] == PACKETS:
-            packets.deliver(state.flows, users, column, bits, slot, state.slot_s)
-            continue
-        users.queued_bits[i] = users.remaining_bits[i] = users.remaining_bits[i] - bits
-        if users.remaining_bits[i] <= 0 and users.kind[i] == FILE:
-            users.end[i] = state.first_end = slot + 1
-        elif users.remaining_bits[i] <= 0:  # a segment, which its player has to hear of
-            state.served_viewers[state.served_count], state.stop = users.user[i], slot + 1
-            state.served_count += 1
+            packets.deliver(state.flows, users, column[k], bits, state.slot, state.slot_s)
+        else:
+            users.queued_bits[i] = users.remaining_bits[i] = left = users.queued_bits[i] - bits
+            finished |= left <= 0
+    _count(state)
+    if finished:
+        _finish(state)
+    if state.log.stop_user:
+        _log(state)
 
 
 @jit(_nrt=False, forceinline=True)
-def _count(state: State, user: int, cell: int, grant: int, bits: float) -> None:
-    accounts, cells, log, slot, share = state.accounts, state.cells, state.log, state.slot, state.grants.share[grant]
-    u, c = np.uint64(user), np.uint64(cell)
-    accounts.slots[u] += share
-    accounts.delivered_bits[u] += bits
-    cells.slots[c] += share
-    if share:  # or else these bits were received earlier, and have waited their turn
-        cells.awake_slots[c] += slot + 1 + cells.linger - max(slot, cells.awake_until[c])
-        cells.awake_until[c] = slot + 1 + cells.linger
-    if log.first_user <= user < log.stop_user:
-        row = log.rows[log.count]
-        row[0], row[1], row[2], row[3], row[4] = slot, user, cell, state.grants.rate_bps[grant], bits
-        row[5] = share
-        log.count += 1
+def _count(state: State) -> None:
+    users, grants, accounts, cells, slot = state.present, state.grants, state.accounts, state.cells, state.slot
+    until = slot + 1 + cells.linger
+    for k in range(grants.count):
+        i, share = np.uint64(grants.column[k]), grants.share[k]
+        user, cell = np.uint64(users.user[i]), np.uint64(users.cell[i])
+        accounts.slots[user] += share
+        accounts.delivered_bits[user] += grants.bits[k]
+        cells.slots[cell] += share
+        if share:  # or else these bits were received earlier, and have waited their turn
+            cells.awake_slots[cell] += until - max(slot, cells.awake_until[cell])
+            cells.awake_until[cell] = until
+
+
+@jit(_nrt=False)
+def _finish(state: State) -> None:
+    """A file that is whole leaves. Of a whole segment, its player has to hear."""
+    users, grants = state.present, state.grants
+    for i in grants.column[: grants.count]:
+        if users.remaining_bits[i] <= 0 and users.kind[i] == FILE:
+            users.end[i] = state.first_end = state.slot + 1
+        elif users.remaining_bits[i] <= 0 and users.kind[i] == VIDEO:
+            state.served_viewers[state.served_count], state.stop = users.user[i], state.slot + 1
+            state.served_count += 1
+
+
+@jit(_nrt=False)
+def _log(state: State) -> None:
+    users, grants, log = state.present, state.grants, state.log
+    for k in range(grants.count):
+        user, cell = users.user[grants.column[k]], users.cell[grants.column[k]]
+        if log.first_user <= user < log.stop_user:
+            row = log.rows[log.count]
+            row[0], row[1], row[2], row[3], row[4] = state.slot, user, cell, grants.rate_bps[k], grants.bits[k]
+            row[5] = grants.share[k]
+            log.count += 1
 
 
 @jit(_nrt=False)

@@ -54,26 +54,34 @@ class CompiledRule:
                 setattr(self.scheduler, name, value)
 
 
+def _first(array: Any, count: int) -> Any:
+    """Unlike a slice's, its length is known to be `count`, so a rule's loops need no checks on their indices."""
+    return frozen(packed(array, 1, count)[0])
+
+
+numba.extending.register_jitable(inline="always")(_first)
+
+
 def slot_view(users: Users, now_s: float, slot_s: float) -> Slot:
     """It shows the engine's own arrays, which go on changing."""
     n = users.count
     return Slot(
-        frozen(users.user[:n]),
-        frozen(users.cell[:n]),
-        frozen(users.rate_bps[:n]),
-        frozen(users.mean_rate_bps[:n]),
-        frozen(users.served_bps[:n]),
-        frozen(users.file_bits[:n]),
-        frozen(users.remaining_bits[:n]),
-        frozen(users.arrival_s[:n]),
-        frozen(users.deadline_s[:n]),
+        _first(users.user, n),
+        _first(users.cell, n),
+        _first(users.rate_bps, n),
+        _first(users.mean_rate_bps, n),
+        _first(users.served_bps, n),
+        _first(users.file_bits, n),
+        _first(users.remaining_bits, n),
+        _first(users.arrival_s, n),
+        _first(users.deadline_s, n),
         packed(users.memory, users.memory_rows, n),
         now_s,
         slot_s,
-        frozen(users.delivered_bits[:n]),
-        frozen(users.queued_bits[:n]),
-        frozen(users.buffer_s[:n]),
-        frozen(users.kind[:n]),
+        _first(users.delivered_bits, n),
+        _first(users.queued_bits, n),
+        _first(users.buffer_s, n),
+        _first(users.kind, n),
         frozen(packed(users.subband_rate_bps, users.subbands, n)),
         packed(users.priority, users.subbands, n),
     )

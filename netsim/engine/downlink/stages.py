@@ -68,10 +68,10 @@ class Band(Columns):
             best[g], winner[g] = -np.inf, -1
         for i in range(count):
             priority[i] = priority[i] if rate[i] > 0 else -np.inf
-        for i in range(count):  # a mask in place of a branch, which the processor would often guess wrongly
-            at = np.uint64(group[i])
-            winner[at] += (i - winner[at]) & -np.int64(priority[i] > best[at])
-            best[at] = priority[i] if priority[i] > best[at] else best[at]
+        for i in range(count):  # maxima, as LLVM makes a branch of any choice here, which is often guessed wrongly
+            at, own = np.uint64(group[i]), priority[i]
+            winner[at] = max(winner[at], (i + 1) * (own > best[at]) - 1)
+            best[at] = np.fmax(own, best[at])
         if state.slot >= state.first_deadline:
             slot, deadline = state.slot, users.deadline
             for i in range(count):  # an idle slot goes to the late file that has been there longest

@@ -89,7 +89,7 @@ class Grants(Columns):
 
     count: int
     column: IntRow
-    """The user, as a column of those who wait."""
+    """The user, as a column of those who wait. Once drained, of those present."""
     share: FloatRow
     """Of the cell's slot."""
     rate_bps: FloatRow
