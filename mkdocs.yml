@@ -19,6 +19,8 @@ nav:
   - How to:
       - traffic.md
       - real-conditions.md
+      - forecasters.md
+      - 5g-network.md
       - your-data.md
       - learned-planners.md
       - reinforcement-learning.md

@@ -32,13 +32,15 @@ DOWNLINK = st.fixed_dictionaries(
         "cells": some(
             count=[1, 2, 30],
             layout=["hex"],
+            sectors=[3],
+            antenna=[{"elements": 64, "tilt_deg": -90}],
             radius_m=[1, 1e6],
             antennas=[1, 4096],
             residual_mhz=[[0, 20], 1e-6],
             residual_sd=[0, 10],
         ),
         "channel": some(
-            path_loss=LOSSES,
+            path_loss=[*LOSSES, {"model": "umi", "site_height_m": 5, "user_height_m": 5}],
             fading=["none"],
             shadowing=[{}, {"sd_db": 30}],
             interference=[True],
@@ -61,7 +63,17 @@ DOWNLINK = st.fixed_dictionaries(
                 ]
             )
         ),
-        "forecast": some(horizon_s=[0.001, 1.5], gain_error_db=[30], bandwidth_error=[2], correlation_s=[1e-3]),
+        "handover": st.sampled_from(
+            [None, None, {"offset_db": -10, "time_to_trigger_ms": 10}, {"interruption_ms": 1e6}]
+        ),
+        "forecast": some(
+            by=["persistence", "radio-map"],
+            history_s=[1e-3],
+            horizon_s=[0.001, 1.5],
+            gain_error_db=[30],
+            bandwidth_error=[2],
+            correlation_s=[1e-3],
+        ),
     }
 )
 DEVICE = some(count=[3], path_loss_db=[0, 300, {"uniform": [60, 160]}], max_power_mw=[1e-9, 5], max_samples=[0, 10])
@@ -130,7 +142,10 @@ KEYS = [
         f"downlink.cells.{key}"
         for key in ("count", "layout", "positions", "positions.columns", "residual_mhz", "residual_mhz.0")
     ),
-    *(f"downlink.channel.{key}" for key in ("path_loss", "path_loss.model", "fading", "shadowing", "noise_dbm")),
+    *(
+        f"downlink.channel.{key}"
+        for key in ("path_loss", "path_loss.model", "fading", "shadowing", "noise_dbm", "map", "indoor")
+    ),
     *(
         f"downlink.users.{key}"
         for key in (
@@ -149,6 +164,10 @@ KEYS = [
             "packets.jitter_ms",
             "full_buffer",
         )
+    ),
+    *(
+        f"downlink.{key}"
+        for key in ("handover", "forecast.by", "forecast.history_s", "cells.sectors", "cells.wrap_around")
     ),
     *(f"uplink.{key}" for key in ("tasks", "tasks.cnn", "devices", "devices.0", "devices.0.task", "channels", "cell")),
     *(f"policies.optimal.{key}" for key in ("use", "label", "guard", "method", "train")),

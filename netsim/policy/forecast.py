@@ -78,7 +78,7 @@ class Forecast:
 
         That is half a slot on average, and all but a little of one for a small file, which still prefers a high rate.
         """
-        slots = self.remaining_bits[:, None] / np.maximum(self.expected_rate_bps * self.slot_s, 1e-300)
+        slots = self.remaining_bits[:, None] / np.maximum(self.expected_rate_bps * self.slot_s, 1e-200)
         rate: FloatArray = self.expected_rate_bps / np.maximum(1 + 0.5 / slots, 0.1 + 1 / slots)
         return rate
 
