@@ -1,6 +1,7 @@
 """A band that is more than the paper's: with subbands, NR's blocks, correlated fading, or interference by load."""
 
 import functools
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -107,6 +108,22 @@ class Carrier:
         )
         worth: FloatArray = np.maximum(found * top / (model.clock.slot_s * model.bandwidth.full_hz), 1e-3)
         return worth
+
+    def expected(self, tracks: Tracks, occupied: IntArray) -> Tracks:
+        """For forecasts where interference follows the load, while there are users in the `occupied` cells.
+
+        Each other cell is taken to be busy with the chance that it has a user, which errs on the safe side.
+        """
+        model, heard = self.model, tracks.interferers
+        if not heard or (eighths := -(-8 * (len(np.unique(occupied)) - 1) // (model.cells - 1))) == 8:
+            return tracks
+        if eighths not in tracks.at_load:
+            busy = 1 - (1 - eighths / 8) * model.bandwidth.true_mean_hz / model.bandwidth.full_hz
+            snr = heard.alone / (1 + (heard.near_power * busy[heard.near_cell]).sum(axis=1) + heard.far_power * busy.mean())
+            worth = np.divide(*(self.worth(each, tracks.cell, tracks.course[:, 1]) for each in (snr, tracks.snr)))
+            gain = worth * model.fading.efficiency(snr) / np.maximum(model.fading.efficiency(tracks.snr), 1e-300)
+            tracks.at_load[eighths] = replace(tracks, snr=snr, band_hz=tracks.band_hz * worth, mean_bps=tracks.mean_bps * gain, at_load={})
+        return tracks.at_load[eighths]
 
     def _ratios(self, free: int, log_pace: int) -> FloatArray:
         model, own = self.model, self.model.own_fading

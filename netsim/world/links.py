@@ -1,6 +1,6 @@
 """Users' links to their serving cells, frame by frame and slot by slot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +48,8 @@ class Tracks:
     """Only where interference follows the load."""
     course: FloatArray
     """[element, 2]: with Doppler fading, it is at the row [0] + [1] × slot of the table. Empty on the paper's link."""
+    at_load: dict[int, "Tracks"] = field(default_factory=dict)
+    """What `Carrier.expected` has worked out."""
 
 
 class Interferers(NamedTuple):
