@@ -30,9 +30,9 @@ downlink:
       interval_ms: 16.667
       jitter_ms: 2
       budget_ms: 10
-  rank: {highest: satisfied}
+  rank: {highest: satisfied, safe: []}
 sweep:
-  downlink.users.count: [21, 42, 63, 84, 105, 126]   # 1 to 6 a cell
+  downlink.users.count: [84, 126, 147, 168, 189, 210]   # 4 to 10 a cell
 policies:
   - proportional-fair
   - edf

@@ -321,7 +321,7 @@ class Downlink(Section):
             yield "downlink.channel.interference downlink.handover", "there is only one cell"
         if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility):
             yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
-        yield from self.link.idle_keys(channel.fading)
+        yield from self.link.idle_keys(channel.fading, channel.by_load)
         yield from _idle_traffic(users)
         for key in ("file_mbyte", "deadline_s", "stay_s"):
             if users.classes and all(getattr(each, key) for each in users.classes.values()):

@@ -82,6 +82,8 @@ class Link(Section):
     """How often users report their channels. 0 is in every slot."""
     csi_delay_ms: Annotated[float, between(0, 1e3)] = 2.0
     """From a measurement until the cell can use it."""
+    interference_average_ms: Annotated[float, between(0, 1e6)] = 100.0
+    """With `interference: load`, the time over which a user averages the interference that it reports."""
     bler_target: Annotated[float, between(1e-5, 0.5)] = 0.1
     """The share of first attempts that the cell means to fail."""
     outer_step_db: Annotated[float, between(0, 5)] | None = None
@@ -132,9 +134,11 @@ class Link(Section):
         if max(self.slots(slot_ms)) > MAX_DELAY_SLOTS:
             raise KeyedError("downlink.link", f"a period or delay passes the limit of {MAX_DELAY_SLOTS:,} slots")
 
-    def idle_keys(self, fading: Fading) -> Iterator[tuple[str, str]]:
+    def idle_keys(self, fading: Fading, by_load: bool) -> Iterator[tuple[str, str]]:
         if self.model != "nr":
             keys = (f"downlink.link.{key}" for key in list(Link.model_fields)[2:])
             yield " ".join(keys), "it belongs to the NR link. Set downlink.link.model to nr"
+        if not by_load:
+            yield "downlink.link.interference_average_ms", "interference varies only with `interference: load`"
         if self.subbands == 1 and isinstance(fading, Doppler):
             yield "downlink.channel.fading.delay_spread_ns", "one band fades as a whole. Set downlink.link.subbands"

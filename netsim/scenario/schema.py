@@ -23,6 +23,7 @@ MAX_SLOTS = 100_000_000
 MAX_USER_FRAMES = 50_000_000
 MAX_USER_SLOTS = 200_000_000  # where each slot's rate or fading has to be held
 MAX_HISTORY_FRAMES = 10_000
+MAX_USER_SUBBANDS = 4_000_000
 MAX_BLOCKS = 1_000_000
 
 
@@ -128,6 +129,8 @@ class Scenario(Section):
         past = self.history_frames * (self.downlink.forecast.by != "oracle")
         if at_once * (self.stay_s / self.clock.frame_s + past) > MAX_USER_FRAMES:
             return f"the users present, times the frames that they stay, pass the limit of {MAX_USER_FRAMES:,}"
+        if not self.downlink.one_band and at_once * max(self.downlink.link.subbands, 20) > MAX_USER_SUBBANDS:
+            return f"the users present, times the subbands or 20, pass the limit of {MAX_USER_SUBBANDS:,}"
         by_slot = self.downlink.users.rates or is_own(self.downlink.channel.fading)
         if by_slot and at_once * self.clock.slots(self.stay_s) > MAX_USER_SLOTS:
             return f"the users present, times the slots that they stay, pass the limit of {MAX_USER_SLOTS:,}"

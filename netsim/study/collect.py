@@ -14,6 +14,7 @@ import netsim
 from netsim.arrays import Rows
 from netsim.engine.downlink.scores import user_columns
 from netsim.report.results import Results
+from netsim.results.capacity import capacity_notes
 from netsim.results.metrics import METRICS, describe
 from netsim.results.store import Store
 from netsim.results.tables import EXAMPLE, About
@@ -55,6 +56,8 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
     notes = list(dict.fromkeys(notes))
     pieces = [store.names(key, layout.trials) for run in layout.runs for key in (run.key, run.bounds_key) if key]
     trials, own = _trials(layout, store, shown)
+    if len(cells := {job.model.cells for job in layout.jobs if isinstance(job.model, DownlinkModel)}) == 1:
+        notes += capacity_notes(trials, list(study.sweep), cells.pop())
     key = digest(study.name, scenario, pieces, listed)
     about = About(
         study.name,

@@ -119,10 +119,14 @@ class Carrier:
             return tracks
         if eighths not in tracks.at_load:
             busy = 1 - (1 - eighths / 8) * model.bandwidth.true_mean_hz / model.bandwidth.full_hz
-            snr = heard.alone / (1 + (heard.near_power * busy[heard.near_cell]).sum(axis=1) + heard.far_power * busy.mean())
+            snr = heard.alone / (
+                1 + (heard.near_power * busy[heard.near_cell]).sum(axis=1) + heard.far_power * busy.mean()
+            )
             worth = np.divide(*(self.worth(each, tracks.cell, tracks.course[:, 1]) for each in (snr, tracks.snr)))
             gain = worth * model.fading.efficiency(snr) / np.maximum(model.fading.efficiency(tracks.snr), 1e-300)
-            tracks.at_load[eighths] = replace(tracks, snr=snr, band_hz=tracks.band_hz * worth, mean_bps=tracks.mean_bps * gain, at_load={})
+            tracks.at_load[eighths] = replace(
+                tracks, snr=snr, band_hz=tracks.band_hz * worth, mean_bps=tracks.mean_bps * gain, at_load={}
+            )
         return tracks.at_load[eighths]
 
     def _ratios(self, free: int, log_pace: int) -> FloatArray:

@@ -91,6 +91,8 @@ def whole_forecast(world: DownlinkWorld) -> Forecast | None:
         return None
     tracks = world.tracks(np.arange(0), 0)
     user = tracks.user[tracks.window_bps > 0]
+    if world.model.carrier and not world.model.predictor and len(user):
+        tracks = world.model.carrier.expected(tracks, tracks.cell[tracks.start[user]])
     return forecast(world, tracks, user, requests.file_bits[user], 0, exact=True) if len(user) else None
 
 

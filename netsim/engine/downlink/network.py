@@ -208,11 +208,14 @@ class Network:
 
     def forecast(self, column: IntArray) -> Forecast:
         user, remaining_bits = self.present.user[column], self.present.remaining_bits[column]
+        tracks, carrier = self.tracks, self.world.model.carrier
+        if carrier and not self._predictor:
+            tracks = carrier.expected(tracks, self.present.cell[: self.present.count])
         if self.viewers and (
             viewers := {row: self.viewers[each] for row, each in enumerate(user.tolist()) if each in self.viewers}
         ):
-            return with_video(self.world, self.tracks, user, remaining_bits, self.state.slot, self._predictor, viewers)
-        return forecast(self.world, self.tracks, user, remaining_bits, self.state.slot, self._predictor)
+            return with_video(self.world, tracks, user, remaining_bits, self.state.slot, self._predictor, viewers)
+        return forecast(self.world, tracks, user, remaining_bits, self.state.slot, self._predictor)
 
     def _track(self, first: int) -> None:
         self.tracks = tracks = self.world.tracks(self.user, first)

@@ -5,7 +5,7 @@ import numpy as np
 from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink import harq, interference
 from netsim.engine.downlink.harq import PROCESSES, SLIVER_BITS, Harq
-from netsim.engine.downlink.interference import Activity
+from netsim.engine.downlink.interference import NOW, Activity
 from netsim.engine.downlink.state import NEVER, State, Users, waiting
 from netsim.link import nr
 from netsim.link.blocks import Batch, add_part, choose_mcs, decode
@@ -93,7 +93,7 @@ class Subbands(Columns):
         (self.free, self.full), self.owner = np.zeros((2, cells, subbands)), np.zeros((cells, subbands), np.int64)
         self.leader, (self.best, self.scratch_row) = np.zeros(subbands, np.int64), np.zeros((2, subbands))
         if carrier.by_load:
-            self.activity = Activity.of(cells, subbands, self.delay // self.period + 3)
+            self.activity = Activity(carrier)
         if carrier.coded:
             tables = {"blocks": harq.Blocks(), "pieces": harq.Pieces(), "lessons": harq.Lessons()}
             ring = 2 ** carrier.harq_delay.bit_length()
@@ -239,11 +239,12 @@ class Subbands(Columns):
             all_free[g] = total
         batch.blocks, batch.parts = grants.count, parts
         write_gain(self.spectrum, whom, parts, true)
-        sheet = _note_activity(self, state) if self.by_load else 0
-        if self.by_load and self.activity.overall[sheet] < 1:
+        if self.by_load:
+            interference.note(self.activity, self.spectrum, slot, state.cells.cell[: state.cells.groups], owner)
+        if self.by_load and self.activity.overall[NOW] < 1:
             noise, alone = self.noise, self.activity.alone
             for k in range(grants.count):
-                interference.write_noise(self.activity, sheet, track[column[k]] + frame, noise[k])
+                interference.write_noise(self.activity, np.int64(NOW), track[column[k]] + frame, noise[k])
             for n in range(parts):
                 true[n] *= alone[np.uint64(at[n])] / noise[np.uint64(block[n]), np.uint64(subband[n])]
         else:
@@ -277,11 +278,9 @@ def _measure(link: Subbands, state: State) -> None:
         stamps[seat], measured_snr[seat] = stamp, snr[i]
     write_gains(link.spectrum, whom, stale, users.priority, reported)
     sheet, subbands, noise = 0, reported.shape[1], link.scratch_row
-    if link.by_load:  # A slot's own interference isn't known until all cells have chosen, so it is the last one's.
-        sheet = measurement % (len(activity.slot) - 1)
-        if activity.slot[sheet] != slot - 1:  # nobody waited then
-            interference.start_sheet(activity, link.spectrum, sheet, slot - 1)
-            interference.finish_sheet(activity, sheet)
+    if link.by_load:
+        interference.catch_up(activity, state.slot)
+        sheet = interference.sheet_of(activity, measurement)
     varies = link.by_load and activity.overall[sheet] < 1  # or else it is at full load, as the tracks are
     least, in_reach = link.harq.codes.reach * subbands if link.coded else 0.0, link.in_reach
     for j in range(stale):
@@ -421,20 +420,6 @@ def _share_out(link: Subbands, state: State, g: int, takers: IntArray) -> None:
         for b in range(len(owner)):
             if leader[b] == i:
                 _elect(link, users, b, takers)
-
-
-@jit(_nrt=False)
-def _note_activity(link: Subbands, state: State) -> int:
-    """Write who sends in this slot, and return the sheet. It is kept if the next slot is measured."""
-    activity, ring = link.activity, len(link.activity.slot) - 1
-    sheet = ring if (state.slot + 1) % link.period else (state.slot + 1) // link.period % ring
-    interference.start_sheet(activity, link.spectrum, sheet, state.slot)
-    for g in range(state.cells.groups):
-        busy, owner = activity.busy[sheet * activity.cells + state.cells.cell[g]], link.owner[g]
-        for b in range(len(owner)):
-            busy[b] = busy[b] if owner[b] == _NOBODY else 1.0
-    interference.finish_sheet(activity, sheet)
-    return sheet
 
 
 @jit(_nrt=False)
