@@ -36,7 +36,7 @@ class Batch(Columns):
     combined: FloatRow
     """The sum of its attempts' effective SINRs."""
     luck: FloatRow
-    """Uniform from 0 to 1."""
+    """Uniform from 0 to 1. It fails if this is less than its chance to."""
     failed: IntRow
     effective: FloatRow
     is_open: IntRow

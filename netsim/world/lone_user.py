@@ -87,4 +87,4 @@ def _bits(
                 lesson[k] = 0.0 if tries[k] else nr.lesson(codes, mcs[k], failed)
                 tries[k] = tries[k] + 1 if failed and tries[k] + 1 < codes.attempts else 0
                 bits[k] += 0.0 if failed or step < 0 else codes.bits[size[k], mcs[k]]
-    return bits
+    return bits  # type: ignore[no-any-return]

@@ -122,7 +122,7 @@ def gains(spectrum: Spectrum, key: IntArray | int, at: IntArray, slot: IntArray)
     whom, (scratch, gain) = Whom().resize(len(slot)), np.empty((2, len(slot), spectrum.subbands))
     whom.key[:], whom.at[:], whom.slot[:], whom.place[:] = key, at, slot, np.arange(len(slot))
     write_gains(spectrum, whom, len(slot), scratch.ravel(), gain)
-    return gain  # type: ignore[no-any-return]
+    return gain
 
 
 @jit()

@@ -85,7 +85,7 @@ def test_a_lone_user_gets_what_it_does_in_sionna(outcome, table, sionna_mbps):
 
 @pytest.mark.parametrize(("target", "fading"), [(0.1, "none"), (0.1, "rayleigh"), (0.02, "doppler"), (0.3, "doppler")])
 def test_first_attempts_fail_at_the_target_rate(outcome, target, fading):
-    scores = outcome(cell(12, NR | {"bler_target": target}, fading, count=4, full_buffer=True, stay_s=8)).scores
+    scores = outcome(cell(12, NR | {"bler_target": target}, fading, count=4, full_buffer=True, stay_s=30)).scores
     assert scores["block_errors"] == pytest.approx(target, rel=0.1)
 
 
@@ -223,9 +223,10 @@ def test_air_time_saved_is_interference_saved(run):
     sweep = {"downlink.channel.interference": [True, "load"]}
     trials = run("pra-busy", ["edf", "optimal"], 3, overrides=settings | {"bounds": False}, sweep=sweep).trials
     (edf_full, plan_full), (edf_load, plan_load) = (
-        trials["spectral_efficiency"].to_numpy().reshape(2, 2, 3).mean(axis=2)
+        trials["transmission_time_s"].to_numpy().reshape(2, 2, 3).mean(axis=2)
     )
-    assert edf_load > edf_full and plan_load > 1.05 * plan_full
+    assert plan_full < edf_full and edf_load < edf_full
+    assert edf_load - plan_load > 0 and plan_load < 0.95 * plan_full
 
 
 @pytest.mark.parametrize("traffic", [{"file_mbyte": 2, "deadline_s": 3}, {"video": {"buffer_s": 4}, "stay_s": 8}])
@@ -261,7 +262,7 @@ def test_prbs_follow_the_band_and_the_slot(model):
         ({"downlink.link.harq_delay_ms": 900}, "limit of 1,000 slots"),
         ({"downlink.users.rates": "log.csv"}, "no subbands or SINR"),
         ({"downlink.channel.interference": "full"}, "true, false or load"),
-        ({"downlink.channel.fading": "dopler"}, "Did you mean doppler"),
+        ({"downlink.channel.fading": "dopler"}, "Did you mean 'doppler'"),
         ({"downlink.link.model": "shannon", "downlink.link.mcs_table": 1}, "belongs to the NR link"),
         (
             {"downlink.users.count": 1_000_000, "downlink.users.deadline_s": 0.1, "downlink.users.grace_s": 0},

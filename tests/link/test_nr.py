@@ -57,7 +57,7 @@ def test_a_batch_of_blocks_follows_the_equations(table):
     block, batch = np.repeat(np.arange(count), width), Batch(blocks=count, parts=width.sum()).resize(width.sum())
     batch.block[:], batch.width[:count], batch.prbs[:count], batch.trust[:] = block, width, 3 * width, 1.0
     batch.true[:] = batch.reported[:] = 10 ** rng.uniform(-1, 5, count)[block] * rng.exponential(size=len(block))
-    batch.luck[:count] = luck = 1 - rng.random(count) / 8
+    batch.luck[:count] = luck = rng.random(count) / 8
     choose_mcs(codes, batch)
     decode(codes, batch)
     for k, mcs in enumerate(batch.mcs[:count]):
@@ -66,5 +66,5 @@ def test_a_batch_of_blocks_follows_the_equations(table):
         assert batch.combined[k] == pytest.approx(effective[mcs], rel=1e-6)
         assert mcs == 0 or chance[mcs] <= 0.1
         assert (lost(table, 3 * width[k], sinr * 0.95)[0][mcs + 1 :] > 0.1).all()  # but for the steps of the tables
-        assert batch.failed[k] == (luck[k] > 1 - chance[mcs])
+        assert batch.failed[k] == (luck[k] < chance[mcs])
     assert 10 < batch.failed[:count].sum() < 100

@@ -84,7 +84,7 @@ def note(activity: Activity, spectrum: Spectrum, slot: int, cell: IntArray, owne
     for each in range(cells):
         for b in range(busy.shape[1]):
             busy[LATELY * cells + each, b] += weight * (busy[each, b] - busy[LATELY * cells + each, b])
-    _keep(activity, np.int64(NOW), np.int64(NOW))
+    _keep(activity, NOW, NOW)
     _reach(activity, slot + 1)
 
 
@@ -92,10 +92,10 @@ def note(activity: Activity, spectrum: Spectrum, slot: int, cell: IntArray, owne
 def _reach(activity: Activity, slots: int) -> None:
     activity.slots = slots
     if slots % activity.period == 0:
-        _keep(activity, np.int64(LATELY), sheet_of(activity, slots // activity.period))
+        _keep(activity, LATELY, sheet_of(activity, slots // activity.period))
 
 
-@jit(_nrt=False)
+@jit(inline="always")
 def _keep(activity: Activity, source: int, sheet: int) -> None:
     """Copy a sheet, and take its means."""
     busy, cells, overall = activity.busy, activity.cells, 0.0

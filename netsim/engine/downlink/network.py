@@ -13,7 +13,7 @@ from netsim.engine.downlink.forecasts import forecast, with_video
 from netsim.engine.downlink.packets import NEVER, Flows
 from netsim.engine.downlink.rules import CompiledRule, slot_view
 from netsim.engine.downlink.stages import Band, Link
-from netsim.engine.downlink.state import Accounts, Cells, Frames, Grants, Log, State, Users, memory_of
+from netsim.engine.downlink.state import Accounts, Cells, Frames, Grants, Log, State, Tally, Users, memory_of
 from netsim.engine.downlink.video import Viewer
 from netsim.errors import PolicyError
 from netsim.policy.forecast import Forecast
@@ -48,6 +48,7 @@ class Network:
             cells=Cells().resize(world.model.cells),
             grants=Grants().resize(world.model.cells),
             accounts=Accounts().resize(len(world.requests)),
+            tally=Tally(first_scored=world.requests.first_scored),
             log=Log(first_user=logged.start, stop_user=logged.stop, rows=np.zeros((0, 6))),
             frames=Frames(slots=world.clock.slots_per_frame),
         )

@@ -32,7 +32,9 @@ def score(run: DownlinkRun) -> Outcome:
     scores |= _spread(columns["throughput_bps"]) | _cell_scores(run) if len(user) else {}
     if "slot_bound_s" in columns and len(user):  # NaN unless every user has one
         scores["slot_bound_s"] = columns["slot_bound_s"].sum() / len(user)
-    scores |= network.link.scores(columns["delivered_bits"].sum())
+    if world.model.coverage and (tally := state.tally).band_hz:
+        scores["spectral_efficiency"] = columns["delivered_bits"].sum() / (tally.band_hz * state.slot_s)
+        scores |= {"block_errors": tally.first_failures / tally.first_attempts} if tally.first_attempts else {}
     scores |= _plan_scores(run) | {"unreachable": len(requests.scored) - len(user) + requests.too_brief}
     scores |= {"forecast_error": forecast_error(world)} if run.foresight else {}
     for index, name in enumerate(config.classes or ()):

@@ -47,9 +47,6 @@ class Band(Columns):
     def admit(self, state: State, newcomers: int) -> None:
         """It keeps nothing for a user."""
 
-    def scores(self, delivered_bits: float) -> dict[str, float]:
-        return {}
-
     @jit(_nrt=False, forceinline=True)
     def report(self, state: State) -> None:
         users, slot, air, cell_hz = waiting(state), state.slot, self.air, self.band_hz
@@ -87,6 +84,9 @@ class Band(Columns):
     def send(self, state: State) -> None:
         grants, rate, slot_s = state.grants, waiting(state).rate_bps, state.slot_s
         column, share, sent, bits = grants.column, grants.share, grants.rate_bps, grants.bits
+        user, group, band_hz, used_hz = waiting(state).user, waiting(state).group, self.band_hz, 0.0
         for k in range(grants.count):
-            share[k], sent[k] = 1.0, rate[np.uint64(column[k])]
-            bits[k] = sent[k] * slot_s
+            i = np.uint64(column[k])
+            share[k], sent[k], bits[k] = 1.0, rate[i], rate[i] * slot_s
+            used_hz += band_hz[np.uint64(group[i])] * (user[i] >= state.tally.first_scored)
+        state.tally.band_hz += used_hz

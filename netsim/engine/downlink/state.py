@@ -112,6 +112,16 @@ class Accounts(Columns):
     """Once it has left."""
 
 
+class Tally(Struct):
+    """Sums over the grants to the users from `first_scored` on."""
+
+    first_scored: int
+    band_hz: float
+    first_attempts: int
+    first_failures: int
+    """Of NR's blocks."""
+
+
 class Log(Struct):
     """A row (slot, user, cell, rate, bits, share) for each grant to the users from `first_user` to `stop_user`."""
 
@@ -162,6 +172,7 @@ class State(Struct):
     cells: Cells
     grants: Grants
     accounts: Accounts
+    tally: Tally
     log: Log
     frames: Frames
 

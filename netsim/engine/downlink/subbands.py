@@ -45,7 +45,6 @@ class Subbands(Columns):
     stamp: IntRow
     measured_snr: FloatRow
     """Which measurement its report is, in which frame, and at which mean SINR."""
-    in_reach: IntRow
     scale: FloatRow
     reported: FloatMatrix
     """[seat, subband]: times `scale`, the report's SINRs."""
@@ -75,19 +74,13 @@ class Subbands(Columns):
     batch: Batch
     whom: Whom
 
-    first_scored: int
-    first_attempts: int
-    first_failures: int
-    band_slots: float
-    """Scored users' grants: how many were new blocks, how many of those failed, and their sum of shares of the band."""
-
     def __init__(self, world: DownlinkWorld) -> None:
         carrier, cells = world.model.carrier, world.model.cells
         assert carrier
         subbands, self._world = carrier.subbands, world
         super().__init__(spectrum=carrier.spectrum(world.air(), world.streams), coded=carrier.coded, prbs=carrier.prbs)
         self.period, self.delay, self.by_load = carrier.period, carrier.delay, carrier.by_load
-        self.seat, self.first_scored = np.zeros(len(world.requests), np.int64), world.requests.first_scored
+        self.seat = np.zeros(len(world.requests), np.int64)
         self.reported, self.batch, self.whom = np.zeros((0, subbands)), Batch(), Whom()
         self.member_stop, self.all_free = np.zeros(cells, np.int64), np.zeros(cells)
         (self.free, self.full), self.owner = np.zeros((2, cells, subbands)), np.zeros((cells, subbands), np.int64)
@@ -126,11 +119,6 @@ class Subbands(Columns):
             self.luck_key[seat] = world.streams.keys("block errors", new)
             self.harq.clear(seat)
 
-    def scores(self, delivered_bits: float) -> dict[str, float]:
-        used = self.band_slots * self._world.clock.slot_s * self.spectrum.air.full_hz
-        scores = {"spectral_efficiency": delivered_bits / used} if used else {}
-        return scores | ({"block_errors": self.first_failures / self.first_attempts} if self.first_attempts else {})
-
     @jit(_nrt=False)
     def report(self, state: State) -> None:
         users, slot, spectrum, free = waiting(state), state.slot, self.spectrum, self.free
@@ -146,19 +134,22 @@ class Subbands(Columns):
             for g in range(state.cells.groups):
                 for b in range(subbands):
                     full[g, b] = free[g, b] * most[b]
+            scale, least = self.scale, own.codes.reach * subbands
             for i in range(count):
-                seat, at = np.uint64(seat_of[i]), np.uint64(group[i])
-                trust = harq.trust_at(own, seat_of[i], slot) * self.scale[seat]
+                seat, at, to, heard = np.uint64(seat_of[i]), np.uint64(group[i]), np.uint64(i), 0.0
+                trust = harq.trust_at(own, seat_of[i], slot) * scale[seat]
                 for b in range(subbands):
-                    rate[np.uint64(b * count + i)] = prb_bits[nr.step_of(reported[seat, b] * trust)] * full[at, b]
-                for b in range(0 if self.in_reach[seat] else subbands):
+                    sinr = reported[seat, b]
+                    rate[to] = prb_bits[nr.step_of(sinr * trust)] * full[at, b]
+                    to, heard = to + np.uint64(count), heard + sinr
+                for b in range(subbands if heard * scale[seat] < least else 0):
                     rate[b * count + i] = 0.0
         else:
             band_hz, subband_hz = users.priority, spectrum.air.full_hz / subbands
             for i in range(count):
-                seat, at, scale = np.uint64(seat_of[i]), np.uint64(group[i]), self.scale[seat_of[i]]
+                seat, at, snr = np.uint64(seat_of[i]), np.uint64(group[i]), self.scale[seat_of[i]]
                 for b in range(subbands):
-                    rate[np.uint64(b * count + i)] = reported[seat, b] * scale
+                    rate[np.uint64(b * count + i)] = reported[seat, b] * snr
                     band_hz[np.uint64(b * count + i)] = free[at, b] * subband_hz
             to_rates(rate[: subbands * count], band_hz)
         total = users.rate_bps
@@ -244,7 +235,7 @@ class Subbands(Columns):
         if self.by_load and self.activity.overall[NOW] < 1:
             noise, alone = self.noise, self.activity.alone
             for k in range(grants.count):
-                interference.write_noise(self.activity, np.int64(NOW), track[column[k]] + frame, noise[k])
+                interference.write_noise(self.activity, NOW, track[column[k]] + frame, noise[k])
             for n in range(parts):
                 true[n] *= alone[np.uint64(at[n])] / noise[np.uint64(block[n]), np.uint64(subband[n])]
         else:
@@ -255,14 +246,14 @@ class Subbands(Columns):
             _send_blocks(self, state)
         else:
             _send_at_capacity(self, state)
-        user, group, band_slots, first_scored = users.user, users.group, 0.0, self.first_scored
+        user, group, band_slots, first_scored = users.user, users.group, 0.0, state.tally.first_scored
         for k in range(grants.count):
             band_slots += share[k] * (user[np.uint64(column[k])] >= first_scored)
             share[k] /= all_free[np.uint64(group[np.uint64(column[k])])]
-        self.band_slots += band_slots
+        state.tally.band_hz += band_slots * self.spectrum.air.full_hz
 
 
-@jit(_nrt=False, fastmath={"reassoc"})
+@jit(_nrt=False)
 def _measure(link: Subbands, state: State) -> None:
     """Bring the reports of those who wait up to date."""
     users, whom, activity, reported, seat_of = waiting(state), link.whom, link.activity, link.reported, link.seat_of
@@ -281,19 +272,14 @@ def _measure(link: Subbands, state: State) -> None:
     if link.by_load:
         interference.catch_up(activity, state.slot)
         sheet = interference.sheet_of(activity, measurement)
-    varies = link.by_load and activity.overall[sheet] < 1  # or else it is at full load, as the tracks are
-    least, in_reach = link.harq.codes.reach * subbands if link.coded else 0.0, link.in_reach
     for j in range(stale):
-        seat, total = np.uint64(place[j]), 0.0
-        scale[seat] = measured_snr[seat]
-        if varies and scale[seat] > 0:
-            scale[seat], own = activity.alone[at[j]], reported[seat]
+        scale[np.uint64(place[j])] = measured_snr[np.uint64(place[j])]
+    for j in range(stale if link.by_load and activity.overall[sheet] < 1 else 0):  # the tracks are at full load
+        if scale[place[j]] > 0:
+            scale[place[j]], own = activity.alone[at[j]], reported[place[j]]
             interference.write_noise(activity, sheet, at[j], noise)
             for b in range(subbands):
                 own[b] /= noise[b]
-        for b in range(subbands):
-            total += reported[seat, b]
-        in_reach[seat] = total * scale[seat] >= least
 
 
 @jit(_nrt=False)
@@ -324,7 +310,7 @@ def _takers(link: Subbands, state: State, g: int, member: IntArray) -> int:
                     repeats += 1
                     continue
             unsent[i] -= own.sent_bits[seat]
-            takes = ((unsent[i] >= SLIVER_BITS) | (own.listed[seat] == 0)) & harq.can_start(own, seat)
+            takes = ((unsent[i] >= SLIVER_BITS) | (own.listed[seat] == 0)) & harq.can_start(own, seat_of[i])
         member[np.uint64(count)] = each
         count += takes
     return count
@@ -345,7 +331,7 @@ def _repeat(link: Subbands, state: State, g: int, i: int, earlier: int) -> bool:
     for _ in range(min(wanted, left)):
         top, best = 0, 0.0
         for b in range(len(free)):
-            top, best = top + ((b - top) & -np.int64(offer[b] > best)), max(offer[b], best)
+            top, best = top + (b - top) * (offer[b] > best), max(offer[b], best)
         owner[top], offer[top] = k, 0.0
     return True
 
@@ -409,7 +395,7 @@ def _share_out(link: Subbands, state: State, g: int, takers: IntArray) -> None:
             batch.trust[0] = link.harq.trust[seat]
             for b in range(len(owner)):
                 if owner[b] == owner[top]:
-                    add_part(batch, np.int64(0), link.prbs[b], link.reported[seat, b] * link.scale[seat])
+                    add_part(batch, 0, link.prbs[b], link.reported[seat, b] * link.scale[seat])
             choose_mcs(link.harq.codes, batch)
             if link.harq.codes.bits[batch.prbs[0], batch.mcs[0]] < unsent[i]:
                 continue
@@ -468,12 +454,12 @@ def _send_blocks(link: Subbands, state: State) -> None:
         elif is_repeat[k]:
             arrived = harq.later_attempt(own, place, slot, combined[k], failed[k])
         else:
-            bits, is_scored = min(sent, link.unsent_bits[i]), users.user[i] >= link.first_scored
+            bits, is_scored = min(sent, link.unsent_bits[i]), users.user[i] >= state.tally.first_scored
             arrived = harq.first_attempt(own, place, slot, bits, mcs[k], size_prbs[k], width[k], combined[k], failed[k])
             attempts, failures = attempts + is_scored, failures + is_scored * failed[k]
         if (queued - arrived < SLIVER_BITS) & (arrived > 0):
             arrived = queued
         own.front_bits[np.uint64(place)] += arrived
         grants.rate_bps[k], grants.bits[k] = sent * per_s, arrived
-    link.first_attempts += attempts
-    link.first_failures += failures
+    state.tally.first_attempts += attempts
+    state.tally.first_failures += failures
