@@ -27,5 +27,8 @@ nav:
       - uplink.md
       - edge-learning.md
       - sweeps.md
+      - figures.md
+      - tuning.md
+      - explaining.md
   - Reference: [reference.md, model.md, results.md, api.md, architecture.md]
   - Results: [comparisons.md, benchmarks.md, pra-paper.md, lcpa-paper.md]

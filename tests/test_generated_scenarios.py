@@ -134,6 +134,11 @@ KEYS = [
             "policies",
             "policies.edf",
             "metrics",
+            "downlink.rank",
+            "downlink.rank.lowest",
+            "downlink.rank.safe",
+            "uplink.rank.highest",
+            "downlink.channel.fading.use",
             "sweep",
             "extends",
         ]

@@ -17,7 +17,7 @@ from netsim.results.metrics import BUILT_IN, Metric
 MOST_ROWS = 200_000  # of each policy at each point, which is plenty for a distribution
 _MOST_PANELS = 12
 _LINE: dict[str, Any] = {"linewidth": 1.1, "markersize": 4, "markeredgewidth": 0.8}
-_COLUMNS = {"missed_share": Metric("packets missed", share=True), "delay_s": Metric("mean delay", "s")}
+_COLUMNS = {"missed_share": Metric("deadlines missed", share=True), "delay_s": Metric("mean delay", "s")}
 
 
 def first_rows(canvas: Canvas, table: str) -> pd.DataFrame:
@@ -141,7 +141,10 @@ def _finish(canvas: Canvas, axes: Any, values: pd.Series, label: str, of: str, t
     if canvas.logx or (canvas.logx is None and values.min() > 0 and high > 200 * low):
         log_axis(axes.xaxis, axes.set_xscale, values)
     if _log_y(canvas, tail):
-        log_axis(axes.yaxis, axes.set_yscale, [1e-3, 100])
+        drawn = [
+            line.get_ydata() for each in (axes, *axes.get_shared_y_axes().get_siblings(axes)) for line in each.lines
+        ]
+        log_axis(axes.yaxis, axes.set_yscale, np.concatenate([[100], *drawn]))
 
 
 def _describe(column: str) -> Metric:

@@ -40,8 +40,9 @@ def map_chart(canvas: Canvas) -> Chart | None:
     points, rate = paths[["x_m", "y_m"]].to_numpy(), paths["mean_rate_bps"].to_numpy() / 1e6
     steps = np.stack([points[:-1], points[1:]], axis=1)
     length = np.hypot(*np.diff(points, axis=0).T)
-    # A user who leaves a ring road at one end and enters at the other didn't drive across the map.
-    joined = (np.diff(paths["user"]) == 0) & (length < 0.4 * max(width, height))
+    longest_m = max(20 * np.median(length), 100) if len(length) else 0
+    # A user who leaves the network at one end and enters at the other didn't drive across the map.
+    joined = (np.diff(paths["user"]) == 0) & (length < min(0.4 * max(width, height), longest_m))
     level, shades = _levels(rate)
     broken = np.concatenate([steps, np.full((len(steps), 1, 2), np.nan)], axis=1)
     each = [broken[joined & (level[:-1] == index)].reshape(-1, 2) for index in range(_LEVELS)]
@@ -85,7 +86,7 @@ def timeline_chart(canvas: Canvas) -> Chart | None:
     shares = {label: granted_share(own[label], "user", users, edges) for label in labels}
     top = max(share.max() for share in shares.values()) or 1
     figure, panels = replace(canvas, width=2).grid(
-        len(labels), 2 if len(labels) < 5 else 3, 0.65 + 0.13 * len(users), sharey=True
+        len(labels), 2 if len(labels) in (2, 4) else 3, 0.65 + 0.13 * len(users), sharey=True
     )
     for label, axes in zip(labels, panels, strict=True):
         tables = {"grants": own[label], "paths": paths, "users": outcomes[outcomes["policy"] == label]}

@@ -51,7 +51,8 @@ def _timeline(trial: "Explanation", users: pd.DataFrame, title: str) -> Figure:
     shaded = timeline.draw_timeline(axes, shown, tables, edges, slot_s, top, numbered=True)
     if aligned:
         axes.set_yticks(range(len(shown)), [f"{user} at {stays['start_s'][user]:.5g} s" for user in shown])
-    for row, text in enumerate([trial.measure.replace(" ", "\n"), *trial.outcomes(users)], -1):
+    unharmed = ~users["missed"] & ~(users.get("stall_s", users["missed"]) > 0)
+    for row, text in enumerate([trial.measure.replace(" ", "\n") * int(unharmed.any()), *trial.outcomes(users)], -1):
         axes.text(
             1.012,
             row,

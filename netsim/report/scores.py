@@ -82,7 +82,7 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, x: str, metric: str) 
     values = sorted(values) if numeric else values
     places = np.array(values, float) if numeric else np.arange(len(values))
     if not numeric:
-        _name_ticks(axes, values, len(axes.figure.axes))
+        _name_ticks(axes, values, len(axes.figure.axes), canvas.ax is None)
     elif canvas.logx or (canvas.logx is None and 0 < 50 * places[0] <= places[-1] > 5 * np.median(places)):
         log_axis(axes.xaxis, axes.set_xscale, places)
     elif means[x].dtype.kind == "i":
@@ -105,11 +105,17 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, x: str, metric: str) 
             bars.set_transform(moved)
     bounds = np.array([_bound(canvas, means[means[x] == value], metric) for value in values])
     if not np.isnan(bounds).all():
-        axes.plot(places, bounds / unit, label=_bound_title(canvas, metric), **_BOUND_LOOK)
+        axes.plot(
+            places,
+            bounds / unit,
+            label=_bound_title(canvas, metric),
+            marker="_" * int(np.isnan(bounds).any()),
+            **_BOUND_LOOK,
+        )
     axes.set(xlabel=wrapped(canvas.axis(x)[1], 36), ylabel=wrapped(label, 26))
 
 
-def _name_ticks(axes: Any, values: list[Any], panels: int) -> None:
+def _name_ticks(axes: Any, values: list[Any], panels: int, grows: bool) -> None:
     """Short names lie flat, and the rest slant, so that none overprints its neighbour."""
     texts = [literal(textwrap.fill(value_text(each)[-60:], 20)) for each in values]
     room = 13 * axes.figure.get_figwidth() / min(panels, 3) - 8
@@ -118,6 +124,9 @@ def _name_ticks(axes: Any, values: list[Any], panels: int) -> None:
     step = 1 + len(texts) // 25
     axes.set_xticks(range(0, len(texts), step), texts[::step], **slant)
     axes.set_xlim(-0.4, len(texts) - 0.6)
+    if not flat and grows and axes.get_subplotspec().is_first_col():  # or the names would take the panel's height
+        longest = max(len(line) for text in texts for line in text.split("\n"))
+        axes.figure.set_figheight(axes.figure.get_figheight() + 0.2 + 0.04 * longest)
 
 
 def _bound(canvas: Canvas, means: pd.DataFrame, metric: str) -> float:
@@ -157,7 +166,7 @@ def heat_map(canvas: Canvas, metric: str, x: str, y: str) -> Figure:
                 "black" if norm(value) > 0.55 else "white",
             )
             axes.text(column, row, text, ha="center", va="center", size=7.5, color=colour)
-        _name_ticks(axes, across, columns)
+        _name_ticks(axes, across, columns, canvas.ax is None)
         step = 1 + len(up) // 12
         axes.set_yticks(range(0, len(up), step), [literal(value_text(each)[-24:]) for each in up[::step]])
         axes.set(xlabel=wrapped(canvas.axis(x)[1]), xlim=(-0.5, len(across) - 0.5))

@@ -103,7 +103,7 @@ def stalls(segments: pd.DataFrame | None, users: pd.DataFrame) -> pd.DataFrame:
 
 def share_bar(figure: Figure, shaded: Any, panels: Any, **options: Any) -> None:
     top = shaded.norm.vmax
-    steps = [0, *(each for each in (0.1, 0.5, 2, 5, 10, 25, 50, 75, 100) if top / 60 < each <= top)]
+    steps = [0, *(each for each in (0.1, 0.5, 2, 5, 10, 25, 50, 75, 100) if shaded.norm(each) > 0.12 and each <= top)]
     colour_bar(
         figure, shaded, panels, "slots granted (%)", ticks=steps, format=ticker.StrMethodFormatter("{x:g}"), **options
     )

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+import netsim
+from netsim.report.page import publish_report
+
 
 def test_run_compares_both_links_and_stores_the_tables(cli):
     done = cli(
@@ -36,3 +39,9 @@ def test_bad_input_gets_one_line_status_2_and_no_results(cli, arguments, message
 def test_list_names_scenarios_and_policies_by_link(cli):
     order = r"Scenarios.* roadside .*Downlink.* optimal .*Uplink.* water-filling .*Classifiers.* svm-digits "
     assert re.search(order, cli("list").stdout, re.S)
+
+
+def test_a_painter_draws_the_report_that_the_command_itself_would(cli):
+    assert cli("run", "lcpa", "--trials", 2, "--policy", "equal-power", "--out", "out").returncode == 0
+    publish_report(netsim.load_results("out"), Path("again"), ())
+    assert Path("out/report.html").read_bytes() == Path("again/report.html").read_bytes()
