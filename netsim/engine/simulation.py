@@ -80,13 +80,16 @@ def simulate(
     if log_stop is not None and isinstance(simulation.link, DownlinkRun):
         simulation.link.network.log_stop = log_stop
     policy, seconds = simulation.policy, 0.0
-    for method, views, answer in simulation:
-        shown, start = views(), perf_counter()
-        decision = getattr(policy, method)(*shown)
-        seconds += perf_counter() - start
-        answer(decision)
     if isinstance(simulation.link, DownlinkRun) and isinstance(policy, Scheduler):
-        seconds = simulation.link.forward_time_s  # a compiled rule can't be timed apart from its slots
+        for method, views, answer in simulation:
+            answer(getattr(policy, method)(*views()))
+        seconds = simulation.link.forward_time_s  # timing a slot's rule alone would cost as much as the rule
+    else:
+        for method, views, answer in simulation:
+            shown, start = views(), perf_counter()
+            decision = getattr(policy, method)(*shown)
+            seconds += perf_counter() - start
+            answer(decision)
     outcome = simulation.outcome()
     outcome.scores = {"decision_time_s": seconds} | outcome.scores
     return outcome

@@ -73,6 +73,13 @@ class Struct:
         for name, value in values.items():
             setattr(self, name, value)
 
+    def copy(self) -> Self:
+        """With the same numbers, and the very same arrays and Structs."""
+        other = type(self)()
+        other._ints[:] = self._ints
+        other.__dict__ = self.__dict__ | other.__dict__
+        return other
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("a running simulation can't be copied")
 

@@ -35,6 +35,7 @@ class Coverage:
     def __init__(self, config: Downlink, frame_s: float, radio: Radio) -> None:
         self.config, self.frame_s, self.radio = config, frame_s, radio
         self.near_cells = min(NEAR_CELLS, radio.cells - 1) if config.channel.by_load else 0
+        self._chunk = _CHUNK * max(NEAR_CELLS // radio.cells, 1)
         # Then nothing changes for a user who stands still.
         self._steady = not isinstance(config.channel.path_loss, str)
         self._steady &= not config.handover or config.handover.offset_db >= 0
@@ -42,9 +43,10 @@ class Coverage:
     def serve(self, at: Moments, x_m: FloatArray, y_m: FloatArray) -> Served:
         """Each user's cell at each position: that with the highest mean gain, or the one that handover leaves it."""
         first = at.first[:-1]
-        if self._steady and len(x_m) > len(first) and all((each == each[first][at.row]).all() for each in (x_m, y_m)):
+        moves = len(x_m) <= len(first) or (x_m[0] != x_m[1] and at.row[1] == 0)  # which mostly settles it
+        if self._steady and not moves and all((each == each[first][at.row]).all() for each in (x_m, y_m)):
             return Served._make(each[at.row] for each in self.serve(at.firsts(), x_m[first], y_m[first]))
-        cuts = sorted({0, *at.first.searchsorted(np.arange(_CHUNK, len(x_m), _CHUNK)).tolist(), len(at.user)})
+        cuts = sorted({0, *at.first.searchsorted(np.arange(self._chunk, len(x_m), self._chunk)).tolist(), len(at.user)})
         parts = []
         for one, stop in itertools.pairwise(cuts):
             some, own = at.part(one, stop), slice(at.first[one], at.first[stop])
@@ -72,8 +74,8 @@ class Coverage:
         else:
             at = first + loss_db.argmin(axis=1) if loss_db.shape[1] > 1 else first
             cell, handovers = near.take(at), np.zeros(len(at), np.int64)
-        heard = near.take(at) == cell
-        own_db = np.where(heard, loss_db.take(at), np.inf)
+        heard = near.take(at) == cell if chosen else slice(None)
+        own_db = np.where(near.take(at) == cell, loss_db.take(at), np.inf) if chosen else loss_db.take(at)
         snr = alone = from_db(self.radio.power_over_noise_db - own_db)
         near_cell, near_power = np.zeros((len(at), near_cells), np.int64), np.zeros((len(at), near_cells))
         if self.config.channel.interference:

@@ -1,13 +1,13 @@
 """One trial's draw of the downlink's world."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, ragged
-from netsim.runtime.jit import direct
+from netsim.runtime.jit import direct, jit
 from netsim.world import handover, links, quantiles
 from netsim.world.draws import Streams
 from netsim.world.histories import Histories
@@ -62,19 +62,9 @@ class DownlinkWorld:
 
     def air(self) -> Air:
         """A new one, as each run sets its `given`."""
-        model, band = self.model, self.model.bandwidth
-        return Air(
-            fading=model.fading.table,
-            normal=quantiles.normal(),
-            cell_key=self._cell_key,
-            mean_hz=band.mean_hz,
-            sd=band.sd,
-            full_hz=band.full_hz,
-            lent_cell=band.lent_cell,
-            lent_hz=band.lent_hz,
-            lent_slots=band.lent_slots,
-            source=self._source,
-        )
+        air = _shared_air(self.model, self._source).copy()
+        air.cell_key = self._cell_key
+        return air
 
     def tracks(self, present: IntArray, first: int) -> Tracks:
         """The links of the users present, and of a batch of those to come, from user `first` on.
@@ -140,17 +130,12 @@ class DownlinkWorld:
         """The links of these users, for as long as each may stay."""
         model, requests, per_frame = self.model, self.requests, self.clock.slots_per_frame
         arrival, deadline = requests.arrival[user], requests.deadline[user]
-        first_frame = arrival // per_frame
-        frames = (requests.end[user] - 1) // per_frame + 1 - first_frame
-        row, step = ragged(frames)
-        frame, first = first_frame[row] + step, np.concatenate([[0], np.cumsum(frames)])
-        start, in_time = first[:-1] - first_frame, overlap(frame, arrival[row], deadline[row], per_frame)
+        row, frame, first, start, opens, in_time = _frames(arrival, deadline, requests.end[user], per_frame)
         source, offset_s = requests.source[user], requests.offset_s[user]
         time_s = (frame + 0.5) * self.clock.frame_s
         at = Moments(
             self.streams, user, first, row, time_s, arrival.astype(float) * self.clock.slot_s, source, offset_s
         )
-        opens = np.maximum(frame * per_frame, arrival[row])
         if model.coverage:
             x_m, y_m = model.mobility.positions(at)
             served = model.coverage.serve(at, x_m, y_m)
@@ -166,7 +151,8 @@ class DownlinkWorld:
             # At an SNR of 1 without fading, the rate is the bandwidth.
             snr, stated_hz, x_m = np.ones(len(row)), mean_bps, np.full(len(row), np.nan)
             y_m, gain_db, interferers, course = x_m, x_m, None, _NO_COURSE
-        ready, changes = np.zeros(len(row), np.int64), np.diff(cell, prepend=0) != 0
+        ready, changes = np.zeros(len(row), np.int64), np.zeros(len(row), np.int64)
+        np.not_equal(cell[1:], cell[:-1], out=changes[1:])
         if model.coverage and model.config.handover:
             changes, lost = served.handovers, model.config.handover.interruption_ms / self.clock.slot_ms
             ready = handover.ready_slots(first, frame, changes, per_frame, int(np.ceil(lost - 1e-6)))
@@ -230,6 +216,42 @@ class DownlinkWorld:
         time_s = (opens + 0.5) * self.clock.slot_s if self.model.predictor else at.time_s
         cell = trace.held(at.source[at.row], time_s + at.offset_s[at.row])[:, 1].astype(np.int64)
         return np.cumsum(slots) - requests.end[user], rate, mean_bps.astype(float), cell
+
+
+@lru_cache(maxsize=1)
+def _shared_air(model: "DownlinkModel", source: int) -> Air:
+    band = model.bandwidth
+    return Air(
+        fading=model.fading.table,
+        normal=quantiles.normal(),
+        mean_hz=band.mean_hz,
+        sd=band.sd,
+        full_hz=band.full_hz,
+        lent_cell=band.lent_cell,
+        lent_hz=band.lent_hz,
+        lent_slots=band.lent_slots,
+        source=source,
+    )
+
+
+@jit()
+def _frames(arrival: IntArray, deadline: IntArray, end: IntArray, per_frame: int) -> tuple[IntArray, ...]:
+    """Users' frames laid end to end. For each: its user's row, its number, its first slot, and its slots in time.
+
+    Between those, for each user: where its frames start, and where its frame 0 would.
+    """
+    first = np.zeros(len(arrival) + 1, np.int64)
+    for u in range(len(arrival)):
+        first[u + 1] = first[u] + (end[u] - 1) // per_frame + 1 - arrival[u] // per_frame
+    start, each = np.empty(len(arrival), np.int64), np.empty((4, first[-1]), np.int64)
+    row, frame, opens, in_time = each[0], each[1], each[2], each[3]
+    for u in range(len(arrival)):
+        start[u] = first[u] - arrival[u] // per_frame
+        for at in range(first[u], first[u + 1]):
+            row[at], frame[at] = u, at - start[u]
+            opens[at] = max(frame[at] * per_frame, arrival[u])
+            in_time[at] = max(min((frame[at] + 1) * per_frame, deadline[u]) - opens[at], 0)
+    return row, frame, first, start, opens, in_time
 
 
 def overlap(frame: IntArray, first: IntArray | int, stop: IntArray, per_frame: int) -> IntArray:

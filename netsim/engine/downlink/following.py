@@ -31,7 +31,7 @@ class Follower(Scheduler):
 
     @compiled
     def priority(self, slot: Slot) -> FloatArray:
-        order = np.empty(len(slot.user))
+        order: FloatArray = slot.out[0]
         for i in range(len(order)):
             behind, kind = min(slot.memory[0, i] - slot.delivered_bits[i], slot.remaining_bits[i]), slot.kind[i]
             slots_left = (slot.deadline_s[i] - slot.now_s) / slot.slot_s

@@ -3,7 +3,8 @@
 `consult` asks whatever is due before the slot `now`, and returns the slot at which to be consulted again.
 """
 
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 import simpy
@@ -13,8 +14,9 @@ from netsim.engine.decisions import checked_plan, checked_wait
 from netsim.engine.downlink.following import STRETCH_SLOTS, planned_bits
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.rules import CompiledRule
-from netsim.engine.downlink.state import NEVER, memory_of
+from netsim.engine.downlink.state import NEVER
 from netsim.engine.questions import Forward, Process, Question
+from netsim.policy.forecast import Forecast
 
 
 class Previewing:
@@ -57,16 +59,8 @@ class Previewing:
         return self._wake
 
 
-class _Plan(NamedTuple):
-    user: IntArray
-    frame: int
-    """The first."""
-    bits: FloatArray
-    """[user, frame]: all that the user should have received by the frame's end."""
-
-
 class Planning:
-    """A planner's `plan`: on arrivals, and every `replan_s`. In each frame the follower is told its targets.
+    """A planner's `plan`: on arrivals, and every `replan_s`.
 
     A local planner meets an arrival with a plan for that cell's users, which ignores everyone else. That holds for the
     rest of the frame, and everyone is planned again when the next stretch starts.
@@ -76,8 +70,7 @@ class Planning:
         self.network, self.local, self.guard = network, local, guard
         self.newcomers: list[int] = []
         self.first_share: FloatArray | None = None
-        self._plans: list[_Plan] = []
-        self._stale_from, self._frame = NEVER, -1
+        network.state.targets, self._used, self._stale_from = np.zeros(1), 1, NEVER
         clock, foresight = network.world.clock, network.world.model.config.forecast
         self._per_frame = clock.slots_per_frame
         self._stretch = -(-STRETCH_SLOTS // self._per_frame) * self._per_frame
@@ -91,8 +84,7 @@ class Planning:
             env.process(self._replan(env, max(clock.slots(replan_s), 1)))
 
     def consult(self, now: int) -> Forward:
-        network, frame = self.network, now // self._per_frame
-        told = len(self._plans) if frame == self._frame else 0
+        network = self.network
         if self.newcomers or now >= self._stale_from:
             column = everyone = network.foreseen()
             if self.local and now < self._stale_from and now % self._stretch:
@@ -100,25 +92,24 @@ class Planning:
                 column = near if 2 * len(near) < len(everyone) else everyone
             self.newcomers, self._stale_from = [], (now // self._stretch + 1) * self._stretch
             if column is everyone:
-                self._plans, self._stale_from, told = [], NEVER, 0
+                self._stale_from, self._used, network.present.plan_last[:] = NEVER, 1, 0
             if len(column):
-                yield self._ask(column, frame)
-        for plan in self._plans[told:]:
-            column, found = network.columns(plan.user)
-            memory_of(network.present)[0, column] = plan.bits[found, min(frame - plan.frame, plan.bits.shape[1] - 1)]
-        self._frame = frame
-        return (frame + 1) * self._per_frame
+                forecast = network.forecast(column)
+                yield Question("plan", lambda: (forecast,), partial(self._follow, column, forecast))
+        return self._stale_from
 
-    def _ask(self, column: IntArray, frame: int) -> Question:
-        forecast, delivered_bits = self.network.forecast(column), self.network.present.delivered_bits[column, None]
-
-        def answer(decision: Any) -> None:
-            share = checked_plan(decision, forecast.rate_bps.shape)
-            if self.first_share is None:
-                self.first_share = share
-            self._plans.append(_Plan(forecast.user, frame, delivered_bits + planned_bits(share, forecast, self.guard)))
-
-        return Question("plan", lambda: (forecast,), answer)
+    def _follow(self, column: IntArray, forecast: Forecast, decision: Any) -> None:
+        state, users, share = self.network.state, self.network.present, checked_plan(decision, forecast.rate_bps.shape)
+        if self.first_share is None:
+            self.first_share = share
+        bits, first = users.delivered_bits[column, None] + planned_bits(share, forecast, self.guard), self._used
+        self._used += bits.size
+        if self._used > len(state.targets):
+            state.targets = np.concatenate([state.targets, np.empty(self._used)])
+        state.targets[first : self._used] = bits.ravel()
+        starts = np.arange(first, self._used, bits.shape[1])
+        users.plan[column], users.plan_last[column] = starts - state.slot // self._per_frame, starts + bits.shape[1] - 1
+        state.frame_stop = 0  # so that the follower is told at once
 
     def _replan(self, env: simpy.Environment, slots: int) -> Process:
         while True:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import simpy
 
-from netsim.arrays import FloatArray, IntArray, frozen
+from netsim.arrays import IntArray, frozen
 from netsim.engine.decisions import numbers
 from netsim.engine.downlink import slots
 from netsim.engine.downlink.forecasts import forecast, with_video
@@ -55,7 +55,8 @@ class Network:
         self.viewers: dict[int, Viewer] = {}
         kinds, energy = world.model.demand.kinds, world.model.config.cells.energy
         self.state.cells.linger = world.clock.slots(energy.sleep_after_ms / 1000) if energy else 0
-        if kinds & {VIDEO, PACKETS}:
+        self._can_idle = bool(kinds & {VIDEO, PACKETS})
+        if self._can_idle:
             self.state.can_idle, self.state.has_video = True, VIDEO in kinds
             self.state.gathered = Users(memory_rows=self.present.memory_rows, subbands=self._subbands)
         if PACKETS in kinds:
@@ -159,6 +160,20 @@ class Network:
 
     def decide(self, priority: Any) -> None:
         """Close the open slot with a plain rule's answer, and open the next."""
+        out = self._priority
+        if (
+            type(priority) is np.ndarray
+            and priority.dtype is out.dtype
+            and priority.shape == out.shape
+            and not self._by_subband
+        ):
+            out[...] = priority  # the usual answer, without the cost of the checks below
+        else:
+            self._take(priority)
+        if status := self._step(self.state, self.link):
+            raise self.fault(status)
+
+    def _take(self, priority: Any) -> None:
         by_subband = (priority.ndim if type(priority) is np.ndarray else np.asarray(priority, object).ndim) == 2
         if by_subband != self._by_subband:
             self._by_subband = self.present.by_subband = by_subband
@@ -166,8 +181,6 @@ class Network:
                 self.state.gathered.by_subband = by_subband
         out = self._steady.out if by_subband else self._priority
         out[...] = numbers(priority, out.shape, "priority", _MEANING)
-        if status := self._step(self.state, self.link):
-            raise self.fault(status)
 
     def fault(self, status: int) -> PolicyError:
         what = "NaN" if status == slots.NOT_A_NUMBER else "an array of the wrong shape"
@@ -176,19 +189,42 @@ class Network:
 
     def view(self) -> tuple[Slot]:
         """The open slot, in copies, so that a rule can keep one slot's arrays for the next."""
-        state = self.state
-        users = state.gathered if state.some_idle else self.present
+        state, users = self.state, self.present
+        if self._can_idle and state.some_idle:
+            users = state.gathered
         if (changes := users.changes) != self._shown_changes:
             self._shown_changes, count = changes, users.count
             self._steady = _copied(slot_view(users, 0.0, state.slot_s))
-            self._changing, self._priority = users.floats[:5, :count], users.priority[:count]
+            # Without packets, the queue is its head.
+            self._changing, self._priority = users.floats[: 4 + self._can_idle, :count], users.priority[:count]
         user, cell, _, mean, _, size, _, arrival, deadline, memory, _, slot_s, _, _, buffer, kind, rates, out = (
             self._steady
         )
-        now: FloatArray = frozen(self._changing.copy())
-        shown = user, cell, now[0], mean, now[1], size, now[2], arrival, deadline, memory, state.slot * slot_s, slot_s
-        rates = frozen(rates.copy()) if self._subbands > 1 else now[:1]
-        return (_new(Slot, (*shown, now[3], now[4], buffer, kind, rates, out)),)
+        now = self._changing.copy()
+        now.setflags(False)
+        left, now_s = now[2], state.slot * slot_s
+        queued, rates = now[4] if self._can_idle else left, frozen(rates.copy()) if self._subbands > 1 else now[:1]
+        shown = (
+            user,
+            cell,
+            now[0],
+            mean,
+            now[1],
+            size,
+            left,
+            arrival,
+            deadline,
+            memory,
+            now_s,
+            slot_s,
+            now[3],
+            queued,
+            buffer,
+            kind,
+            rates,
+            out,
+        )
+        return (_new(Slot, shown),)
 
     def columns(self, user: IntArray) -> tuple[IntArray, np.ndarray]:
         """The columns of those of these users who are still present, and which they are."""
@@ -241,4 +277,4 @@ def _link(world: DownlinkWorld) -> Link:
 
 def _copied(slot: Slot) -> Slot:
     """But for the matrices, which the rule writes to, or which change in every slot."""
-    return Slot._make(frozen(np.array(each)) if np.ndim(each) == 1 else each for each in slot)
+    return Slot._make([frozen(each.copy()) if type(each) is np.ndarray and each.ndim == 1 else each for each in slot])

@@ -27,6 +27,8 @@ def enter_frame(state: State) -> None:
             users.snr[i], state.frame_stop = 0.0, min(state.frame_stop, frames.ready[at])
         state.first_end = min(state.first_end, users.end[i])
         state.first_deadline = min(state.first_deadline, users.deadline[i])
+    for i in range(users.count if len(state.targets) else 0):  # the follower's one row of memory
+        users.memory[i] = state.targets[min(users.plan[i] + frame, users.plan_last[i])]
     users.changes += 1
 
 

@@ -59,11 +59,10 @@ class DownlinkRun:
         network.open(now, stop)
         if self.rule:
             network.run(self.rule)
+        while state.is_open and isinstance(self.foresight, Planning):  # only with numba's compiler turned off
+            network.decide(self._scheduler.priority(*network.view()))
         while state.is_open:
-            if isinstance(self.foresight, Planning):  # only with numba's compiler turned off
-                network.decide(self._scheduler.priority(*network.view()))
-            else:
-                yield self._slot_question
+            yield self._slot_question
         if state.served_count:
             network.tell_viewers()
         self.forward_time_s += perf_counter() - start

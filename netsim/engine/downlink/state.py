@@ -37,6 +37,9 @@ class Users(Columns):
     slot_key: IntRow
     track: IntRow
     """These two are its `slot_key` and `start` in the `Tracks`."""
+    plan: IntRow
+    plan_last: IntRow
+    """Its target in frame f is element `plan` + f of `State.targets`, up to this one."""
     deadline: IntRow
     end: IntRow
     """The slot from which it is late, and that at which its stay is over."""
@@ -175,6 +178,8 @@ class State(Struct):
     tally: Tally
     log: Log
     frames: Frames
+    targets: FloatArray
+    """Under a planner: all that a user should have received by a frame's end. Element 0 is for one with no plan."""
 
 
 @jit(inline="always")

@@ -55,7 +55,7 @@ class Opportunistic(netsim.Scheduler):
 
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:
-        worth = np.empty(len(slot.user))
+        worth: FloatArray = slot.out[0]
         for i in range(len(worth)):
             kind, left_s = slot.kind[i], slot.deadline_s[i] - slot.now_s
             value = slot.memory[PRICE, i] * slot.rate_bps[i]
