@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import netsim
+from netsim.engine.uplink.state import Upload
 from netsim.runtime import versions
 from netsim.scenario.load import load
 from netsim.study.layout import model_of
@@ -163,7 +164,7 @@ def test_fresh_replaces_what_the_first_trial_cannot_vouch_for(run, monkeypatch):
         run("lcpa", [Rare], trials=2, out="out", **options)
         return netsim.load_results("out").devices["power_mw"][::2].tolist()
 
-    first = model_of(load("lcpa").points[0].scenario, "uplink").world(0).gain(0)[0, 0]
+    first = Upload(model_of(load("lcpa").points[0].scenario, "uplink").world(0)).view().gain[0, 0]
     assert [powers("2"), powers("3", fresh=True), powers("3")] == [[1, 2], [1, 3], [1, 3]]
 
 
