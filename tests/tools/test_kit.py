@@ -22,6 +22,8 @@ def test_a_starter_runs_as_it_is_and_is_never_overwritten(run, kind):
     path, (check, _) = write_starter(kind, None)
     if kind == "scenario":
         trials = run(path).trials
+    elif kind == "forecaster":
+        trials = run("pra", ["opportunistic"], downlink__forecast__by=check.split()[-1]).trials
     else:
         target = check.split()[-1]
         netsim.check_policy(target)

@@ -105,6 +105,14 @@ def test_far_sectors_interfere_by_their_mean(model):
     assert tracks.snr == pytest.approx(snr.max(axis=1) / (1 + snr.sum(axis=1) - snr.max(axis=1)), rel=0.01)
 
 
+def test_the_near_and_far_interferers_add_up_to_the_full_load(model):
+    tracks = tracks_of(model("urban-macro", downlink__channel__interference="load", downlink__users__stay_s=0.1))
+    alone, near_cell, near_power, far_power = tracks.interferers
+    assert alone / (1 + near_power.sum(axis=1) + far_power) == pytest.approx(tracks.snr)
+    assert not (near_cell == tracks.cell[:, None]).any()
+    assert (np.diff(near_power, prepend=alone[:, None]) <= 0).all()
+
+
 def test_the_users_table_has_the_link_budget(run):
     results = run("urban-micro", ["round-robin"], downlink__channel__interference=False, downlink__users__stay_s=0.01)
     assert (results.users["sinr_db"] - results.users["gain_db"]).to_numpy() == pytest.approx(44 + 92, abs=0.01)

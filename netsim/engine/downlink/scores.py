@@ -36,7 +36,7 @@ def score(run: DownlinkRun) -> Outcome:
         scores["spectral_efficiency"] = columns["delivered_bits"].sum() / (tally.band_hz * state.slot_s)
         scores |= {"block_errors": tally.first_failures / tally.first_attempts} if tally.first_attempts else {}
     scores |= _plan_scores(run) | {"unreachable": len(requests.scored) - len(user) + requests.too_brief}
-    scores |= {"forecast_error": forecast_error(world)} if run.foresight else {}
+    scores |= {"forecast_error": forecast_error(world)} if run.foresight and len(user) else {}
     for index, name in enumerate(config.classes or ()):
         own = {key: values[request_class == index] for key, values in columns.items()}
         own_scores = _summed_up(own, None if delays is None else delays[index], state.slot_s)
