@@ -91,7 +91,7 @@ def test_line_of_sight_has_its_chance_and_does_not_flicker(model, write, name, c
     sight = np.isclose(gain_db, clear)
     assert (sight | np.isclose(gain_db, blocked)).all()
     assert sight.mean() == pytest.approx(chance, abs=0.03)
-    assert 0.1 < np.diff(sight).sum(axis=1).mean() < 0.7  # changes in 50 m. A Markov process would make 1.8 to 4
+    assert 0.1 < np.diff(sight).sum(axis=1).mean() < 0.7  # changes in 50 m. A Markov process would make 1.6 to 4
 
 
 def test_far_sectors_interfere_by_their_mean(model):
