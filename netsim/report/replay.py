@@ -90,7 +90,7 @@ def _cells(trial: "Explanation", title: str) -> Figure:
         axes.yaxis.set_major_locator(ticker.MaxNLocator(12, integer=True))
         axes.set(ylabel="cell")
         axes.grid(False)
-        timeline.share_bar(figure, shaded, axes)
+        timeline.share_bar(figure, shaded, axes, aspect=6 * figure.get_figheight())
     else:
         figure, grid = new_figure(count, 1, (WIDE, 0.7 + 0.75 * count), squeeze=False, sharex=True, sharey=True)
         for cell, (axes,) in enumerate(grid):

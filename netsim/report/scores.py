@@ -68,7 +68,7 @@ def _dots(canvas: Canvas, axes: Any, means: pd.DataFrame, metric: str) -> None:
     axes.hlines(places, own["ci_low"] / unit, own["ci_high"] / unit, colours, lw=1.1)
     for place, policy, mean in zip(places, own["policy"], own["mean"], strict=True):
         axes.plot(mean / unit, place, clip_on=False, **_LINE, **looks[policy])
-    if not np.isnan(bound := _bound(canvas, means, metric)):
+    for bound in _bounds(canvas, means, metric, 0 * means["trials"]):
         axes.axvline(bound / unit, **_BOUND_LOOK)
         title, size = _bound_title(canvas, metric), axes.xaxis.label.get_size()
         axes.text(bound / unit, 1.02, title, transform=axes.get_xaxis_transform(), ha="center", size=size)
@@ -95,15 +95,16 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, x: str, metric: str) 
         mean, low, high = own.set_index(x).reindex(values)[["mean", "ci_low", "ci_high"]].to_numpy().T / unit
         every = max(len(places) // 12, 1)
         (line,) = axes.plot(places, mean, label=canvas.text(policy), markevery=(index % every, every), **_LINE, **look)
-        # Where nothing was missed, every policy has the same long interval, which is drawn once and faintly.
-        axes.vlines(places[mean == 0], 0, high[mean == 0], "#C8C8C8", lw=0.6, zorder=1) if (mean == 0).any() else None
-        bars = axes.vlines(places, np.where(mean == 0, np.nan, low), high, look["color"], lw=0.6, alpha=0.7)
+        at, mean, low, high = (each[index % every :: every] for each in (places, mean, low, high))
+        if (none := mean == 0).any():  # where nothing was missed, all have the same long interval
+            axes.vlines(at[none], 0, high[none], "#C8C8C8", lw=0.6, zorder=1)
+        bars = axes.vlines(at[~none], low[~none], high[~none], look["color"], lw=0.6, alpha=0.7)
         if len(looks) > 3:
             shift_in = (index - (len(looks) - 1) / 2) * min(_APART_PT, 9 / len(looks)) / 72
             moved = axes.transData + transforms.ScaledTranslation(shift_in, 0, axes.figure.dpi_scale_trans)
             line.set_transform(moved)
             bars.set_transform(moved)
-    bounds = np.array([_bound(canvas, means[means[x] == value], metric) for value in values])
+    bounds = _bounds(canvas, means, metric, means[x]).reindex(values).to_numpy(float)
     if not np.isnan(bounds).all():
         axes.plot(
             places,
@@ -121,7 +122,7 @@ def _name_ticks(axes: Any, values: list[Any], panels: int, grows: bool) -> None:
     room = 13 * axes.figure.get_figwidth() / min(panels, 3) - 8
     flat = len(texts) * (1 + max(len(line) for text in texts for line in text.split("\n"))) < room
     slant = {} if flat else {"rotation": 40 if len(texts) < 9 else 90, "ha": "right", "rotation_mode": "anchor"}
-    step = 1 + len(texts) // 25
+    step = 1 + len(texts) // 14
     axes.set_xticks(range(0, len(texts), step), texts[::step], **slant)
     axes.set_xlim(-0.4, len(texts) - 0.6)
     if not flat and grows and axes.get_subplotspec().is_first_col():  # or the names would take the panel's height
@@ -129,12 +130,11 @@ def _name_ticks(axes: Any, values: list[Any], panels: int, grows: bool) -> None:
         axes.figure.set_figheight(axes.figure.get_figheight() + 0.2 + 0.04 * longest)
 
 
-def _bound(canvas: Canvas, means: pd.DataFrame, metric: str) -> float:
-    """The lowest of the policies' bounds at one point. NaN if there is none, or a plan undercuts it by cheating."""
-    if not (name := canvas.link.describe(metric).bound):
-        return np.nan
-    bound, lowest = (means.loc[means["metric"] == each, "mean"].min() for each in (name, metric))
-    return float(bound) if bound * (1 - SOLVER_NOISE) <= lowest else np.nan
+def _bounds(canvas: Canvas, means: pd.DataFrame, metric: str, point: pd.Series) -> pd.Series:
+    """The lowest of the policies' bounds at each point, but for those where a plan undercuts it by cheating."""
+    names = canvas.link.describe(metric).bound, metric
+    bound, lowest = (means["mean"].where(means["metric"] == name).groupby(point).min() for name in names)
+    return bound[bound * (1 - SOLVER_NOISE) <= lowest]
 
 
 def _bound_title(canvas: Canvas, metric: str) -> str:
@@ -187,7 +187,7 @@ def trade_off(canvas: Canvas, x: str, y: str) -> Figure:
     for axis, name in (("x", x), ("y", y)):
         both[[f"{each}_{axis}" for each in ("mean", "ci_low", "ci_high")]] /= canvas.axis(name)[0]
     points = canvas.points(along)[:_MOST_PANELS]
-    figure, panels = canvas.grid(len(points), sharex=True, sharey=True)
+    figure, panels = canvas.grid(len(points), height=2.6 if len(points) > 1 else None, sharex=True, sharey=True)
     notes = [_trace(canvas, axes, at_point(both, point), along) for point, axes in zip(points, panels, strict=True)]
     for point, axes in zip(points, panels, strict=True):
         axes.set(xlabel=canvas.axis(x)[1], ylabel=wrapped(canvas.axis(y)[1], 26))

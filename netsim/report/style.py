@@ -77,7 +77,7 @@ def literal(text: str) -> str:
 
 
 def new_figure(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (5.2, 3.1), **options: Any
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (6.4, 3.8), **options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, as from `subplots`, but with no global state and no window."""
     figure = _Printable(figsize=size, layout="constrained")

@@ -10,7 +10,7 @@ class Section(BaseModel):
     """Strict, because pydantic would otherwise take `true` for 1 and NaN for a number."""
 
     model_config = ConfigDict(
-        strict=True, extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+        strict=True, extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
 
 

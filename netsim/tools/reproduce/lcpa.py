@@ -145,9 +145,11 @@ def _draw(errors: pd.DataFrame, x: str, x_title: str) -> Figure:
     handles = []
     for label, look in looks(errors["policy"].unique()).items():
         own = errors[errors["policy"] == label]
-        handles += axes.plot(own[x], own["measured_error"], label=label, **look)
+        handles += axes.plot(
+            own[x], own["measured_error"], label=label, **look | {"linestyle": "-", "markerfacecolor": look["color"]}
+        )
         axes.fill_between(own[x], own["ci_low"], own["ci_high"], color=look["color"], alpha=0.12, linewidth=0)
-        axes.plot(own[x], own["published"], linestyle=":", fillstyle="none", **look)
+        axes.plot(own[x], own["published"], **look | {"linestyle": ":"})
     handles += axes.plot([], [], "o:", color="#555555", fillstyle="none", label="published")
     axes.set(xlabel=x_title, ylabel="worst test error", xticks=errors[x].unique())
     figure.legend(handles=handles, frameon=False, loc="outside upper center", ncols=len(handles))
