@@ -151,6 +151,7 @@ KEYS = [
         f"downlink.channel.{key}"
         for key in ("path_loss", "path_loss.model", "fading", "shadowing", "noise_dbm", "map", "indoor")
     ),
+    *(f"downlink.{key}" for key in ("link", "link.subbands", "channel.fading.model", "channel.interference")),
     *(
         f"downlink.users.{key}"
         for key in (
@@ -231,6 +232,46 @@ def test_any_traffic_on_an_extreme_downlink_has_finite_scores(run, downlink, one
     assert not np.isinf(scored.select_dtypes(float)).any(axis=None)
     assert not (scored["transmission_time_s"] < scored["slot_bound_s"] * (1 - 1e-9)).any()
     print_results(results)
+
+
+LINK = st.one_of(
+    some(subbands=[2, 275]),
+    with_keys(
+        some(
+            subbands=[1, 3],
+            prbs=[3],
+            data_symbols=[1, 14],
+            mcs_table=[1],
+            csi_period_ms=[0, 1000],
+            csi_delay_ms=[0, 300],
+            bler_target=[1e-5, 0.5],
+            outer_step_db=[0, 5],
+            harq_attempts=[1, 16],
+            harq_delay_ms=[0.1, 100],
+            loss_db=[-10, 30],
+        ),
+        model=["nr"],
+    ),
+)
+RADIO = some(fading=["doppler", {"delay_spread_ns": 1e5, "carrier_ghz": 1000}], interference=["load"])
+
+
+@settings(SEEDED, max_examples=25)
+@given(DOWNLINK, LINK, RADIO, TRAFFIC)
+def test_any_link_on_an_extreme_downlink_has_finite_scores(run, downlink, link, radio, traffic):
+    users = downlink["users"] | {"classes": {"one": traffic | {"share": 0.5}, "file": {"share": 0.5}}, "stay_s": 0.5}
+    changes = {"link": link, "channel": downlink["channel"] | radio, "users": users}
+    changes["cells"] = downlink["cells"] | {"energy": {}}
+    scenario = {"downlink": downlink | changes, "clock": {"slot_ms": 1, "slots_per_frame": 300}}
+    try:
+        trials = run(scenario, ["exp-pf", "optimal", "opportunistic"]).trials.query("requests > 0")
+    except netsim.InputError as error:
+        assert "no cell has any bandwidth" in str(error)
+        return
+    assert np.isfinite(trials.reindex(columns=ALWAYS).astype(float)).all(axis=None)
+    assert not np.isinf(trials.select_dtypes(float)).any(axis=None)
+    assert not (trials["transmission_time_s"] < trials["slot_bound_s"] * (1 - 1e-9)).any()
+    assert trials["utilisation"].between(0, 1 + 1e-9).all()
 
 
 @settings(SEEDED, max_examples=150)

@@ -41,6 +41,8 @@ class Forecast:
     """What `sample_rates` draws from. Without it, slots don't vary."""
     corridor: tuple[FloatArray, FloatArray] | None = None
     """`due_bits` and `room_bits`, if any user watches a video."""
+    retry_s: float = 0.0
+    """On a link that loses blocks, the time that all attempts at one take, and one more. Otherwise 0."""
 
     @property
     def due_bits(self) -> FloatArray:

@@ -33,6 +33,7 @@ class Carrier:
         self.model, self.link, self.coded, self.by_load = model, link, link.model == "nr", config.channel.by_load
         self.by_load &= model.cells > 1
         self.subbands, (self.period, self.delay, self.harq_delay) = model.subbands, link.slots(slot_ms)
+        self.retry_s = self.coded * (link.harq_attempts + 1) * self.harq_delay * model.clock.slot_s
         all_prbs = link.prbs_in(band_mhz, slot_ms) if self.coded else self.subbands
         self.prbs: IntArray = np.diff(np.arange(self.subbands + 1) * all_prbs // self.subbands)
         """[subband]. On Shannon's link each counts as one."""

@@ -218,15 +218,23 @@ def test_the_forecast_of_a_lone_user_has_no_interference_from_empty_cells(model)
 
 
 def test_air_time_saved_is_interference_saved(run):
-    """Where interference follows the load, the policy that sends least gains most."""
-    settings = {"downlink.cells.residual_mhz": 20, "downlink.cells.residual_sd": 0, "downlink.channel.edge_snr_db": 20}
+    """Calls go first under both policies, so only interference can change the time that they take."""
+    call = {"share": 0.2, "stay_s": 3, "packets": {"size_byte": 20_000, "interval_ms": 100, "budget_ms": 200}}
+    settings = {
+        "downlink.cells": {"residual_mhz": 20, "residual_sd": 0},
+        "downlink.channel.edge_snr_db": 20,
+        "downlink.cells.antennas": 2,
+        "downlink.link.subbands": 20,
+        "downlink.users": {"arrivals_per_s": 2, "duration_s": 150, "warmup_s": 30, "file_mbyte": 25, "classes": {"file": {"share": 0.8}, "call": call}},
+    }
     sweep = {"downlink.channel.interference": [True, "load"]}
-    trials = run("pra-busy", ["edf", "optimal"], 3, overrides=settings | {"bounds": False}, sweep=sweep).trials
-    (edf_full, plan_full), (edf_load, plan_load) = (
-        trials["transmission_time_s"].to_numpy().reshape(2, 2, 3).mean(axis=2)
+    trials = run("pra", ["edf", "optimal"], 2, overrides=settings | {"bounds": False}, sweep=sweep).trials
+    busy, call_s = (
+        trials[name].to_numpy().reshape(4, 2).mean(axis=1) for name in ("utilisation", "call.transmission_time_s")
     )
-    assert plan_full < edf_full and edf_load < edf_full
-    assert edf_load - plan_load > 0 and plan_load < 0.95 * plan_full
+    assert busy[3] < 0.8 * busy[2]
+    assert call_s[1] == pytest.approx(call_s[0], rel=0.02)
+    assert call_s[3] < 0.9 * call_s[2] < 0.9 * call_s[0]
 
 
 @pytest.mark.parametrize("traffic", [{"file_mbyte": 2, "deadline_s": 3}, {"video": {"buffer_s": 4}, "stay_s": 8}])
@@ -286,3 +294,21 @@ def test_a_sweep_over_users_gives_the_capacity(run):
     scenario = cell(0, {"subbands": 5}, stay_s=0.2, packets={"size_byte": 1200, "interval_ms": 0.5, "budget_ms": 0.5})
     results = run(scenario, [EarliestDeadline()], sweep={"downlink.users.count": [4, 5, 10]})
     assert "Capacity, in users a cell with 90% of them satisfied: EarliestDeadline 6." in results.about.notes
+
+
+def test_an_agent_in_an_environment_scores_as_it_does_as_a_policy(run):
+    gymnasium = pytest.importorskip("gymnasium")
+    import netsim.envs
+
+    scenario = cell(5, NR, "doppler", count=3, file_mbyte=0.2, deadline_s=0.1)
+    env, total, ended = gymnasium.make("netsim/Slots-v0", scenario=scenario), 0.0, False
+    observation, _ = env.reset(options={"trial": 0})
+
+    def act(seen):
+        return np.tanh(seen[:, 2] + 1)
+
+    while not ended:
+        observation, reward, ended, _, info = env.step(act(observation))
+        total += reward
+    time_s = run(scenario, [netsim.envs.as_policy(env, act)]).trials["transmission_time_s"][0]
+    assert info["scores"]["transmission_time_s"] == time_s == pytest.approx(-total)

@@ -41,13 +41,13 @@ def test_the_snr_at_a_tenth_lost_is_within_half_a_decibel_of_sionnas(data):
     assert np.sqrt(np.mean((threshold_db + width_db * ndtri(0.9) - rows["snr_db_runtime"]) ** 2)) < 0.5
 
 
-def lost(table, prbs, sinr):
+def lost(table, prbs, sinr, trust=1.0):
     """[MCS]: the chance of an error, straight from the equations."""
     symbol_bits, rate, beta = nr.MCS[table].T
     _, blocks, bits = nr.block_sizes(144 * prbs, symbol_bits, rate)
     threshold_db, width_db = nr.error_curve(symbol_bits, rate, bits)
     effective = -beta * logsumexp(-sinr[:, None] / beta, axis=0, b=1 / len(sinr))
-    return 1 - ndtr((10 * np.log10(effective) - threshold_db) / width_db) ** blocks, effective
+    return 1 - ndtr((10 * np.log10(trust * effective) - threshold_db) / width_db) ** blocks, effective
 
 
 @pytest.mark.parametrize("table", [1, 2])
@@ -65,6 +65,6 @@ def test_a_batch_of_blocks_follows_the_equations(table):
         chance, effective = lost(table, 3 * width[k], sinr)
         assert batch.combined[k] == pytest.approx(effective[mcs], rel=1e-6)
         assert mcs == 0 or chance[mcs] <= 0.1
-        assert (lost(table, 3 * width[k], sinr * 0.95)[0][mcs + 1 :] > 0.1).all()  # but for the steps of the tables
+        assert (lost(table, 3 * width[k], sinr, 1 - 1 / 32)[0][mcs + 1 :] > 0.1).all()  # but for the steps of the tables
         assert batch.failed[k] == (luck[k] < chance[mcs])
     assert 10 < batch.failed[:count].sum() < 100

@@ -54,6 +54,7 @@ def forecast(
         frame_s=clock.frame_s,
         slot_s=clock.slot_s,
         slot_statistics=varying if model.coverage else None,
+        retry_s=model.carrier.retry_s if model.carrier else 0.0,
     )
 
 

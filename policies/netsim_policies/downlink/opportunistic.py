@@ -4,7 +4,7 @@ import netsim
 from netsim.arrays import FloatArray
 from netsim.solvers.prices import SHARPNESS, fit_prices
 
-PRICE, FITTED_S = range(2)
+PRICE, FITTED_S, EXPECTED_BPS, USUAL = range(4)
 STRETCH_SLOTS = 100  # over which fading evens out. A stretch is as long, or a frame if that is longer
 SPARE_SLOTS = 4
 LOW_S = 1.0  # a video with less in hand is about to stall
@@ -20,10 +20,13 @@ class Opportunistic(netsim.Scheduler):
     stretch, and more often near a deadline. The last stretch before one is counted at `last_frame` of its slots: less
     is safer, and takes longer. A video's price is the one that takes it to where its buffer is next empty or full.
 
+    Where blocks are lost, the rate that a cell believes is not what arrives. A slot then counts for the forecast's rate,
+    times how much better it looks than usual.
+
     Packets have no price: they go first, by deadline. Idle slots go to late files, and then to full buffers.
     """
 
-    memory = (0.0, -np.inf)
+    memory = (0.0, -np.inf, 0.0, 1.0)
     local = True
 
     def __init__(self, last_frame: float = 0.6, samples: int = 64) -> None:
@@ -34,6 +37,7 @@ class Opportunistic(netsim.Scheduler):
     def on_frame(self, slot: netsim.Slot, forecast: netsim.Forecast) -> FloatArray:
         column, left_s = np.searchsorted(slot.user, forecast.user), forecast.deadline_s - slot.now_s
         price, fitted_s = slot.memory[PRICE], slot.memory[FITTED_S]
+        slot.memory[EXPECTED_BPS, column] = forecast.expected_rate_bps[:, 0] * (forecast.retry_s > 0)
         stretch_s = max(forecast.frame_s, STRETCH_SLOTS * slot.slot_s)
         # A price lasts for a stretch, or near a deadline for a third of the time left.
         lasts_s = np.where(left_s < 1.5 * stretch_s, left_s / 3, np.inf)
@@ -43,7 +47,7 @@ class Opportunistic(netsim.Scheduler):
             return lasts_s
         # From each frame's edge to the deadline: the time, and the part of it that the user may count on.
         edges_s = np.concatenate([[0], np.cumsum(forecast.capacity)]) * forecast.frame_s
-        ahead_s = np.maximum(left_s[:, None] - edges_s - SPARE_SLOTS * slot.slot_s, 0)
+        ahead_s = np.maximum(left_s[:, None] - edges_s - SPARE_SLOTS * slot.slot_s - 2 * forecast.retry_s, 0)
         counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, stretch_s)
         slots = -np.diff(counted_s, axis=1) / slot.slot_s
         slots[:, 0] = np.maximum(slots[:, 0], 1e-3)
@@ -59,6 +63,10 @@ class Opportunistic(netsim.Scheduler):
         for i in range(len(worth)):
             kind, left_s = slot.kind[i], slot.deadline_s[i] - slot.now_s
             value = slot.memory[PRICE, i] * slot.rate_bps[i]
+            if slot.memory[EXPECTED_BPS, i] > 0:
+                looks = slot.rate_bps[i] / (slot.mean_rate_bps[i] + 1)
+                slot.memory[USUAL, i] += (looks - slot.memory[USUAL, i]) / STRETCH_SLOTS
+                value = slot.memory[PRICE, i] * slot.memory[EXPECTED_BPS, i] * looks / (slot.memory[USUAL, i] + 1e-9)
             if value > 0.8:
                 # The prices were fitted to a slightly random choice. Without the same dither here, a user whose rate
                 # never varies would get either all of a frame's slots or none.
