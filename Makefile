@@ -32,6 +32,7 @@ docs: $(INSTALLED)
 benchmark: $(INSTALLED)
 	$(BIN)/pip install -q -c constraints.txt -r benchmarks/requirements.txt
 	$(BIN)/python benchmarks/peers.py
+	$(BIN)/python benchmarks/nr.py speed
 
 install: $(INSTALLED)
 

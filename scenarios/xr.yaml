@@ -32,7 +32,7 @@ downlink:
       budget_ms: 10
   rank: {highest: satisfied, safe: []}
 sweep:
-  downlink.users.count: [84, 126, 147, 168, 189, 210]   # 4 to 10 a cell
+  downlink.users.count: [63, 84, 105, 126, 147]   # 3 to 7 a cell
 policies:
   - proportional-fair
   - edf

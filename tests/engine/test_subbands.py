@@ -225,7 +225,13 @@ def test_air_time_saved_is_interference_saved(run):
         "downlink.channel.edge_snr_db": 20,
         "downlink.cells.antennas": 2,
         "downlink.link.subbands": 20,
-        "downlink.users": {"arrivals_per_s": 2, "duration_s": 150, "warmup_s": 30, "file_mbyte": 25, "classes": {"file": {"share": 0.8}, "call": call}},
+        "downlink.users": {
+            "arrivals_per_s": 2,
+            "duration_s": 150,
+            "warmup_s": 30,
+            "file_mbyte": 25,
+            "classes": {"file": {"share": 0.8}, "call": call},
+        },
     }
     sweep = {"downlink.channel.interference": [True, "load"]}
     trials = run("pra", ["edf", "optimal"], 2, overrides=settings | {"bounds": False}, sweep=sweep).trials

@@ -65,6 +65,8 @@ def test_a_batch_of_blocks_follows_the_equations(table):
         chance, effective = lost(table, 3 * width[k], sinr)
         assert batch.combined[k] == pytest.approx(effective[mcs], rel=1e-6)
         assert mcs == 0 or chance[mcs] <= 0.1
-        assert (lost(table, 3 * width[k], sinr, 1 - 1 / 32)[0][mcs + 1 :] > 0.1).all()  # but for the steps of the tables
+        assert (
+            lost(table, 3 * width[k], sinr, 1 - 1 / 32)[0][mcs + 1 :] > 0.1
+        ).all()  # but for the steps of the tables
         assert batch.failed[k] == (luck[k] < chance[mcs])
     assert 10 < batch.failed[:count].sum() < 100
