@@ -14,8 +14,8 @@ from functools import partial
 
 import netsim
 
-SUBBANDS, PRBS, SLOTS, ROUNDS = 17, 272, 10_000, 3
-BATCH_USERS = 3_400, 13_600  # over all of Sionna's drops. It is slower with fewer, and no faster with more
+SUBBANDS, PRBS, SLOTS, TRIALS, ROUNDS = 17, 272, 2000, 10, 3
+BATCH_USERS = 3_400, 10_000  # over all of Sionna's drops
 NR_CLOCK = {"clock.slot_ms": 1, "clock.slots_per_frame": 1000, "downlink.link.model": "nr", "bounds": False}
 
 
@@ -42,8 +42,8 @@ def netsim_speed(sites, policy, everything=False, residual_mhz=100):
     downlink = {"cells": cells, "channel": channel, "link": link, "users": users}
     scenario = {"clock": {"slot_ms": 0.5, "slots_per_frame": 2000}, "bounds": False, "downlink": downlink}
     start = time.process_time()
-    netsim.run(scenario, policies=[policy], trials=1, jobs=1)
-    return users["count"] * SLOTS / (time.process_time() - start)
+    netsim.run(scenario, policies=[policy], trials=TRIALS, jobs=1)
+    return TRIALS * users["count"] * SLOTS / (time.process_time() - start)
 
 
 def sionna_timer(cells, drops):

@@ -20,8 +20,8 @@ class Opportunistic(netsim.Scheduler):
     stretch, and more often near a deadline. The last stretch before one is counted at `last_frame` of its slots: less
     is safer, and takes longer. A video's price is the one that takes it to where its buffer is next empty or full.
 
-    Where blocks are lost, the rate that a cell believes is not what arrives. A slot then counts for the forecast's rate,
-    times how much better it looks than usual.
+    Where blocks are lost, the rate that a cell believes is not what arrives. A slot then counts for the forecast's
+    rate, times how much better it looks than usual.
 
     Packets have no price: they go first, by deadline. Idle slots go to late files, and then to full buffers.
     """
