@@ -28,10 +28,10 @@ class PlainFair(netsim.Scheduler):
         return slot.subband_rate_bps / average
 
 
-def netsim_speed(sites, policy, everything=False, residual_mhz=100):
+def netsim_speed(sites, policy, everything=False):
     """Whole trials through netsim.run, in three-sector urban macro cells with ten full buffers each."""
     cells = {"layout": "hex", "count": sites, "sectors": 3, "wrap_around": True, "antennas": 1}
-    cells |= {"bandwidth_mhz": 100, "residual_mhz": residual_mhz, "residual_sd": 0}
+    cells |= {"bandwidth_mhz": 100, "residual_mhz": 100, "residual_sd": 0}
     channel = {"path_loss": {"model": "uma"}, "noise_dbm": -85, "shadowing": {}, "interference": True}
     link = {"model": "nr", "prbs": PRBS, "subbands": SUBBANDS, "mcs_table": 1, "csi_period_ms": 0}
     if everything:
@@ -84,9 +84,6 @@ def speed():
         ours = {
             "proportional-fair": partial(netsim_speed, sites, "proportional-fair"),
             "with Doppler, HARQ and interference by load": partial(netsim_speed, sites, "proportional-fair", True),
-            "and with real-time traffic on 30% of the band": partial(
-                netsim_speed, sites, "proportional-fair", True, 70
-            ),
             "the first in plain NumPy": partial(netsim_speed, sites, PlainFair()),
         }
         peers = {drops: sionna_timer(3 * sites, drops) for drops in (round(each / 30 / sites) for each in BATCH_USERS)}

@@ -52,7 +52,7 @@ def position(bits: int) -> float:
 @jit(inline="always")
 def lookup(table: FloatArray, at: float) -> float:
     knot = np.uint32(at)
-    return table[knot] + (at - knot) * (table[np.uint64(knot) + np.uint64(1)] - table[knot])  # type: ignore[no-any-return]
+    return table[knot] + (at - np.floor(at)) * (table[np.uint64(knot) + np.uint64(1)] - table[knot])  # type: ignore[no-any-return]
 
 
 def quadrature(table: FloatArray) -> tuple[FloatArray, FloatArray]:

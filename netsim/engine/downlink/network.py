@@ -269,7 +269,7 @@ class Network:
 
 def _link(world: DownlinkWorld) -> Link:
     if world.model.carrier:
-        from netsim.engine.downlink.subbands import Subbands  # only here, so that the paper's link never loads it
+        from netsim.engine.downlink.subbands.link import Subbands  # here, so that the paper's link never loads it
 
         return Subbands(world)
     return Band(air=world.air()).resize(world.model.cells)

@@ -14,7 +14,7 @@ from netsim.world.links import Air, Tracks, slot_band_hz, slot_rates
 
 Link: TypeAlias = "Band | Subbands"
 if TYPE_CHECKING:
-    from netsim.engine.downlink.subbands import Subbands
+    from netsim.engine.downlink.subbands.link import Subbands
 
 
 @method

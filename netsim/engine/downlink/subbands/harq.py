@@ -6,14 +6,16 @@ that will be sent again, or has returned after that block's last attempt. Usuall
 
 import numpy as np
 
+from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink.state import NEVER
 from netsim.link import nr
+from netsim.link.blocks import Batch
 from netsim.runtime.jit import jit
-from netsim.runtime.struct import Columns, FloatRow, IntRow
+from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow
 
 PROCESSES = 16
 _PIECES = 64
-_RECEIVED, _RETURNED = -1, -2
+RECEIVED, _RETURNED = -1, -2
 SLIVER_BITS = 1e-3
 """Less than this is the rounding of a file that isn't whole bits."""
 
@@ -34,14 +36,7 @@ class Blocks(Columns):
 class Pieces(Columns):
     bits: FloatRow
     holder: IntRow
-    """The process, or _RECEIVED or _RETURNED."""
-
-
-class Lessons(Columns):
-    """A ring for each seat, by the slot at which the cell hears of a first attempt."""
-
-    factor: FloatRow
-    """0 for none."""
+    """The process, or RECEIVED or _RETURNED."""
 
 
 class Harq(Columns):
@@ -49,11 +44,10 @@ class Harq(Columns):
 
     codes: nr.Codes
     delay: int
-    ring: int
-    """A power of two above the delay."""
     blocks: Blocks
     pieces: Pieces
-    lessons: Lessons
+    lessons: FloatMatrix
+    """[slot, seat], in a ring of 2^n slots: the outer loop's factor from the attempt that is heard of then, or 0."""
     trust: FloatRow
     """The outer loop's factor on the reported SINR."""
     heard: IntRow
@@ -73,59 +67,66 @@ class Harq(Columns):
     cell: IntRow
 
     def reserve(self, seats: int) -> None:
+        self.lessons = np.pad(self.lessons, ((0, 0), (0, seats - self.size)))
         self.resize(seats)
-        for table, each in ((self.blocks, PROCESSES), (self.pieces, _PIECES), (self.lessons, self.ring)):
-            table.resize(seats * each)
+        self.blocks.resize(seats * PROCESSES)
+        self.pieces.resize(seats * _PIECES)
 
-    def clear(self, seat: np.ndarray) -> None:
-        self.floats[:, seat], self.integers[:, seat], self.lessons.factor.reshape(-1, self.ring)[seat] = 0.0, 0, 0.0
+    def clear(self, seat: IntArray) -> None:
+        self.floats[:, seat], self.integers[:, seat], self.lessons[:, seat] = 0.0, 0, 0.0
         self.trust[seat], self.next_due[seat] = 1.0, NEVER
 
 
-@jit(_nrt=False, forceinline=True)
-def trust_at(harq: Harq, seat: int, slot: int) -> float:
-    """With all that the cell has heard by this slot."""
-    trust: float = harq.trust[seat]
-    factor, heard, ring = harq.lessons.factor, harq.heard[seat], harq.ring
-    for each in range(heard + 1, min(slot, heard + harq.delay) + 1):
-        at = np.uint64(seat * ring + (each & (ring - 1)))
-        trust, factor[at] = nr.adjusted(trust, factor[at]), 0.0
-    harq.trust[seat], harq.heard[seat] = trust, slot
-    return trust
+@jit(_nrt=False)
+def hear(harq: Harq, seats: IntArray, slot: int) -> None:
+    """Bring these seats' trust up to all that the cell has heard by this slot."""
+    trust, heard, lessons, last, delay = harq.trust, harq.heard, harq.lessons, len(harq.lessons) - 1, harq.delay
+    for each in seats:
+        seat = np.uint64(each)
+        at, until = heard[seat], min(slot, heard[seat] + delay)
+        while at < until:
+            at += 1
+            row = np.uint64(at & last)
+            trust[seat], lessons[row, seat] = nr.adjusted(trust[seat], lessons[row, seat]), 0.0
+        heard[seat] = slot
 
 
-@jit(_nrt=False, forceinline=True)
-def can_start(harq: Harq, seat: int) -> bool:
+@jit(inline="always")
+def lessons_for(harq: Harq, slot: int) -> FloatArray:
+    """[seat]: where those of this slot's first attempts go."""
+    return harq.lessons[(slot + harq.delay) & (len(harq.lessons) - 1)]  # type: ignore[no-any-return]
+
+
+@jit(inline="always")
+def can_start(busy: int, listed: int) -> bool:
     """A new block needs a process, and may add a piece. If it is the only one, that is undone when it ends."""
-    return bool((harq.busy[seat] == 0) | ((harq.busy[seat] < 2**PROCESSES - 1) & (harq.listed[seat] < _PIECES - 1)))
+    return (busy == 0) | ((busy < 2**PROCESSES - 1) & (listed < _PIECES - 1))
 
 
-@jit(_nrt=False, forceinline=True)
-def first_attempt(
-    harq: Harq, seat: int, slot: int, bits: float, mcs: int, prbs: int, subbands: int, sinr: float, failed: bool
-) -> float:
+@jit(_nrt=False)
+def hold(harq: Harq, seat: int, slot: int, batch: Batch, k: int) -> int:
+    """Keep a new block that has failed, and return its process."""
+    process, blocks = 0, harq.blocks
+    while harq.busy[seat] >> process & 1:
+        process += 1
+    at = seat * PROCESSES + process
+    blocks.due[at], blocks.tries[at], blocks.sinr[at] = slot + harq.delay, 1, batch.combined[k]
+    blocks.mcs[at], blocks.prbs[at], blocks.subbands[at] = batch.mcs[k], batch.prbs[k], batch.width[k]
+    harq.busy[seat] |= 1 << process
+    if harq.next_due[seat] == NEVER:
+        harq.next_due[seat], harq.next_block[seat] = blocks.due[at], process
+    return process
+
+
+@jit(_nrt=False)
+def first_attempt(harq: Harq, seat: int, bits: float, holder: int) -> float:
     """A new block carries the first `bits` that are unsent. Returns those that can now leave the queue."""
-    harq.lessons.factor[seat * harq.ring + ((slot + harq.delay) & (harq.ring - 1))] = nr.lesson(harq.codes, mcs, failed)
-    if not (failed or harq.listed[seat]):
-        return bits
-    holder, blocks = _RECEIVED, harq.blocks
-    if failed:
-        holder = 0
-        while harq.busy[seat] >> holder & 1:
-            holder += 1
-        at = seat * PROCESSES + holder
-        blocks.due[at], blocks.tries[at], blocks.sinr[at] = slot + harq.delay, 1, sinr
-        blocks.mcs[at], blocks.prbs[at], blocks.subbands[at] = mcs, prbs, subbands
     size, of, first = harq.pieces.bits, harq.pieces.holder, seat * _PIECES
     stop = first + harq.listed[seat]
     if not (harq.some_returned[seat] or holds_bits(harq, seat)):  # the usual case: it only adds to the back
-        stop -= not failed and of[stop - 1] == _RECEIVED
+        stop -= (holder == RECEIVED) & (of[stop - 1] == RECEIVED)
         size[stop] = bits + (size[stop] if stop < first + harq.listed[seat] else 0.0)
         of[stop], harq.listed[seat], harq.sent_bits[seat] = holder, stop + 1 - first, harq.sent_bits[seat] + bits
-        if failed:
-            harq.busy[seat] |= 1 << holder
-            if harq.next_due[seat] == NEVER:
-                harq.next_due[seat], harq.next_block[seat] = slot + harq.delay, holder
         return 0.0
     for k in range(first, stop):
         if of[k] == _RETURNED and bits > 0:
@@ -137,7 +138,7 @@ def first_attempt(
     if bits > SLIVER_BITS:
         size[stop], of[stop], stop = bits, holder, stop + 1
     harq.listed[seat] = stop - first
-    return _settle(harq, seat, 0, _RECEIVED)
+    return _settle(harq, seat, 0, RECEIVED)
 
 
 @jit(_nrt=False)
@@ -147,7 +148,7 @@ def later_attempt(harq: Harq, seat: int, slot: int, sinr: float, failed: bool) -
     harq.blocks.due[seat * PROCESSES + process] = slot + harq.delay
     harq.blocks.tries[seat * PROCESSES + process] += 1
     harq.blocks.sinr[seat * PROCESSES + process] = sinr
-    return _settle(harq, seat, 0 if failed else 1 << process, _RECEIVED)
+    return _settle(harq, seat, 0 if failed else 1 << process, RECEIVED)
 
 
 @jit(_nrt=False)
@@ -168,25 +169,25 @@ def look_over(harq: Harq, seat: int, slot: int, cell: int, dropped_bits: float) 
 @jit(_nrt=False, forceinline=True)
 def holds_bits(harq: Harq, seat: int) -> bool:
     """Whether received bits are at the front."""
-    return bool((harq.listed[seat] > 0) & (harq.pieces.holder[seat * _PIECES] == _RECEIVED))
+    return bool((harq.listed[seat] > 0) & (harq.pieces.holder[seat * _PIECES] == RECEIVED))
 
 
 @jit(_nrt=False)
 def release(harq: Harq, seat: int) -> float:
-    return _settle(harq, seat, 0, _RECEIVED)
+    return _settle(harq, seat, 0, RECEIVED)
 
 
 @jit(_nrt=False)
 def _settle(harq: Harq, seat: int, ended: int, outcome: int) -> float:
     """These processes end so. Neighbours of one holder are joined, and empty pieces and returned ones at the back go.
 
-    If the outcome is _RECEIVED, so do received ones at the front, whose bits it returns.
+    If the outcome is RECEIVED, so do received ones at the front, whose bits it returns.
     """
     size, of, due, first = harq.pieces.bits, harq.pieces.holder, harq.blocks.due, seat * _PIECES
     stop, busy, sent, released, returned, next_due = first, 0, 0.0, 0.0, 0, NEVER
     for k in range(first, first + harq.listed[seat]):
         bits, holder = size[k], outcome if of[k] >= 0 and ended >> of[k] & 1 else of[k]
-        if bits <= 0 or (stop == first and holder == outcome == _RECEIVED):
+        if bits <= 0 or (stop == first and holder == outcome == RECEIVED):
             released += bits
             continue
         sent += bits * (holder != _RETURNED)
