@@ -14,7 +14,7 @@ from functools import partial
 
 import netsim
 
-SUBBANDS, PRBS, SLOTS, TRIALS, ROUNDS = 17, 272, 2000, 10, 3
+SUBBANDS, PRBS, SLOTS, TRIALS, ROUNDS = 17, 272, 10_000, 4, 3
 BATCH_USERS = 3_400, 10_000  # over all of Sionna's drops
 NR_CLOCK = {"clock.slot_ms": 1, "clock.slots_per_frame": 1000, "downlink.link.model": "nr", "bounds": False}
 

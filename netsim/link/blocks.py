@@ -78,18 +78,12 @@ def choose_mcs(codes: Codes, batch: Batch) -> None:
             is_open[own], mcs[own] = found < mcs[own], min(found, mcs[own])
 
 
-@jit(_nrt=False)
+@jit(_nrt=False, fastmath={"contract", "nnan", "nsz"})
 def decode(codes: Codes, batch: Batch) -> None:
     """Add this attempt to `combined`, and write whether any code block is lost."""
     mcs, size, combined, effective, luck = batch.mcs, batch.size_prbs, batch.combined, batch.effective, batch.luck
-    blocks, width, prbs, sinr_db, factor, is_open = (
-        batch.blocks,
-        batch.width,
-        batch.prbs,
-        batch.term,
-        batch.factor,
-        batch.is_open,
-    )
+    blocks, width, prbs = batch.blocks, batch.width, batch.prbs
+    sinr_db, factor, is_open = batch.term, batch.factor, batch.is_open
     _start(batch, batch.true)
     for k in range(blocks):
         is_open[k] = width[k] > 1
@@ -99,13 +93,8 @@ def decode(codes: Codes, batch: Batch) -> None:
         sinr_db[k], luck[k], factor[k] = combined[k] - 1, -luck[k], _DB_PER_OCTAVE
     to_rates(sinr_db[:blocks], factor)
     to_rates(luck[:blocks], factor)
-    threshold_db, width_db, pieces, arrives_db, failed = (
-        codes.threshold_db,
-        codes.width_db,
-        codes.blocks,
-        codes.arrives_db,
-        batch.failed,
-    )
+    threshold_db, width_db, pieces = codes.threshold_db, codes.width_db, codes.blocks
+    arrives_db, failed = codes.arrives_db, batch.failed
     for k in range(blocks):
         n, m = np.uint64(size[k]), np.uint64(mcs[k])
         at = min(max((sinr_db[k] - threshold_db[m]) / width_db[n, m] + MARGINS, 0.0), 2.0 * MARGINS) * MARGIN_STEPS
@@ -117,13 +106,8 @@ def decode(codes: Codes, batch: Batch) -> None:
 @jit(_nrt=False)
 def _start(batch: Batch, sinr: FloatArray) -> None:
     """With everything listed, and the mean as each block's effective SINR."""
-    effective, block, width, open_block, open_part = (
-        batch.effective,
-        batch.block,
-        batch.width,
-        batch.open_block,
-        batch.open_part,
-    )
+    effective, block, width = batch.effective, batch.block, batch.width
+    open_block, open_part = batch.open_block, batch.open_part
     for k in range(batch.blocks):
         effective[k], open_block[k] = 0.0, k
     for e in range(batch.parts):
@@ -133,18 +117,12 @@ def _start(batch: Batch, sinr: FloatArray) -> None:
         effective[k] /= max(width[k], 1)
 
 
-@jit(_nrt=False, fastmath={"contract", "nnan"})
+@jit(_nrt=False, fastmath={"contract", "nnan", "nsz"})
 def _eesm(codes: Codes, batch: Batch, sinr: FloatArray, listed_blocks: int, listed_parts: int) -> tuple[int, int]:
     """The effective SINR, -β ln(mean(exp(-SINR / β))), of the listed blocks that are open. Only they stay listed."""
     block, is_open, open_block, open_part = batch.block, batch.is_open, batch.open_block, batch.open_part
-    least, total, term, factor, mcs, beta = (
-        batch.effective,
-        batch.total,
-        batch.term,
-        batch.factor,
-        batch.mcs,
-        codes.beta,
-    )
+    least, total, term = batch.effective, batch.total, batch.term
+    factor, mcs, beta = batch.factor, batch.mcs, codes.beta
     blocks = parts = 0
     for j in range(listed_blocks):
         open_block[np.uint64(blocks)] = open_block[j]

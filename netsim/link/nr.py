@@ -89,9 +89,8 @@ class Codes(Struct):
     """
     success: float
     """The share of first attempts that are meant to arrive."""
-    after_failure: float
-    after_success: float
-    """The outer loop's factors."""
+    lessons: FloatArray
+    """The outer loop's factors: after a success, a failure at the lowest MCS, and any other."""
     attempts: int
 
     @classmethod
@@ -122,8 +121,7 @@ class Codes(Struct):
             prb_bits=prb_bits,
             reach=needed[prbs, 0] / attempts / 2,
             success=1 - target,
-            after_failure=from_db(-step_db),
-            after_success=from_db(step_db * target / (1 - target)),
+            lessons=from_db([step_db * target / (1 - target), 0, -step_db]),
             attempts=attempts,
         )
 
@@ -137,10 +135,10 @@ def step_of(sinr: float) -> np.uint64:
 @jit(inline="always")
 def lesson(codes: Codes, mcs: int, failed: bool) -> float:
     """The outer loop's factor on the trust in a user's reports. Backing off from the lowest MCS would be no use."""
-    return (codes.after_failure if mcs else 1.0) if failed else codes.after_success
+    return codes.lessons[np.uint64(failed * (1 + (mcs > 0)))]  # type: ignore[no-any-return]
 
 
 @jit(inline="always")
 def adjusted(trust: float, factor: float) -> float:
     """A factor of 0 is no news. Without limits, a long time at the highest MCS would take as long to unlearn."""
-    return min(max(trust * (factor if factor else 1.0), _LEAST_TRUST), _MOST_TRUST)
+    return min(max(trust * (factor + (factor == 0)), _LEAST_TRUST), _MOST_TRUST)

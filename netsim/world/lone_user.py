@@ -59,13 +59,8 @@ def _bits(
         trust[k] = 1.0
     for step in range(-(slots // _SETTLING), slots):
         turn, batch.blocks, batch.parts = step % delay, points, 0
-        lesson, combined, tries, mcs, size = (
-            real[turn],
-            real[delay + turn],
-            whole[turn],
-            whole[delay + turn],
-            whole[2 * delay + turn],
-        )
+        lesson, combined, tries = real[turn], real[delay + turn], whole[turn]
+        mcs, size = whole[delay + turn], whole[2 * delay + turn]
         for k in range(points):
             trust[k], lesson[k], batch.width[k], batch.prbs[k] = nr.adjusted(trust[k], lesson[k]), 0.0, 0, 0
             batch.trust[k], batch.combined[k] = (0.0, combined[k]) if tries[k] else (trust[k], 0.0)

@@ -62,14 +62,8 @@ def _rows(spectrum: Spectrum, at: int, slot: int) -> tuple[np.uint64, np.uint64,
 @jit(_nrt=False, fastmath={"contract"})
 def write_gains(spectrum: Spectrum, whom: Whom, count: int, scratch: FloatArray, gain: FloatMatrix) -> None:
     """Write ‖γ‖² on every subband to each one's row of `gain`. `scratch` has room for as many."""
-    air, table, subbands, key, slot, row = (
-        spectrum.air,
-        spectrum.doppler,
-        spectrum.subbands,
-        whom.key,
-        whom.slot,
-        whom.place,
-    )
+    air, table, subbands = spectrum.air, spectrum.doppler, spectrum.subbands
+    key, slot, row = whom.key, whom.slot, whom.place
     fading = air.fading
     if len(table):
         for i in range(count):
@@ -94,14 +88,8 @@ def write_gains(spectrum: Spectrum, whom: Whom, count: int, scratch: FloatArray,
 @jit(_nrt=False, fastmath={"contract"})
 def write_gain(spectrum: Spectrum, whom: Whom, count: int, gain: FloatArray) -> None:
     """The same, on just the subband that is each one's `place`."""
-    air, table, subbands, key, slot, subband = (
-        spectrum.air,
-        spectrum.doppler,
-        spectrum.subbands,
-        whom.key,
-        whom.slot,
-        whom.place,
-    )
+    air, table, subbands = spectrum.air, spectrum.doppler, spectrum.subbands
+    key, slot, subband = whom.key, whom.slot, whom.place
     fading = air.fading
     if len(table):
         for i in range(count):

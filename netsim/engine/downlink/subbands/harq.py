@@ -77,7 +77,7 @@ class Harq(Columns):
         self.trust[seat], self.next_due[seat] = 1.0, NEVER
 
 
-@jit(_nrt=False)
+@jit(_nrt=False, fastmath={"nnan", "nsz"})
 def hear(harq: Harq, seats: IntArray, slot: int) -> None:
     """Bring these seats' trust up to all that the cell has heard by this slot."""
     trust, heard, lessons, last, delay = harq.trust, harq.heard, harq.lessons, len(harq.lessons) - 1, harq.delay

@@ -40,7 +40,7 @@ def _measure(link: "Subbands", state: State) -> None:
         key[n], at[n], when[n], place[n] = slot_key[i], track[i] + frame, max(slot, earliest[seat]), seat
         stale += (stamps[seat] != stamp) | (measured_snr[seat] != snr[i])
         stamps[seat], measured_snr[seat] = stamp, snr[i]
-    write_gains(link.spectrum, whom, stale, users.priority, reported)
+    write_gains(link.spectrum, whom, stale, users.subband_rate_bps, reported)  # which is then in the cache
     sheet, subbands, noise = 0, reported.shape[1], link.scratch_row
     if link.by_load:
         interference.catch_up(activity, state.slot)

@@ -98,7 +98,7 @@ def _send_at_capacity(link: "Subbands", state: State) -> None:
         grants.bits[k] = sent[k] * state.slot_s
 
 
-@jit(_nrt=False)
+@jit(_nrt=False, fastmath={"nnan", "nsz"})
 def _send_blocks(link: "Subbands", state: State) -> None:
     users, grants, own, slot, batch = waiting(state), state.grants, link.harq, state.slot, link.batch
     column, seat_of, is_repeat, blocks, sizes = grants.column, link.seat_of, link.is_repeat, own.blocks, own.codes.bits

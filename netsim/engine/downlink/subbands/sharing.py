@@ -110,14 +110,21 @@ def _grant_for(link: "Subbands", state: State, i: int) -> int:
 
 
 @jit(_nrt=False, forceinline=True, fastmath={"nnan", "nsz"})
-def _highest(bids: FloatArray, takers: IntArray) -> int:
-    """Ties go to the lowest user."""
-    leader, best = NOBODY, -np.inf
+def _highest(bids: FloatArray, rows: tuple[int, int, int], takers: IntArray) -> tuple[int, int, int]:
+    """In three rows at once, which the processor overlaps. Ties go to the lowest user."""
+    one = two = three = (NOBODY, -np.inf)
     for n in range(len(takers)):
-        bid = bids[np.uint64(takers[n])]
-        leader += (takers[n] - leader) & -np.int64(bid > best)  # a branch here would often be guessed wrongly
-        best = max(bid, best)
-    return leader
+        i = takers[n]
+        one = _better(one, i, bids[np.uint64(rows[0] + i)])
+        two = _better(two, i, bids[np.uint64(rows[1] + i)])
+        three = _better(three, i, bids[np.uint64(rows[2] + i)])
+    return one[0], two[0], three[0]
+
+
+@jit(_nrt=False, forceinline=True, fastmath={"nnan", "nsz"})
+def _better(leading: tuple[int, float], i: int, bid: float) -> tuple[int, float]:
+    """Without a branch, which would often be guessed wrongly."""
+    return leading[0] + (i - leading[0]) * (bid > leading[1]), max(bid, leading[1])
 
 
 @jit(_nrt=False)
@@ -136,11 +143,12 @@ def _share_at_once(link: "Subbands", state: State, g: int, takers: IntArray) -> 
     """No queue can be covered, so each free subband just goes to its highest."""
     users, owner, free, leader = waiting(state), link.owner[g], link.free[g], link.leader
     priority, rate, count, stride = users.priority, users.subband_rate_bps, users.count, users.count * users.by_subband
-    for b in range(len(owner)):
-        leader[b] = _highest(priority[np.uint64(b * stride) :], takers) if stride or not b else leader[0]
+    for b in range(0, len(owner) if stride else 1, 3):
+        one, two = min(b + 1, len(owner) - 1), min(b + 2, len(owner) - 1)
+        leader[b], leader[one], leader[two] = _highest(priority, (b * stride, one * stride, two * stride), takers)
     column, is_repeat, grant_of, granted = state.grants.column, link.is_repeat, link.grant_of, state.grants.count
     for b in range(len(owner)):
-        i = leader[b] if free[b] > 0 and owner[b] == NOBODY else NOBODY
+        i = leader[b if stride else 0] if free[b] > 0 and owner[b] == NOBODY else NOBODY
         if i != NOBODY and rate[np.uint64(b * count + i)] <= 0:
             i = _elect(users, b, takers)
         if i != NOBODY:  # as in _grant_for, but with the count at hand
