@@ -100,7 +100,7 @@ def lessons_for(harq: Harq, slot: int) -> FloatArray:
 @jit(inline="always")
 def can_start(busy: int, listed: int) -> bool:
     """A new block needs a process, and may add a piece. If it is the only one, that is undone when it ends."""
-    return (busy == 0) | ((busy < 2**PROCESSES - 1) & (listed < _PIECES - 1))
+    return bool((busy == 0) | ((busy < 2**PROCESSES - 1) & (listed < _PIECES - 1)))
 
 
 @jit(_nrt=False)
