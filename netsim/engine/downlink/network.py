@@ -201,7 +201,7 @@ class Network:
             self._steady
         )
         now = self._changing.copy()
-        now.setflags(False)
+        now.setflags(False)  # type: ignore[call-arg]
         left, now_s = now[2], state.slot * slot_s
         queued, rates = now[4] if self._can_idle else left, frozen(rates.copy()) if self._subbands > 1 else now[:1]
         shown = (
