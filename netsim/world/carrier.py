@@ -43,6 +43,12 @@ class Carrier:
             self._doppler = self.subbands, used_hz / self.subbands, fading.delay_spread_ns * 1e-9
             carrier_hz = 1e9 * (fading.carrier_ghz or getattr(config.channel.path_loss, "carrier_ghz", 3.5))
             self._rows_per_m = doppler.ROWS_PER_WAVELENGTH * carrier_hz / doppler.LIGHT_MPS
+        if self.coded and fading == "rayleigh" and (self.delay or self.period > 1):
+            model.notes.append(
+                "Rayleigh fading is new in each slot, so NR's delayed reports tell a scheduler nothing about it. For "
+                "fading that lasts, set channel.fading to doppler."
+            )
+        self._grid = lone_user.grid(model.fading.mean_gain, link.loss_db, steady=fading == "none")
         left = model.bandwidth.true_mean_hz / model.bandwidth.full_hz
         self._free = np.maximum(np.round(left * self.subbands), 1).astype(np.int64)
         """[cell]: the subbands that are usually free."""
@@ -94,15 +100,18 @@ class Carrier:
         """A lone user's mean rate over Shannon's, at these mean SINRs."""
         if not self.coded:
             return np.ones(np.shape(snr))
-        model, grid = self.model, lone_user.grid(self.model.fading.mean_gain, self.link.loss_db)
+        model, grid = self.model, self._grid
         inside = np.clip(snr, grid[0], grid[-1])
         place = np.clip(np.log2(pace + 1e-300), *_PACES) if self._doppler else np.zeros(np.shape(snr))
         column, found = self._free[cell] * 64 + np.floor(place).astype(np.int64) - _PACES[0], np.zeros(np.shape(snr))
         for each in np.unique(column).tolist():
             own, (free, lower) = column == each, divmod(each, 64)
             log_snr, above = np.log(inside[own]), place[own] % 1
+            first, last = grid.searchsorted([inside[own].min(), inside[own].max()])
+            near = np.arange(max(first - 1, 0), last + 1)
             for step, weight in enumerate((1 - above, above)[: 1 + above.any()]):
-                found[own] += weight * np.interp(log_snr, np.log(grid), self._ratios(free, lower + step + _PACES[0]))
+                ratios = self._ratios(free, lower + step + _PACES[0], near)
+                found[own] += weight * np.interp(log_snr, np.log(grid[near]), ratios)
         # Past the grid the highest MCS is the limit. Nobody has a mean of 0, which would take it out of the scores.
         top = model.fading.efficiency(grid[-1:]) / np.maximum(
             model.fading.efficiency(np.maximum(snr, grid[-1])), 1e-300
@@ -130,17 +139,22 @@ class Carrier:
             )
         return tracks.at_load[eighths]
 
-    def _ratios(self, free: int, log_pace: int) -> FloatArray:
+    def _ratios(self, free: int, log_pace: int, point: IntArray) -> FloatArray:
+        """At these points of the grid. Each is simulated when it is first wanted."""
         model, own = self.model, self.model.own_fading
         fading = own.code.digest if own else model.config.channel.fading
         key = self.link, tuple(self.prbs), model.clock.slot_ms, fading, self._doppler, model.config.cells.antennas
-        if (key := (*key, own and model.stay_s, free, log_pace)) not in _ratios:  # type: ignore[assignment]
-            _ratios[key] = self._simulate(free, 2.0**log_pace)
-        return _ratios[key]
+        known = _ratios.setdefault((key, free, log_pace), np.full(len(self._grid), np.nan))
+        if len(new := point[np.isnan(known[point])]):
+            known[new] = self._simulate(free, 2.0**log_pace, self._grid[new])
+        return known[point]
 
-    def _simulate(self, free: int, pace: float) -> FloatArray:
+    def _simulate(self, free: int, pace: float, snr: FloatArray) -> FloatArray:
         model, rng, length = self.model, np.random.default_rng(0), _RUN_SLOTS + 2 * self.harq_delay
-        runs, lead = max(3000, 30_000 // free) // length + 1, self.delay + self.period
+        runs, lead = (
+            (1000 if model.config.channel.fading == "none" else max(3000, 30_000 // free)) // length + 1,
+            self.delay + self.period,
+        )
         run = np.repeat(np.arange(runs), length)
         slot = (lead + rng.integers(self.period, size=(runs, 1)) + np.arange(length)).ravel()
         air, key = Air(fading=model.fading.table, source=links.DRAWN), rng.integers(2**62, size=runs)
@@ -155,8 +169,7 @@ class Carrier:
             for each in (slot, slot - self.delay - (slot - self.delay) % self.period)
         )
         is_free = (np.arange(self.subbands) + rng.integers(self.subbands, size=(len(slot), 1))) % self.subbands < free
-        grid = lone_user.grid(model.fading.mean_gain, self.link.loss_db)
-        return lone_user.ratios(self.codes, self.prbs, self.harq_delay, grid, true, reported, is_free.astype(float))
+        return lone_user.ratios(self.codes, self.prbs, self.harq_delay, snr, true, reported, is_free.astype(float))
 
     def pieces(
         self, world: "DownlinkWorld", tracks: Tracks, row: int, stop: int | None = None

@@ -12,8 +12,6 @@ from netsim.link.blocks import Batch, add_part, choose_mcs, decode
 from netsim.link.shannon import from_db, shannon_bps
 from netsim.runtime.jit import jit
 
-GRID_DB = np.arange(-24, 48.1, 1.5)
-"""Mean SINRs, with the array gain, and less the receiver's loss."""
 _SETTLING = 4  # one slot in so many is run first, for the outer loop
 
 
@@ -34,8 +32,9 @@ def ratios(
     return found
 
 
-def grid(mean_gain: float, loss_db: float) -> FloatArray:
-    return from_db(GRID_DB + loss_db) / mean_gain
+def grid(mean_gain: float, loss_db: float, steady: bool) -> FloatArray:
+    """Mean SINRs. Without fading to smooth them, each MCS makes a step in the rate."""
+    return from_db(np.arange(-24, 48.01, 0.1 if steady else 1.0) + loss_db) / mean_gain
 
 
 @jit()

@@ -48,6 +48,7 @@ class Network:
             cells=Cells().resize(world.model.cells),
             grants=Grants().resize(world.model.cells),
             accounts=Accounts().resize(len(world.requests)),
+            targets=np.zeros(0),
             tally=Tally(first_scored=world.requests.first_scored),
             log=Log(first_user=logged.start, stop_user=logged.stop, rows=np.zeros((0, 6))),
             frames=Frames(slots=world.clock.slots_per_frame),
