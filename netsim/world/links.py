@@ -120,11 +120,13 @@ def user_rates(
     """One user's rate in the slots from `first` up to `stop`. The arrays start at the frame of `first`."""
     rate, band_hz, slot_snr = np.empty(stop - first), np.empty(stop - first), np.empty(stop - first)
     for i, frame in enumerate(range(first // per_frame, (stop - 1) // per_frame + 1)):
-        for slot in range(max(first, frame * per_frame), min(stop, (frame + 1) * per_frame)):
-            slot_snr[slot - first], band_hz[slot - first] = (
-                snr[i] * (slot >= ready[i]),
-                slot_band_hz(air, cell[i], slot),
-            )
+        opens, own_cell = max(first, frame * per_frame), cell[i]
+        own = slice(opens - first, min(stop, (frame + 1) * per_frame) - first)
+        own_snr, own_hz = slot_snr[own], band_hz[own]
+        own_snr[:] = snr[i]
+        own_snr[: max(ready[i] - opens, 0)] = 0.0
+        for k in range(len(own_hz)):
+            own_hz[k] = slot_band_hz(air, own_cell, opens + k)
     slot_rates(air, np.full(len(rate), key), first, 1, slot_snr, band_hz, rate)
     return rate
 

@@ -41,14 +41,25 @@ def least_slots(world: DownlinkWorld, user: IntArray, missed: np.ndarray) -> Flo
         if world.model.subbands > 1:
             known[int(is_late[each]), each] = _least_share(world, tracks, row, stop, bool(is_late[each]))
             continue
-        bits = np.sort(world.rates(tracks, row, stop))[::-1] * world.clock.slot_s
-        left = requests.file_bits[each] * _ROUNDING - np.cumsum(bits)
+        rate_bps, bits = world.rates(tracks, row, stop), requests.file_bits[each] * _ROUNDING
+        rate_bps.sort()
         if is_late[each]:
+            left = bits - np.cumsum(rate_bps[::-1] * world.clock.slot_s)
             charge = charged_slots(np.append(requests.file_bits[each], left), tracks.window_bps[row], world)
-            known[1, each] = min((np.arange(len(charge)) + charge).min(), len(bits))
+            known[1, each] = min((np.arange(len(charge)) + charge).min(), len(rate_bps))
         else:
-            known[0, each] = np.count_nonzero(left > 0) + 1
+            known[0, each] = _from_the_top(rate_bps, bits / world.clock.slot_s)
     return known[late, user]
+
+
+@jit()
+def _from_the_top(ascending: FloatArray, wanted: float) -> int:
+    """How many of the largest add up to `wanted`."""
+    count = 0
+    while wanted > 0 and count < len(ascending):
+        count += 1
+        wanted -= ascending[-count]
+    return count
 
 
 def _pieces(world: DownlinkWorld, tracks: Tracks, row: int, stop: int | None = None) -> tuple[FloatArray, FloatArray]:
