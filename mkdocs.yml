@@ -20,6 +20,7 @@ nav:
       - traffic.md
       - real-conditions.md
       - forecasters.md
+      - 5g.md
       - 5g-network.md
       - your-data.md
       - learned-planners.md

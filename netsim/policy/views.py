@@ -13,7 +13,6 @@ from netsim.link.shannon import shannon_bps
 from netsim.solvers.problem import LearningProblem
 
 
-# Compiled rules depend on the order of these fields, so netsim.runtime.jit's cache must notice when this file changes.
 class Slot(NamedTuple):
     """The waiting users of all cells in one slot, late ones included. Each array is [user]."""
 

@@ -28,10 +28,10 @@ _entry_points: dict[Any, Any] = {}
 
 @functools.cache
 def _folder() -> Path:
-    """Machine code holds the functions that it calls, and their constants, so all of their files name the folder."""
-    sources = (path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    """Machine code holds the functions that it calls, their constants and their types, so all of netsim names it."""
+    sources = [path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
     versions = sys.version, numba.__version__, np.__version__
-    return cache_folder("compiled") / digest(versions, [text for text in sources if "netsim.runtime.jit" in text])
+    return cache_folder("compiled") / digest(versions, sources)
 
 
 class _Cache(caching.NullCache):  # type: ignore[misc]

@@ -36,7 +36,7 @@ def test_a_starter_runs_as_it_is_and_is_never_overwritten(run, kind):
 
 
 def test_the_package_in_the_docs_installs_and_runs_by_name(cli, write, tmp_path):
-    for name, code in re.findall(r"title=(greedy/\S+)\n(.*?)```", (DOCS / "policies.md").read_text("utf-8"), re.S):
+    for name, code in re.findall(r'title="(greedy/\S+)"\n(.*?)```', (DOCS / "policies.md").read_text("utf-8"), re.S):
         write(name, code)
     install = ["install", "-q", "--no-index", "--no-deps", "--no-build-isolation", "--target=site", "./greedy"]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True, capture_output=True)

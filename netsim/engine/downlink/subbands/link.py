@@ -14,7 +14,6 @@ from netsim.world.links import Tracks
 from netsim.world.spectrum import Spectrum, Whom
 
 
-# Compiled stages depend on the order of these fields, so netsim.runtime.jit's cache must notice when this file changes.
 class Subbands(Columns):
     """Each user who is present has a seat, which is its column in the first rows here and in `harq`."""
 
