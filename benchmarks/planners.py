@@ -30,14 +30,15 @@ from netsim_policies.downlink.optimal import Optimal
 SEEDS = range(3)
 MIXED = {"downlink.users.file_mbyte": {"uniform": [1, 3]}}
 LARGE = {"downlink.users.count": 200, "downlink.cells.count": 10, "downlink.users.deadline_s": 60}
+PRICE_NET = {"use": "price-net", "rates": "paper"}  # the rates of the bound, and of the other networks
 PENALTY = {"use": "dnn-unsupervised", "constraint": "penalty"}
 # What to train, on what, and the trials to judge it on: (name, scenario, overrides, trials, the most gap allowed).
 CASES = [
     ("dnn-unsupervised", "pra", {}, [("pra", "pra", {}, 200, "8%")]),
     (PENALTY, "pra", MIXED, [("pra, 1 to 3 Mbyte", "pra", MIXED, 200, "5%")]),
-    ("price-net", "pra", {}, [("pra", "pra", {}, 200, "1%")]),
+    (PRICE_NET, "pra", {}, [("pra", "pra", {}, 200, "1%")]),
     (
-        "price-net",
+        PRICE_NET,
         "pra-busy",
         {},
         [
@@ -60,7 +61,7 @@ def timed(function, *arguments, **options):
 
 
 def judge(planner, scenario, overrides, trials):
-    policies = ["optimal", {"use": planner, "label": "learned"}]
+    policies = [{"use": "optimal", "rates": "paper"}, {"use": planner, "label": "learned"}]
     table = netsim.run(scenario, policies=policies, overrides=overrides, trials=trials, jobs=1, progress=False).trials
     best, own = (table[table["policy"] == label] for label in ("optimal", "learned"))
     return {
@@ -76,7 +77,7 @@ def quality():
     netsim.train("pra", "price-net", samples=1, epochs=1, progress=False)  # imports and compiling aren't training
     rows = []
     for policy, scenario, overrides, tests in CASES:
-        label = "dnn-unsupervised, penalty" if policy is PENALTY else policy
+        label = "dnn-unsupervised, penalty" if policy is PENALTY else "price-net" if policy is PRICE_NET else policy
         for seed in SEEDS:
             planner, cpu, wall = timed(netsim.train, scenario, policy, overrides=overrides, seed=seed, progress=False)
             cost = {"samples": planner.trained.record.samples, "training CPU s": cpu, "wall s": wall}
