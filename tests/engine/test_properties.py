@@ -57,7 +57,8 @@ def assert_within_bounds(outcome, world):
     stay_s = (requests.end - requests.arrival)[users["user"]] * world.clock.slot_s
     assert (users["transmission_time_s"] <= users["completion_time_s"] + 1e-9).all()
     assert (users["completion_time_s"] <= stay_s + 1e-9).all()
-    assert not outcome.scores["transmission_time_s"] < outcome.scores.get("slot_bound_s", np.nan) - 1e-12
+    if len(users):  # a trial in which nobody is in reach has no scores
+        assert outcome.scores["transmission_time_s"] >= outcome.scores["slot_bound_s"] - 1e-12
 
 
 @settings(max_examples=80, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))

@@ -41,5 +41,6 @@ WAIT = np.array([0.1, 0.6, 1.0])
 )
 def test_a_rule_gives_the_priorities_of_its_formula(name, arguments, expected):
     fields = dict.fromkeys(netsim.Slot._fields) | {key: np.array(values) for key, values in SLOT.items()}
-    slot = netsim.Slot(**fields | {"now_s": 1.0, "slot_s": 0.1, "subband_rate_bps": fields["rate_bps"][None]})
+    fields |= {"now_s": 1.0, "slot_s": 0.1, "subband_rate_bps": fields["rate_bps"][None], "out": np.zeros((1, 3))}
+    slot = netsim.Slot(**fields)
     assert np.ravel(plugins.load(reference(name)).value(**arguments).priority(slot)) == pytest.approx(expected)

@@ -182,7 +182,8 @@ def test_state_that_leaks_between_trials_is_reported_also_when_they_are_reused(r
         code + "  CALLS.append(1)\n  return [len(CALLS), 1]\nclass Sound(Leaky):\n allocate = lambda *_: [1, 1]",
     )
     for _ in range(2):
-        (note,) = run("lcpa", ["leaky.py:Leaky", "leaky.py:Sound"], trials=3, out="out").about.notes
+        notes = run("lcpa", ["leaky.py:Leaky", "leaky.py:Sound"], trials=3, out="out").about.notes
+        (note,) = (each for each in notes if "repeated" in each)
         assert note.startswith("The numbers of Leaky can't be repeated")
 
 
