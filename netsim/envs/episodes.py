@@ -24,8 +24,6 @@ from netsim.policy.base import Policy
 from netsim.runtime.jit import direct, jit
 from netsim.world.downlink import DownlinkWorld
 
-_view = jit(cache=False, inline="always")(slot_view)
-
 
 class Episode(ABC):
     """It waits at a step's question until it has `scores`."""
@@ -180,7 +178,7 @@ class SlotEpisode(DownlinkEpisode):
 
 @jit()
 def look(state: State, seats: Seats, out: Observation, shown: IntArray) -> int:
-    return observe_slot(_view(waiting(state), state.slot * state.slot_s, state.slot_s), seats, out, shown)
+    return observe_slot(slot_view(waiting(state), state.slot * state.slot_s, state.slot_s), seats, out, shown)
 
 
 @jit(_nrt=False)

@@ -1,32 +1,27 @@
-"""The network during one run, as Python sees it: users coming in, the views of them, and running slots."""
+"""The network during one run, as Python sees it: users coming in, their forecasts, and running slots."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import simpy
 
-from netsim.arrays import IntArray, frozen
-from netsim.engine.decisions import numbers
+from netsim.arrays import IntArray
 from netsim.engine.downlink import slots
 from netsim.engine.downlink.forecasts import forecast, with_video
 from netsim.engine.downlink.packets import NEVER, Flows
-from netsim.engine.downlink.rules import CompiledRule, slot_view
+from netsim.engine.downlink.plain_rules import PlainRule, fault
+from netsim.engine.downlink.rules import CompiledRule
 from netsim.engine.downlink.stages import Band, Link
 from netsim.engine.downlink.state import Accounts, Cells, Frames, Grants, Log, State, Tally, Users, memory_of
 from netsim.engine.downlink.video import Viewer
-from netsim.errors import PolicyError
 from netsim.policy.forecast import Forecast
-from netsim.policy.views import Slot
 from netsim.runtime.jit import direct
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 from netsim.world.downlink import DownlinkWorld
 from netsim.world.forecasters import Predictor
 from netsim.world.links import Tracks
 
-_MEANING = "a number for each waiting user, or for each subband and user"
 _ENDLESS_BITS = 1e15  # finite, so that a rule may divide by it
-_new = tuple.__new__  # a third of the time of Slot(...), in every slot of a plain rule
 _LOG_ROWS = 100_000  # that one call of the slot loop may add
 
 
@@ -37,8 +32,7 @@ class Network:
         self._tracked = 0
         self.window_bps = np.zeros(len(world.requests))
         """[user]: as in `Tracks`, from its arrival on."""
-        self._subbands = world.model.subbands
-        self.present = Users(memory_rows=len(self._first_memory), subbands=self._subbands)
+        self.present = Users(memory_rows=len(self._first_memory), subbands=world.model.subbands)
         self.first_gain_db, self.first_snr = np.zeros((2, len(world.requests)))
         """[user], at its arrival."""
         self.link = _link(world)
@@ -56,16 +50,16 @@ class Network:
         self.viewers: dict[int, Viewer] = {}
         kinds, energy = world.model.demand.kinds, world.model.config.cells.energy
         self.state.cells.linger = world.clock.slots(energy.sleep_after_ms / 1000) if energy else 0
-        self._can_idle = bool(kinds & {VIDEO, PACKETS})
-        if self._can_idle:
+        if kinds & {VIDEO, PACKETS}:
             self.state.can_idle, self.state.has_video = True, VIDEO in kinds
-            self.state.gathered = Users(memory_rows=self.present.memory_rows, subbands=self._subbands)
+            self.state.gathered = Users(memory_rows=self.present.memory_rows, subbands=world.model.subbands)
         if PACKETS in kinds:
             self.state.flows = Flows.of(world)
         self.log_stop = NEVER if logged else 0
         """The slot from which no grant is logged."""
-        self._shown_changes, self._by_subband = -1, False
-        self._open, self._step = (direct(each, self.state, self.link) for each in (slots.open_slot, slots.step))
+        self._open = direct(slots.open_slot, self.state, self.link)
+        plain = PlainRule(self.state, self.link)
+        self.view, self.decide = plain.view, plain.decide
 
     @cached_property
     def _predictor(self) -> Predictor | None:
@@ -157,75 +151,7 @@ class Network:
     def run(self, rule: CompiledRule) -> None:
         arguments = self.state, self.link, rule.boxed, rule.attributes
         if status := direct(slots.run_rule, *arguments)(*arguments):
-            raise self.fault(status)
-
-    def decide(self, priority: Any) -> None:
-        """Close the open slot with a plain rule's answer, and open the next."""
-        out = self._priority
-        if (
-            type(priority) is np.ndarray
-            and priority.dtype is out.dtype
-            and priority.shape == out.shape
-            and not self._by_subband
-        ):
-            out[...] = priority  # the usual answer, without the cost of the checks below
-        else:
-            self._take(priority)
-        if status := self._step(self.state, self.link):
-            raise self.fault(status)
-
-    def _take(self, priority: Any) -> None:
-        by_subband = (priority.ndim if type(priority) is np.ndarray else np.asarray(priority, object).ndim) == 2
-        if by_subband != self._by_subband:
-            self._by_subband = self.present.by_subband = by_subband
-            if self.state.can_idle:
-                self.state.gathered.by_subband = by_subband
-        out = self._steady.out if by_subband else self._priority
-        out[...] = numbers(priority, out.shape, "priority", _MEANING)
-
-    def fault(self, status: int) -> PolicyError:
-        what = "NaN" if status == slots.NOT_A_NUMBER else "an array of the wrong shape"
-        at_s = self.state.slot * self.state.slot_s
-        return PolicyError(f"priority returned {what} at {at_s:g} s, and should return {_MEANING}")
-
-    def view(self) -> tuple[Slot]:
-        """The open slot, in copies, so that a rule can keep one slot's arrays for the next."""
-        state, users = self.state, self.present
-        if self._can_idle and state.some_idle:
-            users = state.gathered
-        if (changes := users.changes) != self._shown_changes:
-            self._shown_changes, count = changes, users.count
-            self._steady = _copied(slot_view(users, 0.0, state.slot_s))
-            # Without packets, the queue is its head.
-            self._changing, self._priority = users.floats[: 4 + self._can_idle, :count], users.priority[:count]
-        user, cell, _, mean, _, size, _, arrival, deadline, memory, _, slot_s, _, _, buffer, kind, rates, out = (
-            self._steady
-        )
-        now = self._changing.copy()
-        now.setflags(False)  # type: ignore[call-arg]
-        left, now_s = now[2], state.slot * slot_s
-        queued, rates = now[4] if self._can_idle else left, frozen(rates.copy()) if self._subbands > 1 else now[:1]
-        shown = (
-            user,
-            cell,
-            now[0],
-            mean,
-            now[1],
-            size,
-            left,
-            arrival,
-            deadline,
-            memory,
-            now_s,
-            slot_s,
-            now[3],
-            queued,
-            buffer,
-            kind,
-            rates,
-            out,
-        )
-        return (_new(Slot, shown),)
+            raise fault(status, self.state)
 
     def columns(self, user: IntArray) -> tuple[IntArray, np.ndarray]:
         """The columns of those of these users who are still present, and which they are."""
@@ -274,8 +200,3 @@ def _link(world: DownlinkWorld) -> Link:
 
         return Subbands(world)
     return Band(air=world.air()).resize(world.model.cells)
-
-
-def _copied(slot: Slot) -> Slot:
-    """But for the matrices, which the rule writes to, or which change in every slot."""
-    return Slot._make([frozen(each.copy()) if type(each) is np.ndarray and each.ndim == 1 else each for each in slot])

@@ -54,14 +54,13 @@ class CompiledRule:
                 setattr(self.scheduler, name, value)
 
 
+@jit(cache=False, inline="always")
 def _first(array: Any, count: int) -> Any:
     """Unlike a slice's, its length is known to be `count`, so a rule's loops need no checks on their indices."""
     return frozen(packed(array, 1, count)[0])
 
 
-numba.extending.register_jitable(inline="always")(_first)
-
-
+@jit(cache=False, inline="always")
 def slot_view(users: Users, now_s: float, slot_s: float) -> Slot:
     """It shows the engine's own arrays, which go on changing."""
     n = users.count
@@ -87,12 +86,9 @@ def slot_view(users: Users, now_s: float, slot_s: float) -> Slot:
     )
 
 
-_compiled_view = jit(cache=False, inline="always")(slot_view)
-
-
 def _template(attributes: FloatArray, users: Users, now_s: float, slot_s: float) -> int:
     """Copied for each rule, with its own `_priority` and `_RECORD`."""
-    priority = _priority(attributes.view(_RECORD)[0], _compiled_view(users, now_s, slot_s))
+    priority = _priority(attributes.view(_RECORD)[0], slot_view(users, now_s, slot_s))
     return _keep(np.asarray(priority), users) if len(priority) else WRONG_SHAPE
 
 

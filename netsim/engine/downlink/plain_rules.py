@@ -1,0 +1,81 @@
+"""Showing the open slot to Python code, and closing it with the answer.
+
+This runs in every slot and costs as much as a short rule, so each NumPy call counts.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from netsim.arrays import frozen, packed
+from netsim.engine.decisions import numbers
+from netsim.engine.downlink import slots
+from netsim.engine.downlink.stages import Link
+from netsim.engine.downlink.state import State, Users, memory_of
+from netsim.errors import PolicyError
+from netsim.policy.views import Slot
+from netsim.runtime.jit import direct
+
+_MEANING = "a number for each waiting user, or for each subband and user"
+_ARRAY, _FLOAT = np.ndarray, np.dtype(float)
+_new = tuple.__new__  # a third of the time of Slot(...)
+
+
+class PlainRule:
+    def __init__(self, state: State, link: Link) -> None:
+        self._state, self._link, self._slot_s, self._can_idle = state, link, state.slot_s, state.can_idle
+        self._step, self._changes, self._by_subband = direct(slots.step, state, link), -1, False
+
+    def view(self) -> tuple[Slot]:
+        """In copies, so that a rule can keep one slot's arrays for the next."""
+        state = self._state
+        users = state.gathered if self._can_idle and state.some_idle else state.present
+        if users.changes != self._changes:
+            self._copy_steady(users)
+        user, cell, kind, queued, buffer, mean, size, arrival, deadline, memory, rates, out = self._steady
+        now = self._changing.copy()
+        now.setflags(False)  # type: ignore[call-arg]
+        left, slot_s = now[2], self._slot_s
+        shown = (
+            user, cell, now[0], mean, now[1], size, left, arrival, deadline, memory, state.slot * slot_s, slot_s,
+            now[3], queued if self._can_idle else left,  # a file's queue is its head. Other traffic is never steady
+            buffer, kind, now[:1] if rates is None else frozen(rates.copy()), out,
+        )  # fmt: skip
+        return (_new(Slot, shown),)
+
+    def _copy_steady(self, users: Users) -> None:
+        """The rows are in the order of `Users`."""
+        self._changes, count, bands = users.changes, users.count, users.subbands
+        self._changing, self._priority = users.floats[:4, :count], users.priority[:count]
+        self._out, self._usual_shape = packed(users.priority, bands, count), None if self._by_subband else (count,)
+        self._steady: tuple[Any, ...] = (
+            *frozen(users.integers[:3, :count].copy()),
+            *frozen(users.floats[4:10, :count].copy()),
+            memory_of(users),
+            packed(users.subband_rate_bps, bands, count) if bands > 1 else None,
+            self._out,
+        )
+
+    def decide(self, priority: Any) -> None:
+        """Close the open slot with this answer, and open the next."""
+        if type(priority) is _ARRAY and priority.dtype is _FLOAT and priority.shape == self._usual_shape:
+            self._priority[...] = priority
+        else:
+            self._take(priority)
+        if status := self._step(self._state, self._link):
+            raise fault(status, self._state)
+
+    def _take(self, priority: Any) -> None:
+        by_subband = (priority.ndim if type(priority) is np.ndarray else np.asarray(priority, object).ndim) == 2
+        if by_subband != self._by_subband:
+            self._by_subband = self._state.present.by_subband = by_subband
+            self._usual_shape = None
+            if self._can_idle:
+                self._state.gathered.by_subband = by_subband
+        out = self._out if by_subband else self._priority
+        out[...] = numbers(priority, out.shape, "priority", _MEANING)
+
+
+def fault(status: int, state: State) -> PolicyError:
+    what = "NaN" if status == slots.NOT_A_NUMBER else "an array of the wrong shape"
+    return PolicyError(f"priority returned {what} at {state.slot * state.slot_s:g} s, and should return {_MEANING}")
