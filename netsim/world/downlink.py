@@ -26,7 +26,8 @@ _NO_COURSE = np.zeros((0, 2))
 class DownlinkWorld:
     def __init__(self, model: "DownlinkModel", streams: Streams) -> None:
         self.model, self.clock, self.streams = model, model.clock, streams
-        self.requests = draw_requests(model.config.users, model.clock, streams, model.trace, not model.predictor)
+        users, kinds = model.config.users, model.demand.classes
+        self.requests = draw_requests(users, kinds, model.clock, streams, model.trace, not model.predictor)
         self._cell_key = streams.keys("bandwidth", np.arange(model.cells))
         self._source = links.GIVEN_RATE if not model.coverage else links.GIVEN_GAIN if model.own_fading else links.DRAWN
         self.shared: dict[str, Any] = {}
@@ -45,12 +46,8 @@ class DownlinkWorld:
 
         Video counts at its lowest bitrate, and a full buffer for nothing. A file takes whole slots.
         """
-        requests, demand, (first, stop), scored = (
-            self.requests,
-            self.model.demand,
-            self.measured,
-            self.requests.first_scored,
-        )
+        requests, demand = self.requests, self.model.demand
+        (first, stop), scored = self.measured, requests.first_scored
         rate_bps = window_bps[scored:]
         reached, known = scored + np.flatnonzero(rate_bps > 0), np.count_nonzero(~np.isnan(rate_bps))
         slots = np.ceil(requests.file_bits[reached] / (window_bps[reached] * self.clock.slot_s) - 1e-9).sum()

@@ -8,7 +8,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.readers.trace import Trace
 from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
-from netsim.scenario.traffic import FILE
+from netsim.scenario.traffic import FILE, RequestClass
 from netsim.world.draws import Streams
 
 
@@ -44,10 +44,12 @@ class Requests:
         return range(self.first_scored, len(self))
 
 
-def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | None, oracle: bool) -> Requests:
+def draw_requests(
+    users: Users, kinds: list[RequestClass], clock: Clock, streams: Streams, trace: Trace | None, oracle: bool
+) -> Requests:
     arrival = _arrivals(users, clock, streams, trace)
     user = np.arange(len(arrival))
-    kinds, request_class = users.kinds, np.zeros(len(user), np.int64)
+    request_class = np.zeros(len(user), np.int64)
     file_bits, allowed_s = np.zeros((2, len(user)))
     if users.classes:
         shares = np.cumsum([each.share for each in kinds])
