@@ -53,6 +53,30 @@ def city():
         )
 
 
+def planning():
+    """A minute of the city, at a third of its size and whole."""
+    for policy in ("optimal", "price-net", "opportunistic"):
+        times = []
+        for cells in (19, 19, 57):  # the first only warms up
+            users = {"duration_s": 60, "warmup_s": 0, "arrivals_per_s": 14 * cells / 57}
+            overrides = {f"downlink.users.{key}": value for key, value in users.items()}
+            use = netsim.train("pra-busy", policy, progress=False) if policy == "price-net" else policy
+            start = time.process_time()
+            netsim.run("city", policies=[use], overrides=overrides | {"downlink.cells.count": cells}, trials=1, jobs=1)
+            times.append(time.process_time() - start)
+        print(f"{policy}: {times[1]:.2f} s for 19 cells, {times[2]:.2f} s for 57 ({times[2] / times[1]:.1f}×)")
+
+
+def load():
+    """Misses under load, planning on the rates that the link delivers and on the paper's."""
+    users, antennas = "downlink.users.count", "downlink.cells.antennas"
+    policies = ["optimal", {"use": "optimal", "rates": "paper", "label": "paper"}]
+    for change in ({users: 80}, {users: 90}, {antennas: 2}, {antennas: 1, users: 30}):
+        table = netsim.run("pra-busy", policies=policies, overrides=change | {"bounds": False}, trials=200, seed=77)
+        mean = table.trials.groupby("policy")[["transmission_time_s", "missed"]].mean()
+        print(change, mean.to_string(float_format="{:.4f}".format), sep="\n")
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("opportunistic", "city"):
+    for name in sys.argv[1:] or ("opportunistic", "city", "planning", "load"):
         globals()[name]()
