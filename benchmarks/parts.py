@@ -131,7 +131,7 @@ def readers(folder):
     def array_s(suffix, size):
         h = rng.normal(0, 1e-5, (500 * size, 2, 200)).view(complex)
         np.save(folder / "h.npy", h) if suffix == "npy" else savemat(folder / "h.mat", {"h": h})
-        return busy_s(partial(read_channels, folder / f"h.{suffix}", (1, *h.shape[1:]), False))
+        return busy_s(partial(read_channels, folder / f"h.{suffix}", (len(h), 1, *h.shape[1:]), False))
 
     def channels_s(size):
         trial, device, antenna = np.indices((500 * size, 2, 100)).reshape(3, -1)
@@ -139,7 +139,7 @@ def readers(folder):
         saved(
             "h.csv", pd.DataFrame({"trial": trial, "device": device, "antenna": antenna, "re": real, "im": imaginary})
         )
-        return busy_s(partial(read_channels, folder / "h.csv", (1, 2, 100), False))
+        return busy_s(partial(read_channels, folder / "h.csv", (500 * size, 1, 2, 100), False))
 
     def scenario_s(size):
         (folder / "s.yaml").write_text(
