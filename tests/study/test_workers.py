@@ -90,10 +90,11 @@ print(trials.groupby("trial")["transmission_time_s"].nunique().tolist())
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def cluster(tmp_path, monkeypatch):
     """A real scheduler without netsim, and two workers on loopback, in a folder that holds none of the user's files."""
     home, dask = tmp_path / "elsewhere", [sys.executable, "-m", "dask"]
     home.mkdir()
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "5s")  # a dead worker is otherwise tried for 30 s
     shared = [
         "--host=127.0.0.1",
         "--no-dashboard",
