@@ -89,7 +89,9 @@ class Forecast:
 
         Returns the shares that carry the same bits at `rate_bps`, which is how the engine reads a plan.
         """
-        rate_bps = frozen(fill * self.net_rate_bps * (self.rate_bps > 0))
+        # Of equal frames the earlier is safer, and a flat forecast would otherwise leave every file until its last.
+        sooner = np.linspace(1, 1 - 1e-3, self.rate_bps.shape[1])
+        rate_bps = frozen(fill * sooner * self.net_rate_bps * (self.rate_bps > 0))
         return plan(replace(self, rate_bps=rate_bps)) * rate_bps / np.maximum(self.rate_bps, 1e-300)
 
     def load(self, share: FloatArray) -> FloatArray:

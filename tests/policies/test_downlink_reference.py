@@ -78,3 +78,9 @@ def test_a_local_policy_meets_an_arrival_with_that_cells_users_and_loses_nothing
     assert few < 0.6 * many
     assert local["missed"] == 0
     assert local["transmission_time_s"] <= 1.01 * whole["transmission_time_s"]
+
+
+def test_of_equal_frames_optimal_takes_the_first(run, steady):
+    """A file of 1 Mbyte takes 0.8 s at a steady 10 Mbit/s, whenever it is sent."""
+    users = run(steady(count=1, file_mbyte=1, deadline_s=20), ["optimal"]).users
+    assert users["completion_time_s"].tolist() == pytest.approx([0.8])
