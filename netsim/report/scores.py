@@ -87,7 +87,7 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, x: str, metric: str) 
         log_axis(axes.xaxis, axes.set_xscale, places)
     elif means[x].dtype.kind == "i":
         axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    of_metric = means[means["metric"] == metric]
+    of_metric, drawn_top = means[means["metric"] == metric], axes.dataLim.y1
     for index, (policy, look) in enumerate(looks.items()):
         if not len(own := of_metric[of_metric["policy"] == policy]):
             continue
@@ -104,6 +104,9 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, x: str, metric: str) 
             moved = axes.transData + transforms.ScaledTranslation(shift_in, 0, axes.figure.dpi_scale_trans)
             line.set_transform(moved)
             bars.set_transform(moved)
+    if canvas.link.describe(metric).share and (top := 1.5 * of_metric["mean"].max() / unit) > 0:
+        # The long intervals of rare misses run off the top, as they would flatten every line.
+        axes.dataLim.y1 = min(axes.dataLim.y1, max(top, drawn_top))
     bounds = _bounds(canvas, means, metric, means[x]).reindex(values).to_numpy(float)
     if not np.isnan(bounds).all():
         axes.plot(

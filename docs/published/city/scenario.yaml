@@ -7,6 +7,9 @@ downlink:
   cells:
     layout: hex
     count: 57
+    sectors: 1
+    antenna: {elements: 10, tilt_deg: 12.0}
+    wrap_around: false
     radius_m: 250.0
     antennas: 8
     power_w: 40.0
@@ -17,6 +20,7 @@ downlink:
     path_loss: {model: uma-nlos, carrier_ghz: 3.5, user_height_m: 1.5}
     noise_dbm: -92.0
     fading: rayleigh
+    indoor: 0.0
     shadowing: {}
     interference: true
   users:
@@ -32,5 +36,7 @@ downlink:
     classes:
       urgent: {share: 0.3, file_mbyte: 0.2, deadline_s: 2.0}
       bulk: {share: 0.7, file_mbyte: 10.0, deadline_s: 60.0}
-  forecast: {gain_error_db: 0.0, bandwidth_error: 0.0, correlation_s: 5.0}
-policies: [edf, max-rate, proportional-fair]
+  link: {model: shannon, subbands: 1, data_symbols: 12, mcs_table: 2, csi_period_ms: 5.0, csi_delay_ms: 2.0, 
+      interference_average_ms: 100.0, bler_target: 0.1, harq_attempts: 4, harq_delay_ms: 4.0, loss_db: 0.0}
+  forecast: {by: oracle, gain_error_db: 0.0, bandwidth_error: 0.0, correlation_s: 5.0}
+policies: [edf, max-rate, proportional-fair, opportunistic]
