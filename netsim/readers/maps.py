@@ -16,6 +16,8 @@ from netsim.readers.names import merged, refuse_twins
 from netsim.readers.trace import counted
 from netsim.scenario.files import File
 
+MAX_ROWS = 20_000_000
+
 
 @dataclass(frozen=True)
 class GainTable:
@@ -32,11 +34,16 @@ class GainTable:
 
 
 def read_gains(file: File, paths: list[Path], preferred: Unit) -> GainTable:
-    parts, units = [], set[Unit]()
+    parts, units, count = [], set[Unit](), 0
     for path in paths:
         format_of(path, file, ("table",), "a map")
         table, columns = find_columns(path, file, [pairs(file.coordinates or preferred), [("cell",)], [("gain_db",)]])
-        rows = pd.concat(list(table.chunks(columns, texts=["cell"], optional=["gain_db"])))
+        chunks = []
+        for chunk in table.chunks(columns, texts=["cell"], optional=["gain_db"]):
+            if (count := count + len(chunk)) > MAX_ROWS:
+                raise InputError(f"{file.path} passes the limit of {MAX_ROWS:,} rows. Leave out the weakest gains.")
+            chunks.append(chunk)
+        rows = pd.concat(chunks)
         pair = tuple(columns)[:2]
         if (rows["gain_db"] > 0).sum() > (rows["gain_db"] <= 0).sum():
             text = "most gains are above 0 dB. A loss of 90 dB is a gain_db of -90"

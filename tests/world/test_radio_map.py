@@ -80,3 +80,10 @@ def test_a_faulty_map_is_refused(model, road, write, text, fault):
     write("gains.csv", text)
     with pytest.raises(InputError, match=fault):
         model(road)
+
+
+def test_a_map_past_the_limit_is_refused(model, road, write, monkeypatch):
+    monkeypatch.setattr("netsim.readers.maps.MAX_ROWS", 3)
+    write("gains.csv", GAINS)
+    with pytest.raises(InputError, match="limit of 3 rows"):
+        model(road)
