@@ -13,6 +13,7 @@ from netsim.runtime import plugins
 from netsim.runtime.storage import digest
 from netsim.scenario import distributions
 from netsim.scenario.distributions import extremes
+from netsim.scenario.idle import why_no_effect
 from netsim.scenario.load import variant
 from netsim.scenario.policies import Train
 from netsim.scenario.schema import Scenario
@@ -113,7 +114,7 @@ class Recipes:
         if getattr(scenario, link) is None:
             raise InputError(f"train.set leaves no {link} to train on")
         for key, _ in _flat(train.set):
-            if reason := scenario.why_no_effect(key) or _why_not_trained_on(key, scenario, link):
+            if reason := why_no_effect(scenario, key) or _why_not_trained_on(key, scenario, link):
                 raise InputError(f"train.set: {key}: this can have no effect, because {reason}")
         key = plugins.state_digest((link, scenario.model_dump()))
         if key not in self._models:

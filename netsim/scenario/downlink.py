@@ -1,7 +1,6 @@
 """The schema of the downlink. Defaults are those of the paper by Guo and Yang."""
 
 import math
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -287,59 +286,3 @@ class Downlink(Section):
         return bool(self.users.rates) or (
             simple and not (isinstance(self.channel.fading, Doppler) or self.channel.by_load)
         )
-
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
-        """Patterns of the dotted keys that can have no effect, with the reason."""
-        cells, channel, users = self.cells, self.channel, self.users
-        moving = "downlink.users.roads_m downlink.users.speed_mps"
-        if users.rates:
-            radio = (f"downlink.cells.{key}" for key in Cells.model_fields if key not in ("energy", "power_w"))
-            yield (
-                f"{' '.join(radio)} downlink.channel downlink.handover {moving}",
-                "measured rates take the place of geometry and channel",
-            )
-        if users.trajectories or users.mobility:
-            yield moving, f"downlink.users.{'trajectories' if users.trajectories else 'mobility'} moves the users"
-        if channel.map and not users.rates:
-            sites = (f"downlink.cells.{key}" for key in ("layout", "count", "positions", "radius_m", "antenna"))
-            yield f"{' '.join(sites)} downlink.channel.path_loss downlink.users.roads_m", "the map takes their place"
-        else:
-            yield "downlink.channel.map_reach_m", "there is no map"
-        if self.forecast.by == "oracle":
-            yield "downlink.forecast.history_s", "the oracle needs no history"
-        else:
-            errors = (f"downlink.forecast.{key}" for key in ("gain_error_db", "bandwidth_error", "correlation_s"))
-            yield " ".join(errors), "only the oracle is given errors. A forecaster makes its own"
-        if cells.layout != "line":
-            yield "downlink.users.roads_m", "there are roads only beside a line of cells"
-        if channel.edge_snr_db is not None:
-            keys = "downlink.cells.power_w " * (not cells.energy) + "downlink.channel.path_loss.intercept_db"
-            yield keys, "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place"
-        if cells.sectors == 1:
-            yield "downlink.cells.antenna", "it is a sector's. Set downlink.cells.sectors to 3"
-        if cells.count == cells.sectors == 1 and not channel.map:
-            yield "downlink.channel.interference downlink.handover", "there is only one cell"
-        if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility):
-            yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
-        yield from self.link.idle_keys(channel.fading, channel.by_load)
-        yield from _idle_traffic(users)
-        for key in ("file_mbyte", "deadline_s", "stay_s"):
-            if users.classes and all(getattr(each, key) for each in users.classes.values()):
-                yield f"downlink.users.{key}", "every class has its own"
-        if not (self.forecast.gain_error_db or self.forecast.bandwidth_error):
-            yield "downlink.forecast.correlation_s", "the forecast has no errors"
-
-
-def _idle_traffic(users: Users) -> Iterator[tuple[str, str]]:
-    kinds = users.kinds
-    if all(each.kind == FILE for each in kinds):
-        yield "downlink.users.stay_s", "a file stays until it is in"
-    if all(each.kind != FILE for each in kinds):
-        yield "downlink.users.file_mbyte downlink.users.deadline_s", "no user asks for a file"
-        if all(not each.packets or each.packets.budget_ms for each in kinds):
-            yield "downlink.users.grace_s", "nothing is left to wait for after a stay"
-    for key in KEYS:
-        if getattr(users, key) and all(getattr(each, key) is not getattr(users, key) for each in kinds):
-            yield f"downlink.users.{key}", "every class has its own traffic"
-    if all(len(each.video.bitrate_mbps) == 1 for each in kinds if each.video):
-        yield "downlink.users*.video.choose", "there is only one bitrate to choose"

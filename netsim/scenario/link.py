@@ -1,7 +1,6 @@
 """The schema of the downlink's link and of its fading."""
 
 import math
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal, TypeGuard
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Tag, model_validator
@@ -133,12 +132,3 @@ class Link(Section):
             raise KeyedError("downlink.link.subbands", f"the band has only {prbs} PRBs")
         if max(self.slots(slot_ms)) > MAX_DELAY_SLOTS:
             raise KeyedError("downlink.link", f"a period or delay passes the limit of {MAX_DELAY_SLOTS:,} slots")
-
-    def idle_keys(self, fading: Fading, by_load: bool) -> Iterator[tuple[str, str]]:
-        if self.model != "nr":
-            keys = (f"downlink.link.{key}" for key in list(Link.model_fields)[2:])
-            yield " ".join(keys), "it belongs to the NR link. Set downlink.link.model to nr"
-        if not by_load:
-            yield "downlink.link.interference_average_ms", "interference varies only with `interference: load`"
-        if self.subbands == 1 and isinstance(fading, Doppler):
-            yield "downlink.channel.fading.delay_spread_ns", "one band fades as a whole. Set downlink.link.subbands"

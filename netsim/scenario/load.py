@@ -10,6 +10,7 @@ from typing import Any
 
 from netsim.errors import InputError
 from netsim.scenario import distributions
+from netsim.scenario.idle import why_no_effect
 from netsim.scenario.merge import anchor, assign, default_of, label_of, merge
 from netsim.scenario.messages import validate
 from netsim.scenario.schema import Scenario
@@ -45,8 +46,8 @@ class Study:
         """On keys that a file moves from their defaults to no effect. They may be inherited, so they aren't refused."""
         given = [leaf for item in self.source.data.items() for leaf in _leaves(*item)]
         moved = [key for key, value in given if default_of(key) not in (value, None)]
-        idle = [key for key in moved if all(point.scenario.why_no_effect(key) for point in self.points)]
-        return [f"{key} has no effect, because {self.points[0].scenario.why_no_effect(key)}." for key in idle]
+        idle = [key for key in moved if all(why_no_effect(point.scenario, key) for point in self.points)]
+        return [f"{key} has no effect, because {why_no_effect(self.points[0].scenario, key)}." for key in idle]
 
     def refuse_idle(self, why: Callable[[str, int], str | None]) -> None:
         """Refuse a changed key for which `why(key, point index)` has a reason at every point."""
@@ -87,7 +88,7 @@ def load(
         swept[key] = values
         source.places[f"sweep.{key}"] = "sweep"
     study = Study(name, source, swept, _points(source, swept), [*changed, *swept])
-    study.refuse_idle(lambda key, index: study.points[index].scenario.why_no_effect(key))
+    study.refuse_idle(lambda key, index: why_no_effect(study.points[index].scenario, key))
     return study
 
 

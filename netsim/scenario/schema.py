@@ -1,6 +1,5 @@
 """The schema of one sweep point, and the checks that span its sections."""
 
-import fnmatch
 import math
 from typing import Annotated, Any, Self
 
@@ -153,11 +152,3 @@ class Scenario(Section):
             raise KeyedError("uplink.cell", f"the downlink's cells are 0 to {cells - 1}")
         if uplink.bandwidth_khz > self.downlink.cells.bandwidth_mhz * 1000:
             raise KeyedError("uplink.bandwidth_khz", "it is more than the cell's whole band")
-
-    def why_no_effect(self, key: str) -> str | None:
-        """Sweeping such a key would draw a flat line that looks like a finding."""
-        for link in (self.downlink, self.uplink):
-            for patterns, reason in link.idle_keys() if link else ():
-                if any(fnmatch.fnmatchcase(f"{key}.", f"{pattern}.*") for pattern in patterns.split()):
-                    return reason
-        return None

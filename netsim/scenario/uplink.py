@@ -1,8 +1,7 @@
 """The schema of the uplink. Defaults are those of the paper by Wang et al."""
 
-import glob
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
@@ -251,27 +250,3 @@ class UplinkSettings(Section):
         if ":" in str(self.fading) and values > MAX_OWN_FADING:
             raise KeyedError("fading", f"devices × antennas × draws pass the limit of {MAX_OWN_FADING:,} for your own")
         return self
-
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
-        """Patterns of the dotted keys that can have no effect, with the reason."""
-        if self.channels or self.gains:
-            yield (
-                "uplink.path_loss uplink.devices.*.path_loss_db uplink.devices.*.distance_m uplink.fading "
-                "uplink.pairs.distance_m",
-                f"the channels are replayed from uplink.{'gains' if self.gains else 'channels'}, path loss included",
-            )
-        if self.pairs or self.gains:
-            yield "uplink.antennas", "each device has a receiver of its own, with one antenna"
-        if self.pairs and not self.pairs.area_m:
-            yield "uplink.path_loss uplink.pairs.distance_m", "the pairs have no area_m"
-        if not self.pairs and all(device.distance_m is None for device in self.devices):
-            yield "uplink.path_loss", "no device has a distance_m"
-        for name, task in self.tasks.items():
-            if not task.needs_data(self.measure):
-                yield f"uplink.tasks.{glob.escape(name)}.classifier", "it is trained only with uplink.measure: true"
-        cnns = [task for task in self.tasks.values() if task.classifier == "cnn-mnist"]
-        untrained = "no task trains cnn-mnist (see uplink.measure)"
-        if not any(task.needs_data(self.measure) for task in cnns):
-            yield "uplink.mnist", untrained
-        if not any(self.measure or task.extrapolated for task in cnns):
-            yield "uplink.schedule", untrained

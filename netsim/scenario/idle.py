@@ -1,0 +1,113 @@
+"""The keys that can have no effect in a scenario, and why."""
+
+import fnmatch
+import glob
+from collections.abc import Iterator
+
+from netsim.scenario.downlink import Cells, Downlink, Users
+from netsim.scenario.link import Doppler, Fading, Link
+from netsim.scenario.schema import Scenario
+from netsim.scenario.traffic import FILE, KEYS
+from netsim.scenario.uplink import UplinkSettings
+
+
+def why_no_effect(scenario: Scenario, key: str) -> str | None:
+    """Sweeping such a key would draw a flat line that looks like a finding."""
+    idle = [*(_downlink(scenario.downlink) if scenario.downlink else ())]
+    idle += _uplink(scenario.uplink) if scenario.uplink else ()
+    for patterns, reason in idle:
+        if any(fnmatch.fnmatchcase(f"{key}.", f"{pattern}.*") for pattern in patterns.split()):
+            return reason
+    return None
+
+
+def _downlink(downlink: Downlink) -> Iterator[tuple[str, str]]:
+    """Patterns of the dotted keys that can have no effect, with the reason."""
+    cells, channel, users = downlink.cells, downlink.channel, downlink.users
+    moving = "downlink.users.roads_m downlink.users.speed_mps"
+    if users.rates:
+        radio = (f"downlink.cells.{key}" for key in Cells.model_fields if key not in ("energy", "power_w"))
+        yield (
+            f"{' '.join(radio)} downlink.channel downlink.handover {moving}",
+            "measured rates take the place of geometry and channel",
+        )
+    if users.trajectories or users.mobility:
+        yield moving, f"downlink.users.{'trajectories' if users.trajectories else 'mobility'} moves the users"
+    if channel.map and not users.rates:
+        sites = (f"downlink.cells.{key}" for key in ("layout", "count", "positions", "radius_m", "antenna"))
+        yield f"{' '.join(sites)} downlink.channel.path_loss downlink.users.roads_m", "the map takes their place"
+    else:
+        yield "downlink.channel.map_reach_m", "there is no map"
+    if downlink.forecast.by == "oracle":
+        yield "downlink.forecast.history_s", "the oracle needs no history"
+    else:
+        errors = (f"downlink.forecast.{key}" for key in ("gain_error_db", "bandwidth_error", "correlation_s"))
+        yield " ".join(errors), "only the oracle is given errors. A forecaster makes its own"
+    if cells.layout != "line":
+        yield "downlink.users.roads_m", "there are roads only beside a line of cells"
+    if channel.edge_snr_db is not None:
+        keys = "downlink.cells.power_w " * (not cells.energy) + "downlink.channel.path_loss.intercept_db"
+        yield keys, "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place"
+    if cells.sectors == 1:
+        yield "downlink.cells.antenna", "it is a sector's. Set downlink.cells.sectors to 3"
+    if cells.count == cells.sectors == 1 and not channel.map:
+        yield "downlink.channel.interference downlink.handover", "there is only one cell"
+    if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility):
+        yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
+    yield from _link(downlink.link, channel.fading, channel.by_load)
+    yield from _idle_traffic(users)
+    for key in ("file_mbyte", "deadline_s", "stay_s"):
+        if users.classes and all(getattr(each, key) for each in users.classes.values()):
+            yield f"downlink.users.{key}", "every class has its own"
+    if not (downlink.forecast.gain_error_db or downlink.forecast.bandwidth_error):
+        yield "downlink.forecast.correlation_s", "the forecast has no errors"
+
+
+def _link(link: Link, fading: Fading, by_load: bool) -> Iterator[tuple[str, str]]:
+    if link.model != "nr":
+        keys = (f"downlink.link.{key}" for key in list(Link.model_fields)[2:])
+        yield " ".join(keys), "it belongs to the NR link. Set downlink.link.model to nr"
+    if not by_load:
+        yield "downlink.link.interference_average_ms", "interference varies only with `interference: load`"
+    if link.subbands == 1 and isinstance(fading, Doppler):
+        yield "downlink.channel.fading.delay_spread_ns", "one band fades as a whole. Set downlink.link.subbands"
+
+
+def _idle_traffic(users: Users) -> Iterator[tuple[str, str]]:
+    kinds = users.kinds
+    if all(each.kind == FILE for each in kinds):
+        yield "downlink.users.stay_s", "a file stays until it is in"
+    if all(each.kind != FILE for each in kinds):
+        yield "downlink.users.file_mbyte downlink.users.deadline_s", "no user asks for a file"
+        if all(not each.packets or each.packets.budget_ms for each in kinds):
+            yield "downlink.users.grace_s", "nothing is left to wait for after a stay"
+    for key in KEYS:
+        if getattr(users, key) and all(getattr(each, key) is not getattr(users, key) for each in kinds):
+            yield f"downlink.users.{key}", "every class has its own traffic"
+    if all(len(each.video.bitrate_mbps) == 1 for each in kinds if each.video):
+        yield "downlink.users*.video.choose", "there is only one bitrate to choose"
+
+
+def _uplink(uplink: UplinkSettings) -> Iterator[tuple[str, str]]:
+    """Patterns of the dotted keys that can have no effect, with the reason."""
+    if uplink.channels or uplink.gains:
+        yield (
+            "uplink.path_loss uplink.devices.*.path_loss_db uplink.devices.*.distance_m uplink.fading "
+            "uplink.pairs.distance_m",
+            f"the channels are replayed from uplink.{'gains' if uplink.gains else 'channels'}, path loss included",
+        )
+    if uplink.pairs or uplink.gains:
+        yield "uplink.antennas", "each device has a receiver of its own, with one antenna"
+    if uplink.pairs and not uplink.pairs.area_m:
+        yield "uplink.path_loss uplink.pairs.distance_m", "the pairs have no area_m"
+    if not uplink.pairs and all(device.distance_m is None for device in uplink.devices):
+        yield "uplink.path_loss", "no device has a distance_m"
+    for name, task in uplink.tasks.items():
+        if not task.needs_data(uplink.measure):
+            yield f"uplink.tasks.{glob.escape(name)}.classifier", "it is trained only with uplink.measure: true"
+    cnns = [task for task in uplink.tasks.values() if task.classifier == "cnn-mnist"]
+    untrained = "no task trains cnn-mnist (see uplink.measure)"
+    if not any(task.needs_data(uplink.measure) for task in cnns):
+        yield "uplink.mnist", untrained
+    if not any(uplink.measure or task.extrapolated for task in cnns):
+        yield "uplink.schedule", untrained
