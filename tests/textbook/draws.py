@@ -1,0 +1,127 @@
+"""All that the textbook simulator takes from netsim: the settings, the standard's tables, and the world's draws.
+
+It comes out as plain numbers and lists, with times in slots.
+"""
+
+import math
+from fractions import Fraction
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.link import nr
+from netsim.scenario.traffic import NAMES
+from netsim.world import spectrum
+from netsim.world.carrier import Carrier
+from netsim.world.draws import draw
+
+MCS_TABLES = {number: table.tolist() for number, table in nr.MCS.items()}
+"""The bits a symbol, the code rate and β of each MCS."""
+SMALL_BLOCKS = nr._SMALL_BLOCKS.tolist()
+
+
+class Path(NamedTuple):
+    """A user's in one frame. Powers are means, over the noise, and are given only for interference by load."""
+
+    cell: int
+    gain_db: float
+    sinr: float
+    """With the other cells at full load, if they interfere."""
+    power: float = 0.0
+    interferers: tuple = ()
+    """The (cell, power) of the strongest."""
+    far_power: float = 0.0
+
+
+class Draws:
+    def __init__(self, world):
+        model, config = world.model, world.model.config
+        self.slot_s, self.slots_per_frame = world.clock.slot_s, world.clock.slots_per_frame
+        self.cells, self.subbands, self.band_hz = model.cells, model.subbands, config.cells.bandwidth_mhz * 1e6
+        self.link, self.energy, self.power_w = config.link, config.cells.energy, config.cells.power_w
+        self.prbs = (
+            config.link.prbs_in(config.cells.bandwidth_mhz, world.clock.slot_ms) if config.link.model == "nr" else 0
+        )
+        self.mean_free = (model.bandwidth.true_mean_hz / self.band_hz).tolist()
+        """[cell]: the part of the band that real-time traffic leaves."""
+
+        self.csi_period = max(math.ceil(self._slots(config.link.csi_period_ms / 1000)), 1)
+        self.csi_delay = math.ceil(self._slots(config.link.csi_delay_ms / 1000))
+        self.harq_delay = math.ceil(self._slots(config.link.harq_delay_ms / 1000))
+        self.interference_average = float(self._slots(config.link.interference_average_ms / 1000))
+        self.has_handover = config.handover is not None
+        self.interruption = math.ceil(self._slots(config.handover.interruption_ms / 1000)) if config.handover else 0
+        self.sleep_after = math.floor(self._slots(self.energy.sleep_after_ms / 1000))
+        self.warmup = math.floor(self._slots(config.users.warmup_s))
+        self.duration = math.floor(self._slots(config.users.duration_s)) if config.users.arrivals_per_s else None
+        self.classes = list(config.users.classes or [])
+
+        self._world, self._tracks = world, world.track(np.arange(len(world.requests)))
+        self._spectrum = (model.carrier or Carrier(model)).spectrum(world.air(), world.streams)
+        self._spectrum.course = self._tracks.course
+        self._gains = {}
+        self.requests = [self._request(user) for user in range(len(world.requests))]
+
+    def path(self, user, slot):
+        tracks, at = self._tracks, self._tracks.start[user] + slot // self.slots_per_frame
+        path = Path(tracks.cell.item(at), tracks.gain_db.item(at), tracks.snr.item(at))
+        if not (heard := tracks.interferers):
+            return path
+        near = tuple(zip(heard.near_cell[at].tolist(), heard.near_power[at].tolist(), strict=True))
+        return path._replace(power=heard.alone.item(at), interferers=near, far_power=heard.far_power.item(at))
+
+    def gains(self, user, slot, fading_slot):
+        """[subband]: ‖γ‖² in `fading_slot`, from the cell that the user has in `slot`."""
+        at = self._tracks.start[user] + slot // self.slots_per_frame
+        if (at, fading_slot) not in self._gains:
+            found = spectrum.gains(self._spectrum, self._tracks.slot_key[user], at, np.array([fading_slot]))
+            self._gains[at, fading_slot] = found[0].tolist()
+        return self._gains[at, fading_slot]
+
+    def free(self, cell, slot):
+        """[subband]: the part of each that real-time traffic leaves."""
+        return spectrum.free_parts(self._spectrum, np.array([cell]), np.array([slot]))[0].tolist()
+
+    def block_uniform(self, user, slot):
+        """A block fails if this is below its chance to."""
+        return int(draw(self._world.streams.keys("block errors", user)[0], slot)) % 2**52 / 2**52
+
+    def _slots(self, seconds):
+        return Fraction(seconds / self.slot_s).limit_denominator(1000)
+
+    def _request(self, user):
+        world, requests = self._world, self._world.requests
+        index = requests.request_class[user]
+        traffic = world.model.demand.classes[index]
+        request = SimpleNamespace(
+            number=user,
+            kind=NAMES[traffic.kind],
+            class_name=self.classes[index] if self.classes else None,
+            scored=user in requests.scored,
+            arrival=requests.arrival.item(user),
+            deadline=requests.deadline.item(user),
+            end=requests.end.item(user),
+            file_bits=requests.file_bits.item(user),
+            mean_rate_bps=self._tracks.window_bps.item(user),
+            offered_bps=world.model.demand.mean_bps.item(index),
+            handovers=self._tracks.handover_slots(user).tolist() if self.has_handover else [],
+        )
+        if traffic.packets:
+            request.packets = list(zip(*(each.tolist() for each in world.packets(user)), strict=True))
+            request.drops = traffic.packets.budget_ms is not None
+            request.budget = (
+                math.floor(self._slots(traffic.packets.budget_ms / 1000))
+                if request.drops
+                else math.ceil(self._slots(world.model.stay_s))
+            )
+        if video := traffic.video:
+            request.film = SimpleNamespace(
+                bitrates_bps=[1e6 * each for each in video.bitrate_mbps],
+                segment_bits=[round(1e6 * each * video.segment_s) for each in video.bitrate_mbps],
+                segment=self._slots(video.segment_s),
+                buffer=self._slots(video.buffer_s),
+                request_delay=round(self._slots(video.request_delay_ms / 1000)),
+                choose=video.choose,
+            )
+        return request

@@ -1,0 +1,102 @@
+"""Small scenarios that mix every feature of the downlink. The same seed gives the same scenario."""
+
+import random
+
+import numpy as np
+
+import netsim
+
+LINKS = ["band", "subbands", "nr", "nr", "nr"]
+
+
+class Nobody(netsim.Scheduler):
+    """Leaves every slot idle."""
+
+    def priority(self, slot):
+        return np.full(len(slot.user), -np.inf)
+
+
+def generate(seed, link=None, kinds=None, arrivals=None):
+    """A few cells, a handful of users and some hundreds of slots. What isn't given is drawn."""
+    rng = random.Random(seed)
+    pick = lambda *options: rng.choice(options)  # noqa: E731
+    link = link or pick(*LINKS)
+    slot_ms = pick(1, 0.5) if link == "nr" else pick(1, 2, 10)
+    band_mhz = pick(5, 5, 20) / min(slot_ms, 1)
+    fading = pick("rayleigh", "doppler", "doppler" if link == "nr" else "none")
+    subbands = {"band": 1, "subbands": pick(2, 3, 5), "nr": pick(1, 3, 6)}[link]
+    antennas = pick(1, 2, 8)
+    if fading == "doppler":  # few kinds, as each has a large table to be made
+        band_mhz, antennas, subbands = 5 / min(slot_ms, 1), 1, 1 if link == "band" else 3
+
+    cells = {"count": pick(1, 2, 2, 3, 3, 3, 4, 23), "radius_m": 60, "antennas": antennas, "bandwidth_mhz": band_mhz}
+    cells |= pick(
+        {"residual_mhz": band_mhz, "residual_sd": 0},
+        {"residual_mhz": [0.8 * band_mhz, 0.5 * band_mhz], "residual_sd": pick(0.2, 0.8)},
+        {"residual_mhz": [band_mhz, 0.6 * band_mhz, 0], "residual_sd": 0.1},  # the third cell has nothing left
+    )
+    cells["energy"] = {"sleep_after_ms": pick(0, 1, 4, 25) * slot_ms}
+    channel = {"fading": fading, "edge_snr_db": pick(-12, -3, 5, 12, 25)}
+    channel["interference"] = pick(False, True, "load", "load")
+    downlink = {"cells": cells, "channel": channel, "link": {"subbands": subbands}}
+    if link == "nr":
+        downlink["link"] |= _nr(pick, slot_ms)
+
+    slot_s = slot_ms / 1000
+    slot_bits = band_mhz * 1e6 * slot_s * 10 ** (channel["edge_snr_db"] / 40) * pick(0.3, 1, 2)  # sets the load
+    users = {"roads_m": [10, 40], "grace_s": pick(0, 15, 60) * slot_s}
+    # Fast enough to cross a cell within a stay, or slow enough for reports to tell of the fading.
+    users["speed_mps"] = pick({"uniform": [0.2 / slot_s, 0.9 / slot_s]}, {"uniform": [0.2 / slot_s, 0.9 / slot_s]}, 3)
+    if pick(False, True) if arrivals is None else arrivals:
+        users |= {"arrivals_per_s": pick(0.04, 0.08) / slot_s, "duration_s": 130 * slot_s}
+        users["warmup_s"] = pick(0, 37) * slot_s
+    else:
+        users["count"] = pick(2, 4, 7)
+    kinds = kinds or rng.sample(["file", "file", "video", "packets", "packets", "full_buffer"], pick(1, 2, 3, 4))
+    classes = {f"{kind}{n}": _traffic(pick, kind, slot_s, slot_bits) for n, kind in enumerate(kinds)}
+    if len(kinds) == 1:
+        users |= classes.popitem()[1]
+    else:
+        users["classes"] = {name: own | {"share": 1 / len(kinds)} for name, own in classes.items()}
+    downlink["users"] = users
+    if cells["count"] > 1 and pick(False, True, True):
+        downlink["handover"] = {"offset_db": pick(0, 3), "time_to_trigger_ms": pick(0, 6) * slot_ms}
+        downlink["handover"]["interruption_ms"] = pick(0, 2.5, 9) * slot_ms
+        channel["shadowing"] = {"sd_db": 6, "decorrelation_m": 20}
+    clock = {"slot_ms": slot_ms, "slots_per_frame": pick(1, 7, 13, 50)}
+    return {"seed": seed, "bounds": False, "clock": clock, "downlink": downlink}
+
+
+def _nr(pick, slot_ms):
+    return {
+        "model": "nr",
+        "mcs_table": pick(1, 2),
+        "data_symbols": pick(9, 12, 14),
+        "csi_period_ms": pick(0, 2, 5),
+        "csi_delay_ms": pick(0, 1.2, 4),
+        "interference_average_ms": pick(0, 8, 100),
+        "bler_target": pick(0.01, 0.1, 0.3),
+        "outer_step_db": pick(None, None, 0, 2),
+        "harq_attempts": pick(1, 2, 4),
+        "harq_delay_ms": pick(1, 3, 3.5, 8, 40) * slot_ms,
+        "loss_db": pick(0, 2.6),
+    }
+
+
+def _traffic(pick, kind, slot_s, slot_bits):
+    slot_ms, slot_byte = 1000 * slot_s, slot_bits / 8
+    if kind == "file":
+        file_mbyte = {"uniform": [slot_byte / 1e6, 40 * slot_byte / 1e6]}
+        return {"file_mbyte": file_mbyte, "deadline_s": pick(60 * slot_s, {"uniform": [10 * slot_s, 150 * slot_s]})}
+    stay = {"stay_s": pick(120 * slot_s, {"uniform": [20 * slot_s, 160 * slot_s]})}
+    if kind == "full_buffer":
+        return stay | {"full_buffer": True}
+    if kind == "video":
+        levels = [share * slot_bits / slot_s / 1e6 for share in pick([0.3], [0.1, 0.25, 0.7], [0.05, 0.2, 0.4, 1.5])]
+        video = {"bitrate_mbps": levels, "choose": pick("buffer-based", "throughput-based")}
+        video |= {"segment_s": round(pick(8, 12.25) * slot_s, 9), "buffer_s": round(pick(26, 45) * slot_s, 9)}
+        return stay | {"video": video | {"request_delay_ms": pick(0, 1.7) * slot_ms}}
+    size_byte = pick(round(slot_byte), {"uniform": [1, 0.4 * slot_byte]}, {"uniform": [1, 4 * slot_byte]})
+    packets = {"size_byte": size_byte, "interval_ms": pick(6.3 * slot_ms, {"exponential": pick(1.5, 9) * slot_ms})}
+    packets |= {"jitter_ms": pick(0, 4) * slot_ms, "budget_ms": pick(None, 3 * slot_ms, 7.5 * slot_ms, 20 * slot_ms)}
+    return stay | {"packets": packets}

@@ -1,0 +1,168 @@
+"""The scores of docs/model.md and docs/traffic.md, from a finished run's grants and users."""
+
+import math
+from itertools import pairwise
+from statistics import fmean, quantiles
+
+STALL_COST = 4.3
+USER_MEANS = {"missed": "missed_share"} | {
+    name: name
+    for name in "transmission_time_s completion_time_s throughput_bps handovers "
+    "stall_s startup_s bitrate_bps qoe delay_s satisfied".split()
+}
+"""The metrics that a class has too, and the number of each user that they are the mean of."""
+
+
+def user_row(run, user):
+    """A number that its traffic doesn't have is left out."""
+    world, request, slot_s = run.world, user.request, run.world.slot_s
+    grants = [grant for grant in run.grants if grant.user == user.number]
+    first = world.path(user.number, request.arrival)
+    cells = [world.path(user.number, slot).cell for slot in range(request.arrival, user.left)]
+    row = {
+        "user": user.number,
+        "class": request.class_name,
+        "traffic": request.kind,
+        "arrival_s": request.arrival * slot_s,
+        "deadline_s": request.deadline * slot_s,
+        "delivered_bits": sum(grant.bits for grant in grants),
+        "transmission_time_s": sum(grant.share for grant in grants) * slot_s,
+        "missed": False,
+        "gain_db": first.gain_db,
+        "sinr_db": 10 * math.log10(first.sinr) if first.sinr else -math.inf,
+    }
+    if world.has_handover:
+        row["handovers"] = sum(slot < user.left for slot in request.handovers)
+    else:
+        row["handovers"] = sum(before != after for before, after in pairwise(cells))
+    by_kind = {"file": _file, "video": _video, "packets": _packets, "full_buffer": _full_buffer}
+    return row | by_kind[request.kind](user, row, slot_s)
+
+
+def _file(user, row, slot_s):
+    request, lacking_bits = user.request, user.queued_bits
+    stay_s, charge_s = (user.left - request.arrival) * slot_s, 0
+    if request.mean_rate_bps:
+        charge_s = math.ceil(lacking_bits / (request.mean_rate_bps * slot_s)) * slot_s
+        charge_s = min(charge_s, stay_s - row["transmission_time_s"])
+    missed = lacking_bits > 0 or user.left > request.deadline
+    return {
+        "file_bits": request.file_bits,
+        "transmission_time_s": row["transmission_time_s"] + charge_s,
+        "charged_time_s": charge_s,
+        "completion_time_s": stay_s,
+        "missed": missed,
+        "missed_share": missed,
+        "undelivered": lacking_bits / request.file_bits,
+        "throughput_bps": row["delivered_bits"] / stay_s,
+    }
+
+
+def _video(user, row, slot_s):
+    request, segments = user.request, user.whole
+    stay_s = (request.end - request.arrival) * slot_s
+    found = {"file_bits": row["delivered_bits"] + user.queued_bits, "throughput_bps": row["delivered_bits"] / stay_s}
+    if not segments:
+        return found | {"startup_s": stay_s, "stall_s": stay_s, "bitrate_bps": 0, "qoe": -STALL_COST * stay_s}
+    stalls = [max(segment.done - segment.due, 0) for segment in segments[1:]] + [max(request.end - user.runs_out, 0)]
+    mbps = [user.film.bitrates_bps[level] / 1e6 for _, level in user.asked[: len(segments)]]
+    quality = [now - abs(now - before) for before, now in pairwise(mbps)] or mbps  # a lone segment counts itself
+    return found | {
+        "startup_s": (segments[0].done - request.arrival) * slot_s,
+        "stall_s": sum(stalls) * slot_s,
+        "bitrate_bps": 1e6 * fmean(mbps),
+        "qoe": (sum(quality) - STALL_COST * sum(stalls) * slot_s) / len(quality),
+    }
+
+
+def _packets(user, row, slot_s):
+    request, count = user.request, len(user.request.packets)
+    offered_bits, whole_bits = sum(bits for _, bits in request.packets), sum(packet.bits for packet in user.whole)
+    stay_s = (max(request.deadline, user.left) - request.arrival) * slot_s
+    found = {"file_bits": offered_bits, "packets": count, "missed": len(user.whole) < count}
+    found["throughput_bps"] = whole_bits / stay_s
+    found["delays_s"] = [(packet.done - packet.arrival) * slot_s for packet in user.whole]
+    if count:
+        found["missed_share"] = 1 - len(user.whole) / count
+        found["undelivered"] = 1 - whole_bits / offered_bits
+        found["satisfied"] = len(user.whole) > 0.99 * count
+    if user.whole:
+        found["delay_s"] = fmean(found["delays_s"])
+    return found
+
+
+def _full_buffer(user, row, slot_s):
+    stay_s = (user.left - user.request.arrival) * slot_s
+    return {"file_bits": row["delivered_bits"], "throughput_bps": row["delivered_bits"] / stay_s}
+
+
+def trial_scores(run, rows):
+    """`rows` are those of the scored users. A metric that no user has is left out."""
+    world, scored = run.world, [user for user in run.users if user.request.scored]
+    scores = _summary(rows) | _means(rows, {"undelivered": "undelivered", "charged_time_s": "charged_time_s"})
+    for name in world.classes:
+        scores |= {f"{name}.{k}": v for k, v in _summary([row for row in rows if row["class"] == name]).items()}
+    scores["unreachable"] = sum(not user.request.mean_rate_bps for user in scored)
+    for kind in ("file", "video", "packets"):
+        scores[f"{kind}_users"] = sum(row["traffic"] == kind for row in rows)
+
+    rates_bps = [row["throughput_bps"] for row in rows]
+    scores["edge_throughput_bps"] = quantiles(rates_bps, n=20, method="inclusive")[0] if rows[1:] else rates_bps[0]
+    if any(rates_bps):
+        scores["fairness"] = sum(rates_bps) ** 2 / (len(rows) * sum(each**2 for each in rates_bps))
+    if used_hz := sum(grant.band_hz for grant in run.grants if run.users[grant.user].request.scored):
+        scores["spectral_efficiency"] = sum(row["delivered_bits"] for row in rows) / (used_hz * world.slot_s)
+    if attempts := [failed for user in scored for failed in user.first_attempts]:
+        scores["block_errors"] = fmean(attempts)
+    return scores | _cell_scores(run, scored)
+
+
+def _means(rows, columns):
+    found = {metric: [row[name] for row in rows if name in row] for metric, name in columns.items()}
+    return {metric: fmean(values) for metric, values in found.items() if values}
+
+
+def _summary(rows):
+    scores = _means(rows, USER_MEANS) | {"requests": len(rows)}
+    if delays_s := sorted(delay_s for row in rows for delay_s in row.get("delays_s", [])):
+        scores["delay_p99_s"] = delays_s[math.ceil(0.99 * len(delays_s)) - 1]
+    return scores
+
+
+def _cell_scores(run, scored):
+    world, energy, first = run.world, run.world.energy, run.world.warmup
+    stop = world.duration or max(user.request.deadline for user in run.users)
+    window = stop - first
+
+    def counts(grant):
+        """Work that is put off past the window's end counts, for as long a time of arrivals as the window is."""
+        early = not world.duration or run.users[grant.user].request.arrival < window
+        return grant.slot >= first and (grant.slot < stop or early)
+
+    all_shares = energy_w_slots = 0
+    for cell in range(world.cells):
+        grants = [grant for grant in run.grants if grant.cell == cell and grant.share]
+        shares = sum(grant.share for grant in grants if counts(grant))
+        busy = {grant.slot for grant in grants if counts(grant)}
+        idle = max(window - len(busy), 0)
+        sent = sorted({grant.slot for grant in grants})
+        gaps = [slot - before - 1 for before, slot in pairwise(sent) if slot in busy]
+        gaps.append(max(idle - sum(gaps), 0))
+        lingering = sum(min(gap, world.sleep_after) for gap in gaps) / sum(gaps) if busy and idle else 0
+        awake, asleep = len(busy) + idle * lingering, idle * (1 - lingering)
+        output_w_slots = shares * world.mean_free[cell] * world.power_w
+        energy_w_slots += awake * energy.awake_w + energy.slope * output_w_slots + asleep * energy.sleep_w
+        all_shares += shares
+        run.seen["cells that linger and sleep"] += 0 < lingering < 1
+        run.seen["cells that never wake"] += not busy
+        run.seen["work past the window"] += any(slot >= stop for slot in busy)
+
+    needed = 0
+    for request in (user.request for user in scored if user.request.mean_rate_bps):
+        needed += math.ceil(request.file_bits / (request.mean_rate_bps * world.slot_s))
+        needed += (request.deadline - request.arrival) * request.offered_bps / request.mean_rate_bps
+    return {
+        "utilisation": min(all_shares / (world.cells * window), 1),
+        "energy_j": energy_w_slots * world.slot_s,
+        "offered_load": needed / (world.cells * window),
+    }

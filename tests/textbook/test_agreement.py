@@ -1,0 +1,117 @@
+"""The engine and the textbook simulator give the same grants and scores in generated scenarios."""
+
+import itertools
+import math
+from collections import Counter
+from functools import cache
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from netsim.engine.simulation import simulate
+from netsim.policy.registry import reference
+from netsim.runtime import plugins
+from netsim.scenario.load import load
+from netsim.study.layout import model_of
+from netsim.world.carrier import Carrier
+from textbook import scores
+from textbook.draws import Draws
+from textbook.radio import TooCloseToCall
+from textbook.scenarios import Nobody, generate
+from textbook.simulator import RULES, Simulator
+
+SEEDS = range(180)
+RULE_NAMES = [*RULES]
+NOT_IN_THE_TEXTBOOK = ("decision_time_s",)
+
+
+def rule_of(seed):
+    return RULE_NAMES[seed % len(RULE_NAMES)]
+
+
+@cache
+def textbook_run(seed):
+    """The world of the first trial that has something to compare, the finished run, its rows and its scores."""
+    model = model_of(load(generate(seed)).points[0].scenario, "downlink")
+    for trial in itertools.count():
+        world = model.world(trial)
+        try:
+            if world.requests.scored:
+                run = Simulator(Draws(world), rule_of(seed)).run()
+                rows = [scores.user_row(run, user) for user in run.users if user.request.scored]
+                return world, run, rows, scores.trial_scores(run, rows)
+        except TooCloseToCall:
+            pass
+
+
+@pytest.fixture(autouse=True)
+def shannons_mean_rates():
+    """Both simulators just read a user's mean rate, and NR's takes a simulation that is slow without the compiler."""
+    with mock.patch.object(Carrier, "worth", lambda self, snr, cell, pace: np.ones(np.shape(snr))):
+        yield
+
+
+def same(found, expected):
+    return found == pytest.approx(expected, rel=1e-7, abs=1e-9, nan_ok=True)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_both_give_the_same_grants_and_scores(seed):
+    world, run, rows, expected = textbook_run(seed)
+    policy = Nobody() if rule_of(seed) == "nobody" else plugins.load(reference(rule_of(seed))).value()
+    outcome = simulate(world, policy, logged=range(len(world.requests)))
+
+    last = max(user.left for user in run.users if user.request.scored)
+    columns = ["slot", "user", "cell", "rate_bps", "bits", "share"]
+    grants = sorted(each for each in outcome.tables["grants"][columns].tolist() if each[0] < last)
+    for found, grant in itertools.zip_longest(grants, (each for each in run.grants if each.slot < last)):
+        assert found and grant and same(found, grant[: len(columns)]), f"{found} in the engine, and {grant}"
+
+    users = pd.DataFrame(outcome.tables["users"]).to_dict("records")
+    for found, row in zip(users, rows, strict=True):
+        assert same(found, {name: row.get(name, math.nan) for name in found})
+
+    found = {name: value for name, value in outcome.scores.items() if name not in NOT_IN_THE_TEXTBOOK}
+    assert {name for name, value in expected.items() if value} <= {*found}
+    assert same(found, {name: expected.get(name, math.nan) for name in found})
+
+
+def test_the_scenarios_exercise_every_feature():
+    trials = Counter()
+    for seed in SEEDS:
+        _, run, rows, found = textbook_run(seed)
+        world, scored = run.world, [user for user in run.users if user.request.scored]
+        features = run.seen | Counter(
+            {
+                "late files": any(
+                    row["traffic"] == "file" and row["missed"] and not row["undelivered"] for row in rows
+                ),
+                "charged files": found.get("charged_time_s", 0) > 0,
+                "dropped packets": any(0 < row.get("missed_share", 0) < 1 for row in rows),
+                "satisfied users": found.get("satisfied", 0) > 0,
+                "stalls": any(row.get("stall_s") and row["bitrate_bps"] for row in rows),
+                "videos that never start": any(row.get("bitrate_bps") == 0 for row in rows),
+                "three levels": any(len({level for _, level in getattr(user, "asked", [])}) > 2 for user in scored),
+                "full buffers": any(row["traffic"] == "full_buffer" for row in rows),
+                "handovers": world.has_handover and found["handovers"] > 0,
+                "changes of cell for free": not world.has_handover and found.get("handovers", 0) > 0,
+                "users out of reach": found["unreachable"] > 0,
+                "a warm-up": any(grant.user < scored[0].number for grant in run.grants),
+                "later users": any(grant.user > scored[-1].number for grant in run.grants),
+                "shared slots": any(0 < grant.share < 0.99 for grant in run.grants),
+                f"{world.link.model} in slots of {1000 * world.slot_s:g} ms": True,
+            }
+        )
+        trials.update(name for name, count in features.items() if count)
+    wanted = [
+        *("retransmissions", "retransmissions put off", "exhausted HARQ", "full HARQ", "several code blocks"),
+        *("blocks returned at a handover", "bits freed by a drop", "reports out of reach", "interruptions"),
+        *("partly busy interferers", "far interferers", "shared slots"),
+        *("late files", "charged files", "dropped packets", "satisfied users", "full buffers"),
+        *("stalls", "videos that never start", "three levels", "handovers", "changes of cell for free"),
+        *("users out of reach", "a warm-up", "later users", "work past the window"),
+        *("cells that linger and sleep", "cells that never wake", "nr in slots of 1 ms", "nr in slots of 0.5 ms"),
+    ]
+    assert {name: trials[name] for name in wanted if trials[name] < 3} == {}
