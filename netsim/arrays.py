@@ -10,6 +10,9 @@ IntArray = NDArray[np.int64]
 Rows = NDArray[Any]
 """A structured array: a small table without the cost of a DataFrame."""
 
+NEVER = 2**62
+"""A slot that no trial reaches."""
+
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 

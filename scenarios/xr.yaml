@@ -12,19 +12,17 @@ downlink:
     antennas: 16
     power_w: 125              # 44 dBm in each 20 MHz
     bandwidth_mhz: 100
-    residual_mhz: 100
-    residual_sd: 0
   channel:
     path_loss: {model: uma, carrier_ghz: 4}
     noise_dbm: -85            # 100 MHz of thermal noise, and a noise figure of 9 dB
     shadowing: {}
     indoor: 0.8
-    fading: doppler
     interference: load
   link: {model: nr, harq_delay_ms: 2}
   users:
     stay_s: 5
-    speed_mps: 0.83
+    drop: static
+    speed_mps: 0.83           # 3 km/h, which sets the Doppler
     packets:                  # 60 frames a second at 30 Mbit/s, each due in 10 ms
       size_byte: {normal: {mean: 62500, sd: 6562.5, low: 31250, high: 93750}}
       interval_ms: 16.667

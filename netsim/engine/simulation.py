@@ -7,6 +7,7 @@ from time import perf_counter
 
 import simpy
 
+from netsim.arrays import NEVER
 from netsim.engine.downlink.run import DownlinkRun
 from netsim.engine.outcome import Outcome
 from netsim.engine.questions import Question
@@ -18,7 +19,6 @@ from netsim.world.uplink import UplinkModel, UplinkWorld
 
 Model = DownlinkModel | UplinkModel
 World = DownlinkWorld | UplinkWorld
-_NEVER = 2**62
 
 
 class Simulation:
@@ -67,7 +67,7 @@ class Simulation:
                     raise fault from fault.__cause__
             if self.link.done:
                 return
-            now = yield from self.link.forward(now, int(min(env.peek(), _NEVER)))
+            now = yield from self.link.forward(now, int(min(env.peek(), NEVER)))
             if now < env.peek():
                 env.timeout(now - env.now)
 

@@ -28,7 +28,7 @@ class Trial:
 
     @cached_property
     def grants(self) -> pd.DataFrame:
-        """A row for each granted slot: slot, time_s, user, cell, rate_bps and the bits sent."""
+        """A row for each grant: slot, time_s, user, cell, rate_bps, bits, share, and whether the user is scored."""
         return self._table("grants", "downlink")
 
     @cached_property

@@ -29,7 +29,7 @@ class Episode(ABC):
     """It waits at a step's question until it has `scores`."""
 
     def __init__(self, objective: Objective, world: World, prototype: Policy) -> None:
-        logged = world.requests.scored if objective.own_metrics and isinstance(world, DownlinkWorld) else None
+        logged = range(len(world.requests)) if objective.own_metrics and isinstance(world, DownlinkWorld) else None
         self.objective, self.simulation = objective, Simulation(world, prototype, logged=logged)
         agent: Any = self.simulation.policy
         self.seats: Seats = agent.seating

@@ -4,7 +4,7 @@ The ledger needn't know every metric, or be exact: the last step pays whatever o
 """
 
 from collections.abc import Mapping
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,10 +44,10 @@ class Ledger(Columns):
     """[user, term]: what has been paid for."""
     price: FloatArray
     """[term]: the reward for one unit."""
-    first_scored: int
     by_grants: int
     """Whether only grants earn anything, until somebody is late or leaves."""
     window_bps: FloatArray
+    is_scored: IntRow
     kind: IntRow
     arrival: IntRow
     deadline: IntRow
@@ -65,17 +65,15 @@ class Ledger(Columns):
 
     def __init__(self, network: Network, weights: Mapping[str, float]) -> None:
         requests, model, clock = network.world.requests, network.world.model, network.world.clock
-        super().__init__(open=np.arange(0), totals=np.zeros((len(requests), len(TERMS))), window_bps=network.window_bps)
-        self.resize(len(requests)).first_scored = requests.first_scored
+        super().__init__(open=np.arange(0), totals=np.zeros((len(requests), len(TERMS))))
+        self.window_bps = network.census.window_bps
+        self.resize(len(requests)).is_scored[:] = requests.is_scored
         self.kind[:], stay = model.demand.kind[requests.request_class], requests.deadline - requests.arrival
         self.arrival[:], self.deadline[:], self.per_s[:] = requests.arrival, requests.deadline, 1 / clock.slot_s / stay
         self.started_s[:] = self.due_s[:] = np.inf
         gap_s = np.array([_gap_s(each) for each in model.demand.classes])
         self.expected[:] = np.maximum(stay * clock.slot_s / gap_s[requests.request_class], 1)
-        counts = np.arange(len(requests)) >= requests.first_scored
-        for tracks in islice(network.world.all_tracks(), 1):  # in a long trial, later users are taken to have a rate
-            counts[tracks.user] &= tracks.window_bps > 0
-        scored = np.bincount(self.kind[counts], minlength=len(_ALL)).tolist()
+        scored = np.bincount(self.kind[requests.is_scored], minlength=len(_ALL)).tolist()
         self.by_grants = model.demand.only_files and "completion_time_s" not in weights
         self.price = np.array([weights.get(name, 0) / max(sum(scored[k] for k in TERMS[name]), 1) for name in TERMS])
         self.price[_TIME] += weights.get("energy_j", 0) * airtime_w(model)
@@ -83,7 +81,7 @@ class Ledger(Columns):
 
     @property
     def paid(self) -> float:
-        return float(self.totals[self.first_scored :].sum(axis=0) @ self.price)
+        return float(self.is_scored @ self.totals @ self.price)
 
     def pay(self, seats: Seats, seat_reward: FloatArray) -> float:
         """`settle`, with the news from the video players."""
@@ -125,10 +123,8 @@ def settle_slot(ledger: Ledger, state: State, seats: Seats, seat_reward: FloatAr
 
 @jit(_nrt=False, forceinline=True)
 def _settle_user(ledger: Ledger, state: State, seats: Seats, seat_reward: FloatArray, user: int) -> float:
-    if not ledger.window_bps[np.uint64(user)]:  # it has no rate at all, and isn't scored
-        return 0.0
     earned, seat = _update(ledger, state, np.uint64(user)), seats.of[np.uint64(user)]
-    if user < ledger.first_scored:
+    if not ledger.is_scored[np.uint64(user)]:
         return 0.0
     if seat != NOBODY:
         seat_reward[np.uint64(seat)] += earned
@@ -145,6 +141,7 @@ def _update(ledger: Ledger, state: State, user: np.uint64) -> float:
         missed, lacking = now >= ledger.deadline[user], accounts.undelivered_bits[user]
         if left_at:
             missed, throughput_bps = (now > ledger.deadline[user]) | (lacking > 0), bits / (stay * slot_s)
+        if left_at and ledger.window_bps[user]:
             slots = min(slots + np.ceil(lacking / (ledger.window_bps[user] * slot_s) * (1 - 1e-12)), 1.0 * stay)
         earned = _book(ledger, user, _MISSED, 1.0 * missed) + _book(ledger, user, _COMPLETION, stay * slot_s)
     elif kind == VIDEO:

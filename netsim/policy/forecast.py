@@ -113,6 +113,9 @@ class Forecast:
         rates = _sample_slots(known.snr, known.band_hz, known.full_hz, spread, orders, order)
         if known.shape_only:
             rates *= (self.expected_rate_bps / np.maximum(rates.mean(axis=2), 1e-300))[:, :, None]
+        if known.lasting is not None:  # no better slot will come while the present fade lasts
+            mean = self.expected_rate_bps[:, :, None]
+            rates = mean + np.sqrt(1 - known.lasting[:, :, None] ** 2) * (rates - mean)
         return rates
 
 
@@ -126,6 +129,8 @@ class SlotStatistics:
     full_hz: float
     shape_only: bool = False
     """Whether samples are then scaled to the expected rate, as with subbands or NR."""
+    lasting: FloatArray | None = None
+    """[user, frame]: with Doppler fading, the correlation of its gain with the present one."""
 
 
 @jit()

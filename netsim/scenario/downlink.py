@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from netsim.errors import suggest
-from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_between
+from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_between, extremes
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.files import FileOrPath
 from netsim.scenario.forecasters import FORECASTERS
-from netsim.scenario.link import Doppler, Fading, Interference, Link
+from netsim.scenario.link import Band, Doppler, Fading, Interference, Link
 from netsim.scenario.own import TakesArguments
 from netsim.scenario.propagation import Antenna, Handover, LogDistance, PathLossOrOwn, Tr38901
 from netsim.scenario.rank import Rank
@@ -19,6 +19,7 @@ from netsim.scenario.traffic import FILE, KEYS, MAX_SECONDS, Duration, FileSize,
 MAX_USERS = 2_000_000
 MAX_CELLS = 10_000
 WRAPPING = (7, 19, 37, 61, 91, 127)  # whole rings of hexagons
+MOVING = ("mobility", "trajectories", "rates")
 TABLES = ("downlink.cells.positions", "downlink.users.trajectories", "downlink.users.rates", "downlink.channel.map")
 PATHS = (*TABLES, *(f"{key}.path" for key in TABLES), "downlink.users*.video.sizes")
 CODE = (
@@ -33,7 +34,7 @@ ALTERNATIVES = [
     ("downlink.channel", [{"path_loss", "indoor"}, {"map", "map_reach_m"}]),
     ("downlink.cells", [{"layout", "count"}, {"positions"}]),
     ("downlink.users", [{"count"}, {"arrivals_per_s", "duration_s"}]),
-    ("downlink.users", [{"mobility"}, {"trajectories"}, {"rates"}]),
+    ("downlink.users", [{key} for key in MOVING]),
     ("downlink.users", [{key} for key in KEYS]),
     ("downlink.users.classes.*", [{"file_mbyte", "deadline_s"}, *({key} for key in KEYS)]),
 ]
@@ -68,15 +69,16 @@ class Cells(Section):
     radius_m: Annotated[float, between(1, 1e6)] = 250.0
     """Half the distance between neighbouring sites, and the distance at which `edge_snr_db` holds."""
     antennas: Annotated[Whole, between(1, 4096)] = 8
-    """Transmit antennas of each cell."""
+    """Transmit antennas of each cell. With `channel.map`, whose gains include the antennas, 1 by default."""
     power_w: Annotated[float, positive(1e6)] = 40.0
     """Transmit power over the whole band. It matters only with `noise_dbm`, or for `energy`."""
     bandwidth_mhz: Annotated[float, positive(1e5)] = 20.0
     """The whole band, and so the most that a slot's residual bandwidth can be."""
     residual_mhz: Annotated[list[Annotated[float, between(0, 1e5)]], Field(min_length=1), ONE_OR_MORE] = [10.0, 5.0]
-    """The mean bandwidth that real-time traffic leaves over, repeated along the cells."""
+    """The mean bandwidth that real-time traffic leaves over, repeated along the cells. By default a half and a
+    quarter of `bandwidth_mhz`, and on the NR link all of it."""
     residual_sd: Annotated[float, between(0, 10)] = 0.2
-    """Its standard deviation from slot to slot, as a share of the mean."""
+    """Its standard deviation from slot to slot, as a share of the mean. 0 by default where NR has the whole band."""
     energy: Energy | None = None
     """With it, `energy_j` is scored. `{}` takes the defaults."""
 
@@ -125,7 +127,8 @@ class Channel(Section):
     noise_dbm: Annotated[float, between(-300, 100)] | None = None
     """Noise power over the whole band, in place of `edge_snr_db`."""
     fading: Annotated[Fading, TakesArguments] = "rayleigh"
-    """`rayleigh`, independent in each slot and subband, or `doppler`, or `none`, or your own `file.py:function`."""
+    """`rayleigh`, independent in each slot and subband, or `doppler`, or `none`, or your own `file.py:function`.
+    On the NR link, `doppler` by default."""
     indoor: Annotated[float, between(0, 1)] = 0.0
     """The share of users who are in buildings, with TR 38.901's floors and walls."""
     shadowing: Shadowing | None = None
@@ -159,7 +162,7 @@ class Users(Traffic):
     arrivals_per_s: Annotated[float, positive(1e6)] | None = None
     """Poisson arrivals over the whole network, in place of `count`."""
     duration_s: Annotated[float, positive(MAX_SECONDS)] | None = None
-    """For how long they arrive: 600 by default."""
+    """For how long scored requests arrive: 600 by default. Unscored ones keep coming until those have left."""
     warmup_s: Annotated[float, between(0, MAX_SECONDS)] = 0.0
     """Requests that arrive before this are served, but not scored."""
     roads_m: Annotated[list[Annotated[float, between(-1e6, 1e6)]], Field(min_length=1), ONE_OR_MORE] = [
@@ -170,6 +173,8 @@ class Users(Traffic):
     """Each road's distance from the line of sites. A user takes one at random."""
     speed_mps: Annotated[Random, always_between(0, 1e4)] = Uniform[float](uniform=[10.0, 25.0])
     """Each user's constant speed."""
+    drop: Literal["moving", "static"] = "moving"
+    """With `static`, as in 3GPP's drops, users stay where they start, and their speed sets only the Doppler fading."""
     file_mbyte: FileSize = 1.0
     """The size of each file, in 10⁶ bytes."""
     deadline_s: Duration = 30.0
@@ -205,12 +210,27 @@ class Users(Traffic):
             )
         if (self.arrivals_per_s or 0) * (self.duration_s or 0) > MAX_USERS:
             raise KeyedError("arrivals_per_s", f"a trial would pass the limit of {MAX_USERS:,} requests")
+        if (self.arrivals_per_s or 0) * self.longest_stay_s > MAX_USERS:
+            text = f"the requests during the longest stay, {self.longest_stay_s:g} s, pass the limit of {MAX_USERS:,}"
+            raise KeyedError("arrivals_per_s", text)
+        if self.drop == "static" and (moved := [key for key in MOVING if getattr(self, key)]):
+            raise KeyedError("drop", f"a static drop places the users itself, so it can't have {moved[0]}")
         for name in self.classes or ():
             if not name or "." in name or not name.isprintable():
                 raise KeyedError("classes", f"{name!r} can't name a class: use printable text without a point")
         if self.classes and abs((total := sum(each.share for each in self.classes.values())) - 1) > 0.005:
             raise KeyedError("classes", f"the shares add up to {total:g}, and should add up to 1")
         return self
+
+    @property
+    def driving_mps(self) -> Random:
+        """The speed at which users' places change."""
+        return 0.0 if self.drop == "static" else self.speed_mps
+
+    @property
+    def longest_stay_s(self) -> float:
+        """The longest that a request can be in the network."""
+        return max(extremes(each.allowed_s)[1] + each.linger_s(self.grace_s) for each in self.kinds)
 
     @property
     def kinds(self) -> list[RequestClass]:
@@ -264,6 +284,27 @@ class Downlink(Section):
     forecast: Foresight = Foresight()
     rank: Rank | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_that_follow_other_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        cells, channel, link = (data.get(name, {}) for name in ("cells", "channel", "link"))
+        if not all(isinstance(each, dict) for each in (cells, channel, link)):
+            return data
+        is_nr, band_mhz = (
+            link.get("model") == "nr",
+            cells.get("bandwidth_mhz", Cells.model_fields["bandwidth_mhz"].default),
+        )
+        if "residual_mhz" not in cells and isinstance(band_mhz, int | float):
+            whole = {"residual_mhz": [band_mhz], "residual_sd": 0.0}
+            cells = (whole if is_nr else {"residual_mhz": [band_mhz / 2, band_mhz / 4]}) | cells
+        if channel.get("map"):
+            cells = {"antennas": 1} | cells
+        if is_nr:  # its reports are old, and so mean nothing on fading that is new in each slot
+            channel = {"fading": "doppler"} | channel
+        return data | {"cells": cells, "channel": channel}
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         if self.users.rates and self.forecast.by == "radio-map":
@@ -278,6 +319,21 @@ class Downlink(Section):
         if self.users.rates and (self.link.model == "nr" or self.link.subbands > 1):
             raise KeyedError("link", "measured rates are what a link delivered, so they have no subbands or SINR")
         return self
+
+    @property
+    def carrier_ghz(self) -> float:
+        fading, loss = self.channel.fading, self.channel.path_loss
+        return getattr(fading, "carrier_ghz", None) or getattr(loss, "carrier_ghz", 3.5)
+
+    def band(self, slot_ms: float) -> Band:
+        return Band(self.cells.bandwidth_mhz, slot_ms, self.carrier_ghz)
+
+    @property
+    def steps_per_s(self) -> float:
+        """How often handover looks at the gains, at least: every 200 ms, as 3GPP's users measure, and every 6 m."""
+        users = self.users
+        speed_mps = 0.0 if users.trajectories or users.mobility else extremes(users.driving_mps)[1]
+        return min(max(speed_mps / 6, 5.0), 50.0) if self.handover and not users.rates else 0.0
 
     @property
     def one_band(self) -> bool:

@@ -1,7 +1,7 @@
 """The schema of the downlink's link and of its fading."""
 
 import math
-from typing import Annotated, Any, Literal, TypeGuard
+from typing import Annotated, Any, Literal, NamedTuple, TypeGuard
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Tag, model_validator
 
@@ -11,16 +11,36 @@ from netsim.scenario.fields import KeyedError, Section, Whole, between, positive
 MAX_PRBS = 275
 MAX_DELAY_SLOTS = 1000
 _NR_SUBBANDS = 17
-_NR_SLOTS_MS = (1.0, 0.5, 0.25, 0.125)
-# The PRBs in a channel of so many MHz, for each slot length: 3GPP TS 38.101-1 and -2, table 5.3.2-1.
-_PRBS: dict[float, dict[float, int]] = {
-    1.0: {5: 25, 10: 52, 15: 79, 20: 106, 25: 133, 30: 160, 40: 216, 50: 270},
-    0.5: {5: 11, 10: 24, 15: 38, 20: 51, 25: 65, 30: 78, 40: 106, 50: 133, 60: 162, 80: 217, 90: 245, 100: 273},
-    0.25: {10: 11, 15: 18, 20: 24, 25: 31, 30: 38, 40: 51, 50: 65, 60: 79, 80: 107, 90: 121, 100: 135, 200: 264},
+NR_SLOTS_MS = (1.0, 0.5, 0.25, 0.125)
+# The PRBs in a channel of so many MHz, for each slot length: table 5.3.2-1 of 3GPP TS 38.101-1 (FR1) and -2 (FR2).
+# fmt: off
+_FR1_PRBS: dict[float, dict[float, int]] = {
+    1.0: {3: 15, 5: 25, 10: 52, 15: 79, 20: 106, 25: 133, 30: 160, 35: 188, 40: 216, 45: 242, 50: 270},
+    0.5: {5: 11, 10: 24, 15: 38, 20: 51, 25: 65, 30: 78, 35: 92, 40: 106, 45: 119, 50: 133, 60: 162, 70: 189, 80: 217,
+          90: 245, 100: 273},
+    0.25: {10: 11, 15: 18, 20: 24, 25: 31, 30: 38, 35: 44, 40: 51, 45: 58, 50: 65, 60: 79, 70: 93, 80: 107, 90: 121,
+           100: 135},
+}
+# fmt: on
+_FR2_PRBS: dict[float, dict[float, int]] = {
+    0.25: {50: 66, 100: 132, 200: 264},
     0.125: {50: 32, 100: 66, 200: 132, 400: 264},
 }
+_FR2_FROM_GHZ = 24.25
 _PRB_MHZ_MS = 0.18  # twelve subcarriers, of 15 kHz in a slot of 1 ms
 _NAMES = ("rayleigh", "none")
+
+
+class Band(NamedTuple):
+    mhz: float
+    slot_ms: float
+    carrier_ghz: float
+
+    @property
+    def listed_prbs(self) -> int | None:
+        """The standard's number. Where both frequency ranges have one, the carrier decides."""
+        fr1, fr2 = (table.get(self.slot_ms, {}).get(self.mhz) for table in (_FR1_PRBS, _FR2_PRBS))
+        return (fr2 or fr1) if self.carrier_ghz >= _FR2_FROM_GHZ else (fr1 or fr2)
 
 
 class Doppler(Section):
@@ -101,12 +121,12 @@ class Link(Section):
             return data | {"subbands": _NR_SUBBANDS}
         return data
 
-    def prbs_in(self, bandwidth_mhz: float, slot_ms: float) -> int:
+    def prbs_in(self, band: Band) -> int:
         """A band that the standard doesn't list keeps a tenth as its guard."""
-        return self.prbs or _PRBS[slot_ms].get(bandwidth_mhz) or int(0.9 * bandwidth_mhz * slot_ms / _PRB_MHZ_MS)
+        return self.prbs or band.listed_prbs or int(0.9 * band.mhz * band.slot_ms / _PRB_MHZ_MS)
 
-    def subbands_in(self, bandwidth_mhz: float, slot_ms: float) -> int:
-        return min(self.subbands, self.prbs_in(bandwidth_mhz, slot_ms)) if self.model == "nr" else self.subbands
+    def subbands_in(self, band: Band) -> int:
+        return min(self.subbands, self.prbs_in(band)) if self.model == "nr" else self.subbands
 
     def slots(self, slot_ms: float) -> tuple[int, int, int]:
         """The reports' period and delay, and HARQ's delay."""
@@ -116,12 +136,13 @@ class Link(Section):
         period, delay, harq = (math.ceil(each / slot_ms - 1e-6) for each in times_ms)
         return max(period, 1), delay, max(harq, 1)
 
-    def check(self, bandwidth_mhz: float, slot_ms: float) -> None:
+    def check(self, band: Band) -> None:
         if self.model != "nr":
             return
-        if slot_ms not in _NR_SLOTS_MS:
+        bandwidth_mhz, slot_ms, _ = band
+        if slot_ms not in NR_SLOTS_MS:
             raise KeyedError("clock.slot_ms", f"an NR slot lasts 1, 0.5, 0.25 or 0.125 ms, not {slot_ms:g}")
-        prbs = self.prbs_in(bandwidth_mhz, slot_ms)
+        prbs = self.prbs_in(band)
         if not 1 <= prbs <= MAX_PRBS:
             text = f"{bandwidth_mhz:g} MHz is {prbs:,} PRBs in slots of {slot_ms:g} ms, and NR has 1 to {MAX_PRBS}"
             raise KeyedError("downlink.cells.bandwidth_mhz", text)

@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from netsim.scenario import distributions
 from netsim.scenario.idle import why_no_effect
 from netsim.scenario.merge import anchor, assign, default_of, label_of, merge
 from netsim.scenario.messages import validate
-from netsim.scenario.schema import Scenario
+from netsim.scenario.schema import Scenario, clock_of
 from netsim.scenario.source import Source, locate, plain, read
 
 MAX_POINTS = 10_000
@@ -167,6 +167,19 @@ def _points(source: Source, swept: dict[str, Any]) -> list[Point]:
         for key, value in zip(swept, values, strict=True):
             at = _with(at, key, value, source.places.get(f"sweep.{key}", "sweep"))
         points.append(Point(dict(zip(swept, values, strict=True)), validate(at), at))
+    return _on_one_clock(points)
+
+
+def _on_one_clock(points: list[Point]) -> list[Point]:
+    """The default slot suits each point, and a sweep takes the shortest, so that its curves don't show the clock."""
+    clocks = [point.source.data.get("clock", {}) for point in points]
+    defaults_ms = {
+        each.scenario.clock.slot_ms for each, clock in zip(points, clocks, strict=True) if "slot_ms" not in clock
+    }
+    for index, (point, clock) in enumerate(zip(points, clocks, strict=True)):
+        if "slot_ms" not in clock and len(defaults_ms) > 1:
+            data = point.source.data | {"clock": clock_of(min(defaults_ms)) | clock}
+            points[index] = replace(point, scenario=validate(Source(data, point.source.places)))
     return points
 
 

@@ -1,16 +1,17 @@
 """The schema of one sweep point, and the checks that span its sections."""
 
+import contextlib
 import math
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, ValidationError, model_validator
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.scenario.distributions import extremes, floor_of, mean_of
 from netsim.scenario.downlink import Downlink, Users
 from netsim.scenario.fields import KeyedError, Section, Whole, between, is_multiple
-from netsim.scenario.link import is_own
+from netsim.scenario.link import NR_SLOTS_MS, is_own
 from netsim.scenario.policies import PolicyEntry, as_entry
 from netsim.scenario.traffic import FILE
 from netsim.scenario.uplink import UplinkSettings
@@ -24,13 +25,16 @@ MAX_USER_SLOTS = 200_000_000  # where each slot's rate or fading has to be held
 MAX_HISTORY_FRAMES = 10_000
 MAX_USER_SUBBANDS = 4_000_000
 MAX_BLOCKS = 1_000_000
+_DEFAULT_SLOTS_MS = (10.0, *NR_SLOTS_MS, 0.01, 0.001)
+_LEAST_BUDGET_SLOTS, _USUAL_BUDGET_SLOTS = 2, 5
 
 
 class Clock(Section):
     slot_ms: Annotated[float, between(1e-3, 1e6)] = 10.0
-    """A cell serves one user a slot, or one in each subband."""
+    """A cell serves one user a slot, or one in each subband. For NR, and for packets with a budget under 50 ms, the
+    default is 1 ms, or less if the band needs that or a budget would have under five slots."""
     slots_per_frame: Annotated[Whole, between(1, 1_000_000)] = 100
-    """Positions, serving cells and plans change from frame to frame."""
+    """Positions, serving cells and plans change from frame to frame. Without `slot_ms`, a frame is 1 s by default."""
 
     @property
     def slot_s(self) -> float:
@@ -46,6 +50,12 @@ class Clock(Section):
     def each_slots(self, seconds: float | FloatArray) -> IntArray:
         """The whole slots in these times. The margin keeps 0.29 / 0.01 from counting as 28."""
         return np.asarray(seconds / self.slot_s + 1e-6).astype(np.int64)
+
+    def overlap(self, frame: IntArray, first: IntArray | int, stop: IntArray | int) -> IntArray:
+        """How many of each frame's slots lie from `first` up to `stop`."""
+        opens = frame * self.slots_per_frame
+        slots: IntArray = np.minimum(opens + self.slots_per_frame, stop) - np.maximum(opens, first)
+        return np.maximum(slots, 0)
 
 
 class Scenario(Section):
@@ -65,6 +75,17 @@ class Scenario(Section):
     metrics: list[Any] = []
     """Your own scores, each `file.py:function` or `{use: file.py:function, argument: value}`."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _default_clock(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not isinstance(clock := data.get("clock", {}), dict) or "slot_ms" in clock:
+            return data
+        try:
+            downlink = Downlink.model_validate(data.get("downlink"))
+        except ValidationError:  # there is none, or its fault is about to be reported
+            return data
+        return data | {"downlink": downlink, "clock": clock_of(_suitable_slot_ms(downlink)) | clock}
+
     @model_validator(mode="after")
     def _fits_the_clock(self) -> Self:
         if self.downlink:
@@ -81,19 +102,23 @@ class Scenario(Section):
             if each.packets and each.packets.budget_ms:
                 times_s["packets.budget_ms"] = each.packets.budget_ms / 1000
             for key, seconds in times_s.items():
-                if clock.slots(seconds) < 1:
+                # With a budget of one slot, any two packets that meet would miss, however light the load.
+                least = _LEAST_BUDGET_SLOTS if key == "packets.budget_ms" else 1
+                if clock.slots(seconds) < least:
                     own = name and users.classes and getattr(users.classes[name], key.partition(".")[0])
                     at = f"downlink.users.{f'classes.{name}.' if own else ''}{key}"
-                    raise KeyedError(at, f"{seconds:g} s is shorter than a slot (see clock.slot_ms)")
+                    slots = "a slot" if least == 1 else f"{least} slots"
+                    raise KeyedError(at, f"{seconds:g} s is shorter than {slots} (see clock.slot_ms)")
         self._check_traffic(users)
-        downlink.link.check(downlink.cells.bandwidth_mhz, clock.slot_ms)
+        downlink.link.check(downlink.band(clock.slot_ms))
         if (replan_s := downlink.forecast.replan_s) and not is_multiple(replan_s, clock.slot_s):
             raise KeyedError("downlink.forecast.replan_s", f"{replan_s:g} s is not a whole number of slots")
         if self.history_frames > MAX_HISTORY_FRAMES:
             raise KeyedError("downlink.forecast.history_s", f"it passes the limit of {MAX_HISTORY_FRAMES:,} frames")
         at_once = extremes(users.count)[1] if users.count else 0
         if users.arrivals_per_s and users.duration_s:
-            at_once = users.arrivals_per_s * min(self.stay_s, users.duration_s)
+            staying_s = [mean_of(each.allowed_s) for each in users.kinds if each.kind != FILE]  # past duration_s too
+            at_once = users.arrivals_per_s * min(self.stay_s, max([users.duration_s, *staying_s]))
         if fault := self.too_large(users.duration_s or 0, at_once):
             raise KeyedError("downlink.users", fault)
 
@@ -101,8 +126,7 @@ class Scenario(Section):
     def stay_s(self) -> float:
         """The longest that a request can be in the network."""
         assert self.downlink
-        users = self.downlink.users
-        return max(extremes(each.allowed_s)[1] + each.linger_s(users.grace_s) for each in users.kinds)
+        return self.downlink.users.longest_stay_s
 
     @property
     def history_frames(self) -> int:
@@ -126,7 +150,7 @@ class Scenario(Section):
         if self.clock.slots(arriving_s + self.stay_s) > MAX_SLOTS:
             return f"a trial would last {arriving_s + self.stay_s:,.0f} s, past the limit of {MAX_SLOTS:,} slots"
         past = self.history_frames * (self.downlink.forecast.by != "oracle")
-        if at_once * (self.stay_s / self.clock.frame_s + past) > MAX_USER_FRAMES:
+        if at_once * (self.stay_s * max(1 / self.clock.frame_s, self.downlink.steps_per_s) + past) > MAX_USER_FRAMES:
             return f"the users present, times the frames that they stay, pass the limit of {MAX_USER_FRAMES:,}"
         if not self.downlink.one_band and at_once * max(self.downlink.link.subbands, 20) > MAX_USER_SUBBANDS:
             return f"the users present, times the subbands or 20, pass the limit of {MAX_USER_SUBBANDS:,}"
@@ -152,3 +176,20 @@ class Scenario(Section):
             raise KeyedError("uplink.cell", f"the downlink's cells are 0 to {cells - 1}")
         if uplink.bandwidth_khz > self.downlink.cells.bandwidth_mhz * 1000:
             raise KeyedError("uplink.bandwidth_khz", "it is more than the cell's whole band")
+
+
+def clock_of(slot_ms: float) -> dict[str, float]:
+    """The default clock with this slot."""
+    return {"slot_ms": slot_ms, "slots_per_frame": round(1000 / slot_ms)}
+
+
+def _suitable_slot_ms(downlink: Downlink) -> float:
+    """The longest usual slot that the link can have and that suits the packets, or else the shortest that it can."""
+    allowed = []
+    for slot_ms in _DEFAULT_SLOTS_MS:
+        with contextlib.suppress(KeyedError):
+            downlink.link.check(downlink.band(slot_ms))
+            allowed.append(slot_ms)
+    budgets_ms = [each.packets.budget_ms for each in downlink.users.kinds if each.packets and each.packets.budget_ms]
+    suitable = [each for each in allowed if _USUAL_BUDGET_SLOTS * each <= min(budgets_ms, default=math.inf)]
+    return (suitable or allowed[-1:] or NR_SLOTS_MS)[0]

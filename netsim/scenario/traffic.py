@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from netsim.errors import suggest
-from netsim.scenario.distributions import Random, always_between
+from netsim.scenario.distributions import CutMoments, Normal, Random, always_between, extremes, mean_of
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, between, either, positive
 from netsim.scenario.own import TakesArguments
 
@@ -14,6 +14,7 @@ FILE, VIDEO, PACKETS, FULL_BUFFER = range(4)
 NAMES = ("file", "video", "packets", "full_buffer")
 MAX_SECONDS = 1e6
 STAY_S = 120.0
+MAX_OVERTAKEN = 10_000  # packets, all of which are drawn to find the next
 KEYS = NAMES[1:]
 
 FileSize = Annotated[Random, always_between(1e-6, 1e9)]
@@ -54,9 +55,10 @@ class Packets(Section):
     size_byte: Annotated[Random, always_between(1, 1e12)] = 1500.0
     """The size of each packet."""
     interval_ms: Annotated[Random, always_between(1e-3, 1e9)] = 20.0
-    """The time from one packet to the next. The first comes at a random point of an interval."""
+    """The time from one packet to the next. The flow is already running when the user arrives."""
     jitter_ms: Annotated[Random, always_between(-1e9, 1e9)] = 0.0
-    """Added to each packet's time, without accumulating. A plain number is a normal deviation, cut at twice that."""
+    """Added to each packet's own time, so it doesn't accumulate, and packets can overtake each other. A plain number
+    is a normal deviation, cut at twice that."""
     budget_ms: Annotated[float, positive(1e9)] | None = None
     """A packet that isn't in by then is dropped. By default it waits until `grace_s` after the user's stay."""
 
@@ -64,7 +66,18 @@ class Packets(Section):
     def _spread(self) -> Self:
         if isinstance(self.jitter_ms, float) and self.jitter_ms < 0:
             raise KeyedError("jitter_ms", "should be at least 0")
+        least_ms, most_ms = extremes(self.jitter)
+        if most_ms - least_ms > MAX_OVERTAKEN * mean_of(self.interval_ms):
+            raise KeyedError("jitter_ms", f"its range passes the limit of {MAX_OVERTAKEN:,} intervals")
         return self
+
+    @property
+    def jitter(self) -> Random:
+        """`jitter_ms`, with a plain number as the distribution of 3GPP TR 38.838."""
+        sd_ms = self.jitter_ms
+        if isinstance(sd_ms, float) and sd_ms:
+            return Normal(normal=CutMoments(mean=0.0, sd=sd_ms, low=-2 * sd_ms, high=2 * sd_ms))
+        return self.jitter_ms
 
 
 class Traffic(Section):

@@ -116,7 +116,7 @@ def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
     shown = logged = log_stop = None
     if isinstance(world, DownlinkWorld):
         shown = example_users(world) if world.streams.trial == job.trials.start else None
-        logged = world.requests.scored if job.metrics else shown
+        logged = range(len(world.requests)) if job.metrics else shown
         log_stop = example_stop(world) if shown and not job.metrics else None
         logged = logged or (range(0) if PACKETS in world.model.demand.kinds else logged)  # for the delays alone
     elif world.streams.trial == job.trials.start:

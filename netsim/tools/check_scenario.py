@@ -10,6 +10,7 @@ from netsim.study.layout import check
 from netsim.tools.describe_files import describe_files
 from netsim.tools.estimate_time import describe_time
 from netsim.world.model import DownlinkModel
+from netsim.world.offered_load import needed_slots
 from netsim.world.uplink import UplinkModel
 
 _MOST_POINTS = 20
@@ -41,14 +42,15 @@ def describe_scenario(study: Study) -> Iterator[str]:
 def _downlink(model: DownlinkModel) -> dict[str, float]:
     world = model.world(0)
     requests = world.requests
-    window_bps, first = np.full(len(requests), np.nan), np.array(requests.scored[:_MOST_USERS], np.int64)
-    window_bps[first] = [tracks.window_bps[row] for tracks, row in world.each_track(first)]  # they stand for the rest
+    user = np.array(requests.scored[:_MOST_USERS], np.int64)  # who stand for the rest
+    means = np.array([(tracks.window_bps[row], tracks.reach[row]) for tracks, row in world.each_track(user)])
+    needed = needed_slots(world, user, *means.reshape(-1, 2).T) * len(requests.scored) / max(len(user), 1)
     slots = requests.end.max(initial=0)
     return {
         "cells": model.cells,
-        "requests a trial": len(requests),
+        "requests a trial": requests.scored.stop,
         "slots a trial, at most": slots,
-        "offered load": world.offered_load(window_bps),
+        "offered load": needed / (model.cells * len(world.window)),
     }
 
 

@@ -34,15 +34,19 @@ class Carrier:
         self.by_load &= model.cells > 1
         self.subbands, (self.period, self.delay, self.harq_delay) = model.subbands, link.slots(slot_ms)
         self.retry_s = self.coded * (link.harq_attempts + 1) * self.harq_delay * model.clock.slot_s
-        all_prbs = link.prbs_in(band_mhz, slot_ms) if self.coded else self.subbands
+        all_prbs = link.prbs_in(config.band(slot_ms)) if self.coded else self.subbands
+        if self.coded and not (link.prbs or config.band(slot_ms).listed_prbs):
+            model.notes.append(
+                f"NR has no channel of {band_mhz:g} MHz in slots of {slot_ms:g} ms, so it gets the {all_prbs} PRBs "
+                "that fill nine tenths of it. link.prbs sets another number."
+            )
         self.prbs: IntArray = np.diff(np.arange(self.subbands + 1) * all_prbs // self.subbands)
         """[subband]. On Shannon's link each counts as one."""
         used_hz = all_prbs * 180e3 / slot_ms if self.coded else band_mhz * 1e6
         self._doppler: tuple[int, float, float] | None = None
         if isinstance(fading, Doppler):
             self._doppler = self.subbands, used_hz / self.subbands, fading.delay_spread_ns * 1e-9
-            carrier_hz = 1e9 * (fading.carrier_ghz or getattr(config.channel.path_loss, "carrier_ghz", 3.5))
-            self._rows_per_m = doppler.ROWS_PER_WAVELENGTH * carrier_hz / doppler.LIGHT_MPS
+            self._rows_per_m = doppler.ROWS_PER_WAVELENGTH * config.carrier_ghz * 1e9 / doppler.LIGHT_MPS
         if self.coded and fading == "rayleigh" and (self.delay or self.period > 1):
             model.notes.append(
                 "Rayleigh fading is new in each slot, so NR's delayed reports tell a scheduler nothing about it. For "
@@ -57,10 +61,20 @@ class Carrier:
     def codes(self) -> Codes:
         return _codes(self.link, int(self.prbs.sum()), self.subbands, self.harq_delay)
 
+    @property
+    def least_snr(self) -> float:
+        """The mean SINR that all attempts at the lowest MCS need together, before the array gain."""
+        return 2 * self.codes.reach / self.model.fading.mean_gain if self.coded else 0.0
+
+    @property
+    def grants_a_slot(self) -> int:
+        """The subbands that are usually free."""
+        return int(np.median(self._free))
+
     @functools.cached_property
     def wideband_fading(self) -> FloatArray:
         """The quantiles of a gain that varies as the mean over a slot's free subbands does."""
-        antennas, free = self.model.config.cells.antennas, int(np.median(self._free))
+        antennas, free = self.model.config.cells.antennas, self.grants_a_slot
         if not self._doppler and self.model.config.channel.fading != "rayleigh":
             return self.model.fading.table
         branches = (
@@ -70,15 +84,14 @@ class Carrier:
         return quantiles.gamma(shape) * (antennas / shape)
 
     def spectrum(self, air: Air, streams: Streams) -> Spectrum:
+        table = doppler.table(self.model.config.cells.antennas, *self._doppler) if self._doppler else np.zeros((0, 0))
         return Spectrum(
             air=air,
             subbands=self.subbands,
             share=self.prbs / self.prbs.sum(),
             whole=self.coded or self.subbands > 1,
             real_time_key=streams.keys("real-time subbands", np.arange(self.model.cells)),
-            doppler=doppler.table(self.model.config.cells.antennas, *self._doppler)
-            if self._doppler
-            else np.zeros((0, 0)),
+            doppler=table,
         )
 
     def course(self, at: Moments, frame: IntArray, cell: IntArray, x_m: FloatArray, y_m: FloatArray) -> FloatArray:
@@ -112,7 +125,7 @@ class Carrier:
             for step, weight in enumerate((1 - above, above)[: 1 + above.any()]):
                 ratios = self._ratios(free, lower + step + _PACES[0], near)
                 found[own] += weight * np.interp(log_snr, np.log(grid[near]), ratios)
-        # Past the grid the highest MCS is the limit. Nobody has a mean of 0, which would take it out of the scores.
+        # Past the grid the highest MCS is the limit. A floor keeps ratios of these finite.
         top = model.fading.efficiency(grid[-1:]) / np.maximum(
             model.fading.efficiency(np.maximum(snr, grid[-1])), 1e-300
         )
@@ -138,6 +151,28 @@ class Carrier:
                 tracks, snr=snr, band_hz=tracks.band_hz * worth, mean_bps=tracks.mean_bps * gain, at_load={}
             )
         return tracks.at_load[eighths]
+
+    def present_fades(
+        self, world: "DownlinkWorld", tracks: Tracks, user: IntArray, now: int, cell: IntArray
+    ) -> tuple[FloatArray, FloatArray] | None:
+        """[user, frame] from this slot on, in these cells: how much of the last reported fade lasts, and its worth.
+
+        The first is the correlation of the power gains. The second is that fade's rate over the mean rate.
+        """
+        if not self._doppler or not len(user):
+            return None
+        row, per_frame = tracks.user.searchsorted(user), world.clock.slots_per_frame
+        at, reported = tracks.start[row] + now // per_frame, (now - self.delay) // self.period * self.period
+        spectrum = self.spectrum(world.air(), world.streams)
+        spectrum.course = tracks.course
+        gain, snr = gains(spectrum, tracks.slot_key[row], at, np.full(len(at), reported)), tracks.snr[at]
+        worth = shannon_bps(1.0, snr[:, None] * gain).mean(axis=1) / np.maximum(
+            self.model.fading.efficiency(snr), 1e-300
+        )
+        frame = now // per_frame + np.arange(cell.shape[1])
+        ahead = (np.maximum(frame * per_frame, now) + (frame + 1) * per_frame) / 2 - reported
+        lasting = doppler.power_correlation(tracks.course[at, 1:] * ahead)
+        return lasting * ((cell == tracks.cell[at, None]) & (snr[:, None] > 0)), worth[:, None]
 
     def _ratios(self, free: int, log_pace: int, point: IntArray) -> FloatArray:
         """At these points of the grid. Each is simulated when it is first wanted."""
@@ -183,8 +218,8 @@ class Carrier:
         at, air.given = tracks.start[row] + slot // world.clock.slots_per_frame, tracks.given
         spectrum = self.spectrum(air, world.streams)
         spectrum.course = tracks.course
-        snr = (tracks.interferers.alone if tracks.interferers else tracks.snr)[at] * (slot >= tracks.ready[at])
+        snr = (tracks.interferers.alone if tracks.interferers else tracks.snr)[at]
         band = free_parts(spectrum, tracks.cell[at], slot) * spectrum.share
         gain = gains(spectrum, tracks.slot_key[row], at, slot)
-        rate_bps = shannon_bps(band * air.full_hz, snr[:, None] * gain)
+        rate_bps = world.interrupted(shannon_bps(band * air.full_hz, snr[:, None] * gain), tracks, row)
         return rate_bps, band / np.maximum(band.sum(axis=1, keepdims=True), 1e-300)

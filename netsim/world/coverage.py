@@ -1,6 +1,7 @@
 """Which cell serves a position, and how well."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,8 @@ class Served(NamedTuple):
     snr: FloatArray
     gain_db: FloatArray
     handovers: IntArray
-    """Since the position before. Only A3's are counted here."""
+    steps_ago: FloatArray
+    """As in `handover.Chosen`. Only A3's are counted here."""
     alone: FloatArray
     near_cell: IntArray
     near_power: FloatArray
@@ -33,7 +35,10 @@ class Served(NamedTuple):
 
 class Coverage:
     def __init__(self, config: Downlink, frame_s: float, radio: Radio) -> None:
-        self.config, self.frame_s, self.radio = config, frame_s, radio
+        self.config, self.radio = config, radio
+        self.steps = 1 + 2 * max(math.ceil((frame_s * config.steps_per_s - 1) / 2 - 1e-9), 0)
+        """Handover's, in a frame. They are odd, so that one lies at its middle."""
+        self.step_s = frame_s / self.steps
         self.near_cells = min(NEAR_CELLS, radio.cells - 1) if config.channel.by_load else 0
         self._chunk = _CHUNK * max(NEAR_CELLS // radio.cells, 1)
         # Then nothing changes for a user who stands still.
@@ -52,7 +57,7 @@ class Coverage:
             some, own = at.part(one, stop), slice(at.first[one], at.first[stop])
             losses = self.radio.drawn(some, x_m[own], y_m[own])
             if self.config.handover and at.direction > 0:
-                chosen = handover.follow(self.config, self.frame_s, some, losses, self.radio.cells)
+                chosen = handover.follow(self.config, self.step_s, some, losses, self.radio.cells)
                 parts.append(self._received(losses, self.near_cells, chosen))
             elif self.config.channel.map:
                 parts.append(self._received(losses, self.near_cells, handover.keep_in_outage(some.first, losses)))
@@ -65,15 +70,15 @@ class Coverage:
         chunks = (slice(first, first + _CHUNK) for first in range(0, len(x_m), _CHUNK))
         return _joined([self._received(self.radio.typical(x_m[own], y_m[own]), 0) for own in chunks])
 
-    def _received(self, losses: Losses, near_cells: int, chosen: tuple[IntArray, IntArray] | None = None) -> Served:
+    def _received(self, losses: Losses, near_cells: int, chosen: handover.Chosen | None = None) -> Served:
         loss_db, near, far, _ = losses
         first = np.arange(0, loss_db.size, loss_db.shape[1])
         if chosen:
-            cell, handovers = chosen
+            cell, handovers, steps_ago = chosen
             at = first + (near == cell[:, None]).argmax(axis=1)
         else:
             at = first + loss_db.argmin(axis=1) if loss_db.shape[1] > 1 else first
-            cell, handovers = near.take(at), np.zeros(len(at), np.int64)
+            cell, handovers, steps_ago = near.take(at), np.zeros(len(at), np.int64), np.zeros(len(at))
         heard = near.take(at) == cell if chosen else slice(None)
         own_db = np.where(near.take(at) == cell, loss_db.take(at), np.inf) if chosen else loss_db.take(at)
         snr = alone = from_db(self.radio.power_over_noise_db - own_db)
@@ -87,7 +92,7 @@ class Coverage:
                 kept = order[:, :near_cells]
                 near_cell[:, : kept.shape[1]], near_power[:, : kept.shape[1]] = near.take(kept), power.take(kept)
                 far = far + power.take(order[:, near_cells:]).sum(axis=1)
-        return Served(cell, snr, -own_db, handovers, alone, near_cell, near_power, far)
+        return Served(cell, snr, -own_db, handovers, steps_ago, alone, near_cell, near_power, far)
 
 
 def _joined(parts: list[Served]) -> Served:

@@ -17,6 +17,8 @@ from netsim.world.mobility import Mobility, Moments
 from netsim.world.shadows import steps_m
 
 ROWS_PER_WAVELENGTH = 32
+ROW_CORRELATION = float(special.j0(2 * np.pi / ROWS_PER_WAVELENGTH))
+"""Of the complex gains in neighbouring rows."""
 LIGHT_MPS = 299_792_458.0
 _VALUES = 2**22
 _DRAWN_ANTENNAS = 4
@@ -28,25 +30,40 @@ def correlation(subbands: int, subband_hz: float, delay_spread_s: float) -> np.n
     return 1 / (1 + 2j * np.pi * apart_hz * delay_spread_s)  # type: ignore[no-any-return]
 
 
+def power_correlation(rows: FloatArray) -> FloatArray:
+    """Of the power gains that are so many rows apart."""
+    return np.asarray(special.j0(2 * np.pi * rows / ROWS_PER_WAVELENGTH) ** 2)
+
+
 @functools.lru_cache(maxsize=4)
 def table(antennas: int, subbands: int, subband_hz: float, delay_spread_s: float) -> FloatArray:
-    """[row, subband]: ‖γ‖² over independent antennas, each with Jakes's spectrum. Its rows, 2^n of them, are a ring."""
+    """Complex gains γ over independent antennas, each with Jakes's spectrum, in a ring of 2^n rows.
+
+    Row 2r has ‖γ‖² on each subband in row r, and row 2r + 1 the real inner product with the next γ. From those follows
+    the power on the straight line between two complex gains. One between two powers would fill the deep fades in.
+    """
     rows = 2 ** int(np.clip(np.log2(_VALUES / subbands), 15, 19))
     turns, rng = rows // ROWS_PER_WAVELENGTH, np.random.default_rng(38901)
     line = np.arange(-turns, turns + 1)
     power = np.diff(np.arcsin(np.clip(np.append(line - 0.5, turns + 0.5) / turns, -1, 1))) / np.pi
     values, vectors = np.linalg.eigh(correlation(subbands, subband_hz, delay_spread_s))
     mix, drawn = vectors * np.sqrt(np.maximum(values, 0)), min(antennas, _DRAWN_ANTENNAS)
-    gain, spectrum = np.zeros((subbands, rows), np.float32), np.zeros((subbands, rows), np.complex64)
+    (gain, product), spectrum = np.zeros((2, subbands, rows), np.float32), np.zeros((subbands, rows), np.complex64)
     for _ in range(drawn):
         # Random phases alone keep the spectrum exact, and the sum of so many is Gaussian.
         spectrum[:, line] = mix @ np.exp(2j * np.pi * rng.random((subbands, len(line)))) * np.sqrt(power)
-        gain += np.abs(fft.ifft(spectrum, norm="forward")) ** 2
+        complex_gain = fft.ifft(spectrum, norm="forward")
+        gain += np.abs(complex_gain) ** 2
+        product += (complex_gain * np.roll(complex_gain, -1, axis=1).conj()).real
+    cosine = np.clip(product / np.sqrt(gain * np.roll(gain, -1, axis=1)), -1 + 1e-6, 1)
     gain *= drawn / gain.mean(axis=1, keepdims=True, dtype=float)
     if antennas > drawn:  # the same ranks in the distribution of more antennas, which are correlated alike
         knots = np.linspace(0.2, 5.5, 1001) ** 2
         gain = np.interp(gain, knots, special.gammainccinv(antennas, special.gammaincc(drawn, knots)))
-    return frozen(np.ascontiguousarray(gain.T, float))
+    found = np.empty((2 * rows, subbands))
+    found[0::2] = gain.T
+    found[1::2] = (cosine * np.sqrt(gain * np.roll(gain, -1, axis=1))).T
+    return frozen(found)
 
 
 def speeds_mps(

@@ -8,11 +8,12 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, ragged
 from netsim.runtime.jit import direct, jit
-from netsim.world import handover, links, quantiles
+from netsim.world import cell_changes, links, quantiles
 from netsim.world.draws import Streams
 from netsim.world.histories import Histories
 from netsim.world.links import Air, Interferers, Tracks
 from netsim.world.mobility import Moments
+from netsim.world.packets import Cursor, Sources, listed
 from netsim.world.requests import draw_requests
 
 if TYPE_CHECKING:
@@ -34,28 +35,21 @@ class DownlinkWorld:
         """What every policy's run would otherwise work out again."""
         self._histories: Histories | None = None
 
-    @property
-    def measured(self) -> tuple[int, int]:
-        """The first slot over which cells are scored, and the slot at which that stops, or 0 for the trial's end."""
+    @cached_property
+    def window(self) -> range:
+        """The slots over which cells are scored, for every policy alike."""
         users = self.model.config.users
         first = self.clock.slots(users.warmup_s)
-        return first, max(self.clock.slots(users.duration_s), first + 1) if users.duration_s else 0
+        stop = self.clock.slots(users.duration_s) if users.duration_s else self.requests.deadline.max(initial=0)
+        return range(first, max(stop, first + 1))
 
-    def offered_load(self, window_bps: FloatArray) -> float:
-        """The share of the cells' slots that the scored users need at their mean rates, which are NaN where unknown.
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources.of(self)
 
-        Video counts at its lowest bitrate, and a full buffer for nothing. A file takes whole slots.
-        """
-        requests, demand = self.requests, self.model.demand
-        (first, stop), scored = self.measured, requests.first_scored
-        rate_bps = window_bps[scored:]
-        reached, known = scored + np.flatnonzero(rate_bps > 0), np.count_nonzero(~np.isnan(rate_bps))
-        slots = np.ceil(requests.file_bits[reached] / (window_bps[reached] * self.clock.slot_s) - 1e-9).sum()
-        if not demand.only_files:
-            flow_bps = demand.mean_bps[requests.request_class[reached]]
-            slots += ((requests.deadline - requests.arrival)[reached] * flow_bps / window_bps[reached]).sum()
-        span = max((stop or requests.deadline.max(initial=0)) - first, 1)
-        return float(slots * len(rate_bps) / max(known, 1) / (self.model.cells * span))
+    def packets(self, user: int) -> tuple[IntArray, FloatArray]:
+        """The slot and the bits of each of this user's packets, in order."""
+        return listed(self.sources, Cursor.at_first(self.sources), user)
 
     def air(self) -> Air:
         """A new one, as each run sets its `given`."""
@@ -78,6 +72,17 @@ class DownlinkWorld:
         if not self._histories or self._histories.tracks is not tracks:
             self._histories = Histories(self, tracks)
         return self._histories
+
+    def foreseen_until(self, user: IntArray, now: int, deadline: IntArray) -> IntArray:
+        """Their deadlines, but a video is foreseen only for twice its buffer, up to the end of a frame."""
+        if not (films := self.model.demand.films):
+            return deadline
+        ahead_s = np.full(len(self.model.demand.classes), np.inf)
+        ahead_s[list(films)] = [2 * film.config.buffer_s for film in films.values()]
+        frames = np.ceil(
+            (now * self.clock.slot_s + ahead_s[self.requests.request_class[user]]) / self.clock.frame_s - 1e-9
+        )
+        return np.minimum(deadline, frames * self.clock.slots_per_frame).astype(np.int64)
 
     def frames_ahead(self, now: int, deadline: IntArray) -> IntArray:
         """Those of a forecast in this slot."""
@@ -108,16 +113,16 @@ class DownlinkWorld:
         user, per_frame, air = tracks.user[row], self.clock.slots_per_frame, self._bounds_air
         first, air.given = self.requests.arrival[user], tracks.given
         at = slice(tracks.start[row] + first // per_frame, None)
-        arguments = (
-            air,
-            tracks.slot_key[row],
-            tracks.cell[at],
-            tracks.snr[at],
-            tracks.ready[at],
-            first,
-            stop or self.requests.deadline[user],
-        )
-        return direct(links.user_rates, *arguments, per_frame)(*arguments, per_frame)
+        stop = stop or self.requests.deadline[user]
+        arguments = air, tracks.slot_key[row], tracks.cell[at], tracks.snr[at], first, stop, per_frame
+        return self.interrupted(direct(links.user_rates, *arguments)(*arguments), tracks, row)
+
+    def interrupted(self, rate_bps: FloatArray, tracks: Tracks, row: int) -> FloatArray:
+        """The same rates, by slot from the user's arrival, but 0 during its handovers."""
+        if lost := self.model.interruption_slots:
+            for slot in tracks.handover_slots(row) - self.requests.arrival[tracks.user[row]]:
+                rate_bps[slot : slot + lost] = 0.0
+        return rate_bps
 
     @cached_property
     def _bounds_air(self) -> Air:
@@ -133,9 +138,14 @@ class DownlinkWorld:
         at = Moments(
             self.streams, user, first, row, time_s, arrival.astype(float) * self.clock.slot_s, source, offset_s
         )
+        handovers = None
         if model.coverage:
-            x_m, y_m = model.mobility.positions(at)
-            served = model.coverage.serve(at, x_m, y_m)
+            if model.config.handover:
+                stay = arrival, requests.end[user]
+                x_m, y_m, served, handovers = cell_changes.by_a3(model.coverage, model.mobility, self.clock, at, *stay)
+            else:
+                x_m, y_m = model.mobility.positions(at)
+                served = model.coverage.serve(at, x_m, y_m)
             cell, snr, gain_db = served.cell, served.snr, served.gain_db
             interferers = Interferers(*served[-4:]) if model.coverage.near_cells else None
             course = model.carrier.course(at, frame, cell, x_m, y_m) if model.carrier else _NO_COURSE
@@ -148,21 +158,36 @@ class DownlinkWorld:
             # At an SNR of 1 without fading, the rate is the bandwidth.
             snr, stated_hz, x_m = np.ones(len(row)), mean_bps, np.full(len(row), np.nan)
             y_m, gain_db, interferers, course = x_m, x_m, None, _NO_COURSE
-        ready, changes = np.zeros(len(row), np.int64), np.zeros(len(row), np.int64)
-        np.not_equal(cell[1:], cell[:-1], out=changes[1:])
-        if model.coverage and model.config.handover:
-            changes, lost = served.handovers, model.config.handover.interruption_ms / self.clock.slot_ms
-            ready = handover.ready_slots(first, frame, changes, per_frame, int(np.ceil(lost - 1e-6)))
-            live = np.clip(frame + 1 - ready / per_frame, 0, 1)
-            stated_hz, mean_bps = stated_hz * live, mean_bps * live
-        handovers = (total := np.cumsum(changes)) - total[first[:-1]][row]
+        handovers = handovers or cell_changes.between_seconds(self.clock, at, frame, opens, cell)
         known_bps = mean_bps
         if model.predictor and not model.coverage:
             known_bps = links.readings(given, slot_key[row], arrival[row], opens, per_frame)
-        window_bps = np.bincount(row, in_time * mean_bps) / (deadline - arrival)
-        cell = np.ascontiguousarray(cell)
-        frames_of = cell, snr, stated_hz, mean_bps, x_m, y_m, gain_db, handovers, known_bps, ready, interferers, course
-        return Tracks(user, start, slot_key, given, window_bps, *frames_of)
+        if model.interruption_slots:
+            live = cell_changes.live_share(handovers, model.interruption_slots, self.clock, start, first)
+            stated_hz, mean_bps = stated_hz * live, mean_bps * live
+            known_bps = known_bps if model.predictor else mean_bps
+        in_window = in_time / (deadline - arrival)[row] * (mean_bps > 0)
+        # Where interference follows the load, a user who is out of reach at full load may still be served.
+        reachable = np.bincount(row, in_window * ((interferers.alone if interferers else snr) > model.least_snr)) > 0
+        return Tracks(
+            user=user,
+            start=start,
+            slot_key=slot_key,
+            given=given,
+            window_bps=reachable * np.bincount(row, in_time * mean_bps) / (deadline - arrival),
+            reach=np.bincount(row, in_window * (snr > model.least_snr)).astype(float),
+            handovers=handovers,
+            cell=np.ascontiguousarray(cell),
+            snr=snr,
+            band_hz=stated_hz,
+            mean_bps=mean_bps,
+            x_m=x_m,
+            y_m=y_m,
+            gain_db=gain_db,
+            known_bps=known_bps,
+            interferers=interferers,
+            course=course,
+        )
 
     @cached_property
     def _first_tracks(self) -> Tracks:
@@ -176,6 +201,7 @@ class DownlinkWorld:
     def _batch_size(self, present: int) -> int:
         values = self.model.stay_s / (self.clock.frame_s if self._source == links.DRAWN else self.clock.slot_s)
         values *= 1 + (self.model.coverage.near_cells // 4 if self.model.coverage else 0)
+        values *= self.model.coverage.steps if self.model.coverage else 1
         # Those present are tracked again with each batch, so it is several times their number.
         return max(min(max(_BATCH_USERS, 8 * present), int(_BATCH_VALUES / values)), present, 1)
 
@@ -249,9 +275,3 @@ def _frames(arrival: IntArray, deadline: IntArray, end: IntArray, per_frame: int
             opens[at] = max(frame[at] * per_frame, arrival[u])
             in_time[at] = max(min((frame[at] + 1) * per_frame, deadline[u]) - opens[at], 0)
     return row, frame, first, start, opens, in_time
-
-
-def overlap(frame: IntArray, first: IntArray | int, stop: IntArray, per_frame: int) -> IntArray:
-    """How many of each frame's slots lie from `first` up to `stop`."""
-    slots: IntArray = np.minimum((frame + 1) * per_frame, stop) - np.maximum(frame * per_frame, first)
-    return np.maximum(slots, 0)

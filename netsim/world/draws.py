@@ -38,10 +38,11 @@ def _keys(stream: int, entity: IntArray) -> IntArray:
 @jit()
 def _uniform(stream: int, entity: IntArray, index: IntArray) -> FloatArray:
     keys = _keys(stream, entity)
-    values = np.empty((len(keys), len(index)))
+    values = np.empty((len(keys), index.shape[1]))
     for i in range(len(keys)):
-        for j in range(len(index)):
-            values[i, j] = ((draw(keys[i], index[j]) & (2**52 - 1)) + 0.5) * 2.0**-52
+        own = index[i if len(index) > 1 else 0]
+        for j in range(len(own)):
+            values[i, j] = ((draw(keys[i], own[j]) & (2**52 - 1)) + 0.5) * 2.0**-52
     return values
 
 
@@ -58,9 +59,9 @@ class Streams:
         return _keys(self._stream(component), np.array(entity, np.int64, ndmin=1))
 
     def uniform(self, component: str, entity: ArrayLike, index: ArrayLike = 0) -> FloatArray:
-        """In (0, 1): [entity], or [entity, index] for an array of indices."""
+        """In (0, 1): [entity], or [entity, index] for an array of indices, which may have a row for each entity."""
         values = _uniform(
-            self._stream(component), np.array(entity, np.int64, ndmin=1), np.array(index, np.int64, ndmin=1)
+            self._stream(component), np.array(entity, np.int64, ndmin=1), np.array(index, np.int64, order="C", ndmin=2)
         )
         return values[:, 0] if isinstance(index, int) else values
 

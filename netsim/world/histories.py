@@ -31,12 +31,8 @@ class Histories:
         self.world, self.tracks, self.frames = world, tracks, world.model.history_frames
         self.arrival = world.requests.arrival[tracks.user]
         self.first_frame = self.arrival // world.clock.slots_per_frame
-        self.since = _Frames(tracks.mean_bps, tracks.cell, tracks.x_m, tracks.y_m)
-        if world.model.coverage and world.model.config.handover:  # an interruption says nothing of the channel
-            frame = np.arange(len(tracks.cell)) - tracks.start.repeat(self._lengths())
-            self.since = self.since._replace(
-                rate_bps=world.model.mean_rates(tracks.cell, frame, tracks.snr, tracks.course[:, 1])[1]
-            )
+        rate_bps = tracks.known_bps if world.model.coverage else tracks.mean_bps  # without handovers' interruptions
+        self.since = _Frames(rate_bps, tracks.cell, tracks.x_m, tracks.y_m)
         self.before = self._radio_past() if world.model.coverage else self._measured_past()
         """[user, frames before that of its arrival]"""
 
@@ -63,9 +59,6 @@ class Histories:
     def _pace(self, at: IntArray) -> FloatArray:
         """That of Doppler fading, on which NR's mean rate depends."""
         return self.tracks.course[at, 1] if self.world.model.carrier else np.zeros(len(at))
-
-    def _lengths(self) -> IntArray:
-        return np.diff(self.tracks.start + self.first_frame, append=len(self.tracks.cell))
 
     def _radio_past(self) -> _Frames:
         """The same processes, run backwards from the arrival. Users' own models can't be, so their values stand."""

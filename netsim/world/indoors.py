@@ -8,27 +8,33 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.scenario.propagation import Tr38901
 from netsim.world.draws import Streams
 
+_MATERIALS_FROM_GHZ = 6.0  # below it, the standard asks for the urban model of TR 36.873
+
 
 class Places(NamedTuple):
-    """Each is [user], and holds for its whole stay."""
+    """Each is [position, near site], or [position, 1] if it is the same for all sites. They hold for a whole stay."""
 
     inside: np.ndarray
     height_m: FloatArray
     depth_m: FloatArray
-    """The part of its ground distance to any site that lies indoors."""
+    """The part of the ground distance that lies indoors."""
     wall_db: FloatArray
 
 
-def places(config: Tr38901, share: float, streams: Streams, user: IntArray) -> Places:
-    """Rural buildings have one floor, are shallower, and are all of the low-loss kind."""
-    where, floors, floor, one, other, kind = streams.uniform("indoors", user, np.arange(6)).T
+def places(config: Tr38901, share: float, streams: Streams, user: IntArray, row: IntArray, site: IntArray) -> Places:
+    """Of `user[row]`, towards `site[position, near site]`. Rural buildings have one floor, and low-loss walls."""
+    where, floors, floor, one, other, kind = streams.uniform("indoors", user, np.arange(6)).T[:, row, None]
     inside, urban = where < share, config.area != "rma"
-    depth_m = np.minimum(one, other) * (25.0 if urban else 10.0) * inside
-    (low_db, high_db), high = walls_db(config.carrier_ghz), urban & (kind < 0.5)
-    spread = streams.normal("walls", user)
-    wall_db = np.where(high, high_db + 6.5 * spread, low_db + 4.4 * spread) + 0.5 * depth_m
     height_m = config.user_height_m + 3 * np.floor(floor * (4 + np.floor(5 * floors))) * (inside & urban)
-    return Places(inside, height_m, depth_m, wall_db * inside)
+    if share and urban and config.carrier_ghz < _MATERIALS_FROM_GHZ:  # table 7.4.3-3
+        depth_m = 25.0 * streams.uniform("indoor depth", user[row], site)
+        outer_db: FloatArray | float = 20.0
+    else:  # table 7.4.3-2
+        depth_m = np.minimum(one, other) * (25.0 if urban else 10.0)
+        low_db, high_db = walls_db(config.carrier_ghz)
+        spread = streams.normal("walls", user)[row, None]
+        outer_db = np.where(urban & (kind < 0.5), high_db + 6.5 * spread, low_db + 4.4 * spread)
+    return Places(inside, height_m, depth_m * inside, (outer_db + 0.5 * depth_m) * inside)
 
 
 def walls_db(carrier_ghz: float) -> tuple[float, float]:

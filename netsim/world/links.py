@@ -1,7 +1,7 @@
 """Users' links to their serving cells, frame by frame and slot by slot."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from netsim.runtime.jit import jit
 from netsim.runtime.struct import Struct
 from netsim.world import quantiles
 from netsim.world.draws import draw
+
+if TYPE_CHECKING:
+    from netsim.world.cell_changes import Handovers
 
 # Where a slot's rate comes from: fading is drawn, or a user's own model has given it, or the rate itself is given.
 DRAWN, GIVEN_GAIN, GIVEN_RATE = range(3)
@@ -26,7 +29,11 @@ class Tracks:
     """For each user: the key of its fading draws or, if its slots are given, their place in `given` at slot 0."""
     given: FloatArray
     window_bps: FloatArray
-    """Each user's expected rate, averaged from its arrival to its deadline."""
+    """Each user's expected rate, averaged from its arrival to its deadline. 0 if it is out of reach throughout."""
+    reach: FloatArray
+    """The share of that time in which it is in reach."""
+    handovers: "Handovers"
+    """With `handover`, the SINR is 0 during the interruption after each. `mean_bps` and `band_hz` allow for that."""
     cell: IntArray
     snr: FloatArray
     """The mean SINR before the array gain."""
@@ -38,18 +45,17 @@ class Tracks:
     y_m: FloatArray
     gain_db: FloatArray
     """The mean gain from the serving cell, with its sector's antenna."""
-    handovers: IntArray
-    """Since the user's arrival."""
     known_bps: FloatArray
-    """`mean_bps` as it is known when the frame starts. Only the oracle knows a measured rate's mean in advance."""
-    ready: IntArray
-    """Before this slot a handover interrupts the link, and its SINR is 0. `mean_bps` and `band_hz` allow for that."""
+    """`mean_bps` as it is known when the frame starts. Only the oracle foresees a log, or a handover."""
     interferers: "Interferers | None"
     """Only where interference follows the load."""
     course: FloatArray
     """[element, 2]: with Doppler fading, it is at the row [0] + [1] × slot of the table. Empty on the paper's link."""
     at_load: dict[int, "Tracks"] = field(default_factory=dict)
     """What `Carrier.expected` has worked out."""
+
+    def handover_slots(self, row: int) -> IntArray:
+        return self.handovers.slot[self.handovers.first[row] : self.handovers.first[row + 1] - 1]
 
 
 class Interferers(NamedTuple):
@@ -115,7 +121,7 @@ def slot_rates(
 
 @jit()
 def user_rates(
-    air: Air, key: int, cell: IntArray, snr: FloatArray, ready: IntArray, first: int, stop: int, per_frame: int
+    air: Air, key: int, cell: IntArray, snr: FloatArray, first: int, stop: int, per_frame: int
 ) -> FloatArray:
     """One user's rate in the slots from `first` up to `stop`. The arrays start at the frame of `first`."""
     rate, band_hz, slot_snr = np.empty(stop - first), np.empty(stop - first), np.empty(stop - first)
@@ -124,7 +130,6 @@ def user_rates(
         own = slice(opens - first, min(stop, (frame + 1) * per_frame) - first)
         own_snr, own_hz = slot_snr[own], band_hz[own]
         own_snr[:] = snr[i]
-        own_snr[: max(ready[i] - opens, 0)] = 0.0
         for k in range(len(own_hz)):
             own_hz[k] = slot_band_hz(air, own_cell, opens + k)
     slot_rates(air, np.full(len(rate), key), first, 1, slot_snr, band_hz, rate)

@@ -77,11 +77,10 @@ class Modelled:
         near = self.layout.near(x_m, y_m)
         far = self.far[near.site[:, 0]]
         if self.standard and (self.standard.drawn or self.channel.indoor):
-            own = indoors.places(self.standard, self.channel.indoor, at.streams, at.user)
-            place = indoors.Places(*(each[at.row, None] for each in own))
+            place = indoors.places(self.standard, self.channel.indoor, at.streams, at.user, at.row, near.site)
             loss_db, wander_db = self._in_streets(self.standard, at, near, place, shadows.steps_m(x_m, y_m))
             return self._by_cell(
-                loss_db, near, x_m, y_m, place.height_m, far * from_db(-place.wall_db[:, 0]), wander_db
+                loss_db, near, x_m, y_m, place.height_m, far * from_db(-place.wall_db).mean(axis=1), wander_db
             )
         if self.own:
             each = zip(at.user.tolist(), np.split(np.maximum(near.distance_m, 1.0), at.first[1:-1]), strict=True)

@@ -75,7 +75,7 @@ class Roads:
         streams, user = at.streams, at.user
         start_m = streams.uniform("start", user) * self.length_m
         road_m = np.array(self.users.roads_m)[streams.pick(len(self.users.roads_m), "road", user)]
-        velocity = streams.sample(self.users.speed_mps, "speed", user) * (2 * streams.pick(2, "direction", user) - 1)
+        velocity = streams.sample(self.users.driving_mps, "speed", user) * (2 * streams.pick(2, "direction", user) - 1)
         return _around(start_m[at.row] + velocity[at.row] * at.time_s, self.length_m), road_m[at.row]
 
 
@@ -102,19 +102,20 @@ class Hexagons:
         # A hexagon is three rhombuses, each spanned by two corners.
         site, rhombus = np.divmod(at.streams.pick(3 * len(self.sites_m), "cell", at.user), 3)
         spans_m = self.corners_m[(2 * rhombus[:, None] + [0, 2]) % 6]
-        start_m = self.sites_m[site] + self._drop(at, spans_m)
+        start_m = self.sites_m[site] + self._drop(at, site, spans_m)
         if not self.config.cells.wrap_around:
             behind_m, ahead_m = self._chord(start_m, heading[at.first[:-1]])
             driven_m = _around(behind_m[at.row] + driven_m, (behind_m + ahead_m)[at.row]) - behind_m[at.row]
         place = start_m[at.row] + driven_m * heading
         return place.real, place.imag
 
-    def _drop(self, at: Moments, spans_m: np.ndarray) -> np.ndarray:
+    def _drop(self, at: Moments, site: IntArray, spans_m: np.ndarray) -> np.ndarray:
         """From each user's site. TR 38.901's whole models keep the outdoor part above a least distance."""
         channel, loss = self.config.channel, self.config.channel.path_loss
         from_m: np.ndarray = (at.streams.uniform("start", at.user, [0, 1]) * spans_m).sum(axis=1)
         if isinstance(loss, Tr38901) and loss.drawn:
-            least_m = path_loss.LEAST_M[loss.area] + indoors.places(loss, channel.indoor, at.streams, at.user).depth_m
+            place = indoors.places(loss, channel.indoor, at.streams, at.user, np.arange(len(site)), site[:, None])
+            least_m = path_loss.LEAST_M[loss.area] + place.depth_m[:, 0]
             for attempt in range(1, _DROPS):
                 again = np.abs(from_m) < least_m
                 drawn = at.streams.uniform("start", at.user[again], [2 * attempt, 2 * attempt + 1])
@@ -184,7 +185,7 @@ class OwnMobility:
 def _drive(users: Users, at: Moments) -> tuple[np.ndarray, FloatArray]:
     """Each element's heading, as a complex number, and the distance driven."""
     heading = np.exp(2j * np.pi * at.streams.uniform("direction", at.user))
-    return heading[at.row], at.streams.sample(users.speed_mps, "speed", at.user)[at.row] * at.time_s
+    return heading[at.row], at.streams.sample(users.driving_mps, "speed", at.user)[at.row] * at.time_s
 
 
 def _around(along_m: FloatArray, length_m: float | FloatArray) -> FloatArray:

@@ -1,5 +1,6 @@
 """All of a downlink scenario that its trials share. Building it reads the user's files and loads their code."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,13 +64,17 @@ class DownlinkModel:
         if scenario.uplink and (scenario.uplink.cell or 0) >= self.cells:
             raise InputError(f"the downlink's cells are 0 to {self.cells - 1}", "uplink.cell")
         self.bandwidth = Bandwidth.of(self.config.cells, self.cells, self.clock, scenario.uplink)
-        self.subbands = self.config.link.subbands_in(self.config.cells.bandwidth_mhz, self.clock.slot_ms)
+        self.subbands = self.config.link.subbands_in(self.config.band(self.clock.slot_ms))
         self.carrier: Carrier | None = None
         """None on the paper's link."""
         if not self.config.one_band:
             from netsim.world import carrier
 
             self.carrier = carrier.Carrier(self)
+        self.least_snr = self.carrier.least_snr if self.carrier else 0.0
+        """At this mean SINR or under it, a user is out of reach."""
+        a3 = self.config.handover if self.coverage else None
+        self.interruption_slots = math.ceil(a3.interruption_ms / self.clock.slot_ms - 1e-6) if a3 else 0
         self.slot_bounds = self.bounds and self.config.link.model != "nr"
         if self.bounds and not self.slot_bounds:
             self.notes.append(

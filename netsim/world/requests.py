@@ -31,23 +31,22 @@ class Requests:
     told_deadline: IntArray
     told_end: IntArray
     """As policies and players know them. The end of a drive cuts them short only if the forecaster is the oracle."""
-    first_scored: int
-    """Those before it arrive in the warm-up."""
-    too_brief: int
-    """Scored requests that aren't listed, as their users leave the trace within a slot."""
+    scored: range
+    """Those before them arrive in the warm-up, and those after them so that the last don't meet an emptying network."""
 
     def __len__(self) -> int:
         return len(self.arrival)
 
     @property
-    def scored(self) -> range:
-        return range(self.first_scored, len(self))
+    def is_scored(self) -> np.ndarray:
+        user = np.arange(len(self))
+        return (self.scored.start <= user) & (user < self.scored.stop)
 
 
 def draw_requests(
     users: Users, kinds: list[RequestClass], clock: Clock, streams: Streams, trace: Trace | None, oracle: bool
 ) -> Requests:
-    arrival = _arrivals(users, clock, streams, trace)
+    arrival, in_time = _arrivals(users, clock, streams, trace)
     user = np.arange(len(arrival))
     request_class = np.zeros(len(user), np.int64)
     file_bits, allowed_s = np.zeros((2, len(user)))
@@ -71,22 +70,27 @@ def draw_requests(
             source = trace.first_drives
         leaves = clock.each_slots(trace.leaves_s[source] - offset_s)
         deadline, end = np.minimum(deadline, leaves), np.minimum(end, leaves)
-    kept, scored = deadline > arrival, arrival >= clock.slots(users.warmup_s)
+    # A user who leaves its trace within a slot asks for nothing, and one who comes after the trial isn't needed.
+    kept = (deadline > arrival) & (arrival < end[:in_time].max(initial=0))
+    scored = range(np.count_nonzero(kept & (arrival < clock.slots(users.warmup_s))), np.count_nonzero(kept[:in_time]))
     told = (deadline, end) if oracle else asked
     columns = (column[kept] for column in (arrival, deadline, end, file_bits, request_class, source, offset_s, *told))
-    return Requests(*columns, int((kept & ~scored).sum()), int((scored & ~kept).sum()))  # type: ignore[call-arg, arg-type]
+    return Requests(*columns, scored)  # type: ignore[call-arg]
 
 
-def _arrivals(users: Users, clock: Clock, streams: Streams, trace: Trace | None) -> IntArray:
+def _arrivals(users: Users, clock: Clock, streams: Streams, trace: Trace | None) -> tuple[IntArray, int]:
+    """Their slots, and how many come before the end of `duration_s`."""
     if users.count:
-        return np.zeros(max(round(streams.sample(users.count, "count", np.zeros(1, np.int64))[0]), 1), np.int64)
+        count = max(round(streams.sample(users.count, "count", np.zeros(1, np.int64))[0]), 1)
+        return np.zeros(count, np.int64), count
     if users.arrivals_per_s and users.duration_s:
-        mean = users.arrivals_per_s * users.duration_s
+        until_s = users.duration_s + users.longest_stay_s
+        mean = users.arrivals_per_s * until_s
         gaps = -np.log(streams.uniform("arrival", np.arange(int(mean + 10 * np.sqrt(mean) + 30))))
         time_s = np.cumsum(gaps) / users.arrivals_per_s
-        return clock.each_slots(time_s[time_s < users.duration_s])
+        return clock.each_slots(time_s[time_s < until_s]), int(time_s.searchsorted(users.duration_s))
     assert trace
-    return np.ceil(trace.appears_s[trace.first_drives] / clock.slot_s - 1e-6).astype(np.int64)
+    return np.ceil(trace.appears_s[trace.first_drives] / clock.slot_s - 1e-6).astype(np.int64), len(trace.first_drives)
 
 
 def _windows(trace: Trace, streams: Streams, allowed_s: FloatArray, clock: Clock) -> tuple[IntArray, FloatArray]:

@@ -6,8 +6,12 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.runtime.jit import jit
 from netsim.runtime.struct import Columns, FloatMatrix, IntRow, Struct
 from netsim.world import quantiles
+from netsim.world.doppler import ROW_CORRELATION
 from netsim.world.draws import draw
 from netsim.world.links import DRAWN, Air, place, slot_band_hz
+
+_Rows = tuple[np.uint64, np.uint64, np.uint64]
+_Weights = tuple[float, float, float]
 
 
 class Spectrum(Struct):
@@ -49,14 +53,22 @@ def write_free(spectrum: Spectrum, cell: int, slot: int, free: FloatArray) -> No
 
 
 @jit(_nrt=False, forceinline=True)
-def _rows(spectrum: Spectrum, at: int, slot: int) -> tuple[np.uint64, np.uint64, float]:
-    """Two rows of the Doppler table, and how far it is between them."""
-    position, last = (
-        spectrum.course[np.uint64(at), 0] + spectrum.course[np.uint64(at), 1] * slot,
-        len(spectrum.doppler) - 1,
-    )
-    row = np.int64(np.floor(position))
-    return np.uint64(row & last), np.uint64((row + 1) & last), position - row
+def _between_rows(spectrum: Spectrum, at: int, slot: int) -> tuple[_Rows, _Weights]:
+    """Three rows of the Doppler table, and their weights in this slot's power gain.
+
+    At the part t of the way from γ to the next, it is ‖(1 - t) γ + t γ'‖², scaled to keep the mean.
+    """
+    position = spectrum.course[np.uint64(at), 0] + spectrum.course[np.uint64(at), 1] * slot
+    row, last = np.int64(np.floor(position)), len(spectrum.doppler) - 1
+    t = position - row
+    scale = 1 / (1 - 2 * t * (1 - t) * (1 - ROW_CORRELATION))
+    rows = np.uint64(2 * row & last), np.uint64((2 * row + 1) & last), np.uint64((2 * row + 2) & last)
+    return rows, (scale * (1 - t) * (1 - t), scale * 2 * t * (1 - t), scale * t * t)
+
+
+@jit(_nrt=False, forceinline=True, fastmath={"contract"})
+def _mixed(table: FloatMatrix, rows: _Rows, weights: _Weights, b: int) -> float:
+    return float(weights[0] * table[rows[0], b] + weights[1] * table[rows[1], b] + weights[2] * table[rows[2], b])
 
 
 @jit(_nrt=False, fastmath={"contract"})
@@ -67,9 +79,10 @@ def write_gains(spectrum: Spectrum, whom: Whom, count: int, scratch: FloatArray,
     fading = air.fading
     if len(table):
         for i in range(count):
-            (one, other, between), own = _rows(spectrum, whom.at[i], slot[i]), gain[np.uint64(row[i])]
+            rows, weights = _between_rows(spectrum, whom.at[i], slot[i])
+            own = gain[np.uint64(row[i])]
             for b in range(subbands):
-                own[b] = table[one, b] + between * (table[other, b] - table[one, b])
+                own[b] = _mixed(table, rows, weights, b)
     elif air.source == DRAWN:
         for b in range(subbands):
             places = scratch[b * count : (b + 1) * count]
@@ -93,8 +106,8 @@ def write_gain(spectrum: Spectrum, whom: Whom, count: int, gain: FloatArray) -> 
     fading = air.fading
     if len(table):
         for i in range(count):
-            (one, other, between), b = _rows(spectrum, whom.at[i], slot[i]), np.uint64(subband[i])
-            gain[i] = table[one, b] + between * (table[other, b] - table[one, b])
+            rows, weights = _between_rows(spectrum, whom.at[i], slot[i])
+            gain[i] = _mixed(table, rows, weights, subband[i])
     elif air.source == DRAWN:
         for i in range(count):
             gain[i] = place(key[i], slot[i] * subbands + subband[i])

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from netsim.arrays import FloatArray
+from netsim.arrays import FloatArray, IntArray
 from netsim.errors import InputError, blaming
-from netsim.scenario.distributions import Choice, CutMoments, Distribution, Normal, Random, mean_of
+from netsim.scenario.distributions import Choice, Distribution, Random, extremes
 from netsim.scenario.downlink import Users
 from netsim.scenario.traffic import FILE, Packets, RequestClass, Video
 from netsim.world import quantiles
@@ -80,7 +80,10 @@ class Demand:
             for index, each in enumerate(self.classes)
             if each.video
         }
-        self.mean_bps = np.array([_mean_bps(each) for each in self.classes])
+        self.video_bps = np.array([each.video.bitrate_mbps[0] * 1e6 if each.video else 0.0 for each in self.classes])
+        """[class]: the lowest bitrate, or 0."""
+        self.jitter_range_ms = np.array([extremes(_draws(each.packets)[JITTER]) for each in self.classes], float)
+        """[class, 2]: the least and the most."""
         tables = [_table(value) for each in self.classes for value in _draws(each.packets)]
         self.tables = np.zeros((len(tables), max(len(table) for table, _ in tables)))
         """Row 3 × class + SIZE, INTERVAL or JITTER: its quantiles or, if `choices` isn't 0, as many values."""
@@ -88,25 +91,25 @@ class Demand:
         for row, (table, _) in zip(self.tables, tables, strict=True):
             row[: len(table)] = table
 
+    def interval_under_way_ms(self, request_class: IntArray, uniform: FloatArray) -> FloatArray:
+        """[user]: the length of the interval between packets in which it arrives. A longer one is the likelier."""
+        interval_ms = np.zeros(len(uniform))
+        for index in range(len(self.classes)):
+            table, choices = self.tables[3 * index + INTERVAL], self.choices[3 * index + INTERVAL]
+            values_ms, chance = (table[:choices], 1.0) if choices else quantiles.quadrature(table)
+            total_ms, own = np.cumsum(values_ms * chance), request_class == index
+            interval_ms[own] = values_ms[total_ms.searchsorted(uniform[own] * total_ms[-1])]
+        return interval_ms
+
     @property
     def digest(self) -> list[str]:
         sizes = (film.sizes_bits for film in self.films.values())
         return [hashlib.sha256(each.tobytes()).hexdigest() for each in sizes if each is not None]
 
 
-def _mean_bps(each: RequestClass) -> float:
-    if each.packets:
-        return 8000 * mean_of(each.packets.size_byte) / mean_of(each.packets.interval_ms)
-    return each.video.bitrate_mbps[0] * 1e6 if each.video else 0.0
-
-
 def _draws(packets: Packets | None) -> tuple[Random, Random, Random]:
-    if not packets:
-        return 0.0, 0.0, 0.0
-    jitter = packets.jitter_ms
-    if isinstance(jitter, float) and jitter:  # as in 3GPP TR 38.838
-        jitter = Normal(normal=CutMoments(mean=0.0, sd=jitter, low=-2 * jitter, high=2 * jitter))
-    return packets.size_byte, packets.interval_ms, jitter
+    """Those of other traffic only fill the tables."""
+    return (packets.size_byte, packets.interval_ms, packets.jitter) if packets else (0.0, 1.0, 0.0)
 
 
 def _table(value: Random) -> tuple[FloatArray, int]:

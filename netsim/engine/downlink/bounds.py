@@ -81,14 +81,19 @@ def _least_share(world: DownlinkWorld, tracks: Tracks, row: int, stop: int, is_l
     order, wanted = _best_first(bits, share), world.requests.file_bits[tracks.user[row]] * _ROUNDING
     got, slots = (np.append(0, np.cumsum(each.ravel()[order])) for each in (bits, share))
     least = np.interp(wanted, got, slots, right=len(bits))
-    charged = slots + np.maximum(wanted - got, 0) / (tracks.window_bps[row] * world.clock.slot_s)
+    charged = slots + _at_mean_rate(wanted - got, tracks.window_bps[row], world)
     return float(min(least, charged.min()) if is_late else least)
 
 
 def charged_slots(bits: FloatArray, mean_bps: FloatArray | float, world: DownlinkWorld) -> FloatArray:
     """For undelivered bits, or else a policy could save time by never finishing."""
-    slots: FloatArray = np.ceil(np.maximum(bits, 0) / (mean_bps * world.clock.slot_s) * _ROUNDING)
+    slots: FloatArray = np.ceil(_at_mean_rate(bits, mean_bps, world) * _ROUNDING)
     return slots
+
+
+def _at_mean_rate(bits: FloatArray, mean_bps: FloatArray | float, world: DownlinkWorld) -> FloatArray:
+    """The slots that they would take. None for a user out of reach, as no policy could have spent any."""
+    return np.maximum(bits, 0) / (np.where(mean_bps > 0, mean_bps, np.inf) * world.clock.slot_s)
 
 
 def least_video_slots(world: DownlinkWorld, viewers: list[Viewer], delivered_bits: FloatArray) -> FloatArray:

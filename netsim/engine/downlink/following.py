@@ -20,8 +20,8 @@ class Follower(Scheduler):
     """A user is behind until it has the bits planned through the end of this frame.
 
     A cell serves those behind, earliest deadline first and then furthest behind, and otherwise idles. Packets
-    have no plan, and are always behind. Idle slots go to a video that is about to stall, if there is a guard, then to
-    late files, and then to full buffers.
+    have no plan, and go by their deadlines among those. Idle slots go to a video that is about to stall, if there is a
+    guard, then to late files, and then to full buffers.
     """
 
     memory = (0.0,)  # the bits that the user should have by the end of this frame
@@ -42,7 +42,9 @@ class Follower(Scheduler):
             ):
                 # First segments go shortest first, and give way to a video that is playing and about to stall.
                 order[i] = -2 * self.rescue_s / slot.slot_s - 1 / (1 + slot.rate_bps[i] / slot.remaining_bits[i])
-            elif behind > 0 or kind == PACKETS:
+            elif kind == PACKETS:
+                order[i] = -slots_left
+            elif behind > 0:
                 order[i] = 0.5 * behind / (behind + 1e7) - slots_left
             elif kind == VIDEO and slot.buffer_s[i] <= self.rescue_s:
                 order[i] = _IDLE - slots_left

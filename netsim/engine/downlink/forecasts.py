@@ -10,7 +10,7 @@ from netsim.engine.downlink.video import Viewer
 from netsim.link.shannon import shannon_bps
 from netsim.policy.forecast import Forecast, SlotStatistics
 from netsim.scenario.traffic import FILE, VIDEO
-from netsim.world.downlink import DownlinkWorld, overlap
+from netsim.world.downlink import DownlinkWorld
 from netsim.world.forecasters import Predictor
 from netsim.world.links import Tracks
 
@@ -23,14 +23,14 @@ def forecast(
     now: int,
     predictor: Predictor | None = None,
     exact: bool = False,
-    deadline: IntArray | None = None,
 ) -> Forecast:
     """For these users, at the start of the slot `now`. Without a predictor it is the oracle's, `exact` or not."""
     model, clock, per_frame = world.model, world.clock, world.clock.slots_per_frame
-    if deadline is None:
-        deadline = (world.requests.told_deadline if predictor else world.requests.deadline)[user]
+    deadline = world.foreseen_until(
+        user, now, (world.requests.told_deadline if predictor else world.requests.deadline)[user]
+    )
     frame = world.frames_ahead(now, deadline)
-    usable = overlap(frame, now, deadline[:, None], per_frame) / per_frame
+    usable = clock.overlap(frame, now, deadline[:, None]) / per_frame
     if predictor:
         outlook = outlooks.predicted(world, tracks, user, frame, now, predictor)
     else:
@@ -39,7 +39,11 @@ def forecast(
     cell, snr, mean_bps, scale = outlook.cell, outlook.snr, outlook.mean_bps, (usable > 0) * outlook.scale
     band_hz, band = outlook.band_hz * scale, model.bandwidth
     fading = model.carrier.wideband_fading if model.carrier else model.fading.table
-    varying = SlotStatistics(frozen(snr), frozen(band_hz), fading, band.sd, band.full_hz, bool(model.carrier))
+    lasting = None
+    if model.carrier and not exact and (fades := model.carrier.present_fades(world, tracks, user, now, cell)):
+        lasting, worth = fades
+        mean_bps = mean_bps * (1 + lasting * (worth - 1))
+    varying = SlotStatistics(frozen(snr), frozen(band_hz), fading, band.sd, band.full_hz, bool(model.carrier), lasting)
     return Forecast(
         user=frozen(user.copy()),
         remaining_bits=frozen(remaining_bits.copy()),
@@ -67,15 +71,10 @@ def with_video(
     predictor: Predictor | None,
     viewers: dict[int, Viewer],
 ) -> Forecast:
-    """As `forecast`, with these viewers in these rows. Each is foreseen for twice its buffer."""
-    clock, deadline, rows = world.clock, world.requests.told_deadline[user], list(viewers)
-    frames = np.ceil(
-        (now * clock.slot_s + np.array([2 * each.film.config.buffer_s for each in viewers.values()])) / clock.frame_s
-    )
-    deadline[rows] = np.minimum(deadline[rows], frames * clock.slots_per_frame)
-    files = forecast(world, tracks, user, remaining_bits, now, predictor, deadline=deadline)
+    """As `forecast`, with these viewers in these rows."""
+    files = forecast(world, tracks, user, remaining_bits, now, predictor)
     due, room, total = files.due_bits.copy(), files.room_bits.copy(), remaining_bits.copy()
-    edges_s = files.now_s + np.cumsum(files.capacity) * clock.frame_s
+    edges_s = files.now_s + np.cumsum(files.capacity) * world.clock.frame_s
     for row, viewer in viewers.items():
         own_s = np.minimum(edges_s, files.deadline_s[row])
         due[row], room[row], total[row] = viewer.corridor(own_s, files.now_s, remaining_bits[row])
@@ -107,14 +106,14 @@ def typical_forecast(world: DownlinkWorld) -> Forecast | None:
     if not predictor and (whole := whole_forecast(world)):
         return whole
     requests = world.requests
-    if requests.first_scored == len(requests):
+    if not requests.scored:
         return None
-    arrivals = requests.arrival[requests.first_scored :]
+    arrivals = requests.arrival[requests.is_scored]
     now = int(arrivals[world.streams.pick(len(arrivals), "moment", np.zeros(1, np.int64))[0]])
     tracks = world.track(np.flatnonzero((requests.arrival <= now) & (now < requests.deadline)))
     demand, request_class = world.model.demand, requests.request_class
     user = tracks.user[(tracks.window_bps > 0) & np.isin(demand.kind[request_class[tracks.user]], (FILE, VIDEO))]
-    left = requests.deadline[user] - now
+    left = world.foreseen_until(user, now, requests.deadline[user]) - now
     bits = requests.file_bits[user] * (left / (requests.deadline[user] - requests.arrival[user]))
-    bits += demand.mean_bps[request_class[user]] * left * world.clock.slot_s  # a video, as one file
+    bits += demand.video_bps[request_class[user]] * left * world.clock.slot_s  # a video, as one file
     return forecast(world, tracks, user, bits, now, predictor, exact=True) if len(user) else None

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import simpy
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import NEVER, FloatArray, IntArray
 from netsim.engine.decisions import checked_plan, checked_wait
 from netsim.engine.downlink.following import STRETCH_SLOTS, planned_bits
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.rules import CompiledRule
-from netsim.engine.downlink.state import NEVER
 from netsim.engine.questions import Forward, Process, Question
 from netsim.policy.forecast import Forecast
 

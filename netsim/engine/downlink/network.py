@@ -5,10 +5,12 @@ from functools import cached_property
 import numpy as np
 import simpy
 
-from netsim.arrays import IntArray
+from netsim.arrays import NEVER, IntArray
 from netsim.engine.downlink import slots
+from netsim.engine.downlink.cell_time import CellTime
+from netsim.engine.downlink.census import Census
 from netsim.engine.downlink.forecasts import forecast, with_video
-from netsim.engine.downlink.packets import NEVER, Flows
+from netsim.engine.downlink.packets import Flows
 from netsim.engine.downlink.plain_rules import PlainRule, fault
 from netsim.engine.downlink.rules import CompiledRule
 from netsim.engine.downlink.stages import Band, Link
@@ -30,11 +32,8 @@ class Network:
         self.env, self.world, self._first_memory = env, world, np.array(memory, float, ndmin=1)[:, None]
         self.tracks: Tracks
         self._tracked = 0
-        self.window_bps = np.zeros(len(world.requests))
-        """[user]: as in `Tracks`, from its arrival on."""
+        self.census = Census(world)
         self.present = Users(memory_rows=len(self._first_memory), subbands=world.model.subbands)
-        self.first_gain_db, self.first_snr = np.zeros((2, len(world.requests)))
-        """[user], at its arrival."""
         self.link = _link(world)
         self.state = State(
             slot_s=world.clock.slot_s,
@@ -43,13 +42,14 @@ class Network:
             grants=Grants().resize(world.model.cells),
             accounts=Accounts().resize(len(world.requests)),
             targets=np.zeros(0),
-            tally=Tally(first_scored=world.requests.first_scored),
+            cell_time=CellTime.of(world),
+            tally=Tally(),
             log=Log(first_user=logged.start, stop_user=logged.stop, rows=np.zeros((0, 6))),
-            frames=Frames(slots=world.clock.slots_per_frame),
+            frames=Frames(slots=world.clock.slots_per_frame, interruption=world.model.interruption_slots),
         )
         self.viewers: dict[int, Viewer] = {}
-        kinds, energy = world.model.demand.kinds, world.model.config.cells.energy
-        self.state.cells.linger = world.clock.slots(energy.sleep_after_ms / 1000) if energy else 0
+        self.state.accounts.is_scored[:] = world.requests.is_scored
+        kinds = world.model.demand.kinds
         if kinds & {VIDEO, PACKETS}:
             self.state.can_idle, self.state.has_video = True, VIDEO in kinds
             self.state.gathered = Users(memory_rows=self.present.memory_rows, subbands=world.model.subbands)
@@ -72,7 +72,7 @@ class Network:
         return self.present.user[: self.present.count]
 
     def admit(self, first: int, stop: int) -> None:
-        """Let these users in, but for any who would have no rate at all, if the oracle is there to say so."""
+        """Let these users in."""
         requests, users, slot_s = self.world.requests, self.present, self.state.slot_s
         users.reserve(users.count + stop - first)
         if self.state.can_idle and self.state.gathered.size < users.size:
@@ -80,12 +80,13 @@ class Network:
             self.state.place, self.state.served_viewers = np.zeros((2, self.state.gathered.size), np.int64)
         if stop > self._tracked:
             self._track(first)
-        user = first + np.flatnonzero((self.window_bps[first:stop] > 0) | bool(self.world.model.predictor))
+        user = np.arange(first, stop)
         row, new = user + (len(self.tracks.user) - self._tracked), slice(users.count, users.count + len(user))
         memory = np.concatenate([memory_of(users), self._first_memory.repeat(len(user), axis=1)], axis=1)
         users.floats[:, new], users.integers[:, new], users.wake[new] = 0.0, 0, NEVER
         users.user[new], users.deadline[new], users.end[new] = user, requests.told_deadline[user], requests.end[user]
         users.slot_key[new], users.track[new] = self.tracks.slot_key[row], self.tracks.start[row]
+        users.handover[new] = self.tracks.handovers.first[row]
         users.queued_bits[new] = users.remaining_bits[new] = users.file_bits[new] = requests.file_bits[user]
         users.arrival_s[new], users.deadline_s[new] = requests.arrival[first] * slot_s, users.deadline[new] * slot_s
         users.count += len(user)
@@ -164,6 +165,8 @@ class Network:
         users = self.present
         wanted, kind = users.deadline[: users.count] > self.state.slot, users.kind[: users.count]
         wanted = wanted if self.world.model.demand.only_files else (wanted & (kind == FILE)) | (kind == VIDEO)
+        if not self.world.model.predictor:  # the oracle knows who is out of reach, and so can't be planned for
+            wanted &= self.census.window_bps[self.user] > 0
         if near is not None:
             cells = np.zeros(self.world.model.cells, bool)
             cells[users.cell[self.columns(near)[0]]] = True
@@ -185,12 +188,11 @@ class Network:
         self.tracks = tracks = self.world.tracks(self.user, first)
         users, frames, count = self.present, self.state.frames, self.present.count
         self._tracked = tracks.user[-1] + 1
-        self.window_bps[tracks.user] = tracks.window_bps
+        self.census.add(tracks, count)
+        users.handover[:count] = tracks.handovers.first[:count]
         users.track[:count], users.slot_key[:count] = tracks.start[:count], tracks.slot_key[:count]
         frames.cell, frames.snr, frames.mean_bps = tracks.cell, tracks.snr, tracks.known_bps
-        frames.ready, frames.handovers = tracks.ready, tracks.handovers
-        at = tracks.start + self.world.requests.arrival[tracks.user] // frames.slots
-        self.first_gain_db[tracks.user], self.first_snr[tracks.user] = tracks.gain_db[at], tracks.snr[at]
+        frames.handover_slot = tracks.handovers.slot
         self.link.track(tracks)
 
 

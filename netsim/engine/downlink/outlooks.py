@@ -75,8 +75,8 @@ def forecast_error(world: DownlinkWorld) -> float:
         for now in _moments(requests.arrival[scored], requests.deadline[scored]):
             user = scored[(requests.arrival[scored] <= now) & (now < requests.deadline[scored])]
             user = user[:: 1 + len(user) // _SCORED_USERS]
-            tracks, deadline = world.tracks_of(user), requests.deadline[user]
-            frame = world.frames_ahead(now, requests.told_deadline[user])
+            tracks, deadline = world.tracks_of(user), world.foreseen_until(user, now, requests.deadline[user])
+            frame = world.frames_ahead(now, world.foreseen_until(user, now, requests.told_deadline[user]))
             true = truth(world, tracks, user, frame, deadline)
             shown = (
                 predicted(world, tracks, user, frame, now, predictor)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from netsim.arrays import NEVER
 from netsim.engine.downlink import packets
-from netsim.engine.downlink.state import NEVER, State
+from netsim.engine.downlink.cell_time import count_grant
+from netsim.engine.downlink.state import State
 from netsim.runtime.jit import jit
 from netsim.scenario.traffic import FILE, PACKETS, VIDEO
 
@@ -23,13 +25,26 @@ def enter_frame(state: State) -> None:
             cells.groups += 1
         users.cell[i], users.group[i] = cell, cells.group[cell]
         users.snr[i], users.mean_rate_bps[i] = frames.snr[at], frames.mean_bps[at]
-        if state.slot < frames.ready[at]:
-            users.snr[i], state.frame_stop = 0.0, min(state.frame_stop, frames.ready[at])
+        if frames.interruption:
+            _interrupt(state, i)
         state.first_end = min(state.first_end, users.end[i])
         state.first_deadline = min(state.first_deadline, users.deadline[i])
     for i in range(users.count if len(state.targets) else 0):  # the follower's one row of memory
         users.memory[i] = state.targets[min(users.plan[i] + frame, users.plan_last[i])]
     users.changes += 1
+
+
+@jit(_nrt=False, forceinline=True)
+def _interrupt(state: State, i: int) -> None:
+    """Take a user's link down during a handover, and come back when that next changes."""
+    users, frames = state.present, state.frames
+    while frames.handover_slot[users.handover[i]] + frames.interruption <= state.slot:
+        users.handover[i] += 1
+    change = frames.handover_slot[users.handover[i]]
+    if change <= state.slot:
+        users.snr[i] = 0.0
+        change += frames.interruption
+    state.frame_stop = min(state.frame_stop, change)
 
 
 @jit(_nrt=False)
@@ -111,17 +126,14 @@ def drain(state: State) -> None:
 
 @jit(_nrt=False, forceinline=True)
 def _count(state: State) -> None:
-    users, grants, accounts, cells, slot = state.present, state.grants, state.accounts, state.cells, state.slot
-    until = slot + 1 + cells.linger
+    users, grants, accounts = state.present, state.grants, state.accounts
     for k in range(grants.count):
         i, share = np.uint64(grants.column[k]), grants.share[k]
         user, cell = np.uint64(users.user[i]), np.uint64(users.cell[i])
         accounts.slots[user] += share
         accounts.delivered_bits[user] += grants.bits[k]
-        cells.slots[cell] += share
         if share:  # or else these bits were received earlier, and have waited their turn
-            cells.awake_slots[cell] += until - max(slot, cells.awake_until[cell])
-            cells.awake_until[cell] = until
+            count_grant(state.cell_time, cell, users.user[i], state.slot, share)
 
 
 @jit(_nrt=False)
@@ -161,8 +173,6 @@ def remove_finished(state: State) -> None:
     for i in range(count):
         if now >= end[i]:
             accounts.left_at[users.user[i]], accounts.undelivered_bits[users.user[i]] = end[i], users.queued_bits[i]
-            last = users.track[i] + (end[i] - 1) // state.frames.slots
-            accounts.handovers[users.user[i]] = state.frames.handovers[last]
             continue
         state.first_end = min(state.first_end, end[i])
         if kept < i:

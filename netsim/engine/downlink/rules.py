@@ -169,6 +169,11 @@ def _frozen(value: Any, names: tuple[str, ...], alive: list[Any]) -> object:
             return value.__name__
         used = (name for name in names if hasattr(value, name))
         return {name: _frozen(getattr(value, name), tuple(n for n in names if n != name), alive) for name in used}
+    if (helper := getattr(value, "py_func", None)) and plugins.is_built_in(helper):  # any process can import it
+        inner = plugins.outer_values(helper).values()
+        return plugins.bytecode(helper.__code__), [
+            _frozen(each, plugins.names_in(helper.__code__), alive) for each in inner
+        ]
     alive.append(value)
     return plugins.state_digest(value) if isinstance(value, np.ndarray | tuple) else id(value)
 

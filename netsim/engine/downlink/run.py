@@ -2,10 +2,8 @@
 
 from time import perf_counter
 
-import numpy as np
 import simpy
 
-from netsim.arrays import FloatArray
 from netsim.engine.downlink.following import Follower
 from netsim.engine.downlink.foresight import Planning, Previewing
 from netsim.engine.downlink.network import Network
@@ -38,14 +36,14 @@ class DownlinkRun:
         self._slot_question = Question("priority", network.view, network.decide)
         self.forward_time_s = 0.0
         """Wall-clock time in slots, with the answers to their questions."""
-        self._counters: dict[int, FloatArray] = {}
-        self._arrivals = env.process(self._arrive())
-        for slot in filter(None, world.measured):
-            env.process(self._read_counters(slot))
+        self._admitted = 0
+        env.process(self._arrive())
 
     @property
     def done(self) -> bool:
-        return not (self._arrivals.is_alive or self.network.present.count)
+        """Whether all have come and gone, but for those who come only so that the network doesn't empty."""
+        stop, present = self.world.requests.scored.stop, self.network.present
+        return self._admitted >= stop and not (present.count and present.user[0] < stop)
 
     def forward(self, now: int, stop: int) -> Forward:
         network, state, start = self.network, self.network.state, perf_counter()
@@ -76,15 +74,4 @@ class DownlinkRun:
             self.network.admit(first, stop)
             if self.foresight:
                 self.foresight.newcomers += range(first, stop)
-            first = stop
-
-    def _read_counters(self, slot: int) -> Process:
-        yield self.env.timeout(slot)
-        self._counters[slot] = self.counters(slot)
-
-    def counters(self, slot: int) -> FloatArray:
-        """[2, cell]: the slots granted, and those spent awake, before an end of the measured time, or now."""
-        cells = self.network.state.cells
-        if slot in self._counters or not slot:
-            return self._counters.get(slot, np.zeros((2, cells.size)))
-        return np.array([cells.slots, cells.awake_slots - np.maximum(cells.awake_until - slot, 0)])
+            first = self._admitted = stop

@@ -12,6 +12,7 @@ from netsim.engine.downlink.user_scores import Columns, user_scores
 from netsim.engine.outcome import Outcome
 from netsim.scenario.traffic import FULL_BUFFER, NAMES, PACKETS, VIDEO
 from netsim.world.model import DownlinkModel
+from netsim.world.offered_load import needed_slots
 
 _OWN = ("transmission_time_s", "completion_time_s", "throughput_bps", "stall_s", "startup_s", "bitrate_bps", "qoe")
 _MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s", "satisfied", "handovers")}
@@ -20,7 +21,7 @@ _MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s",
 def score(run: DownlinkRun) -> Outcome:
     world, network, state = run.world, run.network, run.network.state
     requests, config, trace = world.requests, world.model.config.users, world.model.trace
-    user = requests.first_scored + np.flatnonzero(network.window_bps[requests.first_scored :])
+    user = np.arange(requests.scored.start, requests.scored.stop)
     columns, request_class = user_scores(network, user), requests.request_class[user]
     if config.classes:
         columns["class"] = np.array(list(config.classes))[request_class]
@@ -29,13 +30,14 @@ def score(run: DownlinkRun) -> Outcome:
     delays = state.flows.delays[:, : state.flows.longest + 1] if PACKETS in world.model.demand.kinds else None
     scores = _summed_up(columns, None if delays is None else delays.sum(axis=0), state.slot_s)
     scores |= {name: _mean(columns[name]) for name in ("undelivered", "charged_time_s") if name in columns}
-    scores |= _spread(columns["throughput_bps"]) | _cell_scores(run) if len(user) else {}
+    scores |= _spread(columns["throughput_bps"]) if len(user) else {}
+    scores |= _cell_scores(run, user)
     if "slot_bound_s" in columns and len(user):  # NaN unless every user has one
         scores["slot_bound_s"] = columns["slot_bound_s"].sum() / len(user)
     if world.model.coverage and (tally := state.tally).band_hz:
         scores["spectral_efficiency"] = columns["delivered_bits"].sum() / (tally.band_hz * state.slot_s)
         scores |= {"block_errors": tally.first_failures / tally.first_attempts} if tally.first_attempts else {}
-    scores |= _plan_scores(run) | {"unreachable": len(requests.scored) - len(user) + requests.too_brief}
+    scores |= _plan_scores(run) | {"unreachable": float(np.sum(network.census.window_bps[user] == 0))}
     scores |= {"forecast_error": forecast_error(world)} if run.foresight and len(user) else {}
     for index, name in enumerate(config.classes or ()):
         own = {key: values[request_class == index] for key, values in columns.items()}
@@ -74,21 +76,22 @@ def _spread(throughput_bps: FloatArray) -> dict[str, float]:
     }
 
 
-def _cell_scores(run: DownlinkRun) -> dict[str, float]:
-    world, model, (first, stop) = run.world, run.world.model, run.world.measured
-    stop = stop or max(world.requests.deadline.max(), run.network.state.accounts.left_at.max())
-    granted, awake = run.counters(stop) - run.counters(first)
-    scores = {"utilisation": granted.sum() / (model.cells * (stop - first))}
+def _cell_scores(run: DownlinkRun, user: IntArray) -> dict[str, float]:
+    world, model, census, time = run.world, run.world.model, run.network.census, run.network.state.cell_time
+    window_slots = census.window_slots()
+    all_slots = max(window_slots.sum(), len(world.window))
+    scores = {"utilisation": min(time.granted.sum() / all_slots, 1.0)}
     if FULL_BUFFER not in model.demand.kinds:
-        scores["offered_load"] = world.offered_load(run.network.window_bps)
+        if "needed slots" not in world.shared:
+            world.shared["needed slots"] = needed_slots(world, user, census.window_bps[user], census.reach[user])
+        scores["offered_load"] = world.shared["needed slots"] / all_slots
     if energy := model.config.cells.energy:
         # Power is in proportion to the bandwidth used. A measured rate has none, and is taken to use it all.
         used = model.bandwidth.true_mean_hz / model.bandwidth.full_hz if model.coverage else 1.0
-        output = (granted * used).sum() * model.config.cells.power_w
-        asleep = model.cells * (stop - first) - awake.sum()
-        scores["energy_j"] = (
-            awake.sum() * energy.awake_w + energy.slope * output + asleep * energy.sleep_w
-        ) * world.clock.slot_s
+        output = (time.granted * used).sum() * model.config.cells.power_w
+        awake, asleep = time.awake_and_asleep(window_slots)
+        watt_slots = awake.sum() * energy.awake_w + energy.slope * output + asleep.sum() * energy.sleep_w
+        scores["energy_j"] = watt_slots * world.clock.slot_s
     return scores
 
 
@@ -96,14 +99,14 @@ def _logs(run: DownlinkRun, logged: range, delays: IntArray | None) -> dict[str,
     log, slot_s = run.network.state.log, run.world.clock.slot_s
     slot, user, cell, rate_bps, bits, share = log.rows[: log.count].T
     slot, user, cell = slot.astype(np.int64), user.astype(np.int64), cell.astype(np.int64)
-    tables = {
-        "grants": rows(slot=slot, time_s=slot * slot_s, user=user, cell=cell, rate_bps=rate_bps, bits=bits, share=share)
-    }
+    grants = {"slot": slot, "time_s": slot * slot_s, "user": user, "cell": cell, "rate_bps": rate_bps, "bits": bits}
+    scored = run.world.requests.scored
+    tables = {"grants": rows(**grants, share=share, scored=(scored.start <= user) & (user < scored.stop))}
     if VIDEO in run.world.model.demand.kinds:
         found = [
             (user, number, each.level, each.bits, each.due_s, each.arrived_s, each.play_s, viewer.film.config.segment_s)
             for user, viewer in run.network.viewers.items()
-            for number, each in enumerate(viewer.segments if user in logged else ())
+            for number, each in enumerate(viewer.segments if user in logged and user in scored else ())
         ]
         whole, real = ("user", "segment", "level"), ("bits", "due_s", "arrived_s", "play_s", "length_s")
         tables["segments"] = np.array(found, [*((name, np.int64) for name in whole), *((name, float) for name in real)])

@@ -88,5 +88,5 @@ class Band(Columns):
         for k in range(grants.count):
             i = np.uint64(column[k])
             share[k], sent[k], bits[k] = 1.0, rate[i], rate[i] * slot_s
-            used_hz += band_hz[np.uint64(group[i])] * (user[i] >= state.tally.first_scored)
+            used_hz += band_hz[np.uint64(group[i])] * state.accounts.is_scored[np.uint64(user[i])]
         state.tally.band_hz += used_hz

@@ -3,7 +3,7 @@
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, packed
-from netsim.engine.downlink.packets import NEVER as NEVER
+from netsim.engine.downlink.cell_time import CellTime
 from netsim.engine.downlink.packets import Flows
 from netsim.runtime.jit import jit
 from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow, Struct
@@ -37,6 +37,8 @@ class Users(Columns):
     slot_key: IntRow
     track: IntRow
     """These two are its `slot_key` and `start` in the `Tracks`."""
+    handover: IntRow
+    """The place in `Frames.handover_slot` of its next handover, or of the one that interrupts it now."""
     plan: IntRow
     plan_last: IntRow
     """Its target in frame f is element `plan` + f of `State.targets`, up to this one."""
@@ -78,13 +80,6 @@ class Cells(Columns):
     """[cell]: its group, if `cell` agrees."""
     cell: IntRow
     """[group]"""
-    slots: FloatRow
-    """[cell]: the slots granted so far."""
-    awake_slots: FloatRow
-    awake_until: IntRow
-    """[cell]: the slots in which it has been awake, and will be, up to this one."""
-    linger: int
-    """The slots for which a cell stays awake after a grant."""
 
 
 class Grants(Columns):
@@ -111,14 +106,12 @@ class Accounts(Columns):
     """The slot at which it left, or 0."""
     undelivered_bits: FloatRow
     """What it left without."""
-    handovers: IntRow
-    """Once it has left."""
+    is_scored: IntRow
 
 
 class Tally(Struct):
-    """Sums over the grants to the users from `first_scored` on."""
+    """Sums over the grants to the scored users."""
 
-    first_scored: int
     band_hz: float
     first_attempts: int
     first_failures: int
@@ -142,8 +135,9 @@ class Frames(Struct):
     cell: IntArray
     snr: FloatArray
     mean_bps: FloatArray
-    ready: IntArray
-    handovers: IntArray
+    handover_slot: IntArray
+    interruption: int
+    """The slots that a handover takes."""
 
 
 class State(Struct):
@@ -173,6 +167,7 @@ class State(Struct):
     served_count: int
     """The users whose segments the last slot finished."""
     cells: Cells
+    cell_time: CellTime
     grants: Grants
     accounts: Accounts
     tally: Tally

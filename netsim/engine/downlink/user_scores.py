@@ -27,9 +27,9 @@ def user_scores(network: Network, user: IntArray) -> Columns:
         "deadline_s": requests.deadline[user] * slot_s,
     }
     if world.model.cells > 1:
-        columns["handovers"] = accounts.handovers[user]
+        columns["handovers"] = network.census.handovers(accounts.left_at)[user]
     with np.errstate(divide="ignore"):  # in an outage
-        columns |= {"gain_db": network.first_gain_db[user], "sinr_db": 10 * np.log10(network.first_snr[user])}
+        columns |= {"gain_db": network.census.gain_db[user], "sinr_db": 10 * np.log10(network.census.snr[user])}
     if demand.only_files:
         return columns | _files(network, user)
     kind, delivered = demand.kind[requests.request_class[user]], accounts.delivered_bits[user]
@@ -46,7 +46,7 @@ def _files(network: Network, user: IntArray) -> Columns:
     world, accounts, slot_s = network.world, network.state.accounts, network.state.slot_s
     granted, left_at, bits_left = accounts.slots[user], accounts.left_at[user], accounts.undelivered_bits[user]
     file_bits, stay = world.requests.file_bits[user], left_at - world.requests.arrival[user]
-    charge = np.minimum(bounds.charged_slots(bits_left, network.window_bps[user], world), stay - granted)
+    charge = np.minimum(bounds.charged_slots(bits_left, network.census.window_bps[user], world), stay - granted)
     missed = (left_at > world.requests.deadline[user]) | (bits_left > 0)
     delivered, completion_s = file_bits - bits_left, stay * slot_s
     return {

@@ -2,9 +2,10 @@ import numpy as np
 
 import netsim
 from netsim.arrays import FloatArray
+from netsim_policies.downlink.fairness import DelayAware, average_bps, weighted_wait
 
 
-class ExpPf(netsim.Scheduler):
+class ExpPf(DelayAware):
     """Proportional fairness, times a factor that grows exponentially as a user's wait passes the others' in its cell.
 
     The highest exp((a W - mean) / (1 + sqrt(mean))) × rate / average throughput, with a W as in `m-lwdf` and its mean
@@ -12,28 +13,20 @@ class ExpPf(netsim.Scheduler):
     2003). A full buffer has no delay, and the factor 1.
     """
 
-    memory = (1.0,)
-
-    def __init__(self, violation: float = 0.01, forget: float = 0.02) -> None:
-        if not (0 < violation < 1 and 0 < forget < 1):
-            raise ValueError("violation and forget should be between 0 and 1")
-        self.violation, self.forget = violation, forget
-
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:
-        average, order, weight = slot.memory[0], np.zeros(len(slot.user)), -np.log(self.violation)
+        average, order = average_bps(slot, self.forget, self.of_capacity), slot.memory[-1]
         total, count = np.zeros(slot.cell.max() + 1), np.zeros(slot.cell.max() + 1)
         for i in range(len(order)):
+            order[i] = 0.0
             if slot.kind[i] != netsim.FULL_BUFFER:
-                budget_s = max(slot.deadline_s[i] - slot.arrival_s[i], slot.slot_s)
-                order[i] = weight * (slot.now_s + slot.slot_s - slot.arrival_s[i]) / budget_s
+                order[i] = weighted_wait(slot, i, self.violation)
                 total[slot.cell[i]] += order[i]
                 count[slot.cell[i]] += 1
         for i in range(len(order)):
-            average[i] += self.forget * (slot.served_bps[i] - average[i])
             mean = total[slot.cell[i]] / count[slot.cell[i]] if slot.kind[i] != netsim.FULL_BUFFER else 0.0
             urgency = np.exp(min((order[i] - mean) / (1 + np.sqrt(mean)), 200.0))
-            order[i] = urgency / max(average[i], 1e-100)
+            order[i] = urgency / average[i]
         for b in range(len(slot.out)):
             for i in range(len(order)):
                 slot.out[b, i] = order[i] * slot.subband_rate_bps[b, i]

@@ -78,7 +78,7 @@ class Opportunistic(netsim.Scheduler):
                 playing = slot.delivered_bits[i] + slot.remaining_bits[i] > slot.file_bits[i] + 1
                 value = max(value, 1.0) * (1 + playing)
             if kind == netsim.PACKETS:
-                worth[i] = FIRST + 1 / left_s
+                worth[i] = FIRST * (1 + 1 / left_s)
             elif kind == netsim.FULL_BUFFER:
                 worth[i] = -1 / (1 + slot.rate_bps[i] / (slot.mean_rate_bps[i] + 1))
             elif kind == netsim.FILE and left_s <= 0:

@@ -6,8 +6,7 @@ that will be sent again, or has returned after that block's last attempt. Usuall
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
-from netsim.engine.downlink.state import NEVER
+from netsim.arrays import NEVER, FloatArray, IntArray
 from netsim.link import nr
 from netsim.link.blocks import Batch
 from netsim.runtime.jit import jit

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
-from netsim.engine.downlink.state import NEVER, State
+from netsim.arrays import NEVER, FloatArray, IntArray
+from netsim.engine.downlink.state import State
 from netsim.engine.downlink.subbands import harq, reporting, sending, sharing
 from netsim.engine.downlink.subbands.harq import Harq
 from netsim.engine.downlink.subbands.interference import Activity

@@ -30,9 +30,9 @@ def send(link: "Subbands", state: State) -> None:
     else:
         _send_at_capacity(link, state)
     column, share, user, group = grants.column, grants.share, users.user, users.group
-    bands, first_scored = 0.0, state.tally.first_scored
+    bands, is_scored = 0.0, state.accounts.is_scored
     for k in range(grants.count):
-        bands += share[k] * (user[np.uint64(column[k])] >= first_scored)
+        bands += share[k] * is_scored[np.uint64(user[np.uint64(column[k])])]
         share[k] /= all_free[np.uint64(group[np.uint64(column[k])])]
     state.tally.band_hz += bands * link.spectrum.air.full_hz
 
@@ -112,7 +112,7 @@ def _send_blocks(link: "Subbands", state: State) -> None:
             trust[k], mcs[k], size_prbs[k], combined[k] = 0.0, blocks.mcs[at], blocks.prbs[at], blocks.sinr[at]
     choose_mcs(own.codes, batch)
     decode(own.codes, batch)
-    attempts, failures, per_s, first_scored, listed = 0, 0, 1 / state.slot_s, state.tally.first_scored, own.listed
+    attempts, failures, per_s, scored, listed = 0, 0, 1 / state.slot_s, state.accounts.is_scored, own.listed
     unsent, queued, user, front = link.unsent_bits, users.queued_bits, users.user, own.front_bits
     rate_bps, bits, lessons = grants.rate_bps, grants.bits, harq.lessons_for(own, slot)
     # Bits that fail their only attempt, and are known to by the next slot, simply stay at the front.
@@ -125,7 +125,7 @@ def _send_blocks(link: "Subbands", state: State) -> None:
         elif is_repeat[k]:
             arrived = harq.later_attempt(own, seat_of[i], slot, combined[k], failed[k])
         else:
-            carried, is_scored = min(sent, unsent[i]), user[i] >= first_scored
+            carried, is_scored = min(sent, unsent[i]), scored[np.uint64(user[i])]
             arrived, lessons[seat] = carried * (1 - failed[k]), nr.lesson(own.codes, mcs[k], failed[k])
             attempts, failures = attempts + is_scored, failures + is_scored * failed[k]
             if leaves_trace and failed[k] | listed[seat]:

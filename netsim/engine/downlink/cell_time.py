@@ -1,0 +1,68 @@
+"""How cells spend the window over which they are scored: sending, awake and asleep.
+
+The window is the same for every policy, so work that is put off past its end has to be counted in it. With arrivals,
+just as much is counted as a longer warm-up would have brought into the window.
+"""
+
+import numpy as np
+
+from netsim.arrays import NEVER, FloatArray
+from netsim.runtime.jit import jit
+from netsim.runtime.struct import Columns, FloatRow, IntRow
+from netsim.world.downlink import DownlinkWorld
+
+
+class CellTime(Columns):
+    """A column for each cell, with sums over the grants that count. All are in slots."""
+
+    first: int
+    stop: int
+    """The window."""
+    late_users: int
+    """After it, the grants to the users before this one count."""
+    linger: int
+    """How long a cell stays awake after a grant."""
+    granted: FloatRow
+    """The grants' shares."""
+    busy: FloatRow
+    """The slots with a grant."""
+    idle: FloatRow
+    lingering: FloatRow
+    """The gaps before those slots, and the part of them spent awake."""
+    last_grant: IntRow
+    last_counted: IntRow
+    """The slots of the latest grant, and of the latest that counts, or -1."""
+    gap: IntRow
+    """The idle slots before the latest grant."""
+
+    @classmethod
+    def of(cls, world: DownlinkWorld) -> "CellTime":
+        window, config = world.window, world.model.config
+        own = cls(first=window.start, stop=window.stop).resize(world.model.cells)
+        own.late_users = int(world.requests.arrival.searchsorted(len(window))) if config.users.duration_s else NEVER
+        own.linger = world.clock.slots(config.cells.energy.sleep_after_ms / 1000) if config.cells.energy else 0
+        own.last_grant[:] = own.last_counted[:] = -1
+        return own
+
+    def awake_and_asleep(self, window_slots: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """[cell]. The window's idle slots are shared as its gaps were. What they leave is one more, as on a ring."""
+        idle = np.maximum(window_slots - self.busy, 0)
+        closing = np.maximum(idle - self.idle, 0)
+        lingering = (self.lingering + np.minimum(closing, self.linger)) * (self.busy > 0)
+        awake = idle * lingering / np.maximum(self.idle + closing, 1)
+        return self.busy + awake, idle - awake
+
+
+@jit(_nrt=False, forceinline=True)
+def count_grant(time: CellTime, cell: np.uint64, user: int, slot: int, share: float) -> None:
+    if slot > time.last_grant[cell]:
+        time.gap[cell] = slot - 1 - time.last_grant[cell] if time.last_grant[cell] >= 0 else 0
+        time.last_grant[cell] = slot
+    if slot < time.first or (slot >= time.stop and user >= time.late_users):
+        return
+    time.granted[cell] += share
+    if slot > time.last_counted[cell]:
+        time.last_counted[cell] = slot
+        time.busy[cell] += 1
+        time.idle[cell] += time.gap[cell]
+        time.lingering[cell] += min(time.gap[cell], time.linger)

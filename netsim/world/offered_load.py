@@ -1,0 +1,48 @@
+"""How much of the cells' time the scored users ask for."""
+
+import numpy as np
+
+from netsim.arrays import NEVER, FloatArray, IntArray
+from netsim.runtime.jit import jit
+from netsim.scenario.traffic import PACKETS
+from netsim.world.downlink import DownlinkWorld
+from netsim.world.packets import Cursor, Sources, advance, packet_bits
+
+_ROUNDING = 1e-9
+
+
+def needed_slots(world: DownlinkWorld, user: IntArray, window_bps: FloatArray, reach: FloatArray) -> float:
+    """The slots that these users need at their mean rates, for which `Tracks` has the other arguments.
+
+    A file, and the packets of one slot, take whole grants. Video counts at its lowest bitrate. Nothing counts that is
+    asked for out of reach, as no policy can send it.
+    """
+    requests, demand, carrier = world.requests, world.model.demand, world.model.carrier
+    reached = (window_bps > 0) & (reach > 0)
+    user, reach = user[reached], reach[reached]
+    grants_a_slot = carrier.grants_a_slot if carrier else 1
+    grant_bits = window_bps[reached] / reach * world.clock.slot_s / grants_a_slot
+    request_class, stay_s = (
+        requests.request_class[user],
+        (requests.deadline - requests.arrival)[user] * world.clock.slot_s,
+    )
+    grants = np.ceil(requests.file_bits[user] / grant_bits - _ROUNDING).sum()
+    grants += reach @ (demand.video_bps[request_class] * stay_s / grant_bits)
+    if (own := demand.kind[request_class] == PACKETS).any():
+        grants += reach[own] @ _packet_grants(world.sources, Cursor.at_first(world.sources), user[own], grant_bits[own])
+    return float(grants / grants_a_slot)
+
+
+@jit()
+def _packet_grants(sources: Sources, cursor: Cursor, users: IntArray, grant_bits: FloatArray) -> FloatArray:
+    grants = np.zeros(len(users))
+    for i, user in enumerate(users):
+        number = 0
+        while cursor.slot[user] != NEVER:
+            slot, bits = cursor.slot[user], 0.0
+            while cursor.slot[user] == slot:
+                bits += packet_bits(sources, user, number)
+                number += 1
+                advance(sources, cursor, user)
+            grants[i] += np.ceil(bits / grant_bits[i] - _ROUNDING)
+    return grants

@@ -1,0 +1,133 @@
+"""When each user's packets come, and how large they are.
+
+Their nominal times are a renewal process that was already running when the user arrived. Each packet's own time is its
+nominal time plus its jitter, so packets can overtake each other. They are numbered in the order in which they come.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from netsim.arrays import NEVER, FloatArray, IntArray
+from netsim.runtime.jit import jit
+from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow
+from netsim.world import quantiles
+from netsim.world.draws import draw
+from netsim.world.traffic import INTERVAL, JITTER, SIZE
+
+if TYPE_CHECKING:
+    from netsim.world.downlink import DownlinkWorld
+
+
+class Sources(Columns):
+    """A column for each of the trial's users. Times are in slots."""
+
+    key: IntRow
+    request_class: IntRow
+    budget: IntRow
+    """NEVER if it has none."""
+    first: IntRow
+    stop: IntRow
+    """Its packets come from the one slot up to the other."""
+    least_jitter: FloatRow
+    start: FloatRow
+    """The first nominal time."""
+    tables: FloatMatrix
+    choices: IntArray
+    """As in `Demand`."""
+    slots_per_ms: float
+
+    @classmethod
+    def of(cls, world: "DownlinkWorld") -> "Sources":
+        requests, demand, clock = world.requests, world.model.demand, world.clock
+        user, request_class = np.arange(len(requests)), requests.request_class
+        own = cls(tables=demand.tables, choices=demand.choices, slots_per_ms=1 / clock.slot_ms).resize(len(user))
+        own.key[:] = world.streams.keys("packets", user)
+        own.request_class[:] = request_class
+        budgets_ms = (each.packets.budget_ms if each.packets else 0.0 for each in demand.classes)
+        budget = np.array([NEVER if each is None else clock.slots(each / 1000) for each in budgets_ms])
+        own.budget[:] = budget[request_class]
+        own.first[:] = requests.arrival
+        # No packet's budget is cut short by the end of a trace, if that is known in advance.
+        whole_budget = requests.told_end + 1 - np.where(own.budget == NEVER, 0, own.budget)
+        own.stop[:] = np.minimum(requests.told_deadline, whole_budget)
+        least_ms, most_ms = demand.jitter_range_ms[request_class].T
+        own.least_jitter[:] = least_ms * own.slots_per_ms
+        which, phase = world.streams.uniform("first packet", user, [0, 1]).T
+        wait_ms = phase * demand.interval_under_way_ms(request_class, which)
+        own.start[:] = requests.arrival + (wait_ms - most_ms) * own.slots_per_ms
+        return own
+
+
+class Cursor(Columns):
+    """Each user's place in its packets. It stands for a list of them, which would grow with the trial's length."""
+
+    slot: IntRow
+    """In which the present packet comes, or NEVER after the last."""
+    time: FloatRow
+    index: IntRow
+    """Its own time, and its place among the nominal times."""
+    oldest_index: IntRow
+    oldest_nominal: FloatRow
+    """The first of those whose packet may still be to come."""
+
+    @classmethod
+    def at_first(cls, sources: Sources) -> "Cursor":
+        cursor = cls().resize(sources.size)
+        _rewind(sources, cursor)
+        return cursor
+
+
+@jit(_nrt=False, forceinline=True)
+def _sample(sources: Sources, user: int, index: int, what: int) -> float:
+    row = 3 * sources.request_class[user] + what
+    bits = draw(sources.key[user], 3 * index + what)
+    if sources.choices[row]:
+        return float(sources.tables[row, int((bits & (2**52 - 1)) * 2.0**-52 * sources.choices[row])])
+    return quantiles.lookup(sources.tables[row], quantiles.position(bits))
+
+
+@jit(_nrt=False, forceinline=True)
+def packet_bits(sources: Sources, user: int, number: int) -> float:
+    return 8 * max(float(np.rint(_sample(sources, user, number, SIZE))), 1.0)
+
+
+@jit(_nrt=False)
+def advance(sources: Sources, cursor: Cursor, user: int) -> None:
+    """Go to the packet that comes next."""
+    present = cursor.time[user], cursor.index[user]
+    index = cursor.oldest_index[user]
+    nominal = cursor.oldest_nominal[user]
+    cursor.time[user] = np.inf
+    while nominal + sources.least_jitter[user] < cursor.time[user]:
+        time = nominal + _sample(sources, user, index, JITTER) * sources.slots_per_ms
+        nominal += _sample(sources, user, index, INTERVAL) * sources.slots_per_ms
+        if (time, index) > present:
+            if time < cursor.time[user]:
+                cursor.time[user] = time
+                cursor.index[user] = index
+        elif index == cursor.oldest_index[user]:
+            cursor.oldest_index[user] += 1
+            cursor.oldest_nominal[user] = nominal
+        index += 1
+    cursor.slot[user] = int(cursor.time[user]) if cursor.time[user] < sources.stop[user] else NEVER
+
+
+@jit()
+def _rewind(sources: Sources, cursor: Cursor) -> None:
+    for user in range(sources.size):
+        cursor.time[user] = sources.first[user]
+        cursor.index[user] = -1
+        cursor.oldest_nominal[user] = sources.start[user]
+        advance(sources, cursor, user)
+
+
+@jit()
+def listed(sources: Sources, cursor: Cursor, user: int) -> tuple[IntArray, FloatArray]:
+    """The slots and the bits of all this user's packets, from a cursor that is at the first."""
+    slots = []
+    while cursor.slot[user] != NEVER:
+        slots.append(cursor.slot[user])
+        advance(sources, cursor, user)
+    bits = [packet_bits(sources, user, number) for number in range(len(slots))]
+    return np.array(slots, np.int64), np.array(bits, np.float64)
