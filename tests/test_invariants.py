@@ -52,7 +52,7 @@ def test_a_finer_frame_changes_no_score_beyond_its_error(run, seed):
 def test_a_policy_that_serves_nobody_never_wins(run, seed, ranked):
     scenario = generate(seed, kinds=MIXES[seed % len(MIXES)])
     results = run(scenario, ["edf", "proportional-fair", Nobody()], trials=4, downlink__rank=ranked)
-    (group,) = results.groups()
+    (group,) = results.groups
     assert len(group.trials) == 3
     assert rank(group).best != "Nobody"
 

@@ -40,9 +40,7 @@ class Draws:
         self.slot_s, self.slots_per_frame = world.clock.slot_s, world.clock.slots_per_frame
         self.cells, self.subbands, self.band_hz = model.cells, model.subbands, config.cells.bandwidth_mhz * 1e6
         self.link, self.energy, self.power_w = config.link, config.cells.energy, config.cells.power_w
-        self.prbs = (
-            config.link.prbs_in(config.cells.bandwidth_mhz, world.clock.slot_ms) if config.link.model == "nr" else 0
-        )
+        self.prbs = int(model.carrier.prbs.sum()) if model.carrier else 1
         self.mean_free = (model.bandwidth.true_mean_hz / self.band_hz).tolist()
         """[cell]: the part of the band that real-time traffic leaves."""
 
@@ -50,11 +48,11 @@ class Draws:
         self.csi_delay = math.ceil(self._slots(config.link.csi_delay_ms / 1000))
         self.harq_delay = math.ceil(self._slots(config.link.harq_delay_ms / 1000))
         self.interference_average = float(self._slots(config.link.interference_average_ms / 1000))
-        self.has_handover = config.handover is not None
         self.interruption = math.ceil(self._slots(config.handover.interruption_ms / 1000)) if config.handover else 0
         self.sleep_after = math.floor(self._slots(self.energy.sleep_after_ms / 1000))
         self.warmup = math.floor(self._slots(config.users.warmup_s))
         self.duration = math.floor(self._slots(config.users.duration_s)) if config.users.arrivals_per_s else None
+        self.kinds = {NAMES[each.kind] for each in model.demand.classes}
         self.classes = list(config.users.classes or [])
 
         self._world, self._tracks = world, world.track(np.arange(len(world.requests)))
@@ -104,17 +102,14 @@ class Draws:
             end=requests.end.item(user),
             file_bits=requests.file_bits.item(user),
             mean_rate_bps=self._tracks.window_bps.item(user),
-            offered_bps=world.model.demand.mean_bps.item(index),
-            handovers=self._tracks.handover_slots(user).tolist() if self.has_handover else [],
+            reach=self._tracks.reach.item(user),
+            handovers=self._tracks.handover_slots(user).tolist(),
         )
         if traffic.packets:
             request.packets = list(zip(*(each.tolist() for each in world.packets(user)), strict=True))
             request.drops = traffic.packets.budget_ms is not None
-            request.budget = (
-                math.floor(self._slots(traffic.packets.budget_ms / 1000))
-                if request.drops
-                else math.ceil(self._slots(world.model.stay_s))
-            )
+            budget_s = traffic.packets.budget_ms / 1000 if request.drops else world.model.stay_s
+            request.budget = math.floor(self._slots(budget_s))
         if video := traffic.video:
             request.film = SimpleNamespace(
                 bitrates_bps=[1e6 * each for each in video.bitrate_mbps],

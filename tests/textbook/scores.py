@@ -1,8 +1,9 @@
 """The scores of docs/model.md and docs/traffic.md, from a finished run's grants and users."""
 
 import math
+from collections import Counter
 from itertools import pairwise
-from statistics import fmean, quantiles
+from statistics import fmean, median, quantiles
 
 STALL_COST = 4.3
 USER_MEANS = {"missed": "missed_share"} | {
@@ -18,7 +19,6 @@ def user_row(run, user):
     world, request, slot_s = run.world, user.request, run.world.slot_s
     grants = [grant for grant in run.grants if grant.user == user.number]
     first = world.path(user.number, request.arrival)
-    cells = [world.path(user.number, slot).cell for slot in range(request.arrival, user.left)]
     row = {
         "user": user.number,
         "class": request.class_name,
@@ -30,11 +30,8 @@ def user_row(run, user):
         "missed": False,
         "gain_db": first.gain_db,
         "sinr_db": 10 * math.log10(first.sinr) if first.sinr else -math.inf,
+        "handovers": sum(slot < user.left for slot in request.handovers),
     }
-    if world.has_handover:
-        row["handovers"] = sum(slot < user.left for slot in request.handovers)
-    else:
-        row["handovers"] = sum(before != after for before, after in pairwise(cells))
     by_kind = {"file": _file, "video": _video, "packets": _packets, "full_buffer": _full_buffer}
     return row | by_kind[request.kind](user, row, slot_s)
 
@@ -103,8 +100,8 @@ def trial_scores(run, rows):
     for name in world.classes:
         scores |= {f"{name}.{k}": v for k, v in _summary([row for row in rows if row["class"] == name]).items()}
     scores["unreachable"] = sum(not user.request.mean_rate_bps for user in scored)
-    for kind in ("file", "video", "packets"):
-        scores[f"{kind}_users"] = sum(row["traffic"] == kind for row in rows)
+    if world.kinds != {"file"}:
+        scores |= {f"{k}_users": sum(row["traffic"] == k for row in rows) for k in ("file", "video", "packets")}
 
     rates_bps = [row["throughput_bps"] for row in rows]
     scores["edge_throughput_bps"] = quantiles(rates_bps, n=20, method="inclusive")[0] if rows[1:] else rates_bps[0]
@@ -114,7 +111,10 @@ def trial_scores(run, rows):
         scores["spectral_efficiency"] = sum(row["delivered_bits"] for row in rows) / (used_hz * world.slot_s)
     if attempts := [failed for user in scored for failed in user.first_attempts]:
         scores["block_errors"] = fmean(attempts)
-    return scores | _cell_scores(run, scored)
+    scores |= _cell_scores(run, scored)
+    if "full_buffer" in world.kinds:
+        del scores["offered_load"]
+    return scores
 
 
 def _means(rows, columns):
@@ -157,12 +157,25 @@ def _cell_scores(run, scored):
         run.seen["cells that never wake"] += not busy
         run.seen["work past the window"] += any(slot >= stop for slot in busy)
 
-    needed = 0
-    for request in (user.request for user in scored if user.request.mean_rate_bps):
-        needed += math.ceil(request.file_bits / (request.mean_rate_bps * world.slot_s))
-        needed += (request.deadline - request.arrival) * request.offered_bps / request.mean_rate_bps
     return {
         "utilisation": min(all_shares / (world.cells * window), 1),
         "energy_j": energy_w_slots * world.slot_s,
-        "offered_load": needed / (world.cells * window),
+        "offered_load": sum(_needed_slots(world, user.request) for user in scored) / (world.cells * window),
     }
+
+
+def _needed_slots(world, request):
+    """At its mean rate while it is in reach. A file, and the packets of one slot, take whole subbands."""
+    if not (request.mean_rate_bps and request.reach):
+        return 0
+    subbands = int(median(max(round(free * world.subbands), 1) for free in world.mean_free))
+    subband_bits = request.mean_rate_bps / request.reach * world.slot_s / subbands
+    if request.kind == "video":
+        bits = request.film.bitrates_bps[0] * (request.deadline - request.arrival) * world.slot_s
+        return request.reach * bits / subband_bits / subbands
+    if request.kind == "packets":
+        by_slot = Counter()
+        for slot, bits in request.packets:
+            by_slot[slot] += bits
+        return request.reach * sum(math.ceil(bits / subband_bits) for bits in by_slot.values()) / subbands
+    return math.ceil(request.file_bits / subband_bits) / subbands

@@ -29,13 +29,14 @@ class Simulator:
     def __init__(self, world, rule):
         self.world, self.rule, self.link = world, RULES[rule], world.link
         self.nr = world.link.model == "nr"
-        count, prbs = world.subbands, world.prbs if self.nr else world.subbands
+        count, prbs = world.subbands, world.prbs
         self.prbs = [(b + 1) * prbs // count - b * prbs // count for b in range(count)]
         self.width_hz = [world.band_hz * each / prbs for each in self.prbs]
         self.users = [KINDS[request.kind](request, world.slot_s) for request in world.requests]
         for user in self.users:
             user.harq = radio.Harq()
             user.waited = 1
+            user.has_waited = False
             user.average_bps = 1.0
             user.first_attempts = []  # whether each failed
         self.average_activity = [[[1.0] * count] * world.cells]  # [slot][cell][subband], over the slots before it
@@ -44,7 +45,8 @@ class Simulator:
 
     def run(self):
         slot = 0
-        while any(user.left is None for user in self.users if user.request.scored):
+        last_scored = max(user.number for user in self.users if user.request.scored)
+        while any(user.left is None for user in self.users[: last_scored + 1]):
             self.step(slot)
             slot += 1
         return self
@@ -76,7 +78,9 @@ class Simulator:
             activity = [[1 - part] * world.subbands for part in world.mean_free]
         for user in present:
             bits = self.send(user, slot, free, owners, activity) if user.queue else 0
-            user.average_bps += FORGET * (bits / world.slot_s - user.average_bps)
+            user.has_waited |= user in waiting
+            if user.has_waited:
+                user.average_bps += FORGET * (bits / world.slot_s - user.average_bps)
         weight = 1 / max(world.interference_average, 1) if self.nr else 1
         self.average_activity.append(
             [

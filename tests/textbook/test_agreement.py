@@ -22,9 +22,8 @@ from textbook.radio import TooCloseToCall
 from textbook.scenarios import Nobody, generate
 from textbook.simulator import RULES, Simulator
 
-SEEDS = range(180)
+SEEDS = range(1500)
 RULE_NAMES = [*RULES]
-NOT_IN_THE_TEXTBOOK = ("decision_time_s",)
 
 
 def rule_of(seed):
@@ -54,7 +53,15 @@ def shannons_mean_rates():
 
 
 def same(found, expected):
-    return found == pytest.approx(expected, rel=1e-7, abs=1e-9, nan_ok=True)
+    if isinstance(expected, str):
+        return found == expected
+    return math.isclose(found, expected, rel_tol=1e-7, abs_tol=1e-9) or (math.isnan(found) and math.isnan(expected))
+
+
+def differences(found, expected):
+    """The textbook leaves out what the engine has as NaN."""
+    pairs = {name: (value, expected.get(name, math.nan)) for name, value in found.items()}
+    return {name: pair for name, pair in pairs.items() if not same(*pair)}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -67,15 +74,16 @@ def test_both_give_the_same_grants_and_scores(seed):
     columns = ["slot", "user", "cell", "rate_bps", "bits", "share"]
     grants = sorted(each for each in outcome.tables["grants"][columns].tolist() if each[0] < last)
     for found, grant in itertools.zip_longest(grants, (each for each in run.grants if each.slot < last)):
-        assert found and grant and same(found, grant[: len(columns)]), f"{found} in the engine, and {grant}"
+        agree = found and grant and all(map(same, found, grant))
+        assert agree, f"{found} in the engine, and {grant}"
 
     users = pd.DataFrame(outcome.tables["users"]).to_dict("records")
     for found, row in zip(users, rows, strict=True):
-        assert same(found, {name: row.get(name, math.nan) for name in found})
+        assert not differences(found, row)
 
-    found = {name: value for name, value in outcome.scores.items() if name not in NOT_IN_THE_TEXTBOOK}
+    found = {name: value for name, value in outcome.scores.items() if name != "decision_time_s"}
     assert {name for name, value in expected.items() if value} <= {*found}
-    assert same(found, {name: expected.get(name, math.nan) for name in found})
+    assert not differences(found, expected)
 
 
 def test_the_scenarios_exercise_every_feature():
@@ -95,8 +103,7 @@ def test_the_scenarios_exercise_every_feature():
                 "videos that never start": any(row.get("bitrate_bps") == 0 for row in rows),
                 "three levels": any(len({level for _, level in getattr(user, "asked", [])}) > 2 for user in scored),
                 "full buffers": any(row["traffic"] == "full_buffer" for row in rows),
-                "handovers": world.has_handover and found["handovers"] > 0,
-                "changes of cell for free": not world.has_handover and found.get("handovers", 0) > 0,
+                "handovers": world.interruption and found["handovers"] > 0,
                 "users out of reach": found["unreachable"] > 0,
                 "a warm-up": any(grant.user < scored[0].number for grant in run.grants),
                 "later users": any(grant.user > scored[-1].number for grant in run.grants),
@@ -110,7 +117,7 @@ def test_the_scenarios_exercise_every_feature():
         *("blocks returned at a handover", "bits freed by a drop", "reports out of reach", "interruptions"),
         *("partly busy interferers", "far interferers", "shared slots"),
         *("late files", "charged files", "dropped packets", "satisfied users", "full buffers"),
-        *("stalls", "videos that never start", "three levels", "handovers", "changes of cell for free"),
+        *("stalls", "videos that never start", "three levels", "handovers"),
         *("users out of reach", "a warm-up", "later users", "work past the window"),
         *("cells that linger and sleep", "cells that never wake", "nr in slots of 1 ms", "nr in slots of 0.5 ms"),
     ]
