@@ -12,7 +12,7 @@ OFFSET_LIMITS_DB = -20, 10 * math.log10(4)
 
 
 class TooCloseToCall(Exception):
-    """The engine reads its error curve from a table, so a draw that is all but on the curve may fall either way."""
+    """The engine's rounding may decide this trial the other way, so it is no use for a comparison."""
 
 
 def transport_block(elements, symbol_bits, rate):
@@ -58,7 +58,7 @@ class Format:
 
     def fails(self, sinr, uniform):
         arrives = self.curve_db.cdf(10 * math.log10(sinr)) ** self.code_blocks
-        if abs(1 - arrives - uniform) < 1e-3 * arrives * (1 - arrives):
+        if abs(1 - arrives - uniform) < 1e-3 * arrives * (1 - arrives):  # the engine reads the curve from a table
             raise TooCloseToCall
         return uniform < 1 - arrives
 

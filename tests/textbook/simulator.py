@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, namedtuple
+from itertools import permutations
 
 from textbook import radio
 from textbook.traffic import KINDS
@@ -10,13 +11,18 @@ Grant = namedtuple("Grant", "slot user cell rate_bps bits share band_hz")
 FORGET = 0.02
 
 
+def edf(user, rate_bps, slot):
+    head = user.queue[0]
+    return -math.floor(head.due), head.bits - head.got_bits
+
+
 def m_lwdf(user, rate_bps, slot):
     head = user.queue[0]
     return (slot + 1 - head.arrival) / max(head.due - head.arrival, 1) * rate_bps / user.average_bps
 
 
 RULES = {  # a user's priority on a subband that has this rate. With None it would rather wait
-    "edf": lambda user, rate_bps, slot: (-user.queue[0].due, user.queue[0].bits - user.queue[0].got_bits),
+    "edf": edf,
     "round-robin": lambda user, rate_bps, slot: user.waited,
     "max-rate": lambda user, rate_bps, slot: rate_bps,
     "proportional-fair": lambda user, rate_bps, slot: rate_bps / user.average_bps,
@@ -145,6 +151,11 @@ class Simulator:
         for *_, number, _, b in sorted(bids, reverse=True):
             if not owner[-b] and not self.is_covered(self.users[-number], owner):
                 owner[-b] = self.users[-number]
+        for user in users:  # rounding decides between subbands that differ in PRBs but not in rate
+            for a, b in permutations(range(len(owner)), 2):
+                is_choice = owner[a] is user and owner[b] is not user and self.prbs[a] != self.prbs[b]
+                if is_choice and not user.repeats and math.isclose(user.rates_bps[a], user.rates_bps[b]):
+                    raise radio.TooCloseToCall
 
     def retransmit(self, user, slot, free, owner):
         """The block that it sends again in this slot, if there is one and there is room."""

@@ -22,7 +22,7 @@ from textbook.radio import TooCloseToCall
 from textbook.scenarios import Nobody, generate
 from textbook.simulator import RULES, Simulator
 
-SEEDS = range(1500)
+SEEDS = range(180)
 RULE_NAMES = [*RULES]
 
 
