@@ -7,7 +7,7 @@ import pytest
 
 import netsim.envs
 from netsim.results.ranking import rank
-from netsim.world.carrier import Carrier
+from textbook.draws import with_shannons_mean_rates
 from textbook.scenarios import Nobody, generate
 
 KINDS = ["file", "video", "packets", "full_buffer"]
@@ -16,9 +16,9 @@ SCHEDULERS = ["edf", "round-robin", "max-rate", "proportional-fair", "m-lwdf"]
 
 
 @pytest.fixture(autouse=True)
-def shannons_mean_rates(monkeypatch):
-    """NR's take a simulation for each new link, which would be most of the time here."""
-    monkeypatch.setattr(Carrier, "worth", lambda self, snr, cell, pace: np.ones(np.shape(snr)))
+def quick_mean_rates():
+    with with_shannons_mean_rates():
+        yield
 
 
 def metrics(results):
@@ -50,7 +50,10 @@ def test_a_finer_frame_changes_no_score_beyond_its_error(run, seed):
 @pytest.mark.parametrize("ranked", [None, {"lowest": "energy_j"}, {"lowest": "transmission_time_s"}], ids=str)
 @pytest.mark.parametrize("seed", range(18))
 def test_a_policy_that_serves_nobody_never_wins(run, seed, ranked):
-    scenario = generate(seed, kinds=MIXES[seed % len(MIXES)])
+    kinds = MIXES[seed % len(MIXES)]
+    # The marks overlook a tenth of a second of stalls, so a video has to last for seconds.
+    slow = {"link": ["band", "subbands"][seed // len(MIXES) % 2], "slot_ms": 200} if "video" in kinds else {}
+    scenario = generate(seed, kinds=kinds, **slow)
     results = run(scenario, ["edf", "proportional-fair", Nobody()], trials=4, downlink__rank=ranked)
     (group,) = results.groups
     assert len(group.trials) == 3
@@ -75,8 +78,8 @@ def act(observation):
     return np.sin(observation @ np.arange(observation.shape[1]) + np.arange(len(observation))) + 0.5
 
 
-def play(env):
-    observation, ended, rewards = env.reset(options={"trial": 0})[0], False, []
+def play(env, trial=0):
+    observation, ended, rewards = env.reset(options={"trial": trial})[0], False, []
     while not ended:
         observation, reward, ended, _, info = env.step(act(observation))
         rewards.append(reward)
@@ -94,15 +97,18 @@ def test_rewards_add_up_to_the_scores_as_they_are_earned(run, name, seed, metric
     sign = 1 if metric in ("throughput_bps", "qoe") else -1
     scenario["downlink"]["rank"] = {"highest" if sign > 0 else "lowest": metric, "safe": []}
     env = gymnasium.make(f"netsim/{name}-v0", scenario=scenario)
-    rewards, scores = play(env)
-    play(gymnasium.make(f"netsim/{name}-v0", scenario=scenario, reward=lambda step: steps.append(step) or 0))
-    users = run(scenario, [netsim.envs.as_policy(env, act)]).users.set_index("user")
+    trial = next(trial for trial in range(20) if abs(play(env, trial)[1].get(metric, 0)) > 0)
+    rewards, scores = play(env, trial)
+    play(gymnasium.make(f"netsim/{name}-v0", scenario=scenario, reward=lambda step: steps.append(step) or 0), trial)
+    users = run(scenario | {"first_trial": trial}, [netsim.envs.as_policy(env, act)]).users.set_index("user")
+    if kind == "file":
+        users["throughput_bps"] = users["delivered_bits"] / users["completion_time_s"]
+    if kind == "packets":
+        users["missed"] = users["missed_share"]
 
     earned = pd.DataFrame([dict(zip(step.user, getattr(step, metric), strict=True)) for step in steps])
-    earned = earned.reindex(columns=users.index).fillna(0)
-    own = users["missed_share" if (metric, kind) == ("missed", "packets") else metric if metric in users else []]
-    if metric in users:
-        assert earned.sum().tolist() == pytest.approx(own.fillna(0).astype(float).tolist(), abs=1e-9)
+    earned = earned.reindex(columns=users.index).fillna(0)  # [step, scored user]
+    assert earned.sum().tolist() == pytest.approx(users[metric].astype(float).fillna(0).tolist(), abs=1e-9)
     assert rewards[:-1] == pytest.approx(sign * earned.mean(axis=1).to_numpy()[:-1], abs=1e-9)
     assert rewards.sum() == pytest.approx(sign * scores[metric], abs=1e-9)
 

@@ -7,6 +7,7 @@ import math
 from fractions import Fraction
 from types import SimpleNamespace
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 
@@ -19,6 +20,11 @@ from netsim.world.draws import draw
 MCS_TABLES = {number: table.tolist() for number, table in nr.MCS.items()}
 """The bits a symbol, the code rate and β of each MCS."""
 SMALL_BLOCKS = nr._SMALL_BLOCKS.tolist()
+
+
+def with_shannons_mean_rates():
+    """A context. NR's mean rates take a simulation for each new link, which would be most of these tests' time."""
+    return mock.patch.object(Carrier, "worth", lambda self, snr, cell, pace: np.ones(np.shape(snr)))
 
 
 class Path(NamedTuple):

@@ -16,12 +16,12 @@ class Nobody(netsim.Scheduler):
         return np.full(len(slot.user), -np.inf)
 
 
-def generate(seed, link=None, kinds=None, arrivals=None):
+def generate(seed, link=None, kinds=None, arrivals=None, slot_ms=None):
     """A few cells, a handful of users and some hundreds of slots. What isn't given is drawn."""
     rng = random.Random(seed)
     pick = lambda *options: rng.choice(options)  # noqa: E731
     link = link or pick(*LINKS)
-    slot_ms = pick(1, 0.5) if link == "nr" else pick(1, 2, 10)
+    slot_ms = slot_ms or (pick(1, 0.5) if link == "nr" else pick(1, 2, 10))
     band_mhz = pick(5, 5, 20) / min(slot_ms, 1)
     fading = pick("rayleigh", "doppler", "doppler" if link == "nr" else "none")
     subbands = {"band": 1, "subbands": pick(2, 3, 5), "nr": pick(1, 3, 6)}[link]

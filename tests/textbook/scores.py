@@ -108,8 +108,10 @@ def trial_scores(run, rows):
     if any(rates_bps):
         scores["fairness"] = sum(rates_bps) ** 2 / (len(rows) * sum(each**2 for each in rates_bps))
     if used_hz := sum(grant.band_hz for grant in run.grants if run.users[grant.user].request.scored):
-        scores["spectral_efficiency"] = sum(row["delivered_bits"] for row in rows) / (used_hz * world.slot_s)
+        scores["granted_hz_s"] = used_hz * world.slot_s
+        scores["spectral_efficiency"] = sum(row["delivered_bits"] for row in rows) / scores["granted_hz_s"]
     if attempts := [failed for user in scored for failed in user.first_attempts]:
+        scores["first_attempts"] = len(attempts)
         scores["block_errors"] = fmean(attempts)
     scores |= _cell_scores(run, scored)
     if "full_buffer" in world.kinds:

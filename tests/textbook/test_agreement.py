@@ -4,9 +4,7 @@ import itertools
 import math
 from collections import Counter
 from functools import cache
-from unittest import mock
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -15,9 +13,8 @@ from netsim.policy.registry import reference
 from netsim.runtime import plugins
 from netsim.scenario.load import load
 from netsim.study.layout import model_of
-from netsim.world.carrier import Carrier
 from textbook import scores
-from textbook.draws import Draws
+from textbook.draws import Draws, with_shannons_mean_rates
 from textbook.radio import TooCloseToCall
 from textbook.scenarios import Nobody, generate
 from textbook.simulator import RULES, Simulator
@@ -46,9 +43,8 @@ def textbook_run(seed):
 
 
 @pytest.fixture(autouse=True)
-def shannons_mean_rates():
-    """Both simulators just read a user's mean rate, and NR's takes a simulation that is slow without the compiler."""
-    with mock.patch.object(Carrier, "worth", lambda self, snr, cell, pace: np.ones(np.shape(snr))):
+def quick_mean_rates():
+    with with_shannons_mean_rates():
         yield
 
 
