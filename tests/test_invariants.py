@@ -4,11 +4,11 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
+from textbook.draws import with_shannons_mean_rates
+from textbook.scenarios import Nobody, generate
 
 import netsim.envs
 from netsim.results.ranking import rank
-from textbook.draws import with_shannons_mean_rates
-from textbook.scenarios import Nobody, generate
 
 KINDS = ["file", "video", "packets", "full_buffer"]
 MIXES = [*([kind] for kind in KINDS), ["file", "video", "packets"], KINDS]

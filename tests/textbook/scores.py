@@ -6,11 +6,9 @@ from itertools import pairwise
 from statistics import fmean, median, quantiles
 
 STALL_COST = 4.3
-USER_MEANS = {"missed": "missed_share"} | {
-    name: name
-    for name in "transmission_time_s completion_time_s throughput_bps handovers "
-    "stall_s startup_s bitrate_bps qoe delay_s satisfied".split()
-}
+_OF_ALL = ("transmission_time_s", "completion_time_s", "throughput_bps", "handovers")
+_OF_SOME = ("stall_s", "startup_s", "bitrate_bps", "qoe", "delay_s", "satisfied")
+USER_MEANS = {"missed": "missed_share"} | {name: name for name in _OF_ALL + _OF_SOME}
 """The metrics that a class has too, and the number of each user that they are the mean of."""
 
 

@@ -31,7 +31,7 @@ def rule_of(seed):
 def textbook_run(seed):
     """The world of the first trial that has something to compare, the finished run, its rows and its scores."""
     model = model_of(load(generate(seed)).points[0].scenario, "downlink")
-    for trial in itertools.count():
+    for trial in range(20):
         world = model.world(trial)
         try:
             if world.requests.scored:
@@ -40,6 +40,7 @@ def textbook_run(seed):
                 return world, run, rows, scores.trial_scores(run, rows)
         except TooCloseToCall:
             pass
+    pytest.fail("no trial could be compared")
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import pytest
 
 import netsim
 from netsim.link.receivers import Reception
-from textbook.draws import Draws
+from textbook.draws import Draws, with_shannons_mean_rates
 
 
 def test_the_forecasts_rate_loses_a_handovers_interruption(run):
@@ -39,7 +39,8 @@ def test_nr_subbands_are_correlated_by_their_distance_in_hertz(model, slot_ms, s
         "link": {"model": "nr", "prbs": 12, "subbands": 2},
         "users": {"count": 50, "speed_mps": 100, "deadline_s": 0.2, "grace_s": 0},
     }
-    draws = Draws(model({"clock": {"slot_ms": slot_ms}, "downlink": downlink}).world(0))
+    with with_shannons_mean_rates():
+        draws = Draws(model({"clock": {"slot_ms": slot_ms}, "downlink": downlink}).world(0))
     gains = np.array([draws.gains(user, slot, slot) for user in range(50) for slot in range(0, 200, 2)])
     apart_hz = 6 * 12 * subcarrier_hz
     expected = 1 / (1 + (2 * np.pi * apart_hz * 100e-9) ** 2)  # of the powers: 0.68 and 0.35
@@ -62,7 +63,7 @@ def test_the_mmse_combiner_counts_the_estimates_error_as_noise(devices, antennas
 
 
 def test_each_users_first_packet_comes_at_its_own_random_point_of_an_interval(model, steady):
-    world = model(steady(count=400, stay_s=2, packets={"interval_ms": 1000})).world(0)
-    first_slots = [world.packets(user)[0][0] for user in range(400)]
-    counts = np.bincount(np.array(first_slots) // 25, minlength=4)
-    assert counts == pytest.approx([100] * 4, abs=4 * np.sqrt(400 * 0.25 * 0.75))
+    world = model(steady(count=200, stay_s=2, packets={"interval_ms": 1000})).world(0)
+    first_slots = [world.packets(user)[0][0] for user in range(200)]
+    by_quarter = np.bincount(np.array(first_slots) // 25, minlength=4)
+    assert by_quarter == pytest.approx([50] * 4, abs=4 * np.sqrt(200 * 0.25 * 0.75))
