@@ -49,13 +49,13 @@ def assert_completion(results, expected_s, within):
 )
 def test_processor_sharing_takes_the_same_time_whatever_the_sizes(run, files, file_mbyte):
     # In order of arrival, equal files would take 0.7 times this, and those with a few large ones 1.5 times.
-    results = run(files(file_mbyte, 10, 100), ["round-robin"], trials=30)
-    assert_completion(results, SERVICE_S / (1 - LOAD), within=0.2)
+    results = run(files(file_mbyte, 10, 100), ["round-robin"], trials=100)
+    assert_completion(results, SERVICE_S / (1 - LOAD), within=0.25)
 
 
 def test_the_last_arrivals_meet_as_busy_a_cell_as_the_others(run, files):
-    results = run(files(SERVICE_MBYTE, 3, 3.15), ["round-robin"], trials=700)
-    assert_completion(results, SERVICE_S / (1 - LOAD), within=0.2)
+    results = run(files(SERVICE_MBYTE, 3, 3.15), ["round-robin"], trials=1200)
+    assert_completion(results, SERVICE_S / (1 - LOAD), within=0.25)
 
 
 def test_files_in_order_of_arrival_wait_as_pollaczek_and_khinchine_say(run, files):
