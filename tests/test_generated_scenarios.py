@@ -206,7 +206,7 @@ VIDEO = some(
 PACKETS = some(
     size_byte=[1, 1e12, {"exponential": 1e4}, {"choice": [40, 1500]}],
     interval_ms=[0.1, 1e9, {"lognormal": {"mean": 20, "sd": 100}}],
-    jitter_ms=[1e4, {"uniform": [-50, 0]}],
+    jitter_ms=[200, {"uniform": [-50, 0]}],
     budget_ms=[10, 1e4],
 )
 TRAFFIC = st.one_of(

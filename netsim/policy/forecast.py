@@ -43,6 +43,13 @@ class Forecast:
     """`due_bits` and `room_bits`, if any user watches a video."""
     retry_s: float = 0.0
     """On a link that loses blocks, the time that all attempts at one take, and one more. Otherwise 0."""
+    fade_s: FloatArray | float = 0.0
+    """[user]: with Doppler fading, how long a fade lasts, which is the time to move half a wavelength. Otherwise 0."""
+
+    @property
+    def fade_margin_s(self) -> FloatArray:
+        """[user]: how much early to finish, so as to sit a slow fade out: three of them, or half of the time left."""
+        return np.minimum(3 * self.fade_s, (self.deadline_s - self.now_s) / 2)
 
     @property
     def due_bits(self) -> FloatArray:

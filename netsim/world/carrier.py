@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,15 @@ _PACES = -9, 6  # log2 of the Doppler table's rows a slot, beyond which a lone u
 _RUN_SLOTS = 32
 _codes = functools.lru_cache(maxsize=16)(Codes.of)
 _ratios: dict[object, FloatArray] = {}
+
+
+class Fades(NamedTuple):
+    worth: FloatArray
+    """[user]: the rate in its present fade, over its mean rate."""
+    lasting: FloatArray
+    """[user, frame]: the correlation of the power gain with the present one."""
+    length_s: FloatArray
+    """[user]"""
 
 
 class Carrier:
@@ -154,11 +163,8 @@ class Carrier:
 
     def present_fades(
         self, world: "DownlinkWorld", tracks: Tracks, user: IntArray, now: int, cell: IntArray
-    ) -> tuple[FloatArray, FloatArray] | None:
-        """[user, frame] from this slot on, in these cells: how much of the last reported fade lasts, and its worth.
-
-        The first is the correlation of the power gains. The second is that fade's rate over the mean rate.
-        """
+    ) -> Fades | None:
+        """Those last reported in this slot, for a forecast in which the users are in `cell[user, frame]`."""
         if not self._doppler or not len(user):
             return None
         row, per_frame = tracks.user.searchsorted(user), world.clock.slots_per_frame
@@ -172,7 +178,9 @@ class Carrier:
         frame = now // per_frame + np.arange(cell.shape[1])
         ahead = (np.maximum(frame * per_frame, now) + (frame + 1) * per_frame) / 2 - reported
         lasting = doppler.power_correlation(tracks.course[at, 1:] * ahead)
-        return lasting * ((cell == tracks.cell[at, None]) & (snr[:, None] > 0)), worth[:, None]
+        lasting *= (cell == tracks.cell[at, None]) & (snr[:, None] > 0)
+        slots = doppler.ROWS_PER_WAVELENGTH / 2 / np.maximum(tracks.course[at, 1], 1e-12)
+        return Fades(worth, lasting, slots * world.clock.slot_s)
 
     def _ratios(self, free: int, log_pace: int, point: IntArray) -> FloatArray:
         """At these points of the grid. Each is simulated when it is first wanted."""

@@ -42,7 +42,9 @@ def by_a3(
     row, step = ragged(last_step + 1 - first_step)
     step += first_step[row]
     first = row.searchsorted(np.arange(len(arrival) + 1))
-    stepped = replace(at, first=first, row=row, time_s=(step + 0.5) * coverage.step_s)
+    kept = first[at.row] + middle - first_step[at.row]
+    is_middle = np.bincount(kept, minlength=len(row)) > 0 if steps > 1 else None
+    stepped = replace(at, first=first, row=row, time_s=(step + 0.5) * coverage.step_s, is_middle=is_middle)
     x_m, y_m = mobility.positions(stepped)
     served = coverage.serve(stepped, x_m, y_m)
 
@@ -51,7 +53,6 @@ def by_a3(
     slot = np.ceil((step[position] - steps_ago) * per_frame / steps - 1e-6).astype(np.int64)
     whose = row[position]
     stays = (arrival[whose] <= slot) & (slot < end[whose])
-    kept = first[at.row] + middle - first_step[at.row]
     in_frames = Served._make(each[kept] for each in served)
     return x_m[kept], y_m[kept], in_frames, Handovers.of(whose[stays], slot[stays], len(arrival))
 

@@ -10,7 +10,7 @@ from netsim.link.shannon import from_db
 from netsim.scenario.downlink import Downlink
 from netsim.scenario.propagation import Antenna, Tr38901
 from netsim.world import antenna, indoors, path_loss, shadows
-from netsim.world.mobility import Moments
+from netsim.world.mobility import Moments, Positions
 from netsim.world.neighbours import Near, Plane, Torus
 from netsim.world.own import OwnModel
 
@@ -78,7 +78,7 @@ class Modelled:
         far = self.far[near.site[:, 0]]
         if self.standard and (self.standard.drawn or self.channel.indoor):
             place = indoors.places(self.standard, self.channel.indoor, at.streams, at.user, at.row, near.site)
-            loss_db, wander_db = self._in_streets(self.standard, at, near, place, shadows.steps_m(x_m, y_m))
+            loss_db, wander_db = self._in_streets(self.standard, at, near, place, (x_m, y_m))
             return self._by_cell(
                 loss_db, near, x_m, y_m, place.height_m, far * from_db(-place.wall_db).mean(axis=1), wander_db
             )
@@ -90,9 +90,8 @@ class Modelled:
         wander_db = 0.0
         if given := self.channel.shadowing:
             sd_db, decorrelation_m = path_loss.shadowing(self.channel.path_loss, given, near.distance_m)
-            moved = shadows.steps_m(x_m, y_m) / decorrelation_m
-            loss_db += sd_db * shadows.markov(at, "shadowing", near.site, moved, len(self.sites_m))
-            wander_db = shadows.wander_db(sd_db, moved) if self.hands_over else 0.0
+            loss_db += sd_db * shadows.markov(at, near.site, (x_m, y_m), decorrelation_m, len(self.sites_m))
+            wander_db = shadows.wander_db(sd_db, (x_m, y_m), decorrelation_m) if self.hands_over else 0.0
         return self._by_cell(loss_db, near, x_m, y_m, self.user_m, far, wander_db)
 
     def typical(self, x_m: FloatArray, y_m: FloatArray) -> Losses:
@@ -104,12 +103,12 @@ class Modelled:
         return distance_m
 
     def _in_streets(
-        self, config: Tr38901, at: Moments, near: Near, place: indoors.Places, step_m: FloatArray
+        self, config: Tr38901, at: Moments, near: Near, place: indoors.Places, path: Positions
     ) -> tuple[FloatArray, FloatArray | float]:
         """[position, near site]: the loss, with each user's own height, walls and line of sight, and its wander."""
         sight = path_loss.sight_chance(config, near.distance_m - place.depth_m, place.height_m)
         if config.drawn:
-            sight = ndtr(shadows.smooth(at, "sight", near.site, step_m / path_loss.SIGHT_M[config.area])) < sight
+            sight = ndtr(shadows.smooth(at, near.site, path, path_loss.SIGHT_M[config.area])) < sight
         loss_db = list(path_loss.clear_and_blocked(config, near.distance_m, place.height_m))
         wander_db: list[FloatArray | float] = [0.0, 0.0]
         for index, state in enumerate(("los", "nlos") if (given := self.channel.shadowing) else ()):
@@ -118,9 +117,8 @@ class Modelled:
             inside = path_loss.shadowing(config, given, near.distance_m, "indoors")
             sd_db, decorrelation_m = (np.where(place.inside, *each) for each in zip(inside, outside, strict=True))
             # Both states share their draws, so that indoors a change of state leaves the shadowing as it is.
-            moved = step_m / decorrelation_m[:, 0]
-            loss_db[index] += sd_db * shadows.markov(at, "shadowing", near.site, moved, len(self.sites_m))
-            wander_db[index] = shadows.wander_db(sd_db, moved)
+            loss_db[index] += sd_db * shadows.markov(at, near.site, path, decorrelation_m[:, 0], len(self.sites_m))
+            wander_db[index] = shadows.wander_db(sd_db, path, decorrelation_m[:, 0])
         return np.where(sight, *loss_db) + place.wall_db, np.where(sight, *wander_db) if self.hands_over else 0.0
 
     def _by_cell(

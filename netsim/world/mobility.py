@@ -36,18 +36,28 @@ class Moments:
     """[user]: the trace's time minus the trial's."""
     direction: int = 1
     """-1 if each user's times run back from its arrival."""
+    is_middle: np.ndarray | None = None
+    """If there are several times in each frame: which are the frames' middles."""
 
     def part(self, first: int, stop: int) -> "Moments":
         """The users from row `first` up to `stop`."""
         users, own = slice(first, stop), slice(self.first[first], self.first[stop])
         elements = self.first[first : stop + 1] - own.start, self.row[own] - first, self.time_s[own]
         each = self.arrival_s[users], self.source[users], self.offset_s[users]
-        return Moments(self.streams, self.user[users], *elements, *each, self.direction)
+        is_middle = None if self.is_middle is None else self.is_middle[own]
+        return Moments(self.streams, self.user[users], *elements, *each, self.direction, is_middle)
 
     def firsts(self) -> "Moments":
         """Each user at its first time alone."""
-        count = len(self.user)
-        return replace(self, first=np.arange(count + 1), row=np.arange(count), time_s=self.time_s[self.first[:-1]])
+        return self._only(self.first[:-1])
+
+    def middles(self) -> "Moments":
+        return self if self.is_middle is None else self._only(np.flatnonzero(self.is_middle))
+
+    def _only(self, kept: IntArray) -> "Moments":
+        return replace(
+            self, first=kept.searchsorted(self.first), row=self.row[kept], time_s=self.time_s[kept], is_middle=None
+        )
 
 
 class Mobility(Protocol):

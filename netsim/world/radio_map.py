@@ -56,9 +56,8 @@ class Mapped:
         if not (given := self.channel.shadowing):
             return losses
         sd_db, decorrelation_m = path_loss.shadowing("map", given, losses.loss_db)
-        moved = shadows.steps_m(x_m, y_m) / decorrelation_m
-        loss_db = losses.loss_db + sd_db * shadows.markov(at, "shadowing", losses.cell, moved, self.cells)
-        return losses._replace(loss_db=loss_db, wander_db=shadows.wander_db(sd_db, moved))
+        loss_db = losses.loss_db + sd_db * shadows.markov(at, losses.cell, (x_m, y_m), decorrelation_m, self.cells)
+        return losses._replace(loss_db=loss_db, wander_db=shadows.wander_db(sd_db, (x_m, y_m), decorrelation_m))
 
     def typical(self, x_m: FloatArray, y_m: FloatArray) -> Losses:
         place_m = np.column_stack([x_m, y_m])

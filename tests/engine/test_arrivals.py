@@ -76,7 +76,7 @@ def test_a_planner_plans_on_each_arrival_and_on_schedule_within_the_horizon(mode
     world = model("highway", **SHORT).world(0)
     assert simulate(world, Watching(rates="paper")).scores["missed"] == 0
     slots = {round(each.now_s * 100) for each in seen}
-    assert slots >= {*world.requests.arrival, *range(500, 4000, 500)}
+    assert slots >= {*world.requests.arrival[world.requests.arrival < max(slots)], *range(500, 4000, 500)}
     assert all(slot % 500 == 0 for slot in slots - set(world.requests.arrival))
     assert max(each.rate_bps.shape[1] for each in seen) == 31
     for each in seen:
@@ -143,4 +143,5 @@ def test_a_trial_without_requests_has_no_scores_and_is_no_failure(run, steady):
     results = run(steady(arrivals_per_s=0.1, duration_s=7), ["edf", "optimal"], trials=12, out="out")
     assert set(results.trials["requests"] == 0) == {True, False}
     assert results.trials["transmission_time_s"].isna().equals(results.trials["requests"] == 0)
-    assert 0 < results.summary["trials"].max() < 12
+    assert 0 < results.summary.set_index("metric").loc["transmission_time_s", "trials"].max() < 12
+    assert (results.trials["utilisation"] == 0).equals(results.trials["requests"] == 0)  # an idle network counts

@@ -245,3 +245,12 @@ def test_on_the_highway_a_map_halves_the_time(run):
     trials = run("highway", ["proportional-fair", "opportunistic"], overrides={BY: "radio-map", "bounds": False}).trials
     assert trials.loc[1, "transmission_time_s"] <= 0.5 * trials.loc[0, "transmission_time_s"]
     assert trials.loc[1, "missed"] <= 0.005
+
+
+@pytest.mark.parametrize("traffic", [{"video": {"buffer_s": 5}}, {"file_mbyte": 1, "deadline_s": 7.5}], ids=str)
+def test_a_forecaster_is_never_asked_for_more_than_the_samples_hold(run, write, traffic):
+    scenario = {"downlink": {"users": {"arrivals_per_s": 1, "duration_s": 5} | traffic}}
+    frames = netsim.forecast_samples(scenario, 5).future_bps.shape[1]
+    predict = f"def predict(self, history):\n        return history.rate_bps[:, [-1] * {frames}][:, : history.ahead]"
+    write("fixed.py", f"import netsim\nclass Fixed(netsim.Forecaster):\n    {predict}\n")
+    assert run(scenario, ["optimal"], downlink__forecast__by="fixed.py:Fixed").trials.loc[0, "forecast_error"] > 0

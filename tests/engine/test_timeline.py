@@ -141,10 +141,11 @@ def test_an_infeasible_trial_counts_and_has_no_plan_bound(run, steady):
     assert trials.loc[0, "undelivered"] == 0
 
 
-def test_a_request_without_any_rate_is_counted_apart(run):
+def test_a_request_without_any_rate_is_scored_as_one_that_got_nothing(run):
     still = {"downlink__cells__residual_mhz": [10, 0], "downlink__users__speed_mps": 0}
-    results = run("pra", ["edf", "optimal"], **still)
-    assert (results.trials["requests"] + results.trials["unreachable"] == 40).all()
-    assert (results.trials["unreachable"] > 5).all()
-    assert (results.trials["missed"] == 0).all()
-    assert len(results.users) == results.trials["requests"].sum()
+    results = run("pra", ["edf", "optimal", "opportunistic"], **still)
+    trials, lost = results.trials, results.users[results.users["delivered_bits"] == 0]
+    assert (trials["requests"] == 40).all() and (trials["unreachable"] > 5).all()
+    assert (trials["missed"] == trials["unreachable"] / 40).all()
+    assert len(lost) == trials["unreachable"].sum()
+    assert (lost["transmission_time_s"] == 60).all()  # its whole stay, as for a rate of next to nothing

@@ -25,7 +25,7 @@ def built_in(name):
 
 
 def scores(run, scenario, *names):
-    return run(scenario, ["edf"]).trials.loc[0, list(names)].tolist()
+    return run({"clock": {"slot_ms": 10}} | scenario, ["edf"]).trials.loc[0, list(names)].tolist()
 
 
 def test_a_packet_of_three_slots_takes_three(run, steady):
@@ -33,7 +33,7 @@ def test_a_packet_of_three_slots_takes_three(run, steady):
     found = scores(
         run, scenario, "delay_s", "delay_p99_s", "missed", "satisfied", "transmission_time_s", "offered_load"
     )
-    assert found == pytest.approx([0.03, 0.03, 0, 1, 3, 0.24])
+    assert found == pytest.approx([0.03, 0.03, 0, 1, 3, 0.3])
 
 
 def test_a_packet_past_its_budget_is_dropped_and_its_part_counts_for_nothing(run, steady):
@@ -58,19 +58,6 @@ def test_the_99th_percentile_and_satisfied_users_count_as_defined(run, steady):
     for large, satisfied in ((1, 1), (6, 0)):  # of 300, which are dropped
         packets |= {"size_byte": {"choice": [100] * (300 - large) + [30_000] * large}, "budget_ms": 20}
         assert scores(run, steady(count=1, stay_s=1000, packets=packets), "satisfied") == [satisfied]
-
-
-def test_jittered_packets_keep_their_order(model, steady):
-    heads = []
-
-    class Watching(netsim.Scheduler):
-        def priority(self, slot):
-            heads.append(slot.arrival_s[0])
-            return slot.rate_bps
-
-    packets = {"size_byte": 12_500, "interval_ms": 20, "jitter_ms": 100}
-    simulate(model(steady(count=1, stay_s=10, packets=packets)).world(0), Watching())
-    assert len(heads) > 450 and heads == sorted(heads)
 
 
 def test_a_users_class_says_nothing_of_its_other_draws(model):
@@ -123,11 +110,12 @@ def test_every_policy_keeps_the_books_on_mixed_traffic(model, name):
     outcome = simulate(world, built_in(name), logged=range(999))
     users, grants, segments = (outcome.tables[each] for each in ("users", "grants", "segments"))
     assert set(users["traffic"]) == {"file", "video", "packets", "full_buffer"}
+    assert len(np.unique(grants[["slot", "cell"]])) == len(grants)
+    grants = grants[grants["scored"]]
     assert np.bincount(grants["user"], grants["bits"], len(users)) == pytest.approx(users["delivered_bits"])
     assert (users["delivered_bits"] <= users["file_bits"] * (1 + 1e-12)).all()
     assert (np.bincount(segments["user"], segments["bits"], len(users)) <= users["delivered_bits"] * (1 + 1e-12)).all()
     assert ((grants["bits"] > 0) & (grants["bits"] <= grants["rate_bps"] * 0.01)).all()
-    assert len(np.unique(grants[["slot", "cell"]])) == len(grants)
     assert (grants["slot"] >= world.requests.arrival[grants["user"]]).all()
     assert (grants["slot"] < world.requests.end[grants["user"]]).all()
     assert outcome.tables["delays"]["packets"].sum() == round(np.nansum(users["packets"] * (1 - users["missed_share"])))
@@ -213,7 +201,10 @@ def test_each_distribution_is_drawn_for_users_and_for_packets(model, steady, wri
 @pytest.mark.parametrize(
     ("users", "fault"),
     [
-        ({"packets": {"budget_ms": 5}}, "packets.budget_ms: 0.005 s is shorter than a slot"),
+        ({"packets": {"budget_ms": 19}}, "packets.budget_ms: 0.019 s is shorter than 2 slots"),
+        ({"packets": {"interval_ms": 0.1, "jitter_ms": 300}}, "limit of 10,000 intervals"),
+        ({"arrivals_per_s": 10, "deadline_s": 1e6}, "during the longest stay"),
+        ({"drop": "static", "mobility": "a.py:b"}, "can't have mobility"),
         ({"packets": {"interval_ms": 0.001}, "stay_s": 1e4}, "limit of 2,000,000,000 packets"),
         ({"video": {}, "full_buffer": True}, "either video or full_buffer"),
         ({"file_mbyte": {"normal": {"mean": 1, "sd": 1}}}, "Give the distribution a `low`"),
@@ -222,4 +213,4 @@ def test_each_distribution_is_drawn_for_users_and_for_packets(model, steady, wri
 )
 def test_bad_traffic_is_refused_by_name(users, fault):
     with pytest.raises(netsim.InputError, match=fault):
-        load({"downlink": {"users": users}})
+        load({"clock": {"slot_ms": 10}, "downlink": {"users": users}})

@@ -40,7 +40,7 @@ def test_a_miss_costs_at_its_deadline_and_an_unfinished_file_as_it_leaves(make, 
 
 
 @pytest.mark.parametrize("name", ["Slots", "Frames"])
-def test_nothing_is_left_to_pay_at_the_end_of_an_overloaded_trial(make, play, name):
+def test_nothing_is_left_to_pay_at_the_end_of_an_overloaded_trial(make, play, model, name):
     users = {"arrivals_per_s": 6, "duration_s": 6, "warmup_s": 1, "file_mbyte": 4, "deadline_s": 1.5, "grace_s": 0.5}
     scenario, steps = {"downlink": {"users": users}}, []
     act = lambda observation: 0.6 - observation[:, 2] - (name == "Frames") * 0.5  # noqa: E731
@@ -49,9 +49,9 @@ def test_nothing_is_left_to_pay_at_the_end_of_an_overloaded_trial(make, play, na
     scores = infos[-1]["scores"]
     assert scores["charged_time_s"] > 0 < scores["missed"] < 1
     assert rewards.sum() == pytest.approx(-scores["transmission_time_s"] - 10 * scores["missed"])
-    first = max(step.user.max() for step in steps) + 1 - scores["requests"]  # the users before it warm the cells up
-    owed = [(step.transmission_time_s + 10 * step.missed)[step.user >= first].sum() for step in steps]
-    assert first > 0
+    scored = model(scenario).world(0).requests.scored  # the others only keep the cells busy
+    owed = [(step.transmission_time_s + 10 * step.missed)[np.isin(step.user, scored)].sum() for step in steps]
+    assert scored.start > 0 and max(step.user.max() for step in steps) >= scored.stop
     assert rewards * scores["requests"] == pytest.approx(-np.array(owed), abs=1e-9)
     assert [each["user_reward"].sum() for each in infos[1:]] == pytest.approx(rewards, abs=1e-9)
 
@@ -83,7 +83,8 @@ def test_a_stall_costs_as_it_happens(make, play, steady):
 
 
 def test_a_packet_costs_its_share_as_it_is_dropped(make, play, steady):
-    env = make("Slots", steady(count=1, stay_s=1, packets={"size_byte": 99, "interval_ms": 100, "budget_ms": 20}))
+    packets = {"size_byte": 99, "interval_ms": 100, "budget_ms": 20}
+    env = make("Slots", steady(count=1, stay_s=1, packets=packets) | {"clock": {"slot_ms": 10}})
     observations, rewards, _ = play(env, always(0))
     assert rewards == pytest.approx([0, -0.1] * 10)
     assert column(env, observations, "slack")[:2, 0] == pytest.approx(np.log10([3, 2]))

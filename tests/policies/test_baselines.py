@@ -12,15 +12,16 @@ SLOT = {
     "user": [0, 1, 2],
     "cell": [0, 0, 1],
     "rate_bps": [600.0, 200, 300],
-    "served_bps": [300.0, 0, 0],
+    "served_bps": [500.0, 0, 0],
+    "delivered_bits": [80.0, 7, 0],
     "remaining_bits": [30.0, 5, 60],
     "queued_bits": [30.0, 100, 60],
     "arrival_s": [1.0, 0.8, 0.9],
     "deadline_s": [2.0, 1.3, 1.1],
     "kind": [netsim.PACKETS] * 3,
-    "memory": [[100.0, 100, 200], [0, 0, 0]],
+    "memory": [[100.0, 100, 800], [50, 7, 0], [0.9, 0.9, 0.7], [0, 0, 0]],  # the last was not seen in two slots
 }
-FAIR = np.array([600 / 200, 200 / 50, 300 / 100])  # the averages move half way to the last slot's rates
+FAIR = np.array([600 / 200, 200 / 50, 300 / 100])  # the averages move half way to what each slot delivered
 WAIT = np.array([0.1, 0.6, 1.0])
 
 
@@ -28,6 +29,7 @@ WAIT = np.array([0.1, 0.6, 1.0])
     ("name", "arguments", "expected"),
     [
         ("proportional-fair", {"forget": 0.5}, FAIR),
+        ("proportional-fair", {"forget": 0.5, "average": "capacity"}, [600 / 300, 200 / 50, 300 / 400]),
         ("m-lwdf", {"forget": 0.5, "violation": np.exp(-2)}, 2 * WAIT * FAIR),
         (
             "exp-pf",

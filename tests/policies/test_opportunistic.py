@@ -50,12 +50,26 @@ def test_a_lone_users_price_is_one_over_its_worst_needed_slot():
 
 @pytest.mark.parametrize("policy", [Opportunistic(), Optimal()], ids=["opportunistic", "optimal"])
 def test_packets_go_first_and_by_deadline(model, steady, policy):
-    # Each flow has a packet in every slot, which fills it. Only the tight one's budget allows no wait.
+    # Each flow has a packet in every slot, which fills it. Only the tight one's budget allows next to no wait.
     def flow(budget_ms):
         return {"share": 1 / 3, "packets": {"size_byte": 12_500, "interval_ms": 10, "budget_ms": budget_ms}}
 
-    classes = {"tight": flow(10), "loose": flow(5000), "bulk": {"share": 1 / 3, "deadline_s": 9}}
-    built = model(steady(count=3, stay_s=1, classes=classes))
+    classes = {"tight": flow(20), "loose": flow(5000), "bulk": {"share": 1 / 3, "deadline_s": 9}}
+    built = model(steady(count=3, stay_s=1, classes=classes), clock__slot_ms=10)
     world = next(each for each in map(built.world, range(99)) if len(set(each.requests.request_class)) == 3)
     grants = simulate(world, policy, logged=range(3)).tables["grants"]
     assert world.requests.request_class[grants["user"][:200]].tolist() == [0] * 100 + [1] * 100
+
+
+@pytest.mark.parametrize("name", ["opportunistic", "optimal"])
+@pytest.mark.parametrize(("by", "speed_mps"), [("oracle", 0), ("persistence", 0), ("oracle", 0.01)])
+def test_nobody_waits_for_the_end_of_a_fade_that_lasts(run, name, by, speed_mps):
+    users = {"count": 20, "speed_mps": speed_mps, "file_mbyte": 2, "deadline_s": 15}
+    downlink = {"cells": {"antennas": 2}, "channel": {"fading": "doppler"}, "users": users, "forecast": {"by": by}}
+    assert not run({"bounds": False, "downlink": downlink}, [name], trials=3).trials["missed"].any()
+
+
+@pytest.mark.parametrize("name", ["opportunistic", "optimal"])
+def test_a_flow_of_packets_is_served_however_much_it_has_had(run, steady, name):
+    scenario = steady(count=1, stay_s=20, packets={"size_byte": 12_500, "interval_ms": 100, "budget_ms": 50})
+    assert run(scenario, [name]).users.loc[0, ["packets", "delivered_bits"]].tolist() == [200, 2e7]

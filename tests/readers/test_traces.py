@@ -33,7 +33,7 @@ def test_users_ask_on_appearing_and_deadlines_end_when_they_leave(run, model, wr
     write(name, content)
     results = run(scenario(trajectories=name, deadline_s=6), ["edf", "optimal", "opportunistic"])
     assert results.users[["name", "arrival_s", "deadline_s"]][:2].to_numpy().tolist() == [["a", 0, 4], ["b", 2, 8]]
-    assert results.trials[["unreachable", "missed"]].to_numpy().tolist() == [[1, 0]] * 3
+    assert results.trials[["unreachable", "missed"]].to_numpy().tolist() == [[0, 0]] * 3
     tracks = next(model(scenario(trajectories=name)).world(0).all_tracks())
     assert tracks.x_m[:4].tolist() == [205, 215, 225, 235]
     assert tracks.y_m[4:6].tolist() == [55, 65]
@@ -51,11 +51,10 @@ def test_the_results_say_when_the_end_of_a_trace_cuts_deadlines_to_one_moment(ru
 def test_a_measured_rate_holds_until_the_next_row_as_it_is(run, write):
     write("r.csv", "user,time_s,rate_mbps\nu,0,9\nu,0,1\nu,0.25,-\nu,0.5,0\nu,1.5,10\nu,3,2\nzero,0,0\nzero,9,0\n")
     trials = run(scenario(rates="r.csv"), ["edf", "optimal"]).trials
-    # edf sends 0.5 Mbit in the first half second, and the other 7.5 from 1.5 s on.
-    assert trials.loc[0, ["transmission_time_s", "completion_time_s", "slot_bound_s"]].tolist() == pytest.approx(
-        [1.25, 2.25, 0.8]
-    )
-    assert trials[["unreachable", "missed"]].to_numpy().tolist() == [[1, 0]] * 2
+    # edf sends 0.5 Mbit in the first half second, and the other 7.5 from 1.5 s on. The other user waits for 9 s.
+    found = trials.loc[0, ["transmission_time_s", "completion_time_s", "slot_bound_s"]].to_numpy(float)
+    assert found == pytest.approx((np.array([1.25, 2.25, 0.8]) + 9) / 2)
+    assert trials[["unreachable", "missed"]].to_numpy().tolist() == [[1, 0.5]] * 2
 
 
 def test_a_name_spelt_in_two_ways_never_becomes_two_users_or_cells(run, write):

@@ -60,3 +60,10 @@ def test_it_follows_the_speed_along_a_path_and_not_the_other_users(faded, write)
     assert correlation(gain[:, 2:1900], gain[:, :1898]) == pytest.approx(jakes(30, 2), abs=0.02)
     assert np.allclose(gain[:, 2100:], gain[:, -1:], atol=1e-3)
     assert np.array_equal(faded(users=3, mobility="path.py:stop"), gain[:3])
+
+
+def test_deep_fades_are_as_common_as_rayleighs(faded):
+    gain = faded(users=60)
+    shares = [(gain < level).mean() for level in (1e-2, 1e-3, 1e-4)]
+    assert shares == pytest.approx([1e-2, 1e-3, 1e-4], rel=0.12)
+    assert gain.min() > 0 and gain.mean() == pytest.approx(1, abs=0.01)

@@ -10,8 +10,9 @@ from netsim.scenario.downlink import Cells
 from netsim.scenario.propagation import Antenna, Tr38901
 from netsim.tools.reproduce import reproduce
 from netsim.tools.reproduce.tr38901_published import PUBLISHED
-from netsim.world import antenna, indoors, path_loss
+from netsim.world import antenna, indoors, path_loss, shadows
 from netsim.world.draws import Streams
+from netsim.world.mobility import Moments
 from netsim.world.neighbours import Plane, Torus
 from netsim.world.sites import hexagonal
 
@@ -69,10 +70,40 @@ def test_with_wrap_around_every_site_has_a_whole_network_around_it(count):
         assert found == pytest.approx(np.tile(np.hypot(*sites.T), (count, 1)), abs=1e-6)
 
 
+def indoor_places(name, carrier_ghz, share):
+    user, sites = np.arange(40_000), np.tile([3, 5], (40_000, 1))
+    return indoors.places(Tr38901(model=name, carrier_ghz=carrier_ghz), share, Streams(1, 0), user, user, sites)
+
+
+def test_urban_walls_under_6_ghz_lose_20_db_and_a_depth_drawn_for_each_site():
+    wall_db = indoor_places("umi", 5.9, 1).wall_db
+    assert [wall_db.min(), wall_db.mean(), wall_db.max()] == pytest.approx([20, 26.25, 32.5], abs=0.05)
+    assert np.corrcoef(wall_db.T)[0, 1] == pytest.approx(0, abs=0.02)
+
+
+def test_rural_walls_are_low_loss_at_any_carrier():
+    # At 2 GHz glass loses 2.4 dB and concrete 13, and the lesser of two depths of up to 10 m is 10 / 3 m on average.
+    place = indoor_places("rma", 2, 1)
+    outer_db = 5 - 10 * np.log10(0.3 * 10**-0.24 + 0.7 * 10**-1.3)
+    assert (place.wall_db - place.depth_m / 2).mean() == pytest.approx(outer_db, abs=0.07)
+    assert [place.depth_m.mean(), (place.wall_db - place.depth_m / 2).std()] == pytest.approx([10 / 3, 4.4], rel=0.02)
+    assert (place.height_m == 1.5).all()
+
+
+def test_a_static_drop_keeps_its_doppler_and_does_not_depend_on_the_frame(run):
+    change = {"downlink__users": {"count": 21, "stay_s": 0.2, "speed_mps": 30}}
+    users = run("xr", ["edf"], sweep={"clock.slots_per_frame": [2000, 20]}, **change).users
+    long, short = users["delay_s"].to_numpy().reshape(2, -1)
+    assert long == pytest.approx(short, rel=0.05, nan_ok=True)
+    slow = run("xr", ["edf"], downlink__users=change["downlink__users"] | {"speed_mps": 0}).users
+    assert slow["gain_db"].tolist() == users["gain_db"][:21].tolist()
+    assert slow["transmission_time_s"].sum() < users["transmission_time_s"][:21].sum()  # as its reports stay true
+
+
 def test_walls_and_floors_at_another_carrier():
     # At 28 GHz glass loses 7.6 dB, coated glass 31.4 and concrete 117, which lets nothing through.
     assert indoors.walls_db(28) == pytest.approx([5 + 7.6 + 5.229, 5 + 31.4 + 1.549], abs=0.001)
-    place = indoors.places(Tr38901(model="uma", carrier_ghz=28), 0.8, Streams(1, 0), np.arange(40_000))
+    place = indoor_places("uma", 28, 0.8)
     assert place.inside.mean() == pytest.approx(0.8, abs=0.01)
     assert not place.wall_db[~place.inside].any()
     assert place.wall_db[place.inside].mean() == pytest.approx((17.83 + 37.95) / 2 + 25 / 3 / 2, abs=0.2)
@@ -129,13 +160,16 @@ def drive(write, path, clock, **handover):
 
 @pytest.mark.parametrize("slots_per_frame", [1, 10, 100])
 @pytest.mark.parametrize("trigger_ms", [0, 160, 480, 2500])
-def test_handover_comes_at_the_frame_edge_nearest_to_its_time(model, write, slots_per_frame, trigger_ms):
+def test_handover_comes_at_its_time_and_the_cell_changes_at_the_nearest_frame_edge(
+    model, write, slots_per_frame, trigger_ms
+):
     scenario = drive(write, [(0, 400), (20, 600)], {"slots_per_frame": slots_per_frame}, time_to_trigger_ms=trigger_ms)
     ratio = 10 ** (3 / 40)  # of the distances, at an offset of 3 dB
     fired_s = (250 + 500 * ratio / (1 + ratio) - 400) / 10 + trigger_ms / 1000
     tracks = tracks_of(model(scenario))
     assert (tracks.cell == 0).sum() == round(fired_s * 100 / slots_per_frame)
-    assert tracks.handovers[-1] == 1
+    half_step_s = min(slots_per_frame / 100, 0.2) / 2  # by which a step's gains are early
+    assert tracks.handover_slots(0).tolist() == [np.ceil((fired_s - half_step_s) * 100)]
 
 
 @pytest.mark.parametrize("slots_per_frame", [2, 100])
@@ -153,7 +187,7 @@ def test_the_interruption_costs_slots_and_mean_rates_and_bounds_alike(run, model
     world = model(scenario).world(0)
     tracks, free = tracks_of(world.model), tracks_of(model(scenario, downlink__handover__interruption_ms=0))
     silent = np.flatnonzero(world.rates(tracks, 0) == 0)
-    assert silent.tolist() == list((tracks.cell == 0).sum() * slots_per_frame + np.arange(7))
+    assert silent.tolist() == list(tracks.handover_slots(0) + np.arange(7))
     assert (1 - tracks.mean_bps / free.mean_bps).sum() * slots_per_frame == pytest.approx(7)
 
 
@@ -162,16 +196,36 @@ def test_a3_without_offset_or_delay_takes_the_best_cell(model):
     ideal = {"offset_db": 0, "time_to_trigger_ms": 0, "interruption_ms": 0}
     best, same, usual = (tracks_of(model("city", downlink__handover=each, **short)) for each in (None, ideal, {}))
     assert np.array_equal(best.cell, same.cell)
-    assert np.diff(usual.handovers).clip(0).sum() < 0.5 * np.diff(same.handovers).clip(0).sum()
+    assert len(usual.handovers.slot) < 0.5 * len(same.handovers.slot)
 
 
-def test_long_frames_count_as_many_handovers_through_shadowing_as_short_ones(model):
-    cells = {"layout": "hex", "count": 7, "wrap_around": True}
-    users = {"count": 300, "speed_mps": 30, "deadline_s": 20, "grace_s": 0}
-    downlink = {"cells": cells, "channel": {"shadowing": {}}, "users": users, "handover": {}}
-    short, long = (tracks_of(model({"clock": {"slots_per_frame": n}, "downlink": downlink})) for n in (5, 100))
-    rates = [each.handovers.reshape(300, -1)[:, -1].mean() / span_s for each, span_s in ((short, 19.95), (long, 19))]
-    assert rates[1] == pytest.approx(rates[0], rel=0.1)
+def test_handover_changes_no_draw_of_shadowing_or_sight(model):
+    ideal = {"offset_db": 0, "time_to_trigger_ms": 0, "interruption_ms": 0}
+    change = {"downlink__users": {"count": 30, "speed_mps": 20, "stay_s": 9}, "clock__slots_per_frame": 1500}
+    plain, followed = (tracks_of(model("urban-micro", downlink__handover=each, **change)) for each in (None, ideal))
+    assert followed.gain_db == pytest.approx(plain.gain_db)
+
+
+def test_shadowing_between_frames_has_its_spread_and_correlation():
+    users, steps, step_m = 4000, 12, 10.0
+    row, step = np.divmod(np.arange(users * steps), steps)
+    each = np.zeros((3, users))
+    at = Moments(Streams(1, 0), np.arange(users), np.arange(users + 1) * steps, row, step, *each, 1, step % 5 == 2)
+    shadow = shadows.markov(at, np.zeros((len(row), 1), np.int64), (step * step_m, 0.0 * step), 50.0, 1)
+    apart_m = np.abs(np.subtract.outer(np.arange(steps), np.arange(steps))) * step_m
+    assert np.cov(shadow.reshape(users, steps).T) == pytest.approx(np.exp(-apart_m / 50), abs=0.08)
+
+
+@pytest.mark.parametrize("handover", [{}, None])
+def test_handovers_are_counted_alike_in_any_frame(run, handover):
+    cells = {"layout": "hex", "count": 7, "wrap_around": True, "radius_m": 100}
+    users = {"count": 400, "speed_mps": 30, "full_buffer": True, "stay_s": 10}
+    channel = {"path_loss": {"model": "umi"}, "shadowing": {}}
+    scenario = {"clock": {"slot_ms": 20}, "downlink": {"cells": cells, "channel": channel, "users": users}}
+    sweep = {"clock.slots_per_frame": [2, 50, 250] if handover == {} else [2, 50]}
+    counts = run(scenario, ["max-rate"], sweep=sweep, downlink__handover=handover).trials["handovers"].to_numpy()
+    assert counts[0] > 3
+    assert counts == pytest.approx(counts[0], rel=0.08)  # each has a standard error of 2%
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_the_maps_other_cells_interfere(model, road):
 def test_handover_holds_on_to_a_worse_cell_until_it_is_gone(model, road):
     tracks = tracks_of(model(road, downlink__handover={"offset_db": 4}))
     assert tracks.gain_db[[2, 8]].tolist() == [-107, -90]
-    assert tracks.handovers.tolist() == [0] * 8 + [1, 1]
+    assert tracks.cell.tolist() == [0] * 8 + [1, 1] and len(tracks.handover_slots(0)) == 1
 
 
 def test_a_surveys_points_hold_as_far_as_their_reach(model, road, write):

@@ -92,8 +92,8 @@ def charged_slots(bits: FloatArray, mean_bps: FloatArray | float, world: Downlin
 
 
 def _at_mean_rate(bits: FloatArray, mean_bps: FloatArray | float, world: DownlinkWorld) -> FloatArray:
-    """The slots that they would take. None for a user out of reach, as no policy could have spent any."""
-    return np.maximum(bits, 0) / (np.where(mean_bps > 0, mean_bps, np.inf) * world.clock.slot_s)
+    """The slots that they would take. For a user out of reach, that is more than any stay."""
+    return np.maximum(bits, 0) / np.maximum(mean_bps * world.clock.slot_s, 1e-200)
 
 
 def least_video_slots(world: DownlinkWorld, viewers: list[Viewer], delivered_bits: FloatArray) -> FloatArray:

@@ -61,7 +61,8 @@ def planned_bits(share: FloatArray, forecast: Forecast, guard: bool) -> FloatArr
     done[done > 1 - 10 * _ROUNDING] = 1.0
     if guard:
         rate = forecast.net_rate_bps * (forecast.frame_s / forecast.remaining_bits[:, None])
-        due = (forecast.deadline_s - forecast.retry_s - forecast.now_s) / forecast.frame_s + (1 - forecast.capacity[0])
+        due_s = forecast.deadline_s - forecast.retry_s - forecast.fade_margin_s
+        due = (due_s - forecast.now_s) / forecast.frame_s + (1 - forecast.capacity[0])
         stretch = max(STRETCH_SLOTS * forecast.slot_s / forecast.frame_s, 1.0)
         done += _guard(np.diff(done, axis=1, prepend=0.0), rate, forecast.cell, forecast.cells, due, stretch)
     done[done > 1 - 10 * _ROUNDING] = np.inf

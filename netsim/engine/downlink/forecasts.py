@@ -39,10 +39,10 @@ def forecast(
     cell, snr, mean_bps, scale = outlook.cell, outlook.snr, outlook.mean_bps, (usable > 0) * outlook.scale
     band_hz, band = outlook.band_hz * scale, model.bandwidth
     fading = model.carrier.wideband_fading if model.carrier else model.fading.table
-    lasting = None
-    if model.carrier and not exact and (fades := model.carrier.present_fades(world, tracks, user, now, cell)):
-        lasting, worth = fades
-        mean_bps = mean_bps * (1 + lasting * (worth - 1))
+    fades = None if exact or not model.carrier else model.carrier.present_fades(world, tracks, user, now, cell)
+    if fades:
+        mean_bps = mean_bps * (1 + fades.lasting * (fades.worth[:, None] - 1))
+    lasting = fades.lasting if fades else None
     varying = SlotStatistics(frozen(snr), frozen(band_hz), fading, band.sd, band.full_hz, bool(model.carrier), lasting)
     return Forecast(
         user=frozen(user.copy()),
@@ -59,6 +59,7 @@ def forecast(
         slot_s=clock.slot_s,
         slot_statistics=varying if model.coverage else None,
         retry_s=model.carrier.retry_s if model.carrier else 0.0,
+        fade_s=frozen(fades.length_s) if fades else 0.0,
     )
 
 

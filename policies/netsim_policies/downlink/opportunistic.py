@@ -47,7 +47,8 @@ class Opportunistic(netsim.Scheduler):
             return lasts_s
         # From each frame's edge to the deadline: the time, and the part of it that the user may count on.
         edges_s = np.concatenate([[0], np.cumsum(forecast.capacity)]) * forecast.frame_s
-        ahead_s = np.maximum(left_s[:, None] - edges_s - SPARE_SLOTS * slot.slot_s - 2 * forecast.retry_s, 0)
+        spare_s = SPARE_SLOTS * slot.slot_s + 2 * forecast.retry_s + forecast.fade_margin_s
+        ahead_s = np.maximum((left_s - spare_s)[:, None] - edges_s, 0)
         counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, stretch_s)
         slots = -np.diff(counted_s, axis=1) / slot.slot_s
         slots[:, 0] = np.maximum(slots[:, 0], 1e-3)
