@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 LOWEST := .venv-lowest
 
-.PHONY: run test test-lowest lint docs install benchmark
+.PHONY: run test test-lowest mutants lint docs install benchmark
 
 run: $(INSTALLED)
 	$(BIN)/netsim run roadside
@@ -19,6 +19,11 @@ test-lowest:
 		| sed '$(if $(TORCH),s/^torch==.*/torch==$(TORCH)/)' > $(LOWEST)/lowest.txt
 	$(LOWEST)/bin/pip install -q -c $(LOWEST)/lowest.txt -e ".[dev]"
 	$(LOWEST)/bin/pytest -q -n 2 -o filterwarnings=
+
+# The tests go first, as they have to pass, and leave the compiled code that most mutants can use.
+mutants: test
+	$(BIN)/pip install -q -c constraints.txt cosmic-ray
+	$(BIN)/python tests/mutants.py $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ from netsim.scenario.traffic import FILE, KEYS, MAX_SECONDS, Duration, FileSize,
 MAX_USERS = 2_000_000
 MAX_CELLS = 10_000
 WRAPPING = (7, 19, 37, 61, 91, 127)  # whole rings of hexagons
+_NOISE_DBM_PER_HZ = -174 + 9  # thermal, and the noise figure of TR 38.901
 MOVING = ("mobility", "trajectories", "rates")
 TABLES = ("downlink.cells.positions", "downlink.users.trajectories", "downlink.users.rates", "downlink.channel.map")
 PATHS = (*TABLES, *(f"{key}.path" for key in TABLES), "downlink.users*.video.sizes")
@@ -123,9 +124,10 @@ class Channel(Section):
     """How far from a point of the map its gains hold. By default over its tile of a grid, or else for three times the
     usual distance between points."""
     edge_snr_db: Annotated[float, between(-100, 200)] | None = None
-    """The SNR at `radius_m`, before the array gain: 5 unless `noise_dbm` is given."""
+    """The SNR at `radius_m`, before the array gain: 5 unless there is a `noise_dbm`."""
     noise_dbm: Annotated[float, between(-300, 100)] | None = None
-    """Noise power over the whole band, in place of `edge_snr_db`."""
+    """Noise power over the whole band, in place of `edge_snr_db`. With a path loss of TR 38.901, by default
+    -174 dBm/Hz and a noise figure of 9 dB."""
     fading: Annotated[Fading, TakesArguments] = "rayleigh"
     """`rayleigh`, independent in each slot and subband, or `doppler`, or `none`, or your own `file.py:function`.
     On the NR link, `doppler` by default."""
@@ -274,6 +276,11 @@ class Foresight(Section):
         return self
 
 
+def _is_positive(value: Any) -> bool:
+    """Anything else is about to be refused under its own key."""
+    return isinstance(value, int | float) and value > 0
+
+
 class Downlink(Section):
     cells: Cells = Cells.model_validate({})
     channel: Channel = Channel.model_validate({})
@@ -296,11 +303,15 @@ class Downlink(Section):
             link.get("model") == "nr",
             cells.get("bandwidth_mhz", Cells.model_fields["bandwidth_mhz"].default),
         )
-        if "residual_mhz" not in cells and isinstance(band_mhz, int | float):
+        if "residual_mhz" not in cells and _is_positive(band_mhz):
             whole = {"residual_mhz": [band_mhz], "residual_sd": 0.0}
             cells = (whole if is_nr else {"residual_mhz": [band_mhz / 2, band_mhz / 4]}) | cells
         if channel.get("map"):
             cells = {"antennas": 1} | cells
+        loss = channel.get("path_loss")
+        is_absolute = isinstance(loss, dict) and str(loss.get("model"))[:3] in ("uma", "umi", "rma")
+        if is_absolute and "edge_snr_db" not in channel and not channel.get("map") and _is_positive(band_mhz):
+            channel = {"noise_dbm": round(_NOISE_DBM_PER_HZ + 10 * math.log10(band_mhz * 1e6), 2)} | channel
         if is_nr:  # its reports are old, and so mean nothing on fading that is new in each slot
             channel = {"fading": "doppler"} | channel
         return data | {"cells": cells, "channel": channel}

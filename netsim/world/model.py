@@ -164,7 +164,7 @@ class DownlinkModel:
         if isinstance(channel.path_loss, Tr38901) and channel.edge_snr_db is not None:
             self.notes.append(
                 "edge_snr_db fixes the SNR at the cell's edge, so the path-loss model gives only the fall with "
-                "distance. For its absolute loss, set noise_dbm."
+                "distance. For its absolute loss, leave edge_snr_db out."
             )
 
     def _sites(self, origin: FloatArray | None) -> Radio:

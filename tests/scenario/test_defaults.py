@@ -85,3 +85,9 @@ def test_light_traffic_misses_nothing_on_the_default_clock(run):
 )
 def test_the_prbs_are_those_of_ts_38_101(band, prbs):
     assert Link(model="nr").prbs_in(Band(*band)) == prbs
+
+
+def test_a_standard_path_loss_is_absolute_over_thermal_noise(run):
+    downlink = {"channel": {"path_loss": {"model": "uma-nlos"}}, "users": {"count": 3, "deadline_s": 1}}
+    users = run({"downlink": downlink}, ["edf"], sweep={"downlink.cells.bandwidth_mhz": [10, 100]}).users
+    assert (users["sinr_db"] - users["gain_db"]).tolist() == pytest.approx([46 + 95] * 3 + [46 + 85] * 3, abs=0.03)
