@@ -129,7 +129,9 @@ def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
             warnings.filterwarnings("ignore", "invalid value|Mean of empty slice", RuntimeWarning)  # NaN is allowed
             add_metrics(outcome, job.metrics, job.model.link, job.model.clock.slot_s)
     if "delays" in outcome.tables:
-        outcome.tables["delays"] = binned_delays(outcome.tables["delays"], outcome.tables["users"])
+        outcome.tables["delays"] = binned_delays(
+            outcome.tables["delays"], outcome.tables["users"], job.model.clock.slot_s
+        )
     for log in ("grants", "segments"):
         outcome.tables.pop(log, None)
     return outcome
