@@ -4,7 +4,7 @@ import itertools
 import math
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,12 @@ class Canvas:
 
     @property
     def means(self) -> pd.DataFrame:
-        return self.rows_of(self.link.means)
+        return self.rows_of(self.link.marked_means)
+
+    def bounds(self, metric: str) -> pd.DataFrame:
+        """A row for each point that is shown, whichever policies are."""
+        means = replace(self, policies=()).means
+        return means[means["metric"] == self.link.describe(metric).bound]
 
     def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
         """Those of the policies and points that are shown."""
@@ -108,14 +113,15 @@ class Canvas:
         if self.ax is None:
             legend(figure)
         else:
-            self.ax.legend(frameon=False, fontsize=self.ax.xaxis.label.get_size(), handlelength=3)
+            found = _entries([self.ax])
+            self.ax.legend(
+                found.values(), found, frameon=False, fontsize=self.ax.xaxis.label.get_size(), handlelength=3
+            )
 
 
 def legend(figure: Figure) -> None:
     """Above the panels, where it hides nothing. The figure grows to hold it."""
-    found = {
-        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
+    found = _entries(figure.axes)
     if not found:
         return
     width, height = figure.get_size_inches()
@@ -136,6 +142,12 @@ def legend(figure: Figure) -> None:
         labelspacing=0.3,
         borderpad=0,
     )
+
+
+def _entries(panels: Sequence[Any]) -> dict[str, Any]:
+    """A handle for each label, once, with the mark † last."""
+    found = {label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    return dict(sorted(found.items(), key=lambda entry: entry[0].startswith("†")))
 
 
 def set_title(axes: Any, lines: Sequence[str]) -> None:

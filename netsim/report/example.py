@@ -76,7 +76,7 @@ def timeline_chart(canvas: Canvas) -> Chart | None:
     slot_s = (
         grants["time_s"].max() / grants["slot"].max()
         if grants["slot"].any()
-        else about.scenario["clock"]["slot_ms"] / 1000
+        else about.scenario["clock"].get("slot_ms", 1) / 1000  # a sweep can change its default
     )
     grants = grants[grants["user"].isin(users)]
     stop_s = max(paths["stop_s"].max(), grants["time_s"].max() + slot_s if len(grants) else 0)

@@ -11,7 +11,7 @@ import pandas as pd
 from netsim.report.shares import granted_share, slot_edges
 from netsim.report.words import amount
 from netsim.results.folder import Folder, write_csv
-from netsim.results.tables import Group
+from netsim.results.group import Group
 from netsim.runtime.storage import digest
 
 if TYPE_CHECKING:

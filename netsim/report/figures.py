@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+import pandas as pd
+
 from netsim.report import details, example, scores
 from netsim.report.charts import Canvas, Chart
 from netsim.report.link import Link
@@ -67,8 +69,8 @@ def _score_drawings(canvas: Canvas) -> Iterator[Drawing]:
 
 def _scores(canvas: Canvas, name: str, metrics: list[str]) -> Chart:
     figure, caption = scores.scores(canvas, metrics)
-    shown = [*metrics, *(canvas.link.describe(each).bound for each in metrics)]
-    return Chart(name, caption, figure, canvas.means[canvas.means["metric"].isin(shown)])
+    data = pd.concat([canvas.means[canvas.means["metric"].isin(metrics)], *map(canvas.bounds, metrics)])
+    return Chart(name, caption, figure, data)
 
 
 def _heat_map(canvas: Canvas, metric: str) -> Chart | None:
@@ -76,11 +78,13 @@ def _heat_map(canvas: Canvas, metric: str) -> Chart | None:
         return None
     canvas = replace(canvas, policies=canvas.link.labels[:12])
     figure, data = scores.heat_map(canvas, metric, *canvas.keys), canvas.means[canvas.means["metric"] == metric]
-    return Chart(f"{canvas.link.name}-heat-map", "Each policy's means, on one scale.", figure, data)
+    caption = "Each policy's means, on one scale." + scores.unsafe_caption(data, "A hatched cell")
+    return Chart(f"{canvas.link.name}-heat-map", caption, figure, data)
 
 
 def _trade_off(canvas: Canvas, x: str, y: str) -> Chart:
     caption = "What is ranked against what has to be safe, with 95% intervals."
     caption += " Lines join each policy's sweep points." * bool(canvas.keys)
     data = canvas.means[canvas.means["metric"].isin([x, y])]
+    caption += scores.unsafe_caption(data)
     return Chart(f"{canvas.link.name}-trade-off", caption, scores.trade_off(canvas, x, y), data)

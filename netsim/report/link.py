@@ -3,12 +3,15 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from netsim.report.words import heading, key_titles, setting_text, unit_for
-from netsim.results.metrics import Metric, describe
-from netsim.results.ranking import Ranking, rank
-from netsim.results.tables import Group, Tables
+from netsim.results.group import Group
+from netsim.results.metrics import BOUNDS, Metric, describe
+from netsim.results.ranking import Ranking, bounding, gap, rank
+from netsim.results.statistics import Estimate
+from netsim.results.tables import Tables
 
 MOST_POINTS = 200
 
@@ -23,8 +26,22 @@ class Link:
     @cached_property
     def means(self) -> pd.DataFrame:
         """Its rows of the summary."""
-        summary = self.results.summary
+        summary = self.results.summarise() if self.results.outdated else self.results.summary
         return summary[summary["policy"].isin(self.labels)].dropna(subset="mean")
+
+    @cached_property
+    def marked_means(self) -> pd.DataFrame:
+        """As figures show them: with a column `unsafe`, and at each point just the one bound that the tables use."""
+        unsafe, bounds = set[tuple[Any, ...]](), set[tuple[Any, ...]]()
+        for group in self.groups:
+            point, ranking = [group.point[key] for key in self.keys], self.ranking(group)
+            unsafe |= {(*point, label) for label in ranking.unsafe}
+            for metric in self.held:
+                if bound := self.describe(metric).bound:
+                    bounds.add((*point, bounding(group, ranking, metric), bound))
+        rows = list(self.means[[*self.keys, "policy", "metric"]].itertuples(index=False, name=None))
+        means = self.means.assign(unsafe=np.array([row[:-1] in unsafe for row in rows], bool))
+        return means.loc[[row[-1] not in BOUNDS or row in bounds for row in rows]]
 
     @cached_property
     def keys(self) -> list[str]:
@@ -83,6 +100,9 @@ class Link:
         if id(group) not in self._rankings:
             self._rankings[id(group)] = rank(group)
         return self._rankings[id(group)]
+
+    def gap(self, group: Group, label: str, metric: str) -> Estimate:
+        return gap(group, self.ranking(group), label, metric)
 
     def describe(self, metric: str) -> Metric:
         return describe(metric, self.results.about.own_metrics.get(self.name, ()))

@@ -3,6 +3,7 @@
 No metric is known here by name: each goes where its `Metric` says, and those that `rank` names go first.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,8 +13,11 @@ import pandas as pd
 from netsim.errors import suggest
 from netsim.report.link import MOST_POINTS, Link, links
 from netsim.report.words import listed, percent, show, value_text
+from netsim.results.capacity import COUNT, SATISFIED, Capacity, capacities
+from netsim.results.group import Group
 from netsim.results.metrics import MAIN, OWN, PLANS, REPORT_ONLY, SOLVER_NOISE
-from netsim.results.tables import Group, Tables
+from netsim.results.statistics import Estimate
+from netsim.results.tables import Tables
 
 LEGEND = "Means with 95% intervals. Comparisons are paired: every policy met the same users and channels."
 _MOST_COLUMNS = 6
@@ -75,9 +79,28 @@ def link_boards(link: Link, baseline: str, most_points: int, whole: bool) -> Ite
             title = f"{link.heading(metric)}, by {'class' if link.name == 'downlink' else 'task'}"
             columns = {each.rpartition(".")[0]: maker.mean(each, link.unit(metric)[0]) for each in some}
             yield maker.board(title[0].upper() + title[1:], columns)
+    yield from _capacity_boards(link, most_points)
     paired = [each for each in main if each in link.deciding or link.describe(each).drawn]
     for some in _cut(paired * (whole and len(link.labels) > 1), _MOST_COLUMNS):
         yield maker.board(f"{name}, paired differences", dict(maker.difference(each) for each in some))
+
+
+def _capacity_boards(link: Link, most_points: int) -> Iterator[Board]:
+    keys, sections = [key for key in link.keys if key != COUNT], []
+    for point, found in list(capacities(link.groups))[:most_points]:
+        rows = [Row(label, "", [_capacity_text(each)]) for label, each in found.items()]
+        sections.append(Section([value_text(point[key]) for key in keys], rows))
+    if sections:
+        note = f"The most users a cell with {SATISFIED:.0%} of them satisfied, interpolated between the sweep's points."
+        yield Board("Capacity", ["users a cell"], sections, [link.titles[key] for key in keys], [note])
+
+
+def _capacity_text(found: Capacity) -> str:
+    if not any(map(math.isinf, found)):
+        return show(Estimate(found.capacity, found.ci_low, found.ci_high, 0))
+    beyond = {-math.inf: f"under {found.swept_from:.3g}", math.inf: f"over {found.swept_to:.3g}"}
+    value, low, high = (beyond.get(each, f"{each:.3g}") for each in found[:3])
+    return value if low == high else f"{value} ({low} to {high})"
 
 
 def compares_by_ratio(link: Link, metric: str) -> bool:
@@ -132,8 +155,8 @@ class _Maker:
 
     def _gap(self, metric: str) -> Callable[[Group, str], str]:
         def cell(group: Group, label: str) -> str:
-            gap = group.gap(label, metric)
-            return "" if label in self.link.ranking(group).unsafe or gap.mean < -SOLVER_NOISE else percent(gap)
+            gap = self.link.gap(group, label, metric)
+            return "" if gap.mean < -SOLVER_NOISE else percent(gap)
 
         return cell
 
@@ -171,10 +194,13 @@ class _Maker:
             yield "Charged time is the part of the transmission time that stands in for undelivered bits."
         if "unreachable" in link.held and len(trials := self._worlds()):
             lost, scored = trials["unreachable"].sum(), trials["requests"].sum()
-            yield f"{lost:,.0f} of {lost + scored:,.0f} requests had no rate before their deadline, and are not scored."
+            if link.results.outdated:
+                yield f"{lost:,.0f} more requests were out of reach. The netsim that stored this run left them out."
+            else:
+                yield f"{lost:,.0f} of {scored:,.0f} requests were out of reach, and score as users who got nothing."
 
     def _plan_notes(self) -> Iterator[str]:
-        gaps = (group.gap(label, "planned_time_s").mean for group in self.groups for label in group.trials)
+        gaps = (self.link.gap(group, label, "planned_time_s").mean for group in self.groups for label in group.trials)
         if any(gap < -SOLVER_NOISE for gap in gaps):
             yield "A plan that undercuts the bound has no gap: it overloads cells, or doesn't carry the whole files."
         trials = self._worlds()

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps, colors, ticker, transforms
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from netsim.report.charts import Canvas, at_point, colour_bar, log_axis, set_title, wrapped
 from netsim.report.style import lay_out, literal
@@ -17,6 +18,9 @@ from netsim.results.metrics import SOLVER_NOISE
 
 _BOUND_LOOK: dict[str, Any] = {"color": "black", "linewidth": 0.6}
 _LINE: dict[str, Any] = {"linewidth": 1.1, "markersize": 4.5, "markeredgewidth": 0.9}
+_UNSAFE = "† unsafe, not ranked"
+_CROSS: dict[str, Any] = {"marker": "x", "s": 48, "color": "black", "linewidths": 0.7, "zorder": 3, "label": _UNSAFE}
+_HATCH: dict[str, Any] = {"hatch": "////", "fill": False, "edgecolor": "#B0B0B0", "linewidth": 0, "label": _UNSAFE}
 _MOST_PANELS = 12
 _SPREAD = 8  # means that differ by more than this factor go on a logarithmic axis, or the best would be one band
 _APART_PT = 0.9
@@ -37,7 +41,7 @@ def scores(canvas: Canvas, metrics: Sequence[str], x: str | None = None) -> tupl
         if x:
             if first.setdefault(metric, axes) is not axes:
                 axes.sharey(first[metric])
-            _lines(canvas, axes, at_point(means, point), x, metric)
+            _lines(canvas, axes, at_point(means, point), at_point(canvas.bounds(metric), point), x, metric)
             if _is_log(canvas.logy, everywhere, own["ci_low"]):
                 log_axis(axes.yaxis, axes.set_yscale, everywhere)
         else:
@@ -45,11 +49,21 @@ def scores(canvas: Canvas, metrics: Sequence[str], x: str | None = None) -> tupl
             if _is_log(canvas.logy if canvas.logx is None else canvas.logx, everywhere, own["ci_low"]):
                 log_axis(axes.xaxis, axes.set_xscale, everywhere)
         set_title(axes, canvas.point_text(point)) if point else None
-    if x:
+    if x or means["unsafe"].any():
         canvas.legend(figure)
-    caption = "Means with 95% intervals."
+    caption = "Means with 95% intervals." + unsafe_caption(means)
     caption += " Policies are set slightly apart along the x axis." * bool(x and len(canvas.looks) > 3)
     return figure, caption + f" The first {len(shown)} of {len(points)} combinations are drawn." * (shown != points)
+
+
+def unsafe_caption(means: pd.DataFrame, marked: str = "A crossed point") -> str:
+    text = f" {marked} is unsafe (†): that policy is not ranked there, and no bound holds for it."
+    return text if means["unsafe"].any() else ""
+
+
+def _cross_out(axes: Any, x: Any, y: Any, unsafe: Any, **options: Any) -> None:
+    if unsafe.any():
+        axes.scatter(np.asarray(x)[unsafe], np.asarray(y)[unsafe], **_CROSS, **options)
 
 
 def _is_log(asked: bool | None, values: pd.Series, lowest: pd.Series) -> bool:
@@ -68,15 +82,17 @@ def _dots(canvas: Canvas, axes: Any, means: pd.DataFrame, metric: str) -> None:
     axes.hlines(places, own["ci_low"] / unit, own["ci_high"] / unit, colours, lw=1.1)
     for place, policy, mean in zip(places, own["policy"], own["mean"], strict=True):
         axes.plot(mean / unit, place, clip_on=False, **_LINE, **looks[policy])
-    for bound in _bounds(canvas, means, metric, 0 * means["trials"]):
+    _cross_out(axes, own["mean"] / unit, places, own["unsafe"], clip_on=False)
+    for bound in _holding(canvas.bounds(metric), own, None):
         axes.axvline(bound / unit, **_BOUND_LOOK)
         title, size = _bound_title(canvas, metric), axes.xaxis.label.get_size()
         axes.text(bound / unit, 1.02, title, transform=axes.get_xaxis_transform(), ha="center", size=size)
-    axes.set_yticks(range(len(looks)), [canvas.text(each) for each in looks])
+    unsafe = set(means.loc[means["unsafe"], "policy"])
+    axes.set_yticks(range(len(looks)), [canvas.text(each) + " †" * (each in unsafe) for each in looks])
     axes.set(ylim=(len(looks) - 0.5, -0.5), xlabel=wrapped(label))
 
 
-def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, x: str, metric: str) -> None:
+def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, bounds: pd.DataFrame, x: str, metric: str) -> None:
     looks, (unit, label), values = canvas.looks, canvas.axis(metric), canvas.values(x)
     numeric = means[x].dtype.kind in "if"
     values = sorted(values) if numeric else values
@@ -95,6 +111,9 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, x: str, metric: str) 
         mean, low, high = own.set_index(x).reindex(values)[["mean", "ci_low", "ci_high"]].to_numpy().T / unit
         every = max(len(places) // 12, 1)
         (line,) = axes.plot(places, mean, label=canvas.text(policy), markevery=(index % every, every), **_LINE, **look)
+        unsafe = pd.Index(values).isin(own.loc[own["unsafe"], x])
+        _cross_out(axes, places, mean, unsafe)
+        crosses = axes.collections[-1:] if unsafe.any() else []
         at, mean, low, high = (each[index % every :: every] for each in (places, mean, low, high))
         if (none := mean == 0).any():  # where nothing was missed, all have the same long interval
             axes.vlines(at[none], 0, high[none], "#C8C8C8", lw=0.6, zorder=1)
@@ -104,16 +123,18 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, x: str, metric: str) 
             moved = axes.transData + transforms.ScaledTranslation(shift_in, 0, axes.figure.dpi_scale_trans)
             line.set_transform(moved)
             bars.set_transform(moved)
+            for each in crosses:
+                each.set_offset_transform(moved)
     if canvas.link.describe(metric).share and (top := 1.5 * of_metric["mean"].max() / unit) > 0:
         # The long intervals of rare misses run off the top, as they would flatten every line.
         axes.dataLim.y1 = min(axes.dataLim.y1, max(top, drawn_top))
-    bounds = _bounds(canvas, means, metric, means[x]).reindex(values).to_numpy(float)
-    if not np.isnan(bounds).all():
+    bound = _holding(bounds, of_metric, x).reindex(values).to_numpy(float)
+    if not np.isnan(bound).all():
         axes.plot(
             places,
-            bounds / unit,
+            bound / unit,
             label=_bound_title(canvas, metric),
-            marker="_" * int(np.isnan(bounds).any()),
+            marker="_" * int(np.isnan(bound).any()),
             **_BOUND_LOOK,
         )
     axes.set(xlabel=wrapped(canvas.axis(x)[1], 36), ylabel=wrapped(label, 26))
@@ -133,11 +154,12 @@ def _name_ticks(axes: Any, values: list[Any], panels: int, grows: bool) -> None:
         axes.figure.set_figheight(axes.figure.get_figheight() + 0.2 + 0.04 * longest)
 
 
-def _bounds(canvas: Canvas, means: pd.DataFrame, metric: str, point: pd.Series) -> pd.Series:
-    """The lowest of the policies' bounds at each point, but for those where a plan undercuts it by cheating."""
-    names = canvas.link.describe(metric).bound, metric
-    bound, lowest = (means["mean"].where(means["metric"] == name).groupby(point).min() for name in names)
-    return bound[bound * (1 - SOLVER_NOISE) <= lowest]
+def _holding(bounds: pd.DataFrame, means: pd.DataFrame, x: str | None) -> pd.Series:
+    """The bound at each value of x, but for those where a safe policy's plan undercuts it by cheating."""
+    bound, lowest = (
+        rows["mean"].groupby(rows[x] if x else np.zeros(len(rows))).min() for rows in (bounds, means[~means["unsafe"]])
+    )
+    return bound[~(bound * (1 - SOLVER_NOISE) > lowest.reindex(bound.index))]
 
 
 def _bound_title(canvas: Canvas, metric: str) -> str:
@@ -162,13 +184,16 @@ def heat_map(canvas: Canvas, metric: str, x: str, y: str) -> Figure:
         grid = own.reindex(index=up, columns=across).to_numpy() / unit
         edges = (np.arange(len(each) + 1) - 0.5 for each in (across, up))
         shaded = axes.pcolormesh(*edges, grid, cmap=colormaps["viridis"].resampled(48), norm=norm)
+        for _, cell in means[(means["policy"] == policy) & means["unsafe"]].iterrows():
+            axes.add_patch(Rectangle((across.index(cell[x]) - 0.5, up.index(cell[y]) - 0.5), 1, 1, **_HATCH))
         for row, column in np.argwhere(np.isfinite(grid)) if legible else ():
             value = grid[row, column]
             text, colour = (
                 f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}",
                 "black" if norm(value) > 0.55 else "white",
             )
-            axes.text(column, row, text, ha="center", va="center", size=7.5, color=colour)
+            clear = {"facecolor": shaded.to_rgba(value), "linewidth": 0, "pad": 0.5}  # of any hatching
+            axes.text(column, row, text, ha="center", va="center", size=7.5, color=colour, bbox=clear)
         _name_ticks(axes, across, columns, canvas.ax is None)
         step = 1 + len(up) // 12
         axes.set_yticks(range(0, len(up), step), [literal(value_text(each)[-24:]) for each in up[::step]])
@@ -179,6 +204,8 @@ def heat_map(canvas: Canvas, metric: str, x: str, y: str) -> Figure:
     plain = ticker.StrMethodFormatter("{x:g}")
     steps = ticker.LogLocator(subs=(1, 2, 5)) if isinstance(norm, colors.LogNorm) else None
     colour_bar(figure, shaded, panels, label, format=plain, ticks=steps)
+    if means["unsafe"].any():
+        canvas.legend(figure)
     return figure
 
 
@@ -216,6 +243,8 @@ def _trace(canvas: Canvas, axes: Any, both: pd.DataFrame, along: str | None) -> 
             axes.vlines(line["mean_x"], line["ci_low_y"], line["ci_high_y"], look["color"], **bars)
             style = _LINE | look | ({} if along else {"linestyle": ""})
             axes.plot(line["mean_x"], line["mean_y"], label=canvas.text(label), **style)
+            own = both[both["policy"] == label]
+            _cross_out(axes, own["mean_x"], own["mean_y"], own["unsafe_x"])
         for end in (line.iloc[-1], line.iloc[0]) if along and len(line) > 1 else ():
             notes.append((end["mean_x"], end["mean_y"], value_text(end[along])[-24:], look["color"]))
     return notes

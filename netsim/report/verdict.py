@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from netsim.report.link import MOST_POINTS, Link
 from netsim.report.scoreboard import compares_by_ratio, extreme
 from netsim.report.words import listed, percent, show
+from netsim.results.group import Group
 from netsim.results.metrics import SOLVER_NOISE
 from netsim.results.statistics import Estimate
-from netsim.results.tables import Group
 
 _MOST_NAMED = 4
 
@@ -44,10 +44,12 @@ def _at_a_point(link: Link, group: Group, baseline: str) -> Iterator[str]:
     if close := [label for label in ranking.unbeaten if label not in ranking.unsafe]:
         one = len(next(iter(group.trials.values()))) == 1
         yield "One trial can't show a lead." if one else f"These trials don't show that it beats {_some(close, 'or')}."
-    if (bound := link.describe(metric).bound) in link.held and (gap := group.gap(leader, metric)).mean > -SOLVER_NOISE:
+    if (bound := link.describe(metric).bound) in link.held and (
+        gap := link.gap(group, leader, metric)
+    ).mean > -SOLVER_NOISE:
         by = percent(gap, "")
         yield f"It {'meets' if by == '0%' else f'is {by} above'} the {link.describe(bound).title}."
-    for name in group.goal.safe:
+    for name in _harms(link, [group]):
         if worse := [label for label, names in ranking.unsafe.items() if name in names]:
             verbs = ("does", "is") if len(worse) == 1 else ("do", "are")
             yield f"{_some(worse)} {verbs[0]} worse on {link.describe(name).title}, and {verbs[1]} not ranked."
@@ -84,8 +86,13 @@ def _over_a_sweep(link: Link, groups: list[Group], baseline: str) -> Iterator[st
         ]
         yield f"{'At the two extremes, ' * (len(ends) > 1)}{leader} is {listed(ends)}."
     if unsafe := list(dict.fromkeys(label for group in groups for label in link.ranking(group).unsafe)):
-        titles = listed([link.describe(name).title for name in link.safe], "or")
+        titles = listed([link.describe(name).title for name in _harms(link, groups)], "or")
         yield f"Worse on {titles} at some points, and not ranked there: {_some(unsafe)}."
+
+
+def _harms(link: Link, groups: list[Group]) -> list[str]:
+    """The metrics for which some policy is marked."""
+    return list(dict.fromkeys(name for at in groups for names in link.ranking(at).unsafe.values() for name in names))
 
 
 def _lead(link: Link, group: Group, label: str, other: str) -> str:

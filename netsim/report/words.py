@@ -114,7 +114,7 @@ def show(estimate: Estimate, unit: float = 1.0, sign: str = "", least_half: floa
     if digits > 8 or abs(mean) > 1e9:
         return f"{mean:{sign}.3e} ± {half:.1e}"
     if abs(low + high - 2 * mean) > 0.3 * half or low == 0:  # at 0 it was cut, and ± would reach below
-        ends = [_short(value, digits) for value in (low, high)]
+        ends = [_short(value, digits) for value in (0 if 0 < low < mean / 1000 else low, high)]
         return f"{sign * (mean > 0)}{_short(mean, digits)} ({(' to ' if low < 0 else '–').join(ends)})"
     return f"{mean:{sign if mean else ''}.{digits}f} ± {half:.{digits}f}"
 

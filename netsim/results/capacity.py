@@ -1,36 +1,54 @@
 """The capacity of a cell as 3GPP TR 38.838 defines it: the most users with 90% of them satisfied."""
 
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
 import numpy as np
-import pandas as pd
+
+from netsim.arrays import FloatArray
+from netsim.results.group import Group
 
 COUNT = "downlink.users.count"
 SATISFIED = 0.9
 
 
-def capacity(users: np.ndarray, satisfied: np.ndarray) -> float:
-    """Where the line through these points first falls under 90%: -inf or inf if that isn't between them."""
+class Capacity(NamedTuple):
+    """In users a cell. A value is -inf or inf if it lies below or above the sweep."""
+
+    capacity: float
+    ci_low: float
+    ci_high: float
+    swept_from: float
+    swept_to: float
+
+
+def capacities(groups: Iterable[Group]) -> Iterator[tuple[dict[str, Any], dict[str, Capacity]]]:
+    """For a sweep over the number of users of packets: each point of the other keys, and who never failed there.
+
+    The interval's ends are where those of the share satisfied cross 90%.
+    """
+    sweeps: dict[tuple[Any, ...], list[Group]] = {}
+    for group in groups:
+        if group.cells and isinstance(group.point.get(COUNT), int | np.integer) and "satisfied" not in group.own:
+            sweeps.setdefault(tuple(item for item in group.point.items() if item[0] != COUNT), []).append(group)
+    for point, sweep in sweeps.items():
+        sweep.sort(key=lambda group: group.point[COUNT])
+        users, found = np.array([group.point[COUNT] / group.cells for group in sweep]), {}
+        for label in sweep[0].holders("satisfied"):
+            if all(label in group.holders("satisfied") for group in sweep):
+                mean, low, high = np.array([group.estimate(label, "satisfied")[:3] for group in sweep]).T
+                crossings = _crossing(users, mean), _crossing(users, low), _crossing(users, high)
+                found[label] = Capacity(*crossings, users[0], users[-1])
+        if found:
+            yield dict(point), found
+
+
+def _crossing(users: FloatArray, satisfied: FloatArray) -> float:
+    """Where the line through these points first falls under 90%."""
+    if np.isnan(satisfied).any():
+        return np.nan
     under = np.flatnonzero(satisfied < SATISFIED)
     if not len(under) or not under[0]:
         return -np.inf if len(under) else np.inf
     both = [under[0], under[0] - 1]
     return float(np.interp(SATISFIED, satisfied[both], users[both]))
-
-
-def capacity_notes(trials: pd.DataFrame, swept: list[str], cells: int) -> list[str]:
-    """For a sweep over the number of users of packets."""
-    if COUNT not in swept or "satisfied" not in trials or trials[COUNT].dtype.kind not in "if":
-        return []
-    others, scored, notes = [key for key in swept if key != COUNT], trials.dropna(subset="satisfied"), []
-    for point, rows in scored.groupby(others, sort=False) if others else [((), scored)]:
-        found = []
-        for label, own in rows.groupby("policy", sort=False):
-            means = own.groupby(COUNT)["satisfied"].mean()
-            users = means.index.to_numpy() / cells
-            most = capacity(users, means.to_numpy())
-            shown = (
-                f"over {users[-1]:.3g}" if most == np.inf else f"under {users[0]:.3g}" if most < 0 else f"{most:.3g}"
-            )
-            found.append(f"{label} {shown}")
-        at = "".join(f" at {key} = {value}," for key, value in zip(others, point, strict=True))
-        notes.append(f"Capacity,{at} in users a cell with 90% of them satisfied: {', '.join(found)}.")
-    return notes

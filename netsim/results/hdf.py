@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 
 from netsim.errors import InputError
+from netsim.results import percentiles
 from netsim.results.metrics import BUILT_IN
 from netsim.results.tables import EXAMPLE, About, Tables
 
 FORMAT = "netsim results"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _PART_ROWS = 500_000
 _Tables = TypeVar("_Tables", bound=Tables)
 
@@ -54,6 +55,7 @@ def write(results: Tables, path: Path) -> None:
                 file["about"] = json.dumps(asdict(results.about))
                 _write_table(file, "trials", [results.trials])
                 _write_table(file, "summary", [results.summary])
+                _write_table(file, "percentiles", percentiles.as_table(results.percentiles, results.about.swept))
                 for table in ("users", "devices", "delays", *EXAMPLE):
                     _write_table(file, table, itertools.takewhile(lambda _: not raw.error, results.parts(table)))
         finally:
@@ -67,7 +69,8 @@ def read(folder: Path, kind: type[_Tables]) -> _Tables:
     with _open(path) as file:
         text = file["about"][()]
         about = json.loads(text)
-        if file.attrs["format_version"] == 1:  # any column that wasn't built in then is the user's
+        version = file.attrs["format_version"]
+        if version == 1:  # any column that wasn't built in then is the user's
             names = [name for name in file["trials"] if name in BUILT_IN and BUILT_IN[name].added]
             about["own_metrics"] = dict.fromkeys(about["links"].values(), names)
 
@@ -78,7 +81,8 @@ def read(folder: Path, kind: type[_Tables]) -> _Tables:
             yield from _read_table(file.get(table, {}))  # an earlier version has fewer tables
 
     results = kind(About(**about), parts)
-    _ = results.trials, results.summary  # these stay valid whatever happens to the file
+    results.outdated = version < 3
+    _ = results.trials, results.summary, results.percentiles  # these stay valid whatever happens to the file
     return results
 
 

@@ -11,6 +11,10 @@ class Metric(NamedTuple):
     """Whether it lies between 0 and 1."""
     per_request: bool = False
     """Whether a trial's value is a mean over its requests, so that it counts by their number."""
+    over: tuple[str, ...] = ()
+    """For another ratio, the columns whose product is a trial's denominator, so that it counts by that."""
+    percentile: bool = False
+    """Whether it is taken over the users or packets of all trials together."""
     bursty: bool = False
     """Whether it is a share that a few bad trials can dominate."""
     users: tuple[str, ...] = ()
@@ -21,6 +25,8 @@ class Metric(NamedTuple):
     """Whether more is better."""
     slack: float = 0.0
     """As a `safe` metric: a difference that is too small to count, unless the paired interval shows it."""
+    negligible: float = 0.0
+    """And one that is too small to count even then."""
     needs: str = ""
     """A setting without which it isn't scored, as `dotted.key: value`."""
     table: str = "More scores"
@@ -41,7 +47,7 @@ REPORT_ONLY = (THROUGHPUT, DETAILS)
 """The tables that the terminal leaves out."""
 _FILES, _VIDEO, _PACKETS = ("file_users",), ("video_users",), ("packets_users",)
 _DUE = _FILES + _PACKETS
-COUNTS = ("requests", *_FILES, *_VIDEO, *_PACKETS)
+COUNTS = ("requests", *_FILES, *_VIDEO, *_PACKETS, "first_attempts", "granted_hz_s")
 """They weigh the trials, and are no scores."""
 METRICS = {
     "downlink": {
@@ -61,30 +67,53 @@ METRICS = {
         "stall_s": Metric(
             "stall time", "s", per_request=True, users=_VIDEO, added=True, slack=0.1, table=VIDEO, by_class=True
         ),
-        "startup_s": Metric("startup time", "s", per_request=True, users=_VIDEO, added=True, table=VIDEO, drawn=False),
+        "startup_s": Metric(
+            "startup time", "s", per_request=True, users=_VIDEO, added=True, negligible=0.5, table=VIDEO, drawn=False
+        ),
         "bitrate_bps": Metric("bitrate", "bit/s", per_request=True, users=_VIDEO, added=True, high=True, table=VIDEO),
         "qoe": Metric("QoE", per_request=True, users=_VIDEO, added=True, high=True, table=VIDEO, drawn=False),
         "delay_s": Metric("delay", "s", per_request=True, users=_PACKETS, added=True, table=PACKETS, drawn=False),
-        "delay_p99_s": Metric("99th percentile of delay", "s", added=True, table=PACKETS, by_class=True),
+        "delay_p99_s": Metric(
+            "99th percentile of delay", "s", percentile=True, added=True, table=PACKETS, by_class=True
+        ),
         "satisfied": Metric(
-            "users satisfied", share=True, per_request=True, users=_PACKETS, added=True, high=True, table=PACKETS
+            "users satisfied",
+            share=True,
+            per_request=True,
+            bursty=True,
+            users=_PACKETS,
+            added=True,
+            high=True,
+            table=PACKETS,
         ),
         "throughput_bps": Metric(
             "throughput", "bit/s", per_request=True, added=True, high=True, table=THROUGHPUT, drawn=False
         ),
-        "edge_throughput_bps": Metric("edge throughput", "bit/s", added=True, high=True, table=THROUGHPUT, drawn=False),
+        "edge_throughput_bps": Metric(
+            "edge throughput", "bit/s", percentile=True, added=True, high=True, table=THROUGHPUT, drawn=False
+        ),
         "fairness": Metric("fairness", added=True, high=True, table=THROUGHPUT, drawn=False),
         "energy_j": Metric("energy", "J", added=True, needs="downlink.cells.energy: {}", table=MAIN),
-        "block_errors": Metric("block errors", share=True, added=True, table=THROUGHPUT, drawn=False),
+        "block_errors": Metric(
+            "block errors", share=True, over=("first_attempts",), added=True, table=THROUGHPUT, drawn=False
+        ),
         "spectral_efficiency": Metric(
-            "spectral efficiency", "bit/s/Hz", added=True, high=True, table=THROUGHPUT, drawn=False
+            "spectral efficiency",
+            "bit/s/Hz",
+            over=("granted_hz_s",),
+            added=True,
+            high=True,
+            table=THROUGHPUT,
+            drawn=False,
         ),
         "handovers": Metric("handovers", per_request=True, added=True, table=DETAILS, drawn=False),
         "forecast_error": Metric("forecast error", "%", added=True, table=DETAILS, drawn=False, if_any=True),
         "utilisation": Metric("utilisation", share=True, table=MAIN, drawn=False),
         "offered_load": Metric("offered load", "%", table=MAIN, drawn=False),
         "planned_time_s": Metric("planned time", "s", per_request=True, table=PLANS, drawn=False, bound="plan_bound_s"),
-        "plan_overload": Metric("plan overload", share=True, table=PLANS, drawn=False),
+        "plan_overload": Metric(
+            "plan overload", share=True, over=("planned_time_s", "requests"), table=PLANS, drawn=False
+        ),
         "plan_shortfall": Metric("plan shortfall", share=True, per_request=True, table=PLANS, drawn=False),
         "plan_bound_s": Metric("plan bound", "s", per_request=True, table=""),
         "slot_bound_s": Metric("slot bound", "s", per_request=True, table=""),
@@ -92,6 +121,8 @@ METRICS = {
         "file_users": Metric("users of files", added=True, table=""),
         "video_users": Metric("users of video", added=True, table=""),
         "packets_users": Metric("users of packets", added=True, table=""),
+        "first_attempts": Metric("blocks sent", added=True, table=""),
+        "granted_hz_s": Metric("bandwidth and time granted", added=True, table=""),
         "unreachable": Metric("requests with no rate", table=""),
     },
     "uplink": {

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from netsim.results import statistics
+from netsim.results.group import Group
 from netsim.results.metrics import SOLVER_NOISE
-from netsim.results.tables import Group
+from netsim.results.statistics import Estimate
 
 _CLEARLY_WORSE = 0.1  # of the safest policy's mean, for a metric that is no share
 
@@ -31,9 +33,11 @@ class Ranking:
 def rank(group: Group) -> Ranking:
     unsafe: dict[str, list[str]] = {}
     for name in group.goal.safe:
-        labels = ordered(group, name)
-        for label in (each for each in labels[1:] if worse(group, each, labels[0], name)):
-            unsafe.setdefault(label, []).append(name)
+        for safest in ordered(group, name)[:1]:
+            for label in worse(group, safest, name):
+                unsafe.setdefault(label, []).append(name)
+    for label in giving_up(group, [label for label in group.trials if label not in unsafe]):
+        unsafe[label] = ["undelivered"]
     everyone = ordered(group, group.goal.metric)
     order = [label for label in everyone if label not in unsafe]
     if not order:
@@ -42,7 +46,7 @@ def rank(group: Group) -> Ranking:
     rivals = [label for label in (order if len(order) > 1 else everyone) if label != order[0]]
     unbeaten = [label for label in rivals if not _beats(group, order[0], label)]
     # A policy without the metric may have been the best, and one without a safe metric's value may be unsafe.
-    whole = not group.failed and len(everyone) == len(group.trials) and all(map(group.holders, group.goal.safe))
+    whole = not group.failed and {*everyone, *unsafe} == set(group.trials) and all(map(group.holders, group.goal.safe))
     return Ranking(unsafe, order, unbeaten, order[0] if rivals and whole and not unbeaten else None)
 
 
@@ -54,13 +58,48 @@ def ordered(group: Group, metric: str) -> list[str]:
 def allowance(group: Group, metric: str, safest_mean: float) -> float:
     """By how much a mean may be worse than the safest one, where the trials are too few to tell."""
     described = group.describe(metric)
-    return 0.01 if described.share else max(described.slack, _CLEARLY_WORSE * abs(safest_mean))
+    return 0.01 if described.share else max(described.slack, described.negligible, _CLEARLY_WORSE * abs(safest_mean))
 
 
-def worse(group: Group, label: str, safest: str, metric: str) -> bool:
-    sign, least, by = group.sign(metric), group.estimate(safest, metric).mean, group.difference(label, safest, metric)
-    surely = (by.ci_low if sign > 0 else -by.ci_high) > SOLVER_NOISE * abs(least)
-    return bool(surely or sign * by.mean > allowance(group, metric, least))
+def worse(group: Group, safest: str, metric: str) -> list[str]:
+    """The policy with the best mean among those that are shown to be less safe than this one, and all after it."""
+    sign, least = group.sign(metric), group.estimate(safest, metric).mean
+    negligible = max(group.describe(metric).negligible, SOLVER_NOISE * abs(least))
+    means = {label: sign * group.estimate(label, metric).mean for label in ordered(group, metric)}
+    for label in (each for each in means if means[each] > sign * least):
+        by = group.difference(label, safest, metric)
+        surely = (by.ci_low if sign > 0 else -by.ci_high) > negligible
+        if surely or means[label] - sign * least > allowance(group, metric, least):
+            return [each for each in means if means[each] >= means[label]]
+    return []
+
+
+def giving_up(group: Group, labels: list[str]) -> list[str]:
+    """Those of these policies that leave clearly more undelivered than another.
+
+    Where nearly every deadline is missed anyway, `missed` can't tell a policy that tries from one that serves nobody.
+    """
+    name = "undelivered"
+    means = {label: group.estimate(label, name).mean for label in group.holders(name) if label in labels}
+    if "missed" not in group.goal.safe or not means:
+        return []
+    least = min(means.values())
+    return [label for label, mean in means.items() if mean - least > allowance(group, name, least)]
+
+
+def bounding(group: Group, ranking: Ranking, metric: str) -> str | None:
+    """The policy whose bound on this metric stands for all.
+
+    A bound depends on what was delivered, and by when. The lowest of the safe policies' holds for each of them.
+    """
+    return next((each for each in ordered(group, group.describe(metric).bound) if each not in ranking.unsafe), None)
+
+
+def gap(group: Group, ranking: Ranking, label: str, metric: str) -> Estimate:
+    """By what part a safe policy's mean is above that bound."""
+    if label in ranking.unsafe or (lowest := bounding(group, ranking, metric)) is None:
+        return statistics.UNKNOWN
+    return statistics.relative(group.trials[label], metric, group.trials[lowest], group.describe(metric).bound)
 
 
 def _beats(group: Group, label: str, other: str) -> bool:

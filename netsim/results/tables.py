@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
 
 from netsim.errors import InputError, suggest
-from netsim.results import statistics
-from netsim.results.metrics import BOUNDS, COUNTS, NOT_METRICS, Metric, describe
+from netsim.results import percentiles, statistics
+from netsim.results.capacity import COUNT, Capacity, capacities
+from netsim.results.group import Group
+from netsim.results.metrics import BOUNDS, COUNTS, NOT_METRICS
+from netsim.results.percentiles import Key, Percentile
 from netsim.results.statistics import Estimate
 from netsim.scenario.rank import Goal
 
@@ -43,51 +46,15 @@ class About:
     """For each link, its resolved `rank` at each sweep point, or just one if they are all the same."""
     own_metrics: dict[str, list[str]] = field(default_factory=dict)
     """For each link, the names that the user's metrics returned."""
-
-
-@dataclass(frozen=True)
-class Group:
-    """The policies of one link at one sweep point."""
-
-    point: dict[str, Any]
-    link: str
-    trials: dict[str, pd.DataFrame]
-    """By label, for policies that finished every trial."""
-    failed: dict[str, pd.DataFrame]
-    goal: Goal
-    own: Sequence[str] = ()
-    """The user's metrics."""
-
-    def describe(self, metric: str) -> Metric:
-        return describe(metric, self.own)
-
-    def sign(self, metric: str) -> int:
-        """1 if less is better, and -1 if more is."""
-        goal = self.goal
-        high = goal.highest if metric == goal.metric else metric in goal.safer_high or self.describe(metric).high
-        return -1 if high else 1
-
-    def holders(self, metric: str) -> list[str]:
-        """The policies that finished and have this metric."""
-        return [label for label, each in self.trials.items() if metric in each and each[metric].notna().any()]
-
-    def estimate(self, label: str, metric: str) -> Estimate:
-        return statistics.estimate(self.trials[label], metric, self.own)
-
-    def difference(self, label: str, other: str, metric: str) -> Estimate:
-        return statistics.difference(self.trials[label], self.trials[other], metric, self.own)
-
-    def relative(self, label: str, other: str, metric: str) -> Estimate:
-        """By what part one policy's mean is above another's."""
-        return statistics.relative(self.trials[label], metric, self.trials[other][metric], self.own)
-
-    def gap(self, label: str, metric: str) -> Estimate:
-        """By what part a policy's mean is above its bound."""
-        return statistics.relative(self.trials[label], metric, self.trials[label][self.describe(metric).bound])
+    cells: list[int] = field(default_factory=list)
+    """The downlink's at each sweep point."""
 
 
 class Tables:
     """Every table starts with one column for each swept key."""
+
+    outdated = False
+    """Whether the stored summary was worked out by rules that have changed since."""
 
     def __init__(self, about: About, parts: Callable[[str], Iterator[pd.DataFrame]]) -> None:
         self.about = about
@@ -117,8 +84,25 @@ class Tables:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each policy and metric: the mean and its 95% interval. A policy that failed has no mean."""
-        if stored := list(self.parts("summary")):
-            return pd.concat(stored, ignore_index=True)
+        stored = list(self.parts("summary"))
+        return pd.concat(stored, ignore_index=True) if stored else self.summarise()
+
+    @cached_property
+    def percentiles(self) -> dict[Key, Percentile]:
+        if stored := list(self.parts("percentiles")):
+            return percentiles.from_table(pd.concat(stored), self.about.swept)
+        return percentiles.of_run(self.parts, self.about.swept, self.trials)
+
+    @property
+    def capacity(self) -> pd.DataFrame:
+        """With packets and a sweep over the users' count: a row for each policy, of the users that a cell carries."""
+        found = capacities(self.groups)
+        rows = [(*point.values(), label, *each) for point, policies in found for label, each in policies.items()]
+        others = [key for key in self.about.swept if key != COUNT]
+        return pd.DataFrame(rows, columns=[*others, "policy", *Capacity._fields])
+
+    def summarise(self) -> pd.DataFrame:
+        """The summary, worked out afresh."""
         found = []
         for group in self.groups:
             for label, trials in group.trials.items():
@@ -143,9 +127,11 @@ class Tables:
             each = dict(tuple(rows.groupby("policy", sort=False)))
             failed = {label: trials for label, trials in each.items() if trials["decision_time_s"].isna().any()}
             finished = {label: trials for label, trials in each.items() if label not in failed}
-            goal = self._goal(link, points.setdefault(tuple(values), len(points)), rows)
+            index = points.setdefault(tuple(values), len(points))
+            point, goal = dict(zip(swept, values, strict=True)), self._goal(link, index, rows)
             own = self.about.own_metrics.get(link, ())
-            groups.append(Group(dict(zip(swept, values, strict=True)), link, finished, failed, goal, own))
+            cells = self.about.cells[index] if self.about.cells and link == "downlink" else 0
+            groups.append(Group(point, link, finished, failed, goal, own, cells, partial(self._percentile, *values)))
         return groups
 
     def baselines(self, chosen: str | Sequence[str] | None = None) -> dict[str, str]:
@@ -176,6 +162,9 @@ class Tables:
 
     def __repr__(self) -> str:
         return f"<Results of {self.about.name}: {', '.join(self.about.links)}>"
+
+    def _percentile(self, *key: Any) -> Percentile | None:
+        return self.percentiles.get(key)
 
     def _goal(self, link: str, point: int, trials: pd.DataFrame) -> Goal:
         if goals := self.about.goals.get(link):

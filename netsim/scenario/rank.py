@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from netsim.scenario.schema import Scenario
 
 ALTERNATIVES = [("*link.rank", [{"lowest"}, {"highest"}])]
+_COSTS = ("transmission_time_s", "energy_j", "utilisation")  # least for a policy that sends nothing
 _Name = Annotated[str, Field(min_length=1)]
 
 
@@ -67,7 +68,9 @@ def goal_of(scenario: "Scenario", link: str) -> Goal:
     highest = default.highest if not (given.lowest or given.highest) else bool(given.highest)
     if given.safe is None:
         counted = {metric, "stall_s"} if metric == "qoe" else {metric}  # QoE has a price for stalls
-        return Goal(metric, highest, tuple(name for name in default.safe if name not in counted))
+        starvable = default.metric == "throughput_bps" and metric in _COSTS  # a full buffer has no deadline to miss
+        wanted = default.safe + ("throughput_bps",) * starvable
+        return Goal(metric, highest, tuple(name for name in wanted if name not in counted))
     safe = dict.fromkeys(each if isinstance(each, str) else each.highest for each in given.safe)
     return Goal(metric, highest, tuple(safe), tuple(each.highest for each in given.safe if not isinstance(each, str)))
 
@@ -76,7 +79,7 @@ def _for_traffic(users: "Users") -> Goal:
     """Traffic that takes all it can get is ranked by what it got, and the rest by what it cost."""
     classes = [each for each in users.kinds if each.share]
     kinds = {each.kind for each in classes}
-    safe = ("missed",) * bool(kinds & {FILE, PACKETS}) + ("stall_s",) * (VIDEO in kinds)
+    safe = ("missed",) * bool(kinds & {FILE, PACKETS}) + ("stall_s", "startup_s") * (VIDEO in kinds)
     if FULL_BUFFER in kinds:
         return Goal("throughput_bps", True, safe or ("edge_throughput_bps",))
     if any(each.video and len(each.video.bitrate_mbps) > 1 for each in classes):

@@ -14,7 +14,6 @@ import netsim
 from netsim.arrays import Rows
 from netsim.engine.downlink.scores import user_columns
 from netsim.report.results import Results
-from netsim.results.capacity import capacity_notes
 from netsim.results.metrics import METRICS, describe
 from netsim.results.store import Store
 from netsim.results.tables import EXAMPLE, About
@@ -56,8 +55,6 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
     notes = list(dict.fromkeys(notes))
     pieces = [store.names(key, layout.trials) for run in layout.runs for key in (run.key, run.bounds_key) if key]
     trials, own = _trials(layout, store, shown)
-    if len(cells := {job.model.cells for job in layout.jobs if isinstance(job.model, DownlinkModel)}) == 1:
-        notes += capacity_notes(trials, list(study.sweep), cells.pop())
     key = digest(study.name, scenario, pieces, listed)
     about = About(
         study.name,
@@ -70,6 +67,7 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
         listed,
         {link: _goals(study, link) for link in dict.fromkeys(links.values())},
         own,
+        _cells(layout),
     )
 
     def parts(table: str) -> Iterator[pd.DataFrame]:
@@ -82,7 +80,7 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
             # The paths and sites are the same for every policy.
             runs = finished[:1] if table in ("example_paths", "example_sites") else finished
             yield from _details(runs, layout.trials[:1], store, shown, table)
-        elif table != "summary":
+        elif table in ("users", "devices", "delays"):
             runs = [run for run in layout.runs if (links[run.entrant.label] == "downlink") == (table != "devices")]
             models = [job.model for job in layout.jobs if isinstance(job.model, DownlinkModel) and table == "users"]
             names = list(dict.fromkeys(name for model in models for name in user_columns(model)))
@@ -101,34 +99,42 @@ def _goals(study: Study, link: str) -> list[dict[str, Any]]:
     return [json.loads(json.dumps(each._asdict())) for each in (goals if len(set(goals)) > 1 else goals[:1])]
 
 
+def _cells(layout: Layout) -> list[int]:
+    """The downlink's at each point."""
+    models = [(job.model, job.entrants) for job in layout.jobs]
+    cells = {key: model.cells for model, keys in models if isinstance(model, DownlinkModel) for key in keys}
+    return list({id(run.point): cells[run.key] for run in layout.runs if run.key in cells}.values())
+
+
 def _leaks(run: Run, store: Store) -> bool:
     branch = store.branches.get(run.key)
     return branch is not None and any((rows["conduct"] != branch).any() for rows in store.read(run.key, "repeat"))
 
 
 def resolved(study: Study) -> dict[str, Any]:
-    """The scenario with every default written out. A swept key has its first value, which the sweep then replaces."""
-    scenario = study.points[0].scenario.model_dump(exclude_none=True, exclude={"policies", "metrics"})
+    """The scenario with each default written out that all its points agree on."""
+    points = [each.scenario.model_dump(exclude_none=True, exclude={"policies", "metrics"}) for each in study.points]
+    scenario = _agreed(points, study.source.data, study.sweep)
     scenario["policies"] = [written(as_entry(entry)) for entry in study.source.data["policies"]]
     if metrics := study.source.data.get("metrics"):
         scenario["metrics"] = [written(entry) for entry in metrics]
-    for key, values in study.sweep.items():
-        # A mapping or null is merged with what it meets, so there the first point must not stand in for the base.
-        if any(isinstance(value, dict | None) for value in values) and not key.startswith("policies."):
-            _restore(scenario, study.source.data, key.split("."))
     return scenario | ({"sweep": study.sweep} if study.sweep else {})
 
 
-def _restore(scenario: Any, given: Any, parts: list[str]) -> None:
-    name = parts[0]
-    if not isinstance(scenario, dict) or not isinstance(given, dict):
-        return
-    if parts[1:]:
-        _restore(scenario.get(name), given.get(name, {}), parts[1:])
-    elif name in given:
-        scenario[name] = given[name]
-    else:
-        scenario.pop(name, None)
+def _agreed(points: list[dict[str, Any]], given: Any, sweep: dict[str, list[Any]], prefix: str = "") -> dict[str, Any]:
+    """Of one section. What differs between the points is left as it was given, as a default may follow a swept key."""
+    given, found = given if isinstance(given, dict) else {}, {}
+    for name in dict.fromkeys(name for point in points for name in point):
+        values, swept = [point.get(name) for point in points], sweep.get(prefix + name, ())
+        # A swept mapping or null is merged with what it meets, so there no point may stand in for the base.
+        merged = any(isinstance(value, dict | None) for value in swept)
+        if not merged and all(isinstance(value, dict) for value in values):
+            found[name] = _agreed([point[name] for point in points], given.get(name), sweep, f"{prefix}{name}.")
+        elif not merged and (swept or all(value == values[0] for value in values)):
+            found[name] = values[0]
+        elif name in given:
+            found[name] = given[name]
+    return found
 
 
 def _shown_values(study: Study) -> Any:

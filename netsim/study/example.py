@@ -76,10 +76,11 @@ def paths(world: DownlinkWorld, user: IntArray, stop: IntArray) -> Rows:
     )
 
 
-def binned_delays(delays: Rows, users: Rows) -> Rows:
-    """Each delay rounded up to two digits, which bounds the table's size, and the dropped packets as infinite ones."""
-    step = 10 ** (np.floor(np.log10(np.maximum(delays["delay_s"], 1e-9)) + 1e-9) - 1)
-    rounded_s = np.round(np.ceil(delays["delay_s"] / step - 1e-6) * step, 12)
+def binned_delays(delays: Rows, users: Rows, slot_s: float) -> Rows:
+    """Each delay's slots rounded up to three digits, which bounds the table's size. Dropped packets' are infinite."""
+    slots = np.round(delays["delay_s"] / slot_s)
+    step = 10 ** np.floor(np.log10(np.maximum(slots, 100)) - 2)
+    rounded_s = np.round(np.ceil(slots / step) * step * slot_s, 12)
     users = users[users["packets"] > 0]
     classes = users["class"] if "class" in (users.dtype.names or ()) else np.full(len(users), "")
     names, index = np.unique(np.concatenate([delays["class"], classes]), return_inverse=True)

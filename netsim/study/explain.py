@@ -16,7 +16,7 @@ from netsim.learning.recipes import Recipes
 from netsim.learning.trainer import Trainer
 from netsim.report.explanation import Explanation, worst_first
 from netsim.report.results import Results, load_results
-from netsim.results.tables import Group
+from netsim.results.group import Group
 from netsim.runtime import plugins
 from netsim.scenario.load import Point, Study, load
 from netsim.scenario.merge import label_of

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from netsim.errors import InputError, PolicyError, suggest
+from netsim.results.group import Group
 from netsim.results.metrics import BOUNDS
-from netsim.results.ranking import allowance, ordered, worse
+from netsim.results.ranking import allowance, giving_up, ordered, worse
 from netsim.results.store import Store
-from netsim.results.tables import Group
 from netsim.runtime import progress
 from netsim.scenario.load import Study, load
 from netsim.scenario.merge import assign, label_of
@@ -131,21 +131,32 @@ class Search:
                 )
         others = replace(group, trials={label: each for label, each in group.trials.items() if label not in labels})
         safest = {name: ordered(others, name)[0] for name in goal.safe}
+        dangers = _dangers(group, safest)
         return [
-            Score(arguments, {}, error=errors[label]) if label in errors else _score(group, label, safest, arguments)
+            Score(arguments, {}, error=errors[label])
+            if label in errors
+            else _score(group, label, arguments, dangers[label])
             for label, arguments in zip([default, *labels], [{}, *settings], strict=True)
         ]
 
 
-def _score(group: Group, label: str, safest: dict[str, str], arguments: dict[str, Any]) -> Score:
-    means = {name: group.estimate(label, name).mean for name in (group.goal.metric, *safest)}
-    dangers = [0.0]
+def _score(group: Group, label: str, arguments: dict[str, Any], danger: float) -> Score:
+    means = {name: group.estimate(label, name).mean for name in (group.goal.metric, *group.goal.safe)}
+    return Score(arguments, means, group.sign(group.goal.metric) * means[group.goal.metric], danger)
+
+
+def _dangers(group: Group, safest: dict[str, str]) -> dict[str, float]:
+    """Of each policy, beside the safest on each metric: 0 if it is safe, or else its excess over what † allows."""
+    dangers = dict.fromkeys(group.trials, 0.0)
     for name, other in safest.items():
-        room = allowance(group, name, group.estimate(other, name).mean)
-        excess = group.sign(name) * group.difference(label, other, name).mean
-        if worse(group, label, other, name) or not excess <= _STRICTNESS * room:
-            dangers.append(excess / (room or 1) if excess > 0 else np.inf)
-    return Score(arguments, means, group.sign(group.goal.metric) * means[group.goal.metric], max(dangers))
+        least, marked = group.estimate(other, name).mean, worse(group, other, name)
+        room = allowance(group, name, least)
+        passing = max(_STRICTNESS * room, group.describe(name).negligible / 2)
+        for label in dangers:
+            excess = group.sign(name) * (group.estimate(label, name).mean - least)
+            if label in marked or not excess <= passing:
+                dangers[label] = max(dangers[label], excess / (room or 1) if excess > 0 else np.inf)
+    return dangers | dict.fromkeys(giving_up(group, [label for label in dangers if not dangers[label]]), 1.0)
 
 
 def table(stages: Mapping[str, tuple[int, list[Score]]], names: Sequence[str]) -> pd.DataFrame:

@@ -7,8 +7,11 @@ from typer.testing import CliRunner
 
 import netsim
 from netsim.cli import app
+from netsim.report.link import links
 from netsim.report.page import publish_report
 from netsim.results.folder import Folder
+from netsim.scenario.load import load
+from netsim.study.collect import resolved
 from netsim_policies.downlink.proportional_fair import ProportionalFair
 
 TABLES = ("trials", "summary", "users", "devices")
@@ -38,6 +41,15 @@ def test_the_stored_scenario_reruns_to_the_same_numbers(run):
     first = run("roadside", [policy, "optimal", "lcpa"], trials=2, seed=5, sweep=sweep, out="out")
     again = run("out/scenario.yaml", trials=None)
     pd.testing.assert_frame_equal(first.summary, again.summary, check_exact=True)
+
+
+def test_the_stored_scenario_leaves_out_a_default_that_follows_the_sweep():
+    scenario = {"clock": {"slot_ms": 1}, "downlink": {}, "policies": ["edf"]}
+    for sweep in ({"downlink.link.model": ["shannon", "nr"]}, {"downlink.channel.shadowing": [None, {"sd_db": 3}]}):
+        first = load(scenario, sweep=sweep)
+        stored = resolved(first)
+        assert [each.scenario for each in load(stored).points] == [each.scenario for each in first.points]
+        assert stored["downlink"]["users"]["count"] == 40
 
 
 @pytest.mark.parametrize("name", ["scenario.yaml", "trials.csv", "results.h5"])
@@ -101,6 +113,24 @@ def test_results_stored_in_format_version_2_open_whole():
     publish_report(results, Path("out"), ())
     drawn = {path.stem for path in Path("out/figures").iterdir()}
     assert drawn >= {"downlink-buffers", "downlink-delays", "downlink-timeline", "uplink-timeline"}
+
+
+def test_results_stored_in_format_version_3_open_whole():
+    stored = Path(__file__).parent / "stored"
+    results = netsim.load_results(stored / "version-3.h5")
+    for table in ("trials", "summary", "users", "delays", "capacity"):
+        written = pd.read_csv(stored / f"version-3-{table}.csv", converters={"class": str})
+        pd.testing.assert_frame_equal(getattr(results, table), written)
+    pd.testing.assert_frame_equal(results.summarise(), results.summary)
+    assert not results.outdated
+
+
+def test_the_figures_of_older_results_show_what_their_tables_do():
+    results = netsim.load_results(Path(__file__).parent / "stored" / "version-2.h5")
+    means, users = links(results)[0].means, results.users
+    drawn = means.query("metric == 'edge_throughput_bps'")
+    pooled = users.groupby([*results.about.swept, "policy"], sort=False)["throughput_bps"].quantile(0.05)
+    assert drawn["mean"].tolist() == pytest.approx(pooled.tolist())
 
 
 def test_small_tables_of_users_are_written_as_csv_and_large_ones_on_request(run, write, monkeypatch, capsys):

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -11,8 +12,8 @@ import netsim
 from netsim.report.link import links
 from netsim.report.scoreboard import boards
 from netsim.report.verdict import verdict
+from netsim.results.group import Group
 from netsim.results.ranking import rank
-from netsim.results.tables import Group
 from netsim.scenario.load import load
 from netsim.scenario.rank import Goal, goal_of
 
@@ -27,14 +28,16 @@ def mix(*kinds):
     ("users", "given", "goal"),
     [
         ({}, None, ("transmission_time_s", False, ("missed",))),
-        ({"video": {}}, None, ("transmission_time_s", False, ("stall_s",))),
-        (ADAPTIVE, None, ("qoe", True, ())),
+        ({"video": {}}, None, ("transmission_time_s", False, ("stall_s", "startup_s"))),
+        (ADAPTIVE, None, ("qoe", True, ("startup_s",))),
         (TIMED, None, ("missed", False, ())),
         ({"packets": {}}, None, ("delay_s", False, ("missed",))),
         ({"full_buffer": True}, None, ("throughput_bps", True, ("edge_throughput_bps",))),
-        (mix({"video": {}}, TIMED), None, ("transmission_time_s", False, ("missed", "stall_s"))),
+        (mix({"video": {}}, TIMED), None, ("transmission_time_s", False, ("missed", "stall_s", "startup_s"))),
         (mix({"full_buffer": True}, TIMED), None, ("throughput_bps", True, ("missed",))),
-        (ADAPTIVE, {"lowest": "energy_j"}, ("energy_j", False, ("stall_s",))),
+        (ADAPTIVE, {"lowest": "energy_j"}, ("energy_j", False, ("stall_s", "startup_s"))),
+        (mix({"full_buffer": True}, TIMED), {"lowest": "energy_j"}, ("energy_j", False, ("missed", "throughput_bps"))),
+        (mix({"full_buffer": True}, TIMED), {"lowest": "delay_s"}, ("delay_s", False, ("missed",))),
         ({}, {"highest": "fairness", "safe": []}, ("fairness", True, ())),
     ],
 )
@@ -124,6 +127,45 @@ def test_a_sweep_that_changes_the_traffic_ranks_each_point_by_its_own_default(ru
     sweep = {"downlink.users.video.bitrate_mbps": [1, [1, 2]]}
     results = run("video", ["edf"], sweep=sweep, downlink__users__stay_s=6, downlink__users__count=2)
     assert [group.goal.metric for group in results.groups] == ["transmission_time_s", "qoe"]
+
+
+class Withholding(netsim.Scheduler):
+    def __init__(self, until_s: float, first: int = 0) -> None:
+        self.until_s, self.first = until_s, first
+
+    def priority(self, slot):
+        return np.where((slot.user >= self.first) & (slot.now_s < self.until_s), -np.inf, -slot.delivered_bits)
+
+
+@pytest.mark.parametrize("bitrate_mbps", [2, [1, 2]])
+@pytest.mark.parametrize("given", [None, {"lowest": "utilisation"}])
+def test_a_video_that_starts_late_is_unsafe(run, steady, bitrate_mbps, given):
+    scenario = steady(count=2, stay_s=30, video={"bitrate_mbps": bitrate_mbps, "buffer_s": 60})
+    policies = [{"use": Withholding, "until_s": each, "first": 1, "label": f"after {each}"} for each in (0, 0.3, 3)]
+    (group,) = run(scenario, policies, trials=2, overrides={"downlink.rank": given, "bounds": False}).groups
+    assert rank(group).unsafe == {"after 3": ["startup_s"]}
+
+
+KINDS = {
+    "files": {"file_mbyte": 0.01, "deadline_s": 0.2},
+    "hopeless files": {"file_mbyte": 10, "deadline_s": 0.2},
+    "video": {"video": {"segment_s": 0.2}, "stay_s": 1},
+    "adaptive": {"video": {"segment_s": 0.2, "bitrate_mbps": [1, 2]}, "stay_s": 1},
+    "timed": TIMED | {"stay_s": 0.2},
+    "patient": {"packets": {}, "stay_s": 0.2},
+    "full": {"full_buffer": True, "stay_s": 0.2},
+}
+
+
+@pytest.mark.parametrize(
+    "names", [*KINDS, "full+patient", "full+video", "adaptive+files", "timed+patient", "video+timed"]
+)
+def test_a_policy_that_serves_nobody_never_leads(run, steady, names):
+    scenario = steady(count=4, grace_s=0, **mix(*(KINDS[name] for name in names.split("+")))) | {"bounds": False}
+    for given in (None, {"lowest": "utilisation"}):
+        policies = [{"use": Withholding, "until_s": 1e9}, "round-robin"]
+        (group,) = run(scenario, policies, trials=2, overrides={"downlink.rank": given}).groups
+        assert rank(group).order[0] == "round-robin"
 
 
 def test_the_delays_table_holds_every_packet(run, steady):

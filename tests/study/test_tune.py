@@ -9,7 +9,9 @@ from typer.testing import CliRunner
 
 import netsim
 from netsim.cli import app
-from netsim.study import dispatch
+from netsim.results.group import Group
+from netsim.scenario.rank import Goal
+from netsim.study import dispatch, search
 
 ONE_DEVICE = {"trials": 3, "uplink": {"rank": {"highest": "sum_rate_bps"}, "devices": [{"task": "cnn"}]}}
 ONE_DEVICE["uplink"]["tasks"] = {"cnn": {"a": 1, "b": 1, "sample_bits": 100}}
@@ -61,6 +63,26 @@ def test_the_search_finds_the_top_of_a_hill_on_worlds_that_no_trial_meets():
     again = netsim.run(ONE_DEVICE, policies=[tuned.policy], jobs=1)
     assert (len(searched), searched & {gain for _, gain in SEEN}) == (10, set())
     assert again.trials["sum_rate_bps"].tolist() == tuned.results.trials["sum_rate_bps"].tolist()[3:6]
+
+
+@pytest.mark.parametrize("rank", ["highest", "lowest"])
+def test_the_optimiser_is_told_a_loss_that_falls_as_the_ranked_metric_improves(monkeypatch, rank):
+    import optuna
+
+    studies, create = [], optuna.create_study
+    monkeypatch.setattr(optuna, "create_study", lambda **options: studies.append(create(**options)) or studies[0])
+    tune({"x": (0, 10)}, overrides={"uplink.rank": {rank: "sum_rate_bps"}})
+    best_first = sorted(studies[0].trials, key=lambda trial: abs(trial.params["x"] - 3), reverse=rank == "lowest")
+    assert studies[0].best_params == best_first[0].params
+
+
+def test_the_search_calls_unsafe_all_that_a_dagger_would_mark():
+    """All are within a tenth of the margin, but `steady` is sure to miss more, and `bursts` misses more than that."""
+    missed = {"none": [0] * 4, "rare": [0, 0, 0, 4e-4], "steady": [2e-4] * 4, "bursts": [0, 0, 0, 2e-3]}
+    trials = {label: pd.DataFrame({"missed": each, "requests": 9}) for label, each in missed.items()}
+    group = Group({}, "downlink", trials, {}, Goal("x", safe=("missed",)))
+    dangers = search._dangers(group, {"missed": "none"})
+    assert dangers == pytest.approx({"none": 0, "rare": 0, "steady": 0.02, "bursts": 0.05})
 
 
 def test_a_setting_that_wins_by_missing_deadlines_is_not_the_winner():
