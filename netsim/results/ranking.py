@@ -84,7 +84,8 @@ def giving_up(group: Group, labels: list[str]) -> list[str]:
     if "missed" not in group.goal.safe or not means:
         return []
     least = min(means.values())
-    return [label for label, mean in means.items() if mean - least > allowance(group, name, least)]
+    margin = min(allowance(group, name, least), _CLEARLY_WORSE * (1 - least))
+    return [label for label, mean in means.items() if mean - least > margin]
 
 
 def bounding(group: Group, ranking: Ranking, metric: str) -> str | None:

@@ -90,7 +90,7 @@ def _weights(trials: pd.DataFrame, metric: str, own: Collection[str]) -> FloatAr
     described = describe(metric, own)
     if not described.per_request:
         factors = [trials[name].to_numpy(float) for name in described.over if name in trials]  # old results lack some
-        return np.prod([np.ones(len(trials)), *factors], axis=0)
+        return np.array(np.prod([np.ones(len(trials)), *factors], axis=0))
     kind, dot, _ = metric.rpartition(".")
     weights = trials[f"{kind}{dot}requests"]
     if not kind and (counts := [name for name in described.users if name in trials]):

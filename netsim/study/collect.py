@@ -123,7 +123,8 @@ def resolved(study: Study) -> dict[str, Any]:
 
 def _agreed(points: list[dict[str, Any]], given: Any, sweep: dict[str, list[Any]], prefix: str = "") -> dict[str, Any]:
     """Of one section. What differs between the points is left as it was given, as a default may follow a swept key."""
-    given, found = given if isinstance(given, dict) else {}, {}
+    given = given if isinstance(given, dict) else {}
+    found: dict[str, Any] = {}
     for name in dict.fromkeys(name for point in points for name in point):
         values, swept = [point.get(name) for point in points], sweep.get(prefix + name, ())
         # A swept mapping or null is merged with what it meets, so there no point may stand in for the base.

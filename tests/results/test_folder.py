@@ -119,7 +119,7 @@ def test_results_stored_in_format_version_3_open_whole():
     stored = Path(__file__).parent / "stored"
     results = netsim.load_results(stored / "version-3.h5")
     for table in ("trials", "summary", "users", "delays", "capacity"):
-        written = pd.read_csv(stored / f"version-3-{table}.csv", converters={"class": str})
+        written = pd.read_csv(stored / f"version-3-{table}.csv", dtype={"class": "str"}).fillna({"class": ""})
         pd.testing.assert_frame_equal(getattr(results, table), written)
     pd.testing.assert_frame_equal(results.summarise(), results.summary)
     assert not results.outdated

@@ -51,8 +51,9 @@ def test_a_sure_difference_marks_unless_it_is_rounding_or_a_moment_of_startup(by
     assert unsafe(by_hand, "startup_s", a=10, b=10.4, c=10.6) == {"c"}
 
 
-def test_where_all_miss_everything_giving_up_is_unsafe(by_hand):
-    left = {"tries": 0.3, "nearly": 0.305, "idle": 1}
+@pytest.mark.parametrize("shares", [(0.3, 0.309, 0.311), (0.99, 0.9909, 0.9911)])
+def test_where_all_miss_everything_giving_up_is_unsafe(by_hand, shares):
+    left = dict(zip(["tries", "nearly", "idle"], shares, strict=True))
     trials = [{"policy": label, "missed": [1, 1], "undelivered": each} for label, each in left.items()]
     assert rank(by_hand(trials).groups[0]).unsafe == {"idle": ["undelivered"]}
     assert not rank(by_hand(trials, goal=Goal(TIME)).groups[0]).unsafe

@@ -171,7 +171,7 @@ def test_a_policy_that_serves_nobody_never_leads(run, steady, names):
 def test_the_delays_table_holds_every_packet(run, steady):
     """Two users get a packet every slot, and the cell serves one, so about half are dropped."""
     packets = {"size_byte": 12_500, "interval_ms": 10, "budget_ms": 30}
-    results = run(steady(count=2, stay_s=2, packets=packets), ["edf"], trials=2)
+    results = run(steady(count=2, stay_s=2, packets=packets), ["edf"], trials=2, clock__slot_ms=10)
     delays = results.delays
     assert delays["packets"].sum() == results.users["packets"].sum() == 800
     assert set(delays["delay_s"]) <= {0.01, 0.02, 0.03, float("inf")}
