@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 ALTERNATIVES = [("*link.rank", [{"lowest"}, {"highest"}])]
 _COSTS = ("transmission_time_s", "energy_j", "utilisation")  # least for a policy that sends nothing
+# Full buffers and adaptive video take what they are given, so they can be starved without a miss or a stall.
+_TAKEN = {"throughput_bps": ("throughput_bps",), "qoe": ("bitrate_bps",)}
 _Name = Annotated[str, Field(min_length=1)]
 
 
@@ -68,8 +70,7 @@ def goal_of(scenario: "Scenario", link: str) -> Goal:
     highest = default.highest if not (given.lowest or given.highest) else bool(given.highest)
     if given.safe is None:
         counted = {metric, "stall_s"} if metric == "qoe" else {metric}  # QoE has a price for stalls
-        starvable = default.metric == "throughput_bps" and metric in _COSTS  # a full buffer has no deadline to miss
-        wanted = default.safe + ("throughput_bps",) * starvable
+        wanted = default.safe + (_TAKEN.get(default.metric, ()) if metric in _COSTS else ())
         return Goal(metric, highest, tuple(name for name in wanted if name not in counted))
     safe = dict.fromkeys(each if isinstance(each, str) else each.highest for each in given.safe)
     return Goal(metric, highest, tuple(safe), tuple(each.highest for each in given.safe if not isinstance(each, str)))

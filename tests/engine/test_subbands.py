@@ -297,8 +297,8 @@ def test_the_papers_link_loads_none_of_this():
 def test_a_sweep_over_users_gives_the_capacity(run):
     """Each user needs a fifth of the slot, of which there are five."""
     scenario = cell(0, {"subbands": 5}, stay_s=0.2, packets={"size_byte": 1200, "interval_ms": 0.5, "budget_ms": 1})
-    results = run(scenario, [EarliestDeadline()], sweep={"downlink.users.count": [4, 5, 10]})
-    assert "Capacity, in users a cell with 90% of them satisfied: EarliestDeadline 6." in results.about.notes
+    results = run(scenario, [Given(range(10))], sweep={"downlink.users.count": [4, 5, 10]})
+    assert results.capacity["capacity"].tolist() == pytest.approx([6])
 
 
 def test_an_agent_in_an_environment_scores_as_it_does_as_a_policy(run):

@@ -36,9 +36,10 @@ def score(run: DownlinkRun) -> Outcome:
         scores["slot_bound_s"] = columns["slot_bound_s"].sum() / len(user)
     if world.model.coverage and (tally := state.tally).band_hz:
         scores["spectral_efficiency"] = columns["delivered_bits"].sum() / (tally.band_hz * state.slot_s)
-        scores |= {"granted_hz_s": tally.band_hz * state.slot_s}
-        scores |= {"first_attempts": tally.first_attempts} if tally.first_attempts else {}
-        scores |= {"block_errors": tally.first_failures / tally.first_attempts} if tally.first_attempts else {}
+        scores["granted_hz_s"] = tally.band_hz * state.slot_s
+        if tally.first_attempts:
+            scores["first_attempts"] = tally.first_attempts
+            scores["block_errors"] = tally.first_failures / tally.first_attempts
     scores |= _plan_scores(run) | {"unreachable": float(np.sum(network.census.window_bps[user] == 0))}
     scores |= {"forecast_error": forecast_error(world)} if run.foresight and len(user) else {}
     for index, name in enumerate(config.classes or ()):
