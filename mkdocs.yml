@@ -4,6 +4,8 @@ theme: {name: readthedocs, highlightjs: false}
 markdown_extensions:
   - pymdownx.superfences
   - toc: {permalink: true}
+hooks: [docs/hooks.py]
+exclude_docs: hooks.py
 validation:
   omitted_files: warn
   anchors: warn

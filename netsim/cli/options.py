@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -54,6 +55,11 @@ def pairs(texts: list[str] | None, option: str, form: str) -> dict[str, str]:
 
 def file_name(label: str) -> str:
     return re.sub(r"[^\w-]+", "_", label)[:80]
+
+
+def results_folder(name: str) -> Path:
+    """A scenario's. In a clone of netsim, git tracks `results/reference` and `results/README.md`."""
+    return Path("results", f"{name}-run" if name.lower() in ("reference", "readme.md") else name)
 
 
 @contextmanager

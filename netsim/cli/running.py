@@ -40,7 +40,7 @@ def run(
     # Only now, so that a slip in the scenario is reported without waiting for the engine to load.
     from netsim.report.painter import painter
 
-    out = out or Path("results", study.name)
+    out = out or options.results_folder(study.name)
     with options.stoppable(), painter(jobs != 1) as drawing:
         from netsim.report.terminal import describe_failures, print_results
         from netsim.study.api import run_study

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import netsim
+from netsim.cli.options import results_folder
 from netsim.report.page import publish_report
 
 
@@ -34,6 +35,11 @@ def test_bad_input_gets_one_line_status_2_and_no_results(cli, arguments, message
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert message in done.stderr
     assert not Path("results").exists()
+
+
+def test_no_scenario_writes_to_the_tracked_results_by_default():
+    folders = [results_folder(name).as_posix() for name in ("pra", "reference", "Reference")]
+    assert folders == ["results/pra", "results/reference-run", "results/Reference-run"]
 
 
 def test_list_names_scenarios_and_policies_by_link(cli):
