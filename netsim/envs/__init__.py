@@ -1,5 +1,7 @@
 """Gymnasium environments. Importing this registers them. docs/reinforcement-learning.md is their manual."""
 
+import multiprocessing
+
 import gymnasium
 
 from netsim.envs.env import as_policy
@@ -13,3 +15,7 @@ for _name in ("Slots", "Frames", "Uplink"):
         entry_point=f"netsim.envs.env:{_name}Env",
         vector_entry_point=f"netsim.envs.vector:many_{_name.lower()}",
     )
+
+# Stable-Baselines3 sends its subprocesses only an environment's id, so they have to have imported this already.
+if "forkserver" in multiprocessing.get_all_start_methods():
+    multiprocessing.set_forkserver_preload(["__main__", __name__])

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 import gymnasium
@@ -38,7 +38,10 @@ class Env(gymnasium.Env[Observation, Any]):
         miss_cost: float = 10.0,
         observe: Callable[..., Any] | None = None,
         reward: Callable[[Any], Any] | None = None,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:  # on a TypeError, Stable-Baselines3 tries again without it
+            raise TypeError(f"netsim's environments draw nothing, so render_mode should be None, not {render_mode!r}")
         if seats is not None and not (isinstance(seats, int | np.integer) and 1 <= seats <= MAX_USERS):
             raise InputError(f"seats should be a whole number from 1 to {MAX_USERS:,}, not {seats!r}")
         for name, function in (("observe", observe), ("reward", reward)):
@@ -46,6 +49,8 @@ class Env(gymnasium.Env[Observation, Any]):
                 raise InputError(f"{name} should be a function, not {function!r}")
         self.metadata = {"render_modes": []}  # a vector of environments writes to it
         self.setting = Setting(self.link, scenario, overrides, miss_cost)
+        self.reward_unit = self.setting.objective.unit
+        """How much of the ranked metric a reward of 1 stands for."""
         self.seats = int(seats or self.setting.seats)
         slot_features = SLOT_FEATURES + QUEUE_FEATURES * self.setting.has_queues
         self.senses = Senses(self.seats, observe or self._default_observe(), len(slot_features), grows=seats is None)
@@ -186,8 +191,27 @@ def as_policy(env: Any, act: Callable[[Observation], Any], label: str = "agent")
 _CHANGES = ("observation", "observations", "action", "actions")
 
 
+class _Recast:
+    """A class that was made at run time has no name to be imported by, so a pickle makes it again."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _blank, (type(self).__name__, type(self).__bases__[1:]), vars(self)
+
+
 def _recast(policy: Policy, name: str, *mixed_in: type) -> Policy:
-    """A copy, of a new subclass."""
-    recast: Policy = object.__new__(type(name, (*mixed_in, type(policy)), {"__module__": __name__}))
+    """A copy, of a subclass with this name."""
+    bases = type(policy).__bases__[1:] if isinstance(policy, _Recast) else (type(policy),)
+    recast = _blank(name, (*mixed_in, *bases))
     vars(recast).update(copy.deepcopy(vars(policy)))
     return recast
+
+
+def _blank(name: str, bases: tuple[type, ...]) -> Policy:
+    blank: Policy = object.__new__(_subclass(name, bases))
+    return blank
+
+
+@lru_cache(maxsize=256)
+def _subclass(name: str, bases: tuple[type, ...]) -> type:
+    """Each trial's copy has the same class, so that its rule is compiled once."""
+    return type(name, (_Recast, *bases), {"__module__": __name__})

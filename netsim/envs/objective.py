@@ -14,6 +14,7 @@ from netsim.scenario.rank import goal_of
 from netsim.scenario.schema import Scenario
 from netsim.world.model import DownlinkModel
 from netsim.world.own import with_arguments
+from netsim.world.uplink import UplinkModel
 
 _SAFER_HIGH = ("_bps", "fairness", "qoe", "satisfied", "spectral_efficiency")
 _MAY_BE_ABSENT = "delay_p99_s"  # if no packet has arrived
@@ -22,11 +23,10 @@ _MAY_BE_ABSENT = "delay_p99_s"  # if no packet has arrived
 class Objective:
     def __init__(self, scenario: Scenario, model: Model, miss_cost: float) -> None:
         goal, self._link, self._slot_s = goal_of(scenario, model.link), model.link, model.clock.slot_s
-        cost = miss_cost * _unit(goal.metric, model)
-        self.weights = {
-            name: (cost if name in goal.safer_high or name.endswith(_SAFER_HIGH) else -cost) / _unit(name, model)
-            for name in goal.safe
-        } | {goal.metric: 1.0 if goal.highest else -1.0}
+        self.unit = _unit(goal.metric, model)
+        signs = {name: 1 if name in goal.safer_high or name.endswith(_SAFER_HIGH) else -1 for name in goal.safe}
+        self.weights = {name: sign * miss_cost / _unit(name, model) for name, sign in signs.items()}
+        self.weights[goal.metric] = (1 if goal.highest else -1) / self.unit
         """The objective is the sum of these metrics, each times its weight."""
         self.own_metrics: list[plugins.Code] = []
         for entry in scenario.metrics:
@@ -59,7 +59,9 @@ def airtime_w(model: DownlinkModel) -> float:
 
 
 def _unit(metric: str, model: Model) -> float:
-    """How much of a metric counts as one, so that the same `miss_cost` means as much beside each."""
+    """How much of a metric counts as one, so that rewards are near 1 and `miss_cost` means as much beside each."""
     if metric == "energy_j" and isinstance(model, DownlinkModel):
         return max(airtime_w(model) * len(model.world(0, "training").requests.scored), 1.0)
+    if metric == "sum_rate_bps" and isinstance(model, UplinkModel):
+        return model.config.bandwidth_khz * 1e3
     return 1e7 if metric.endswith("_bps") else 1.0

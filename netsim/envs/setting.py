@@ -34,7 +34,7 @@ class Setting:
         except InputError as error:
             raise source.fault(error.key or link, str(error)) from error.__cause__
         self._trials = slice(chosen.first_trial, chosen.first_trial + chosen.trials)
-        self._training = _for_training(self.model, self._trials)
+        self._training = _for_training(self.model)
         self.objective = Objective(chosen, self._training, float(miss_cost))
 
     def trial(self, number: Any) -> World:
@@ -64,13 +64,12 @@ class Setting:
         return max(_most_present(self.model), _most_present(self._training))
 
 
-def _for_training(model: Model, trials: slice) -> Model:
-    """Other random draws are not enough where a file gives the whole channel."""
-    model = copy.copy(model)
+def _for_training(model: Model) -> Model:
+    """Other random draws are not enough where measured rates give the whole channel."""
     if isinstance(model, UplinkModel):
-        if model.replayed is not None and len(model.replayed) > trials.stop:
-            model.replayed = model.replayed[trials.stop :]
-    elif model.trace and (users := model.config.users).rates and not (users.count or users.arrivals_per_s):
+        return model
+    model = copy.copy(model)
+    if model.trace and (users := model.config.users).rates and not (users.count or users.arrivals_per_s):
         drives, last_s = len(model.trace.appears_s), float(model.trace.appears_s[-1])
         windows = {"arrivals_per_s": drives / last_s, "duration_s": last_s} if last_s else {"count": drives}
         model.config = model.config.model_copy(update={"users": users.model_copy(update=windows)})

@@ -32,7 +32,8 @@ def _many(kind: Any, num_envs: int, autoreset_mode: Any = AutoresetMode.NEXT_STE
         many = SyncVectorEnv([partial(copy.copy, env)] * num_envs, autoreset_mode=mode)
     else:
         many = ManySlots([copy.copy(env) for _ in range(num_envs)], mode)
-    many.features, many.seats = env.features, env.seats
+    for name in ("features", "seats", "reward_unit"):
+        setattr(many, name, getattr(env, name))
     return many
 
 
@@ -98,6 +99,10 @@ class ManySlots(VectorEnv[Any, Any, Any]):
                     self._add_info(info, last, k)
             user[k], unseated[k], info["_user_reward"][k] = own["user"], own["unseated"], not restarted
         return observation, reward, ended, np.zeros(worlds, bool), info
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy needs a reset, as each of its worlds does."""
+        return vars(self) | {"_addresses": np.zeros_like(self._addresses), "_examples": ()}
 
     def _reset(self, k: int, **arguments: Any) -> tuple[Observation, Info]:
         first, episode = self.envs[k].reset(**arguments), self.envs[k].episode

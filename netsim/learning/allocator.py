@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from netsim.arrays import FloatArray
+from netsim.learning.aims import aim_of
 from netsim.learning.base import Learned, UplinkSize, one_thread, output
 from netsim.policy.base import PowerAllocator
 from netsim.policy.views import Uplink
@@ -28,7 +29,8 @@ class LearnedAllocator(Learned[UplinkSize, "UplinkBatch"], PowerAllocator):
         from netsim.learning.uplink_batch import UplinkBatch
 
         network, limit = self.trained_network(), self.trained_limit()
-        batch = UplinkBatch.of([uplink], limit.devices if limit else 0)
+        assert self.trained
+        batch = UplinkBatch.of([uplink], limit.devices if limit else 0, aim_of(self.trained.record.scenario))
         with one_thread(), torch.inference_mode():
             power_mw = output(network, batch, "max_power_mw")[0, : len(uplink.task)].double().numpy()
         # Single precision can sum to a little over the budget. More than that is the network's fault.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from netsim.engine.simulation import Model
 from netsim.errors import InputError
+from netsim.learning.aims import aim_of, rank_for
 from netsim.learning.base import AnyLearned, Learned, Record, Size, UplinkSize
 from netsim.runtime import plugins
 from netsim.runtime.storage import digest
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 NOT_IN_SAMPLES = ("gain_error_db", "bandwidth_error", "correlation_s", "replan_s")
 """Keys of `downlink.forecast`."""
 _COUNT = {"downlink": "downlink.users.count", "uplink": "uplink.pairs.count"}
-_NOT_IN_BLOCKS = {"cell", "measure", "mnist", "schedule", "rank"}
+_NOT_IN_BLOCKS = {"cell", "measure", "mnist", "schedule"}
 _PROBES = 8
 
 
@@ -51,7 +52,9 @@ class Recipe:
     @cached_property
     def source_key(self) -> str:
         """Of all that determines the samples."""
-        return digest(plugins.package_digest(), self.model.inputs, self.model.seed, self.samples)
+        spare = self.model.spare_trials.tolist() if isinstance(self.model, UplinkModel) else None
+        drawn = self.model.inputs, self.model.seed, self.samples, spare
+        return digest(plugins.package_digest(), *drawn, aim_of(self.settings))
 
     @property
     def training_key(self) -> str:
@@ -74,8 +77,10 @@ def settings_of(scenario: Scenario, link: str) -> dict[str, Any]:
     if link == "downlink" and scenario.uplink and scenario.uplink.cell is not None:
         parts["uplink"] = {"cell", "bandwidth_khz", "duration_s"}
     unseen: dict[str, Any] = {"downlink": {"forecast": set(NOT_IN_SAMPLES), "rank": True}}
-    unseen["uplink"] = _NOT_IN_BLOCKS if link == "uplink" else set()
+    unseen["uplink"] = _NOT_IN_BLOCKS | {"rank"} if link == "uplink" else set()
     data = scenario.model_dump(include=parts, exclude=unseen, exclude_none=True)
+    if link == "uplink" and (aim := aim_of(scenario.model_dump(include=parts, exclude_none=True))) != aim_of(data):
+        data["uplink"]["rank"] = rank_for(aim)
     return dict(json.loads(json.dumps(data, default=lambda value: f"<{type(value).__name__} passed from Python>")))
 
 
@@ -108,17 +113,20 @@ class Recipes:
             largest[_COUNT[link]] = self._largest[_apart_from_count(trials, link)]
         if largest and trials.uplink and not trials.uplink.gains and (most := getattr(policy, "most_pairs", None)):
             largest[_COUNT[link]] = min(largest[_COUNT[link]], most)
-        if link == "uplink":  # it trains no classifier, and a file to replay needn't hold the trials
-            largest |= {"uplink.measure": False, "trials": 1, "first_trial": 0}
+        if link == "uplink":  # it trains no classifier
+            largest["uplink.measure"] = False
         scenario = variant(variant(trials, largest | {"seed": train.seed}, "train"), train.set, "train.set")
         if getattr(scenario, link) is None:
             raise InputError(f"train.set leaves no {link} to train on")
         for key, _ in _flat(train.set):
             if reason := why_no_effect(scenario, key) or _why_not_trained_on(key, scenario, link):
                 raise InputError(f"train.set: {key}: this can have no effect, because {reason}")
-        key = plugins.state_digest((link, scenario.model_dump()))
+        scored = None
+        if _replayed(scenario) != _replayed(trials):  # another file needn't hold the trials, and none of its is scored
+            scenario, scored = variant(scenario, {"trials": 1, "first_trial": 0}, "train"), range(0)
+        key = plugins.state_digest((link, scenario.model_dump(), scored))
         if key not in self._models:
-            self._models[key] = DownlinkModel(scenario) if link == "downlink" else UplinkModel(scenario)
+            self._models[key] = DownlinkModel(scenario) if link == "downlink" else UplinkModel(scenario, scored)
         return Recipe(policy, policy_key, arguments, scenario, self._models[key], samples, epochs)
 
     def check_fit(self, label: str, policy: AnyLearned, recipe: Recipe | None, trials: Scenario, model: Model) -> None:
@@ -181,11 +189,21 @@ def _misfit(policy: AnyLearned, size: Size | UplinkSize, met: Size | UplinkSize)
 
 
 def alone(label: str, recipe: Recipe, trials: Scenario) -> dict[str, Any]:
-    """Without the sweep's other points, it would train on this one's number of users."""
-    link = recipe.policy.link
+    """What keeps the training as it is when one trial of one point is run.
+
+    That would train on its own number of users, and on the other trials of a replayed file.
+    """
+    link, kept = recipe.policy.link, dict[str, Any]()
     count = dict(_flat(recipe.settings)).get(_COUNT[link])
-    differs = type(count) is int and count != _most(trials, link)
-    return {f"policies.{label}.train.set.{_COUNT[link]}": count} if differs else {}
+    if type(count) is int and count != _most(trials, link):
+        kept[_COUNT[link]] = count
+    if link == "uplink" and _replayed(trials) and _replayed(recipe.scenario) == _replayed(trials):
+        kept |= {"first_trial": recipe.scenario.first_trial, "trials": recipe.scenario.trials}
+    return {f"policies.{label}.train.set.{key}": value for key, value in kept.items()}
+
+
+def _replayed(scenario: Scenario) -> str | None:
+    return (scenario.uplink.channels or scenario.uplink.gains) if scenario.uplink else None
 
 
 def _most(scenario: Scenario, link: str) -> int | None:
@@ -203,6 +221,8 @@ def _apart_from_count(scenario: Scenario, link: str) -> str:
 def _why_not_trained_on(key: str, scenario: Scenario, link: str) -> str | None:
     if key == "seed":
         return "the samples follow train.seed"
+    if link == "uplink" and key in ("first_trial", "trials") and _replayed(scenario):
+        return None  # they say which of the file's trials are kept out
     if link == "uplink":
         shapes = key.startswith(("clock", "uplink")) and key.removeprefix("uplink.") not in _NOT_IN_BLOCKS
         return None if shapes else "it doesn't shape the uplink's blocks"

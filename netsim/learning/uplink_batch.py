@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from netsim.learning.aims import OBJECTIVE, SUM_RATE, as_aimed
 from netsim.link.receivers import Receiver, Reception, uplink_sinr
 from netsim.policy.views import Uplink
 from netsim.solvers.problem import curve
@@ -44,12 +45,14 @@ class UplinkBatch:
     bandwidth_hz: float
     receiver: Receiver
     label: Tensor | None = None
-    """mW[sample, device]: `lcpa`'s, or for pairs `wmmse`'s, in the training of an allocator that is `labelled`."""
+    """mW[sample, device]: `lcpa`'s, or for the sum rate `wmmse`'s, in the training of a `labelled` allocator."""
+    aim: str = OBJECTIVE
+    """The metric that `objective` stands for: `objective`, `classification_error` or `sum_rate_bps`."""
 
     @classmethod
-    def of(cls, uplinks: Sequence[Uplink], devices: int = 0) -> "UplinkBatch":
+    def of(cls, uplinks: Sequence[Uplink], devices: int = 0, aim: str = OBJECTIVE) -> "UplinkBatch":
         """Padded to at least this many devices, with ones that can't send."""
-        first, samples = uplinks[0], [_arrays(each) for each in uplinks]
+        first, samples = uplinks[0], [_arrays(as_aimed(each, aim)) for each in uplinks]
         arrays = {name: np.stack([each[name] for each in samples]) for name in samples[0]}
         more = (0, devices - len(first.task))
         for name in [name for name in arrays if name not in _BY_TASK and more[1] > 0]:
@@ -59,7 +62,11 @@ class UplinkBatch:
             )  # 0 has no combiner
         tensors = {name: torch.from_numpy(each) for name, each in arrays.items()}
         return cls(
-            **tensors, budget_mw=first.budget_mw, bandwidth_hz=first.bandwidth_hz, receiver=first.reception.receiver
+            **tensors,
+            budget_mw=first.budget_mw,
+            bandwidth_hz=first.bandwidth_hz,
+            receiver=first.reception.receiver,
+            aim=aim if first.tasks else SUM_RATE,
         )
 
     def __len__(self) -> int:
@@ -105,10 +112,11 @@ class UplinkBatch:
         return errors
 
     def objective(self, power_mw: Tensor) -> Tensor:
-        """[sample]: what the scenario minimises. The worst weighted error, or for pairs minus the sum of bit/s/Hz."""
-        if self.has_tasks:
+        """[sample]: what the scenario minimises. The worst weighted error, or minus the sum of bit/s/Hz."""
+        if self.aim != SUM_RATE:
             return self.errors(power_mw).amax(dim=1)
-        return -self.rate_bps(power_mw).sum(dim=1) / self.bandwidth_hz
+        most_bps = self.max_samples / self.samples_per_nat.clamp_min(1e-30) * (self.bandwidth_hz / float(np.log(2)))
+        return -torch.minimum(self.rate_bps(power_mw), most_bps).sum(dim=1) / self.bandwidth_hz
 
 
 def _arrays(uplink: Uplink) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from netsim.engine.uplink.state import Upload
+from netsim.learning.aims import SUM_RATE, aim_of, as_aimed
 from netsim.learning.base import UplinkSize, output
 from netsim.learning.samples import MAX_VALUES, too_many
 from netsim.learning.uplink_batch import UplinkBatch
@@ -21,12 +22,14 @@ from netsim.world.uplink import UplinkModel, UplinkWorld
 @dataclass(frozen=True)
 class UplinkSamples:
     uplinks: list[Uplink]
+    aim: str
 
     @classmethod
     def draw(cls, model: UplinkModel, count: int, purpose: Literal["training", "validation"]) -> "UplinkSamples":
         if count > (room := MAX_VALUES // (len(model.task) * (len(model.task) + model.antennas))):
             raise too_many(count, room)
-        return cls([_typical_block(model.world(trial, purpose)) for trial in range(count)])
+        aim = aim_of({"uplink": model.config.model_dump(exclude_none=True)})
+        return cls([_typical_block(model.world(trial, purpose)) for trial in range(count)], aim)
 
     def __len__(self) -> int:
         return len(self.uplinks)
@@ -45,15 +48,15 @@ class UplinkSamples:
         """Of all that a batch holds."""
         batch = self.batch(None, False)
         contents = [(tuple(each.shape), bytes_digest(each.numpy().tobytes())) for each in batch.tensors.values()]
-        return digest(contents, batch.budget_mw, batch.bandwidth_hz, batch.receiver)
+        return digest(contents, batch.budget_mw, batch.bandwidth_hz, batch.receiver, batch.aim)
 
     @cached_property
     def labels(self) -> torch.Tensor:
-        """mW[sample, device]: `lcpa`'s for the rest of the upload, or for pairs `wmmse`'s."""
-        return torch.tensor(np.array([_solved(each) for each in self.uplinks]), dtype=torch.float32)
+        """mW[sample, device]: `lcpa`'s for the rest of the upload, or for the sum rate `wmmse`'s."""
+        return torch.tensor(np.array([_solved(each, self.aim) for each in self.uplinks]), dtype=torch.float32)
 
     def batch(self, limit: UplinkSize | None, labelled: bool) -> UplinkBatch:
-        batch = UplinkBatch.of(self.uplinks, limit.devices if limit else 0)
+        batch = UplinkBatch.of(self.uplinks, limit.devices if limit else 0, self.aim)
         return replace(batch, label=self._padded_labels(batch)) if labelled else batch
 
     def within(self, limit: UplinkSize | None) -> "UplinkSamples":
@@ -86,11 +89,11 @@ def _typical_block(world: UplinkWorld) -> Uplink:
     return upload.view()
 
 
-def _solved(uplink: Uplink) -> np.ndarray:
-    if uplink.tasks:
+def _solved(uplink: Uplink, aim: str) -> np.ndarray:
+    if aim != SUM_RATE:
         from netsim.solvers.learning import minimise_worst_error
 
-        return minimise_worst_error(replace(uplink, duration_s=uplink.left_s).learning_problem())
+        return minimise_worst_error(replace(as_aimed(uplink, aim), duration_s=uplink.left_s).learning_problem())
     from netsim.solvers.wmmse import wmmse
 
     return wmmse(uplink.gain / uplink.noise_mw, np.ones(len(uplink.task)), uplink.budget_mw, uplink.paced_power_mw, 100)

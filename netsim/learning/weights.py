@@ -12,6 +12,7 @@ import safetensors.numpy
 from pydantic import TypeAdapter, ValidationError
 
 from netsim.errors import InputError
+from netsim.learning.aims import aim_of
 from netsim.learning.base import Record, Trained
 from netsim.runtime.storage import atomic
 
@@ -55,7 +56,7 @@ def check_writable(path: Path) -> None:
 
 def digest_of(trained: Trained) -> str:
     """Of all that decides the network's decisions."""
-    content = hashlib.sha256(repr(trained.record.size).encode())
+    content = hashlib.sha256(repr((trained.record.size, aim_of(trained.record.scenario))).encode())
     for name, values in sorted(trained.weights.items()):
         content.update(name.encode() + values.tobytes())
     return content.hexdigest()[:32]

@@ -10,52 +10,59 @@ from numpy.typing import NDArray
 
 from netsim.errors import InputError
 from netsim.readers.formats import decoding, opened, suffix_of
-from netsim.readers.tables import read_numbers
+from netsim.readers.tables import Table
+from netsim.readers.unread import unread_settings
 
 Channels = NDArray[np.complex128]
+Notes = tuple[str, ...]
+Shape = tuple[int, int, int, int | None]
+"""The trials, blocks, devices and antennas that are wanted. None is all of a file's antennas."""
 _CHANNEL_AXES = ("trial", "block", "device", "antenna")
 _GAIN_AXES = ("trial", "block", "receiver", "device")
 
 
-def read_channels(path: Path, shape: Sequence[int], in_blocks: bool) -> Channels:
+def read_channels(path: Path, shape: Shape, in_blocks: bool) -> tuple[Channels, Notes]:
     """h[trial, block, device, antenna] from a table or an array: all of its trials, and this much of the rest.
 
     in_blocks: whether the scenario says how long a block lasts.
     """
-    channels = _read(path, _CHANNEL_AXES, ("re", "im"), shape, in_blocks).astype(np.complex128, order="C")
+    array, notes = _read(path, _CHANNEL_AXES, ("re", "im"), shape, in_blocks)
+    channels = array.astype(np.complex128, order="C")
     _refuse(path, ~channels.any(axis=3), "the channel of {} is all zero")
-    return channels
+    return channels, notes
 
 
-def read_gains(path: Path, shape: Sequence[int], in_blocks: bool) -> Channels:
+def read_gains(path: Path, shape: Shape, in_blocks: bool) -> tuple[Channels, Notes]:
     """As `read_channels`, from power gains [trial, block, receiver, device]. A receiver counts as an antenna."""
-    gain = _read(path, _GAIN_AXES, ("gain",), shape, in_blocks).swapaxes(2, 3)
+    array, notes = _read(path, _GAIN_AXES, ("gain",), shape, in_blocks)
+    gain = array.swapaxes(2, 3)
     if np.iscomplexobj(gain):
         raise InputError(f"{path} holds complex numbers, and a gain is |h|²")
     _refuse(path, (gain < 0).any(axis=3), "a gain of {} is negative. Gains are ratios of power, not decibels")
     _refuse(path, gain.diagonal(axis1=2, axis2=3) == 0, "the gain of {} at its own receiver is 0")
-    return np.array(np.sqrt(gain), np.complex128, order="C")
+    return np.array(np.sqrt(gain), np.complex128, order="C"), notes
 
 
 def _read(
-    path: Path, axes: Sequence[str], values: Sequence[str], shape: Sequence[int], in_blocks: bool
-) -> NDArray[Any]:
+    path: Path, axes: Sequence[str], values: Sequence[str], shape: Shape, in_blocks: bool
+) -> tuple[NDArray[Any], Notes]:
     hint = ""
+    notes: Notes = ()
     if suffix_of(path) in (".npy", ".mat"):
         array = _from_array(path, axes, shape)
         hint = f". Its array is read as [{', '.join(axes)}] = {array.shape}."
     else:
-        array = _from_table(path, axes, values, shape[0])
+        array, notes = _from_table(path, axes, values, shape[0])
     if array.shape[1] > 1 and not in_blocks:
         raise InputError(f"{path} holds {array.shape[1]} blocks a trial. Say how long each lasts, in coherence_s.")
     for axis, held, wanted in zip(axes, array.shape, shape, strict=True):
-        if held < wanted or (axis in ("device", "receiver") and held > wanted):
+        if wanted and (held < wanted or (axis in ("device", "receiver") and held > wanted)):
             why = ", one for each coherence_s" * (axis == "block")
             raise InputError(f"{path} holds {held} {axis}{'s' * (held != 1)}, and the scenario has {wanted}{why}{hint}")
     array = array[:, : shape[1], :, : shape[3]]
     bad = ~np.isfinite(array).all(axis=5 - axes.index("device"))
     _refuse(path, bad[: shape[0]], "the channel of {} is not finite")
-    return array.compress(~bad.any(axis=(1, 2)), axis=0)
+    return array.compress(~bad.any(axis=(1, 2)), axis=0), notes
 
 
 def _refuse(path: Path, bad: Any, text: str) -> None:
@@ -66,13 +73,13 @@ def _refuse(path: Path, bad: Any, text: str) -> None:
         raise InputError(f"{path}: {text.format(where)}")
 
 
-def _from_array(path: Path, axes: Sequence[str], shape: Sequence[int]) -> NDArray[Any]:
+def _from_array(path: Path, axes: Sequence[str], shape: Shape) -> NDArray[Any]:
     with opened(path, binary=True) as file, decoding(path, suffix_of(path)):
         if suffix_of(path) == ".npy":
             array = np.lib.format.read_array(file, allow_pickle=False)
         else:
             array = _matlab(path, file)
-            dropped = shape[3] == 1 and array.ndim == 2 + (shape[1] > 1)  # MATLAB drops a last axis of 1
+            dropped = shape[3] in (1, None) and array.ndim == 2 + (shape[1] > 1)  # MATLAB drops a last axis of 1
             array = array[..., None] if dropped else array
     if array.ndim not in (3, 4) or array.dtype.kind not in "iufc":
         wanted = f"[trial, {', '.join(axes[2:])}] or [{', '.join(axes)}]"
@@ -98,9 +105,11 @@ def _matlab(path: Path, file: IO[bytes]) -> NDArray[Any]:
     return np.asarray(arrays[names[0]])
 
 
-def _from_table(path: Path, axes: Sequence[str], values: Sequence[str], trials: int) -> NDArray[Any]:
+def _from_table(path: Path, axes: Sequence[str], values: Sequence[str], trials: int) -> tuple[NDArray[Any], Notes]:
     """The wanted trials have to be whole. A later one that isn't, such as the end of a cut file, is left out."""
-    table = read_numbers(path, [axes[0], *axes[2:], *values], optional=["block"])
+    needed = [axes[0], *axes[2:], *values]
+    found = Table.having(path, needed)
+    table = found.read([*needed, *({"block"} & set(found.headers))])
     table["block"] = table.get("block", 0)
     for axis in axes:
         if (bad := (table[axis] < 0) | (table[axis] % 1 != 0)).any():
@@ -119,4 +128,4 @@ def _from_table(path: Path, axes: Sequence[str], values: Sequence[str], trials: 
         raise InputError(f"{path} lacks {lacking:,} of the rows for {wanted}")
     table = table[rows == math.prod(sizes[1:])].sort_values(list(axes))
     numbers = table[values[0]] + 1j * table[values[1]] if values[1:] else table[values[0]]
-    return np.array(numbers).reshape(-1, *sizes[1:])
+    return np.array(numbers).reshape(-1, *sizes[1:]), unread_settings(found, [*axes, *values])

@@ -32,8 +32,12 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def chosen_format(path: Path, file: File) -> Format:
+    return file.format or _BY_SUFFIX.get(suffix_of(path), "table")
+
+
 def format_of(path: Path, file: File, usable: tuple[Format, ...], content: str) -> Format:
-    chosen = file.format or _BY_SUFFIX.get(suffix_of(path), "table")
+    chosen = chosen_format(path, file)
     if chosen not in usable:
         raise InputError(f"{path} is read as {chosen}, which holds no {content}. `format` may be: {', '.join(usable)}.")
     return chosen

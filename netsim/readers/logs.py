@@ -15,6 +15,7 @@ from netsim.readers.columns import PAIRS, RATES, TIMES, find_columns, pairs
 from netsim.readers.names import merged, numbered, refuse_twins
 from netsim.readers.tables import Table
 from netsim.readers.trace import Log
+from netsim.readers.unread import unread_settings
 from netsim.scenario.files import File
 
 _TIME = [(name,) for name in TIMES]
@@ -97,7 +98,7 @@ def _timed(table: Table, columns: dict[str, str], file: File, values: Callable[[
     time_s = _unrepeated(table, columns, time, named, user, time_s)
     if dates and not named:
         time_s = time_s - time_s.min()  # logs from different days are played at the same time
-    return Log(list(names), user, time_s, measured)
+    return Log(list(names), user, time_s, measured, notes=unread_settings(table, columns.values(), file.path))
 
 
 def _chunks(table: Table, columns: dict[str, str], time: str, dated: bool) -> Iterator[pd.DataFrame]:

@@ -14,6 +14,7 @@ from netsim.readers.coordinates import Unit, unit_of
 from netsim.readers.formats import format_of
 from netsim.readers.names import merged, refuse_twins
 from netsim.readers.trace import counted
+from netsim.readers.unread import unread_settings
 from netsim.scenario.files import File
 
 MAX_ROWS = 20_000_000
@@ -35,9 +36,11 @@ class GainTable:
 
 def read_gains(file: File, paths: list[Path], preferred: Unit) -> GainTable:
     parts, units, count = [], set[Unit](), 0
+    notes: tuple[str, ...] = ()
     for path in paths:
         format_of(path, file, ("table",), "a map")
         table, columns = find_columns(path, file, [pairs(file.coordinates or preferred), [("cell",)], [("gain_db",)]])
+        notes += unread_settings(table, columns.values(), file.path)
         chunks = []
         for chunk in table.chunks(columns, texts=["cell"], optional=["gain_db"]):
             if (count := count + len(chunk)) > MAX_ROWS:
@@ -65,7 +68,7 @@ def read_gains(file: File, paths: list[Path], preferred: Unit) -> GainTable:
     keys, row = np.unique(key, return_inverse=True)
     gain_db = np.bincount(row, rows["gain_db"].to_numpy(float)[known]) / np.bincount(row)
     repeats = f"{counted(len(key) - len(keys), 'row')} of the map repeat a point and cell, which has their mean in dB."
-    notes = (repeats,) * (len(keys) < len(key))
+    notes += (repeats,) * (len(keys) < len(key))
     points = np.column_stack([places.real, places.imag])
     return GainTable(points, units.pop(), names, keys // len(names), keys % len(names), gain_db.astype(float), notes)
 

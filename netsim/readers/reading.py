@@ -23,6 +23,7 @@ from netsim.readers.names import merged, numbered, refuse_twins
 from netsim.readers.ns2 import read_ns2
 from netsim.readers.tables import NoHeaderError, Table
 from netsim.readers.trace import Log, Trace, counted
+from netsim.readers.unread import unread_settings
 from netsim.scenario.files import File
 
 _Read = TypeVar("_Read")
@@ -117,10 +118,11 @@ def _rates(file: File, paths: list[Path]) -> Trace:
 
 
 def _sites(file: File, paths: list[Path], preferred: Unit) -> SiteList:
-    parts, units, notes = [], set(), []
+    parts, units, notes = [], set(), list[str]()
     for path in paths:
         format_of(path, file, ("table",), "sites")
         table, columns = find_columns(path, file, [pairs(file.coordinates or preferred)])
+        notes += unread_settings(table, columns.values(), file.path)
         rows = pd.concat(list(table.chunks(columns, optional=columns)))
         points, blank = rows.to_numpy(float), rows.isna().any(axis=1).to_numpy()
         if blank.all():

@@ -25,17 +25,10 @@ _BYTES_A_SECOND = re.compile(r"([kKMG]i?)Bps|([kKMG]i?)?B/s(?:ec)?\b|(?i:([kmg]?
 _BITS_A_SECOND = re.compile(r"([kKMG])b(?:ps|/s(?:ec)?\b)|(?i:([kmg]?)bits?(?:/|.per.)s(?:ec|econd)?\b)")
 
 
-def read_numbers(path: Path, columns: Sequence[str] | None = None, optional: Sequence[str] = ()) -> pd.DataFrame:
-    """A table of numbers in any table format, indexed by line number.
-
-    It has these columns, and those of the `optional` ones that the file has. Without `columns`, it has all of the
-    file's, in their order.
-    """
-    if columns is None:
-        table = Table.choose(path, _heads_numbers, "a name above each column of numbers")
-        return table.read([header for header in table.headers if header])
-    table = Table.find(path, lambda headers: set(columns) <= set(headers), ",".join(columns))
-    return table.read([*columns, *(name for name in optional if name in table.headers)])
+def read_numbers(path: Path) -> pd.DataFrame:
+    """All columns of a table of numbers, in any table format, indexed by line number."""
+    table = Table.choose(path, _heads_numbers, "a name above each column of numbers")
+    return table.read([header for header in table.headers if header])
 
 
 def normal(header: str) -> str:
@@ -68,6 +61,10 @@ class Table:
     def find(cls, path: Path, fits: Callable[[Collection[str]], bool], wanted: str) -> "Table":
         """The header is the first line that `fits`, so titles above it are passed over. `wanted` describes it."""
         return cls.choose(path, lambda table: fits(table.headers), wanted)
+
+    @classmethod
+    def having(cls, path: Path, columns: Sequence[str]) -> "Table":
+        return cls.find(path, lambda headers: set(columns) <= set(headers), ",".join(columns))
 
     @staticmethod
     def choose(path: Path, fits: Callable[["Table"], bool], wanted: str) -> "Table":

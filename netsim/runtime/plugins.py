@@ -5,7 +5,6 @@ import functools
 import importlib
 import inspect
 import io
-import pickle
 import sys
 import traceback
 import types
@@ -67,6 +66,8 @@ def of(value: Any) -> Code:
 
     Its files may have been edited since, so the code that really runs counts as well as the code on disk.
     """
+    if not inspect.isclass(value) and not inspect.isfunction(getattr(value, "py_func", value)):
+        return Code(value, state_digest(value))  # a partial, a bound method or an object that can be called
     owners = value.__mro__[:-1] if inspect.isclass(value) else [value]
     return Code(value, digest([_fingerprint(owner) for owner in owners]))
 
@@ -163,20 +164,58 @@ def names_in(code: types.CodeType) -> tuple[str, ...]:
 
 
 def state_digest(value: Any) -> str:
-    """Of what a copy of any object would hold. One that can't be read gets a new digest each time."""
-    for dump in (_canonical, cloudpickle.dumps):
+    """Of what a copy of any object would hold, code included. One that can't be read gets a new digest each time."""
+    for kind in (_Canonical, _Cyclic):
         with contextlib.suppress(Exception):
-            return bytes_digest(dump(value))
+            content = io.BytesIO()
+            kind(content).dump(value)
+            return bytes_digest(content.getvalue())
     return uuid.uuid4().hex
 
 
-def _canonical(value: Any) -> bytes:
-    """A pickle that doesn't depend on which of its equal parts are one object. It fails on cycles and local code."""
-    content = io.BytesIO()
-    pickler = pickle.Pickler(content, protocol=4)
-    pickler.fast = True
-    pickler.dump(value)
-    return content.getvalue()
+class _Cyclic(cloudpickle.Pickler):  # type: ignore[misc]
+    """A pickle holds a function or class by its name, which an edit leaves as it is. This one holds what it does.
+
+    It is only ever digested, never loaded.
+    """
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=4)
+        self._met: set[int] = set()
+
+    def reducer_override(self, value: Any) -> Any:
+        if inspect.ismodule(value):
+            return str, ((value.__name__, imported_digests((), [value.__name__.partition(".")[0]], ())),)
+        if not (callable(value) and _is_users(value)):
+            return super().reducer_override(value)
+        if id(value) in self._met:
+            return str, (value.__qualname__,)
+        self._met.add(id(value))
+        if inspect.isclass(value):
+            return str, (of(value).digest,)
+        if inspect.isfunction(value):
+            held = outer_values(value), value.__defaults__, value.__kwdefaults__, vars(value)
+            return str, ((of(value).digest, held),)
+        return str, (value.__wrapped__,)
+
+
+class _Canonical(_Cyclic):
+    """It doesn't depend on which of a value's equal parts are one object, and fails on cycles."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.fast = True
+
+
+def _is_users(code: Any) -> bool:
+    """Whether it is a function or class of the user's own, or wraps one as `functools.cache` and numba do."""
+    if not (inspect.isclass(code) or inspect.isfunction(code) or "__wrapped__" in getattr(code, "__dict__", ())):
+        return False
+    name = str(code.__module__)
+    if name.partition(".")[0] in ("netsim", "netsim_policies", *sys.builtin_module_names):
+        return False
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return not (file and is_library(file))
 
 
 def _run_file(path: Path) -> tuple[types.ModuleType, list[Path]]:

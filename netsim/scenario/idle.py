@@ -10,19 +10,24 @@ from netsim.scenario.schema import Scenario
 from netsim.scenario.traffic import FILE, KEYS
 from netsim.scenario.uplink import UplinkSettings
 
+Reasons = Iterator[tuple[str, str]]
+"""Patterns of dotted keys that can have no effect, separated by spaces, with the reason."""
+
 
 def why_no_effect(scenario: Scenario, key: str) -> str | None:
     """Sweeping such a key would draw a flat line that looks like a finding."""
-    idle = [*(_downlink(scenario.downlink) if scenario.downlink else ())]
-    idle += _uplink(scenario.uplink) if scenario.uplink else ()
-    for patterns, reason in idle:
+    downlink = first_reason(_downlink(scenario.downlink), key) if scenario.downlink else None
+    return downlink or (first_reason(_uplink(scenario.uplink), key) if scenario.uplink else None)
+
+
+def first_reason(reasons: Reasons, key: str) -> str | None:
+    for patterns, reason in reasons:
         if any(fnmatch.fnmatchcase(f"{key}.", f"{pattern}.*") for pattern in patterns.split()):
             return reason
     return None
 
 
-def _downlink(downlink: Downlink) -> Iterator[tuple[str, str]]:
-    """Patterns of the dotted keys that can have no effect, with the reason."""
+def _downlink(downlink: Downlink) -> Reasons:
     cells, channel, users = downlink.cells, downlink.channel, downlink.users
     moving = "downlink.users.roads_m downlink.users.speed_mps"
     if users.rates:
@@ -63,7 +68,7 @@ def _downlink(downlink: Downlink) -> Iterator[tuple[str, str]]:
         yield "downlink.forecast.correlation_s", "the forecast has no errors"
 
 
-def _link(link: Link, fading: Fading, by_load: bool) -> Iterator[tuple[str, str]]:
+def _link(link: Link, fading: Fading, by_load: bool) -> Reasons:
     if link.model != "nr":
         keys = (f"downlink.link.{key}" for key in list(Link.model_fields)[2:])
         yield " ".join(keys), "it belongs to the NR link. Set downlink.link.model to nr"
@@ -73,7 +78,7 @@ def _link(link: Link, fading: Fading, by_load: bool) -> Iterator[tuple[str, str]
         yield "downlink.channel.fading.delay_spread_ns", "one band fades as a whole. Set downlink.link.subbands"
 
 
-def _idle_traffic(users: Users) -> Iterator[tuple[str, str]]:
+def _idle_traffic(users: Users) -> Reasons:
     kinds = users.kinds
     if all(each.kind == FILE for each in kinds):
         yield "downlink.users.stay_s", "a file stays until it is in"
@@ -88,8 +93,7 @@ def _idle_traffic(users: Users) -> Iterator[tuple[str, str]]:
         yield "downlink.users*.video.choose", "there is only one bitrate to choose"
 
 
-def _uplink(uplink: UplinkSettings) -> Iterator[tuple[str, str]]:
-    """Patterns of the dotted keys that can have no effect, with the reason."""
+def _uplink(uplink: UplinkSettings) -> Reasons:
     if uplink.channels or uplink.gains:
         yield (
             "uplink.path_loss uplink.devices.*.path_loss_db uplink.devices.*.distance_m uplink.fading "

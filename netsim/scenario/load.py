@@ -41,13 +41,19 @@ class Study:
     changed: list[str]
     """The dotted keys that are swept or overridden."""
 
-    @property
-    def notes(self) -> list[str]:
-        """On keys that a file moves from their defaults to no effect. They may be inherited, so they aren't refused."""
-        given = [leaf for item in self.source.data.items() for leaf in _leaves(*item)]
-        moved = [key for key, value in given if default_of(key) not in (value, None)]
-        idle = [key for key in moved if all(why_no_effect(point.scenario, key) for point in self.points)]
-        return [f"{key} has no effect, because {why_no_effect(self.points[0].scenario, key)}." for key in idle]
+    def idle(self, why: Callable[[str, int], str | None]) -> dict[str, str]:
+        """The keys that are moved from their defaults, and for which `why` has a reason at every point, with it.
+
+        A file's keys may be inherited, so they aren't refused.
+        """
+        given = (leaf for item in self.source.data.items() for leaf in _settings(*item))
+        return {
+            key: reason
+            for key, value in given
+            if (reason := why(key, 0))
+            and all(why(key, index) for index in range(1, len(self.points)))
+            and not _is_default(self.points[0], key, value)
+        }
 
     def refuse_idle(self, why: Callable[[str, int], str | None]) -> None:
         """Refuse a changed key for which `why(key, point index)` has a reason at every point."""
@@ -177,6 +183,25 @@ def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from _leaves(f"{key}.{name}", inner)
     else:
         yield key, value
+
+
+def _settings(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """As `_leaves`, and also inside a model and each device. An empty section, which turns it on, is one too."""
+    if key == "uplink.devices" and isinstance(value, list):
+        value = dict(enumerate(value))
+    if value and isinstance(value, dict) and not {*distributions.NAMES, "use"} & value.keys():
+        for name, inner in value.items():
+            yield from _settings(f"{key}.{name}", inner)
+    else:
+        yield key, value
+
+
+def _is_default(point: Point, key: str, value: Any) -> bool:
+    """The scenario.yaml that a run writes has every default, and some of those follow other keys."""
+    try:
+        return value == default_of(key) or validate(_with(point.source, key, None, "")) == point.scenario
+    except InputError:
+        return False
 
 
 def _unswept(swept: dict[str, Any], leaves: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -130,6 +130,7 @@ def _drop_alternatives(merged: dict[str, Any], new: dict[str, Any], key: str) ->
 def default_of(key: str) -> Any:
     node: Any = Scenario.model_validate({"downlink": {}, "uplink": {}}).model_dump(exclude_none=True)
     for name in key.split("."):
+        node = {str(index): item for index, item in enumerate(node)} if isinstance(node, list) else node
         node = node.get(name) if isinstance(node, dict) else None
     return node
 

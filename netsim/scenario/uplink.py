@@ -152,8 +152,8 @@ Fading = Annotated[
 
 
 class UplinkSettings(Section):
-    antennas: Annotated[Whole, between(1, 4096)] = 4
-    """Receive antennas at the edge."""
+    antennas: Annotated[Whole, between(1, 4096)] | None = None
+    """Receive antennas at the edge: 4, or with `channels` all of the file's."""
     receiver: Literal["mrc", "zf", "mmse"] = "mrc"
     """How it combines them: by maximal ratio, zero forcing, or least mean squared error."""
     csi_error: Annotated[float, Field(ge=0, lt=1)] = 0.0
@@ -215,6 +215,13 @@ class UplinkSettings(Section):
 
     @model_validator(mode="before")
     @classmethod
+    def _antennas_follow_the_file(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("antennas") is None and not data.get("channels"):
+            return data | {"antennas": 4}
+        return data
+
+    @model_validator(mode="before")
+    @classmethod
     def _pairs_stand_alone(cls, data: Any) -> Any:
         if not isinstance(data, dict) or data.get("pairs") is None:
             return data
@@ -246,7 +253,8 @@ class UplinkSettings(Section):
             raise KeyedError("devices", f"{count:,} devices are more than the limit of {MAX_DEVICES:,}")
         if self.measure and (lacking := [name for name, task in self.tasks.items() if not task.classifier]):
             raise KeyedError(f"tasks.{lacking[0]}", "uplink.measure trains every task, so this one needs a classifier")
-        values = count * (count if self.pairs else self.antennas) * self.duration_s / (self.coherence_s or math.inf)
+        antennas = count if self.pairs else self.antennas or 0
+        values = count * antennas * self.duration_s / (self.coherence_s or math.inf)
         if ":" in str(self.fading) and values > MAX_OWN_FADING:
             raise KeyedError("fading", f"devices × antennas × draws pass the limit of {MAX_OWN_FADING:,} for your own")
         return self

@@ -48,7 +48,7 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
         if run.key in failures or run.bounds_key in failures
     ]
     links = {run.entrant.label: run.entrant.policy.link for run in layout.runs}
-    notes = [*study.notes, *(note for job in layout.jobs for note in job.model.notes)]
+    notes = [*layout.notes, *(note for job in layout.jobs for note in job.model.notes)]
     for run in layout.runs:
         stored = (text for rows in store.read(run.key, "notes", layout.trials) for text in rows["text"].tolist())
         notes = list(dict.fromkeys([*notes, *run.entrant.notes, *stored]))

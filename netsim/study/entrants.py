@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from netsim.engine.simulation import Model
 from netsim.errors import InputError
 from netsim.learning import weights
 from netsim.learning.base import Learned, Trained
@@ -41,6 +42,16 @@ class Entrant:
     """For a learned policy that is still to be trained."""
     alone: dict[str, Any] = field(default_factory=dict)
     """The overrides with which it is the same policy when its point is run without the rest of the sweep."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A point whose code has been loaded and whose files have been read."""
+
+    point: Point
+    entrants: list[Entrant]
+    metrics: list[plugins.Code]
+    models: dict[str, Model]
 
 
 class Resolver:

@@ -8,20 +8,18 @@ from netsim.engine.trial import links_of
 from netsim.errors import InputError
 from netsim.learning.recipes import Recipes
 from netsim.learning.trainer import Trainer
-from netsim.policy.base import Planner
 from netsim.runtime import plugins
 from netsim.runtime.storage import digest
 from netsim.scenario.load import Point, Study
 from netsim.scenario.schema import Scenario
-from netsim.study.entrants import Entrant, Resolver
+from netsim.study.entrants import Checked, Entrant, Resolver
 from netsim.study.goals import check_goals
+from netsim.study.idle import idle_notes, why_unused
 from netsim.study.learned import ready, with_recipes
 from netsim.study.work import Job
 from netsim.world.draws import Purpose
 from netsim.world.model import DownlinkModel
 from netsim.world.uplink import UplinkModel
-
-_LENDS_THE_BAND = ("uplink.cell", "uplink.bandwidth_khz", "uplink.duration_s")
 
 
 @dataclass(frozen=True)
@@ -40,16 +38,8 @@ class Layout:
     trials: range
     runs: list[Run]
     jobs: list[Job]
-
-
-@dataclass(frozen=True)
-class Checked:
-    """A point whose code has been loaded and whose files have been read."""
-
-    point: Point
-    entrants: list[Entrant]
-    metrics: list[plugins.Code]
-    models: dict[str, Model]
+    notes: list[str]
+    """On the keys that had no effect."""
 
 
 def check(study: Study) -> list[Checked]:
@@ -61,9 +51,8 @@ def check(study: Study) -> list[Checked]:
         entrants = list(with_recipes(entrants, point, models, recipes))
         checked.append(Checked(point, entrants, resolver.metrics(point), models))
     for link in checked[0].models:
-        if not any(link in links_of(code.value, each.point.scenario) for each in checked for code in each.metrics):
-            check_goals(study.points, link)
-    study.refuse_idle(lambda key, index: _why_no_effect(key, checked[index]))
+        check_goals(checked, link)
+    study.refuse_idle(lambda key, index: why_unused(key, checked[index]))
     return checked
 
 
@@ -104,7 +93,7 @@ def lay_out(
                     if runner and runner.label not in repeated and job.runs_users_code(key):
                         repeated.add(runner.label)  # at one point, which shows a leak as well as all would
                         job.repeated.add(key)
-    return Layout(study, trials, runs, list(jobs.values()))
+    return Layout(study, trials, runs, list(jobs.values()), idle_notes(study, checked))
 
 
 def model_of(scenario: Scenario, link: str) -> Model:
@@ -116,20 +105,3 @@ def built(point: Point, link: str) -> Model:
         return model_of(point.scenario, link)
     except InputError as error:
         raise point.source.fault(error.key or link, str(error)) from error.__cause__
-
-
-def _why_no_effect(key: str, checked: Checked) -> str | None:
-    link, uplink = key.partition(".")[0], checked.point.scenario.uplink
-    if key in _LENDS_THE_BAND and uplink and uplink.cell is not None and "downlink" in checked.models:
-        return None
-    if key == "uplink.cell":
-        return "only downlink policies feel it, and none is run"
-    if link in ("downlink", "uplink") and link not in checked.models:
-        return f"no {link} policy is run"
-    if key.startswith("downlink.forecast"):
-        policies = [each.policy for each in checked.entrants]
-        if key == "downlink.forecast.replan_s" and not any(isinstance(each, Planner) for each in policies):
-            return "no planner is run"
-        if not any(each.uses_forecast() for each in policies):
-            return "no policy that is run looks at the forecast"
-    return None

@@ -4,12 +4,13 @@ import bdb
 import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from netsim.engine.simulation import Model
 from netsim.errors import InputError, PolicyError
-from netsim.learning.base import Learned
-from netsim.learning.recipes import Recipes, alone, describe
+from netsim.learning.aims import aim_of, rank_for
+from netsim.learning.base import AnyLearned, Learned
+from netsim.learning.recipes import Recipe, Recipes, alone, describe
 from netsim.learning.trainer import Trainer
 from netsim.learning.weights import digest_of
 from netsim.policy.base import Planner, Policy, PowerAllocator
@@ -17,7 +18,9 @@ from netsim.runtime import plugins
 from netsim.runtime.storage import digest
 from netsim.scenario.load import Point
 from netsim.scenario.policies import Train
+from netsim.scenario.schema import Scenario
 from netsim.study.entrants import Entrant, plain_arguments
+from netsim.world.uplink import UplinkModel
 
 _FEW_SAMPLES = 32
 
@@ -36,7 +39,38 @@ def with_recipes(
                 recipes.check_fit(entrant.label, policy, entrant.recipe, point.scenario, models[policy.link])
             except InputError as error:
                 raise point.source.fault(f"policies.{index}", str(error)) from error.__cause__
+            entrant = replace(
+                entrant, notes=(*_other_aim(entrant, point.scenario), *_shared_data(entrant, point.scenario))
+            )
         yield entrant
+
+
+def _other_aim(entrant: Entrant, trials: Scenario) -> Iterator[str]:
+    rank = trials.uplink and trials.uplink.rank
+    if entrant.policy.link != "uplink" or not rank:
+        return
+    trained = cast(AnyLearned, entrant.policy).trained
+    aim = aim_of(trained.record.scenario if trained else cast(Recipe, entrant.recipe).settings)
+    asked = rank.model_dump(include={"lowest", "highest"}, exclude_none=True)
+    if asked and asked != rank_for(aim):
+        wanted, given = ("the {} {}".format(*next(iter(each.items()))) for each in (asked, rank_for(aim)))
+        yield f"{entrant.label} is trained for {given}, although uplink.rank asks for {wanted}."
+
+
+def _shared_data(entrant: Entrant, trials: Scenario) -> Iterator[str]:
+    """Where a file leaves it nothing else to train on."""
+    if not (recipe := entrant.recipe):
+        return
+    if isinstance(model := recipe.model, UplinkModel):
+        if model.replayed is not None and not len(model.spare_trials):
+            yield (
+                f"{entrant.label} trains on the channels that it is scored on, as the file has no other trials. "
+                "Lower `trials`, or name another file in train.set."
+            )
+    elif model.trace and trials.downlink:
+        own, scored = model.config.users, trials.downlink.users
+        if (own.rates, own.trajectories) == (scored.rates, scored.trajectories):
+            yield f"{entrant.label} trains on the trace that it is scored on. train.set can name another."
 
 
 class _Untrainable(Policy):
@@ -67,7 +101,8 @@ def ready(entrant: Entrant, point: Point, trainer: Trainer) -> Entrant:
             return replace(entrant, policy=kind(str(error)), key=key, recipe=None)
     if not isinstance(entrant.policy, Learned) or not entrant.policy.trained:
         return entrant
-    return replace(entrant, notes=(describe(entrant.label, entrant.policy.trained.record, point.scenario),))
+    training = describe(entrant.label, entrant.policy.trained.record, point.scenario)
+    return replace(entrant, notes=(training, *entrant.notes))
 
 
 def briefly_trained(entrant: Entrant, point: Point) -> Entrant:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from netsim.arrays import FloatArray
 from netsim.errors import InputError
 from netsim.readers.tables import Table
+from netsim.readers.unread import unread_settings
 
 LEAST_POINTS = 3
 _MOST_B = 10.0
@@ -82,9 +83,10 @@ def fit_file(path: str | os.PathLike[str], first: int | None = None, floor: bool
     if fault := _bad_point(points["samples"].to_numpy(), points["error"].to_numpy()):
         raise table.fault(points.index[fault[0]], fault[1])
     try:
-        return fit_curve(points["samples"], points["error"], first, floor)
+        fit = fit_curve(points["samples"], points["error"], first, floor)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    return replace(fit, doubts=(*fit.doubts, *unread_settings(table, ["samples", "error"])))
 
 
 def fit_curve(samples: ArrayLike, error: ArrayLike, first: int | None = None, floor: bool | float = False) -> Fit:

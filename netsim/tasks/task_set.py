@@ -9,8 +9,9 @@ from netsim.tasks.resolved import Pending, ResolvedTask
 class TaskSet:
     def __init__(self, config: UplinkSettings, seed: int) -> None:
         self.seed = seed
-        self.notes: tuple[str, ...] = ()
         self._pending = [Pending(name, config) for name in config.tasks]
+        self.notes = tuple(note for each in self._pending for note in each.notes)
+        """On the curves' files, and once the tasks are resolved on their data too."""
         self._resolved: tuple[ResolvedTask, ...] = ()
 
     def resolve(self, shown: bool = False, kept_since: float = 0.0) -> tuple[ResolvedTask, ...]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from netsim.readers.trace import counted
 from netsim.scenario.load import Study
+from netsim.study.idle import idle_notes
 from netsim.study.layout import check
 from netsim.tools.describe_files import describe_files
 from netsim.tools.estimate_time import describe_time
@@ -33,7 +34,8 @@ def describe_scenario(study: Study) -> Iterator[str]:
     if "downlink" in checked[0].models:
         yield "\nThe load is the share of all cells' time that the first trial's files need at their mean rates."
     yield from describe_files(model for each in sample for model in each.models.values())
-    yield from study.notes
+    yield from idle_notes(study, checked)
+    yield from dict.fromkeys(note for each in checked for entrant in each.entrants for note in entrant.notes)
     yield from dict.fromkeys(note for each in checked for model in each.models.values() for note in model.notes)
     yield from describe_time(checked)
 

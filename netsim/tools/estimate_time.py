@@ -13,8 +13,8 @@ from netsim.errors import PolicyError
 from netsim.runtime import plugins
 from netsim.scenario.load import variant
 from netsim.scenario.schema import Scenario
-from netsim.study.entrants import Entrant
-from netsim.study.layout import Checked, model_of
+from netsim.study.entrants import Checked, Entrant
+from netsim.study.layout import model_of
 from netsim.study.learned import briefly_trained
 from netsim.tasks.curves import duration
 from netsim.world.uplink import UplinkModel

@@ -32,7 +32,8 @@ _BOUND_NOTES = {
 class UplinkModel:
     link = "uplink"
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, scored: range | None = None) -> None:
+        """`scored` are the trials of a replayed file that training keeps away from: by default the scenario's."""
         assert scenario.uplink
         self.config, self.clock, self.seed = scenario.uplink, scenario.clock, scenario.seed
         config = self.config
@@ -46,7 +47,6 @@ class UplinkModel:
         unlimited = config.power_budget_mw == "unlimited"
         self.budget_mw = float(self.max_power_mw.sum() if unlimited else config.power_budget_mw)
         self.receiver: Receiver = "separate" if config.pairs or config.gains else config.receiver
-        self.antennas = len(self.task) if self.receiver == "separate" else config.antennas
         self.slots = self.clock.slots(config.duration_s)
         self.coherence_slots = min(self.clock.slots(config.coherence_s or config.duration_s), self.slots)
         self.block_slots = min(self.clock.slots(config.allocate_s or 0) or self.coherence_slots, self.slots)
@@ -55,7 +55,7 @@ class UplinkModel:
         self.exact_bound = self.draws == 1 and self.block_slots == self.slots and len(self.task) == len(names)
         """Whether the best that a policy can do is known: with one allocation, and one device a task."""
         kind = "none" if config.pairs else "exact" if self.exact_bound else "relaxed"
-        self._bound_note = [_BOUND_NOTES[kind]] * scenario.bounds
+        self._notes = [_BOUND_NOTES[kind]] * scenario.bounds
         unread = {"cell", "channels", "gains", "tasks", "mnist", "schedule", "rank"}
         self._inputs: list[Any] = [self.clock.model_dump(), config.model_dump(exclude=unread)]
         self.own_fading: OwnModel | None = None
@@ -65,12 +65,22 @@ class UplinkModel:
             self._inputs.append(self.own_fading.code.digest)
         self.replayed: Channels | None = None
         """[trial, draw, device, antenna]"""
+        self.spare_trials: IntArray = np.arange(0)
+        """Those of the replayed file that are not scored."""
+        antennas = len(self.task) if self.receiver == "separate" else config.antennas
         if path := config.channels or config.gains:
-            shape = scenario.first_trial + scenario.trials, self.draws, len(self.task), self.antennas
+            stop = scenario.first_trial + scenario.trials
             with blaming("uplink.channels" if config.channels else "uplink.gains"):
                 read = read_channels if config.channels else read_gains
-                self.replayed = read(Path(path), shape, in_blocks=config.coherence_s is not None)
+                shape = stop, self.draws, len(self.task), antennas
+                self.replayed, notes = read(Path(path), shape, in_blocks=config.coherence_s is not None)
+            antennas = self.replayed.shape[3]
+            scored = range(scenario.first_trial, stop) if scored is None else scored
+            self.spare_trials = np.setdiff1d(np.arange(len(self.replayed)), scored)
+            self._notes += notes
             self._inputs.append(file_digest(Path(path)))
+        assert antennas
+        self.antennas = antennas
 
     @property
     def tasks(self) -> tuple[ResolvedTask, ...]:
@@ -79,7 +89,7 @@ class UplinkModel:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the results should know."""
-        return (*self.task_set.notes, *self._bound_note)
+        return (*self.task_set.notes, *self._notes)
 
     @property
     def inputs(self) -> list[Any]:
@@ -173,13 +183,14 @@ class UplinkWorld:
 
     @cached_property
     def _replayed(self) -> Channels:
-        """[draw, device, antenna]. A training world takes each link from a trial of its own, and so is none of them."""
+        """[draw, device, antenna]. A training world takes each link from a trial of its own: a spare one, if any."""
         held = self.model.replayed
         assert held is not None
         if self.streams.purpose == "evaluation":
             return held[self.streams.trial]  # type: ignore[no-any-return]
         links = np.arange(self.model.antennas if self.model.receiver == "separate" else 1)
-        trial = (self.streams.uniform("replayed trial", self._entity, links) * len(held)).astype(np.int64)
+        pool = self.model.spare_trials if len(self.model.spare_trials) else np.arange(len(held))
+        trial = pool[(self.streams.uniform("replayed trial", self._entity, links) * len(pool)).astype(np.int64)]
         return np.take_along_axis(held, trial[None, None], axis=0)[0]  # type: ignore[no-any-return]
 
     @cached_property

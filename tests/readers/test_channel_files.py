@@ -46,7 +46,7 @@ def save_hdf5(path, h):
 )
 def test_an_array_gives_its_first_antennas(name, save):
     save(name, H)
-    assert (read_channels(Path(name), (2, 1, 2, 3), False) == H[:, None, :, :3]).all()
+    assert (read_channels(Path(name), (2, 1, 2, 3), False)[0] == H[:, None, :, :3]).all()
 
 
 @pytest.mark.parametrize(

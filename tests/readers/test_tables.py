@@ -6,7 +6,11 @@ import pandas as pd
 import pytest
 
 from netsim import InputError
-from netsim.readers.tables import read_numbers
+from netsim.readers.tables import Table, read_numbers
+
+
+def read_columns(path, columns):
+    return Table.having(path, columns).read(columns)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +28,7 @@ from netsim.readers.tables import read_numbers
 )
 def test_a_table_as_people_save_it_gives_the_same_numbers(write, text):
     for path in (write("t.csv", text), write("t.csv.gz", gzip.compress(text.encode()))):
-        assert read_numbers(path, ["samples", "error"]).to_numpy().tolist() == [[100, 0.25], [1000, 0.125]]
+        assert read_columns(path, ["samples", "error"]).to_numpy().tolist() == [[100, 0.25], [1000, 0.125]]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +58,7 @@ def test_a_table_as_people_save_it_gives_the_same_numbers(write, text):
 )
 def test_an_unclear_table_is_refused_with_the_cause(write, text, message):
     with pytest.raises(InputError, match=message):
-        read_numbers(write("t.csv", text), ["samples", "error"])
+        read_columns(write("t.csv", text), ["samples", "error"])
 
 
 SIZES = pd.DataFrame({"Low": [1, 2], "High level": [3.125, 4]})
@@ -73,7 +77,6 @@ SIZES = pd.DataFrame({"Low": [1, 2], "High level": [3.125, 4]})
 def test_every_format_gives_all_its_columns_or_those_asked_for(name, save):
     save(name, index=False)
     assert read_numbers(Path(name)).to_dict("list") == {"low": [1, 2], "high_level": [3.125, 4]}
-    assert list(read_numbers(Path(name), ["high_level"], optional=["block", "low"])) == ["high_level", "low"]
 
 
 def test_a_first_row_of_numbers_is_never_lost_as_a_header(write):
@@ -86,19 +89,19 @@ def test_a_workbook_is_read_from_the_one_sheet_that_fits():
         pd.DataFrame({"about": ["sizes"]}).to_excel(book, sheet_name="notes")
         SIZES[["Low"]].to_excel(book, sheet_name="old")
         SIZES.to_excel(book, sheet_name="new")
-    assert read_numbers(Path("t.xlsx"), ["high_level"]).index.tolist() == [2, 3]
+    assert read_columns(Path("t.xlsx"), ["high_level"]).index.tolist() == [2, 3]
     with pytest.raises(InputError, match="several sheets: old, new"):
-        read_numbers(Path("t.xlsx"), ["low"])
+        read_columns(Path("t.xlsx"), ["low"])
 
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.parquet"])
 def test_a_damaged_binary_table_is_refused(write, name):
     with pytest.raises(InputError, match="can't be read as"):
-        read_numbers(write(name, "low\n1\n"), ["low"])
+        read_columns(write(name, "low\n1\n"), ["low"])
 
 
 def test_a_missing_library_is_named_by_its_extra(monkeypatch):
     SIZES.to_excel("t.xlsx")
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(InputError, match=r"netsim-wireless\[files\]"):
-        read_numbers(Path("t.xlsx"), ["low"])
+        read_columns(Path("t.xlsx"), ["low"])

@@ -47,7 +47,7 @@ def _observe(batch: netsim.UplinkBatch, logit: Tensor, progress: float) -> tuple
     own, cross = gain.diagonal(0, 1, 2), cross_gain(gain)
     signal, rest = own * power_mw, 1 + (cross @ power_mw[..., None])[..., 0]
     nats = torch.log1p(signal / rest)
-    worth, lag = _needs(batch, nats) if batch.has_tasks else (torch.ones_like(nats), torch.zeros_like(nats))
+    worth, lag = _rate_needs(batch, nats) if batch.aim == "sum_rate_bps" else _needs(batch, nats)
     # The objective's slopes: in a device's own signal, in its interference, and in the budget.
     benefit, tenderness = worth * own / (rest + signal), worth * signal / (rest + signal) / rest
     harm = (tenderness[:, None] @ cross)[:, 0]
@@ -71,6 +71,11 @@ def _observe(batch: netsim.UplinkBatch, logit: Tensor, progress: float) -> tuple
         (power_mw / (power_mw.sum(dim=1, keepdim=True) + 1e-12))[:, None],
     ]
     return torch.stack(features, dim=2), listens_to
+
+
+def _rate_needs(batch: netsim.UplinkBatch, nats: Tensor) -> tuple[Tensor, Tensor]:
+    """As `_needs`, for the sum rate: every nat is worth the same, while its device has data."""
+    return (nats * batch.samples_per_nat < batch.max_samples).float(), torch.zeros_like(nats)
 
 
 def _needs(batch: netsim.UplinkBatch, nats: Tensor) -> tuple[Tensor, Tensor]:
@@ -101,7 +106,7 @@ class PowerNet(netsim.LearnedAllocator):
 
     def loss(self, network: nn.Module, batch: netsim.UplinkBatch) -> Tensor:
         objective = batch.objective(network(batch))
-        return (objective.log() if batch.has_tasks else objective).mean()
+        return (objective if batch.aim == "sum_rate_bps" else objective.log()).mean()
 
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
         def clip(*_: Any) -> None:  # a rare block's gradient, through all the rounds, is huge

@@ -1,0 +1,86 @@
+"""The keys that have no effect because of the policies that are run, or of what the files hold."""
+
+from collections.abc import Iterator, Sequence
+
+from netsim.policy.base import Planner
+from netsim.readers.formats import chosen_format, files_of
+from netsim.scenario.fields import is_multiple
+from netsim.scenario.idle import Reasons, first_reason, why_no_effect
+from netsim.scenario.load import Study
+from netsim.scenario.schema import Clock
+from netsim.study.entrants import Checked
+from netsim.world.model import DownlinkModel
+
+_LENDS_THE_BAND = ("uplink.cell", "uplink.bandwidth_khz", "uplink.duration_s")
+_BAND, _RESIDUAL = "downlink.cells.bandwidth_mhz", "downlink.cells.residual_mhz"
+
+
+def idle_notes(study: Study, checked: Sequence[Checked]) -> list[str]:
+    """One for each reason."""
+
+    def why(key: str, index: int) -> str | None:
+        return why_unused(key, checked[index]) or why_no_effect(checked[index].point.scenario, key)
+
+    keys: dict[str, list[str]] = {}
+    for key, reason in study.idle(why).items():
+        link = key.partition(".")[0]
+        lends = link == "uplink" and not why_unused("uplink.cell", checked[0])
+        keys.setdefault(reason, []).append(link if why_unused(link, checked[0]) and not lends else key)
+    named = {reason: list(dict.fromkeys(each)) for reason, each in keys.items()}
+    notes = [
+        f"{', '.join(each)} {'have' if each[1:] else 'has'} no effect, because {why}." for why, each in named.items()
+    ]
+    return notes + list(_band_note(study, checked))
+
+
+def why_unused(key: str, checked: Checked) -> str | None:
+    uplink = checked.point.scenario.uplink
+    if key in _LENDS_THE_BAND and uplink and uplink.cell is not None and "downlink" in checked.models:
+        return None
+    return first_reason(_reasons(checked), key)
+
+
+def _reasons(checked: Checked) -> Reasons:
+    yield "uplink.cell", "only downlink policies feel it, and none is run"
+    for link in ("downlink", "uplink"):
+        if link not in checked.models:
+            yield link, f"no {link} policy is run"
+    if isinstance(model := checked.models.get("downlink"), DownlinkModel):
+        yield from _downlink(checked, model)
+    elif uplink := checked.point.scenario.uplink:
+        yield "clock.slots_per_frame", "the uplink has no frames"
+        times_s = filter(None, (uplink.duration_s, uplink.coherence_s, uplink.allocate_s))
+        if all(is_multiple(each, Clock().slot_s) for each in times_s):  # otherwise it is needed, to fit them
+            yield "clock.slot_ms", "the uplink's blocks follow coherence_s and allocate_s"
+
+
+def _downlink(checked: Checked, model: DownlinkModel) -> Reasons:
+    policies = [each.policy for each in checked.entrants]
+    if not any(isinstance(each, Planner) for each in policies):
+        yield "downlink.forecast.replan_s", "no planner is run"
+    if not any(each.uses_forecast() for each in policies):
+        # Only the oracle knows when a drive ends, and that moves every policy's deadlines.
+        keys = type(model.config.forecast).model_fields.keys() - ({"by"} if model.trace else set())
+        yield " ".join(f"downlink.forecast.{key}" for key in keys), "no policy that is run looks at the forecast"
+    if model.cells == 1:
+        yield "downlink.channel.interference downlink.handover", "there is only one cell"
+    for name in ("trajectories", "rates"):
+        file = getattr(model.config.users, name)
+        if file and "table" not in (formats := {chosen_format(path, file) for path in files_of(file)}):
+            keys_of_tables = f"downlink.users.{name}.columns downlink.users.{name}.time_format"
+            yield keys_of_tables, f"it is for tables, and the file is read as {min(formats)}"
+
+
+def _band_note(study: Study, checked: Sequence[Checked]) -> Iterator[str]:
+    """A wider band still clips fewer slots, and may be needed to hold `residual_mhz`, so it isn't refused."""
+    model = checked[0].models.get("downlink")
+    if not isinstance(model, DownlinkModel) or model.config.users.rates or _RESIDUAL in study.changed:
+        return
+    given = study.source.data["downlink"].get("cells", {})
+    cells = model.config.cells
+    unused = cells.bandwidth_mhz > type(cells).model_fields["bandwidth_mhz"].default >= max(cells.residual_mhz)
+    if "residual_mhz" in given and (_BAND in study.changed or unused):
+        yield (
+            f"{_BAND} has next to no effect on the rates, because residual_mhz says how much of the band users get. "
+            "Set that to null, and it follows the band."
+        )

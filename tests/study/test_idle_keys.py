@@ -1,0 +1,177 @@
+"""Each key of the schema is changed in each kind of scenario. It has to change the results, or else be named."""
+
+import typing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pydantic import BaseModel
+
+from netsim.engine import simulation
+from netsim.errors import InputError
+from netsim.results.metrics import METRICS
+from netsim.scenario.load import load
+from netsim.scenario.merge import assign
+from netsim.scenario.schema import Scenario
+from netsim.scenario.source import parse_value
+from netsim.study.goals import why_absent
+from netsim.study.idle import idle_notes
+from netsim.study.layout import check
+
+FILES = {
+    "sites.csv": "x_m,y_m\n0,0\n300,50\n",
+    "paths.csv": "user,time_s,x_m,y_m\na,0,10,20\na,1,150,20\na,4,290,20\nb,0,280,60\nb,1,140,60\nb,4,0,0\n",
+    "rates.csv": "user,time_s,rate_mbps\na,0,5\na,1,9\na,4,9\nb,0,20\nb,1,3\nb,4,3\n",
+    "map.csv": "x_m,y_m,cell,gain_db\n"
+    + "".join(f"{x},{y},a,{-100 - x}\n{x},{y},b,{x - 130}\n" for x in (0, 10, 20, 30) for y in (0, 10)),
+    "sizes.csv": "low,high\n20000,90000\n30000,140000\n20000,100000\n",
+    "curve.csv": "samples,error\n10,0.5\n30,0.3\n100,0.2\n300,0.1\n1000,0.08\n",
+}
+SHORT = "clock: {slot_ms: 10, slots_per_frame: 20}, downlink: "
+FAST = "speed_mps: 200"
+BASES = {
+    "roads": SHORT + f"{{users: {{count: 6, file_mbyte: 0.5, deadline_s: 2, {FAST}}}, forecast: {{gain_error_db: 9}}}}",
+    "nr": """clock: {slot_ms: 1, slots_per_frame: 50}, downlink: {
+        cells: {layout: hex, count: 7, sectors: 3, energy: {}}, link: {model: nr}, handover: {offset_db: 0},
+        channel: {path_loss: {model: uma}, noise_dbm: -92, fading: {model: doppler}, interference: load, shadowing: {}},
+        users: {count: 30, full_buffer: true, stay_s: 0.3, speed_mps: 100}}""",
+    "map": SHORT + "{channel: {map: {path: map.csv}, noise_dbm: -80}, users: {count: 4, deadline_s: 1}}",
+    "paths": SHORT
+    + """{cells: {positions: {path: sites.csv}}, channel: {noise_dbm: -80, fading: none},
+        users: {trajectories: {path: paths.csv}, file_mbyte: 9, deadline_s: 2}, forecast: {by: persistence}}""",
+    "rates": SHORT + "{cells: {energy: {}}, users: {rates: {path: rates.csv}, deadline_s: 1}}",
+    "video": SHORT
+    + """{cells: {count: 1}, channel: {fading: {model: doppler}},
+        users: {count: 4, stay_s: 3, video: {bitrate_mbps: [1, 4], segment_s: 0.2, buffer_s: 1}}}""",
+    "packets": SHORT
+    + "{users: {arrivals_per_s: 9, duration_s: 1, stay_s: 1, packets: {size_byte: 1e5, budget_ms: 50}}}",
+    "classes": SHORT
+    + """{users: {count: 8, stay_s: 1, deadline_s: 1, classes: {
+        a: {share: 0.5, file_mbyte: 9}, b: {share: 0.5, packets: {size_byte: 1e5}}, c: {share: 0, video: {}}}}}""",
+    "tasks": """uplink: {coherence_s: 2.5, devices: [{task: a, distance_m: 50}, {task: b}],
+        tasks: {a: {a: 7, b: 0.7, sample_bits: 6000}, b: {a: 5, b: 0.7, sample_bits: 300}}}""",
+    "pairs": "uplink: {pairs: {count: 3}}",
+    "area": "uplink: {pairs: {count: 3, area_m: 100}, path_loss: {model: umi-nlos}}",
+    "replayed": "uplink: {channels: h.npy, tasks: {a: {curve: curve.csv, sample_bits: 900}}, devices: [{task: a, count: 2}]}",
+    "gains": "uplink: {gains: g.npy, pairs: {count: 2}}",
+}
+LOSS = "intercept_db: 60, slope_db: 25, carrier_ghz: 20, site_height_m: 40, user_height_m: 9"
+TRAFFIC = "stay_s: 0.2, file_mbyte: 30, deadline_s: 0.1"
+TABLE = "max_gap_s: 2"
+CHANGES = {
+    "clock": "slots_per_frame: 7",
+    "downlink": "handover: {offset_db: 50}",
+    "downlink.cells": """layout: hex, count: 3, sectors: 3, wrap_around: true, radius_m: 90, antennas: 2, power_w: 3,
+        bandwidth_mhz: 40, residual_mhz: 2, residual_sd: 0.5, energy: {awake_w: 300}""",
+    "downlink.cells.antenna": "elements: 2, tilt_deg: 2",
+    "downlink.cells.energy": "awake_w: 100, slope: 1, sleep_w: 9, sleep_after_ms: 30",
+    "downlink.cells.positions": TABLE + ", time_format: ISO8601",
+    "downlink.channel": """map_reach_m: 1, edge_snr_db: 20, noise_dbm: -60, indoor: 0.9, shadowing: {sd_db: 9},
+        interference: true""",
+    "downlink.channel.path_loss": LOSS,
+    "downlink.channel.map": TABLE + ", time_format: ISO8601",
+    "downlink.channel.fading": "delay_spread_ns: 10, carrier_ghz: 0.1",
+    "downlink.channel.shadowing": "sd_db: 20, decorrelation_m: 2",
+    "downlink.handover": "offset_db: 30, time_to_trigger_ms: 10, interruption_ms: 1",
+    "downlink.users": TRAFFIC
+    + ", count: 3, arrivals_per_s: 4, duration_s: 2, warmup_s: 0.5, roads_m: 9, speed_mps: 1, grace_s: 0",
+    "downlink.users.trajectories": TABLE,
+    "downlink.users.rates": TABLE + ", coordinates: degrees",
+    "downlink.users.video": """bitrate_mbps: 3, segment_s: 0.4, buffer_s: 0.3, choose: throughput-based,
+        sizes: sizes.csv, request_delay_ms: 90""",
+    "downlink.users.packets": "size_byte: 900, interval_ms: 70, jitter_ms: 9, budget_ms: 200",
+    "downlink.users.classes.a": TRAFFIC,
+    "downlink.users.classes.b": TRAFFIC,
+    "downlink.users.classes.c": "stay_s: 0.2",
+    "downlink.link": """subbands: 2, prbs: 30, data_symbols: 9, mcs_table: 1, csi_period_ms: 20, csi_delay_ms: 9,
+        interference_average_ms: 5, bler_target: 0.3, outer_step_db: 2, harq_attempts: 1, harq_delay_ms: 9, loss_db: 3""",
+    "downlink.forecast": """by: radio-map, history_s: 0.2, horizon_s: 0.2, replan_s: 0.1, gain_error_db: 20,
+        bandwidth_error: 1, correlation_s: 0.1""",
+    "uplink": """antennas: 2, receiver: zf, csi_error: 0.3, fading: {rician_k_db: 9}, bandwidth_khz: 90, noise_dbm: -70,
+        power_budget_mw: 0.5, duration_s: 3, coherence_s: 9, allocate_s: 9, mnist: nowhere, schedule: full""",
+    "uplink.path_loss": LOSS,
+    "uplink.pairs": "count: 4, max_power_mw: 9, energy_mj: 1, area_m: 30, distance_m: 20",
+    "uplink.devices.0": "count: 3, path_loss_db: 80, distance_m: 90, max_power_mw: 1, energy_mj: 1, max_samples: 3",
+    "uplink.tasks.a": """a: 3, b: 0.3, floor: 0.05, first: 3, classifier: svm-digits, actual: {b: 0.2}, sample_bits: 5e4,
+        weight: 3, initial_samples: 9""",
+}
+NOT_CHANGED = {
+    *("seed", "trials", "first_trial", "bounds", "policies", "metrics", "slot_ms", "model", "measure", "cell"),
+    *("rank", "lowest", "highest", "safe", "use", "label", "guard", "train", "set", "samples", "epochs"),
+    *("path", "format", "columns", "mobility", "channels", "gains", "curve", "task", "share", "full_buffer"),
+}
+"""They choose what is run or read, or have tests of their own."""
+
+
+@pytest.fixture(autouse=True)
+def files(in_empty_folder):
+    for name, text in FILES.items():
+        Path(name).write_text(text)
+    np.save("h.npy", np.random.default_rng(1).normal(0, 1e-5, (1, 2, 6)).view(complex))
+    np.save("g.npy", np.random.default_rng(1).exponential(1, (1, 2, 2)))
+
+
+def scenario(base):
+    data = parse_value(f"{{{BASES[base]}}}", base)
+    planned = base in ("roads", "paths", "rates")
+    return data | {"trials": 1, "policies": ["sum-rate" if "uplink" in data else "optimal" if planned else "edf"]}
+
+
+def outcome(checked):
+    ((entrant,), (model,)) = checked.entrants, checked.models.values()
+    found = simulation.simulate(model.world(0), entrant.policy)
+    return {name: value for name, value in found.scores.items() if name != "decision_time_s" and value == value}
+
+
+def changes(settings):
+    """Those in the sections that the scenario has."""
+    for section, text in CHANGES.items():
+        node = settings
+        for name in section.split("."):
+            node = dict(zip("01", node, strict=False)) if isinstance(node, list) else node
+            node = node.get(name) if isinstance(node, dict) else None
+        if isinstance(node, dict):
+            values = parse_value(f"{{{text}}}", section).items()
+            yield from ((f"{section}.{key}", value) for key, value in values if value != node.get(key))
+
+
+@pytest.mark.parametrize("base", BASES)
+def test_a_key_changes_the_results_or_is_named_and_never_both(base):
+    data = scenario(base) | {"bounds": False}
+    (checked,) = check(load(data))
+    before, wrong = outcome(checked), []
+    for key, value in changes(checked.point.scenario.model_dump()):
+        try:
+            study = load(assign(data, key, value))
+            (checked,) = check(study)
+        except InputError:
+            continue
+        named = key in " ".join(idle_notes(study, [checked]))
+        if key.endswith("bandwidth_mhz") and named:  # "next to no effect"
+            continue
+        if named != (outcome(checked) == pytest.approx(before, rel=1e-9)):
+            wrong.append(f"{key} is {'named' if named else 'silent'}")
+    assert not wrong, ", ".join(wrong)
+
+
+def test_every_key_of_the_schema_is_tried():
+    def keys(kind):
+        if isinstance(kind, type) and issubclass(kind, BaseModel) and not kind.__module__.endswith("distributions"):
+            for name, field in kind.model_fields.items():
+                yield from (name, *keys(field.annotation))
+        for inner in typing.get_args(kind):
+            yield from keys(inner)
+
+    tried = " ".join(f"{section.replace('.', ': ')}: {text}" for section, text in CHANGES.items())
+    assert {key for key in keys(Scenario) if f"{key}:" not in tried} - NOT_CHANGED == set()
+
+
+@pytest.mark.parametrize("bounds", [True, False])
+@pytest.mark.parametrize("base", BASES)
+def test_a_rank_is_refused_just_where_its_metric_is_not_scored(base, bounds):
+    (checked,) = check(load(scenario(base) | {"bounds": bounds}))
+    ((link, model),) = checked.models.items()
+    scores = outcome(checked) | (simulation.bounds(model.world(0)).scores if bounds else {})
+    names = [f"{part}{name}" for part in ("", "a.", "b.", "c.") for name in METRICS[link]]
+    scored = {name for name in names if not np.isnan(scores.get(name, np.nan))} - {"c.requests"}
+    assert {name for name in names if not why_absent(checked, link, name)} == scored
