@@ -38,6 +38,15 @@ def _downlink(downlink: Downlink) -> Reasons:
         )
     if users.trajectories or users.mobility:
         yield moving, f"downlink.users.{'trajectories' if users.trajectories else 'mobility'} moves the users"
+    if users.drop == "static":
+        if not isinstance(channel.fading, Doppler):
+            yield "downlink.users.speed_mps", "in a static drop it sets only the Doppler fading, and there is none"
+        if not downlink.handover or downlink.handover.offset_db >= 0:
+            yield "downlink.handover", "in a static drop every user stays in its best cell"
+        yield "downlink.channel.shadowing.decorrelation_m", "in a static drop nobody moves"
+    for table in ("downlink.cells.positions", "downlink.channel.map"):
+        yield f"{table}.time_format {table}.max_gap_s", "this table has no times"
+    yield "downlink.users.rates.coordinates", "measured rates have no positions"
     if channel.map and not users.rates:
         sites = (f"downlink.cells.{key}" for key in ("layout", "count", "positions", "radius_m", "antenna"))
         yield f"{' '.join(sites)} downlink.channel.path_loss downlink.users.roads_m", "the map takes their place"
@@ -46,6 +55,8 @@ def _downlink(downlink: Downlink) -> Reasons:
     if downlink.forecast.by == "oracle":
         yield "downlink.forecast.history_s", "the oracle needs no history"
     else:
+        if downlink.forecast.by == "persistence":
+            yield "downlink.forecast.history_s", "persistence looks only at the present frame"
         errors = (f"downlink.forecast.{key}" for key in ("gain_error_db", "bandwidth_error", "correlation_s"))
         yield " ".join(errors), "only the oracle is given errors. A forecaster makes its own"
     if cells.layout != "line":
@@ -61,9 +72,7 @@ def _downlink(downlink: Downlink) -> Reasons:
         yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
     yield from _link(downlink.link, channel.fading, channel.by_load)
     yield from _idle_traffic(users)
-    for key in ("file_mbyte", "deadline_s", "stay_s"):
-        if users.classes and all(getattr(each, key) for each in users.classes.values()):
-            yield f"downlink.users.{key}", "every class has its own"
+    yield from _classes(users)
     if not (downlink.forecast.gain_error_db or downlink.forecast.bandwidth_error):
         yield "downlink.forecast.correlation_s", "the forecast has no errors"
 
@@ -93,6 +102,18 @@ def _idle_traffic(users: Users) -> Reasons:
         yield "downlink.users*.video.choose", "there is only one bitrate to choose"
 
 
+def _classes(users: Users) -> Reasons:
+    classes = list(zip((users.classes or {}).items(), users.kinds, strict=False))
+    for key in ("file_mbyte", "deadline_s", "stay_s"):
+        needing = [given for (_, given), whole in classes if (whole.kind == FILE) != (key == "stay_s")]
+        if needing and all(getattr(each, key) for each in needing):
+            yield f"downlink.users.{key}", "every class that needs it has its own"
+    for (name, _), whole in classes:
+        at = f"downlink.users.classes.{_pattern(name)}"
+        if whole.kind == FILE:
+            yield f"{at}.stay_s", "a file stays until it is in"
+
+
 def _uplink(uplink: UplinkSettings) -> Reasons:
     if uplink.channels or uplink.gains:
         yield (
@@ -104,14 +125,21 @@ def _uplink(uplink: UplinkSettings) -> Reasons:
         yield "uplink.antennas", "each device has a receiver of its own, with one antenna"
     if uplink.pairs and not uplink.pairs.area_m:
         yield "uplink.path_loss uplink.pairs.distance_m", "the pairs have no area_m"
+    in_one_block = not (uplink.coherence_s or uplink.allocate_s)
+    if uplink.pairs and in_one_block and not uplink.pairs.energy_mj and uplink.cell is None:
+        yield "uplink.duration_s", "pairs are scored by their rates, on one draw of the channels. Set coherence_s"
     if not uplink.pairs and all(device.distance_m is None for device in uplink.devices):
         yield "uplink.path_loss", "no device has a distance_m"
     for name, task in uplink.tasks.items():
         if not task.needs_data(uplink.measure):
-            yield f"uplink.tasks.{glob.escape(name)}.classifier", "it is trained only with uplink.measure: true"
+            yield f"uplink.tasks.{_pattern(name)}.classifier", "it is trained only with uplink.measure: true"
     cnns = [task for task in uplink.tasks.values() if task.classifier == "cnn-mnist"]
     untrained = "no task trains cnn-mnist (see uplink.measure)"
     if not any(task.needs_data(uplink.measure) for task in cnns):
         yield "uplink.mnist", untrained
     if not any(uplink.measure or task.extrapolated for task in cnns):
         yield "uplink.schedule", untrained
+
+
+def _pattern(name: str) -> str:
+    return glob.escape(name).replace(" ", "?")

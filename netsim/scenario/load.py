@@ -1,5 +1,6 @@
 """From a name, a file or a dict, and what the user changes in it, to validated sweep points."""
 
+import contextlib
 import itertools
 import math
 import os
@@ -18,6 +19,13 @@ from netsim.scenario.source import Source, locate, plain, read
 
 MAX_POINTS = 10_000
 _NEVER_SWEPT = ("extends", "sweep", "policies", "metrics", "trials", "first_trial", "bounds")
+_FOLLOW_OTHERS = (
+    "downlink.cells.residual_mhz",
+    "downlink.cells.residual_sd",
+    "downlink.cells.antennas",
+    "downlink.channel.fading",
+)
+"""Keys whose defaults depend on other keys, and so have to be worked out again when those change."""
 
 ScenarioLike = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -101,6 +109,10 @@ def load(
 def variant(scenario: Scenario, overrides: Mapping[str, Any], place: str) -> Scenario:
     """A validated scenario with some dotted keys set to other values."""
     source = Source(scenario.model_dump(exclude_none=True, exclude={"policies", "metrics"}))
+    for key in _FOLLOW_OTHERS if scenario.downlink and overrides else ():
+        with contextlib.suppress(InputError):
+            if validate(unset := _with(source, key, None, place)).downlink == scenario.downlink:
+                source = unset
     for key, value in overrides.items():
         source = _with(source, key, value, place)
     return validate(source)

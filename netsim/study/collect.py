@@ -3,7 +3,7 @@
 import functools
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +108,10 @@ def _leaks(run: Run, store: Store) -> bool:
 
 def resolved(study: Study) -> dict[str, Any]:
     """The scenario with every default written out. A swept key has its first value, which the sweep then replaces."""
-    scenario = study.points[0].scenario.model_dump(exclude_none=True, exclude={"policies", "metrics"})
+    points = (each.scenario.model_dump(exclude_none=True, exclude={"policies", "metrics"}) for each in study.points)
+    scenario = next(points)
+    for other in points:
+        _unset_varying(scenario, other, study.sweep)
     scenario["policies"] = [written(as_entry(entry)) for entry in study.source.data["policies"]]
     if metrics := study.source.data.get("metrics"):
         scenario["metrics"] = [written(entry) for entry in metrics]
@@ -117,6 +120,18 @@ def resolved(study: Study) -> dict[str, Any]:
         if any(isinstance(value, dict | None) for value in values) and not key.startswith("policies."):
             _restore(scenario, study.source.data, key.split("."))
     return scenario | ({"sweep": study.sweep} if study.sweep else {})
+
+
+def _unset_varying(scenario: dict[str, Any], other: dict[str, Any], swept: Collection[str], at: str = "") -> None:
+    """A default that follows a swept key, as `residual_mhz` does the band, would stop doing so if it were written."""
+    for name, value in list(scenario.items()):
+        key = at + name
+        if key in swept or value == other.get(name):
+            continue
+        if isinstance(value, dict) and isinstance(other.get(name), dict):
+            _unset_varying(value, other[name], swept, f"{key}.")
+        elif not any(each.startswith(f"{key}.") for each in swept):
+            del scenario[name]
 
 
 def _restore(scenario: Any, given: Any, parts: list[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from netsim.policy.base import Planner
 from netsim.readers.formats import chosen_format, files_of
+from netsim.scenario.downlink import Cells, Foresight
 from netsim.scenario.fields import is_multiple
 from netsim.scenario.idle import Reasons, first_reason, why_no_effect
 from netsim.scenario.load import Study
@@ -60,7 +61,7 @@ def _downlink(checked: Checked, model: DownlinkModel) -> Reasons:
         yield "downlink.forecast.replan_s", "no planner is run"
     if not any(each.uses_forecast() for each in policies):
         # Only the oracle knows when a drive ends, and that moves every policy's deadlines.
-        keys = type(model.config.forecast).model_fields.keys() - ({"by"} if model.trace else set())
+        keys = Foresight.model_fields.keys() - ({"by"} if model.trace else set())
         yield " ".join(f"downlink.forecast.{key}" for key in keys), "no policy that is run looks at the forecast"
     if model.cells == 1:
         yield "downlink.channel.interference downlink.handover", "there is only one cell"
@@ -78,7 +79,8 @@ def _band_note(study: Study, checked: Sequence[Checked]) -> Iterator[str]:
         return
     given = study.source.data["downlink"].get("cells", {})
     cells = model.config.cells
-    unused = cells.bandwidth_mhz > type(cells).model_fields["bandwidth_mhz"].default >= max(cells.residual_mhz)
+    usual_mhz, most_mhz = Cells.model_fields["bandwidth_mhz"].default, max(cells.residual_mhz)
+    unused = cells.bandwidth_mhz != usual_mhz and most_mhz <= usual_mhz and most_mhz < cells.bandwidth_mhz / 2
     if "residual_mhz" in given and (_BAND in study.changed or unused):
         yield (
             f"{_BAND} has next to no effect on the rates, because residual_mhz says how much of the band users get. "

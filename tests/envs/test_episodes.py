@@ -93,7 +93,7 @@ def test_a_packet_costs_its_share_as_it_is_dropped(make, play, steady):
 def test_a_full_buffer_earns_its_throughput(make, play, steady):
     env = make("Slots", steady(count=2, stay_s=0.05, full_buffer=True))
     observations, rewards, _ = play(env, always(1, 0))
-    assert rewards == pytest.approx([1e6] * 4 + [1e6 + 10 * 0.05 * 1e7])  # with the 5th percentile of (0, 10 Mbit/s)
+    assert rewards == pytest.approx([0.1] * 4 + [0.1 + 10 * 0.05])  # in 10 Mbit/s, with the 5th percentile of (0, 1)
     assert column(env, observations, "received")[3] == pytest.approx([np.log10(0.751), -3])
 
 
@@ -120,7 +120,8 @@ def test_energy_is_paid_slot_by_slot(make, play, steady):
     energy = {"awake_w": 100, "slope": 0, "sleep_w": 20, "sleep_after_ms": 0}
     scenario = steady(count=1, file_mbyte=3 * SLOT_MBYTE, deadline_s=1)
     env = make("Slots", scenario, downlink__cells__energy=energy, downlink__rank={"lowest": "energy_j"})
-    assert play(env, always(1))[1] == pytest.approx([-0.8, -0.8, -0.8 - 20])
+    assert env.unwrapped.reward_unit == 80  # a second on the air
+    assert play(env, always(1))[1] * 80 == pytest.approx([-0.8, -0.8, -0.8 - 20])
 
 
 def test_a_frame_s_action_is_the_bar_that_a_slot_must_clear(make, play):

@@ -102,3 +102,54 @@ def test_a_failed_training_leaves_the_other_policies_their_results(run):
     with pytest.raises(netsim.PolicyError, match="its training failed: loss should return") as caught:
         run("pairs", ["wmmse", Broken()])
     assert caught.value.results.trials["sum_rate_bps"].notna().tolist() == [True, False]
+
+
+class Watched(Imitator):
+    samples, epochs, labelled = 40, 1, False
+
+    def loss(self, network, batch):
+        return batch.objective(network(batch)).mean()
+
+
+def test_power_net_trains_on_the_ranked_metric_and_its_weights_remember_which(run):
+    def sum_rate(policy, **options):
+        return run("lcpa", [policy], trials=20, **options).trials["sum_rate_bps"].mean()
+
+    brief = BRIEF | {"train": {"samples": 320, "epochs": 4}}
+    ranked = {"uplink.rank": {"highest": "sum_rate_bps"}}
+    best = sum_rate("sum-rate")
+    assert sum_rate(brief) < 0.9 * best  # these weights are now in the cache
+    netsim.train("lcpa", brief, overrides=ranked, out="net.safetensors")
+    saved = sum_rate({"use": "power-net", "weights": "net.safetensors"})
+    assert saved == sum_rate(brief, overrides=ranked) > 0.95 * best
+
+
+@pytest.mark.parametrize("aim", ["classification_error", "sum_rate_bps"])
+def test_a_batchs_objective_is_the_ranked_metric(run, model, aim):
+    tasks = {name: {"a": 5, "b": 0.5, "sample_bits": 1, "weight": 3, "initial_samples": 1e6} for name in ("cnn", "svm")}
+    scenario = {"uplink": {"devices": DEVICES, "tasks": tasks}, "bounds": False}
+    uplink = Upload(model(scenario, "uplink").world(0)).view()
+
+    class Fixed(netsim.PowerAllocator):
+        def allocate(self, uplink):
+            return [1.0, 2.0, 3.0]
+
+    scored = run(scenario, [Fixed()]).trials[aim][0]
+    objective = netsim.UplinkBatch.of([uplink], 5, aim).objective(torch.tensor([[1.0, 2, 3, 0, 0]])).item()
+    assert objective == pytest.approx(-scored / 180e3 if aim == "sum_rate_bps" else scored, rel=1e-5)
+
+
+def test_a_rank_that_can_t_be_trained_on_is_named(run):
+    notes = run("lcpa", [Watched], uplink__rank={"lowest": "sum_rate_bps"}).about.notes
+    assert (
+        "Watched is trained for the lowest objective, although uplink.rank asks for the lowest sum_rate_bps." in notes
+    )
+
+
+def test_training_takes_only_the_replayed_trials_that_are_not_scored(run, trainings):
+    np.save("g.npy", np.arange(6.0)[:, None, None] + np.ones((6, 2, 2)))  # every gain of trial n is n + 1
+    scenario = {"uplink": {"pairs": {"count": 2}, "gains": "g.npy"}}
+    for first, trials, spare in [(0, 4, {5, 6}), (3, 2, {1, 2, 3, 6}), (0, 6, {1, 2, 3, 4, 5, 6})]:
+        notes = run(scenario | {"first_trial": first}, [Watched], trials=trials).about.notes
+        assert set(np.round([each.gain for each in trainings[-1].uplinks]).ravel()) == spare
+        assert ("trains on the channels that it is scored on" in " ".join(notes)) == (trials == 6)

@@ -62,3 +62,13 @@ def test_an_array_that_does_not_fit_is_refused(array, message):
     np.save("h.npy", array)
     with pytest.raises(InputError, match=message):
         read_channels(Path("h.npy"), (2, 1, 2, 2), False)
+
+
+@pytest.mark.parametrize(("given", "antennas"), [({}, 8), ({"antennas": 2}, 2)])
+def test_all_of_a_file_s_antennas_are_used_unless_fewer_are_asked_for(run, given, antennas):
+    np.save("h.npy", np.full((1, 1, 8), 1e-5))
+    task = {"tasks": {"only": {"a": 1, "b": 0.5, "sample_bits": 1000}}, "devices": [{"task": "only"}]}
+    results = run({"uplink": {"channels": "h.npy", "noise_dbm": -90} | task | given}, ["equal-power"])
+    snr = 20 * antennas * 1e-10 / 1e-9
+    for each in (results, run(results.about.scenario)):
+        assert each.trials["sum_rate_bps"][0] == pytest.approx(180e3 * np.log2(1 + snr))

@@ -4,13 +4,14 @@ import os
 import resource
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import pytest
 
 import netsim
 from netsim.engine.uplink.state import Upload
-from netsim.runtime import versions
+from netsim.runtime import plugins, versions
 from netsim.scenario.load import load
 from netsim.study.layout import model_of
 
@@ -255,3 +256,27 @@ def test_two_runs_into_one_folder_leave_one_whole_result(run, assert_same):
     assert_same(stored, run("lcpa", ["lcpa"], trials=len(stored.trials)))
     assert len(Path("out/trials.csv").read_text().splitlines()) == len(stored.trials) + 1
     assert f"{len(stored.trials)} trials" in Path("out/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def act(x):\n    return VALUE",
+        "def inner():\n    return VALUE\ndef act(x):\n    return inner()",
+        "table = [VALUE]\ndef act(x):\n    return table[0]",
+        "def make(table):\n    return lambda x: table[0]\nact = make([VALUE])",
+        "def plain(x, y):\n    return VALUE\nact = functools.partial(plain, y=0)",
+        "@functools.cache\ndef act(x):\n    return VALUE",
+        "class Agent:\n    def __call__(self, x):\n        return VALUE\nact = Agent()",
+        "class Agent:\n    def predict(self, x):\n        return VALUE\nact = Agent().predict",
+    ],
+)
+@pytest.mark.parametrize("name", ["__main__", "agent"])
+def test_code_that_is_an_argument_is_known_by_what_it_does_and_not_by_its_name(monkeypatch, source, name):
+    def key(value):
+        module = types.ModuleType(name)
+        monkeypatch.setitem(sys.modules, name, module)
+        exec(f"import functools\n{source}".replace("VALUE", value), vars(module))
+        return plugins.state_digest({"act": module.act})
+
+    assert key("1") == key("1") != key("2")
