@@ -209,7 +209,7 @@ def test_the_defaults_that_a_run_writes_out_are_not_named(base):
 
 
 def test_the_bundled_scenarios_have_no_idle_key():
-    assert {name: found for name in bundled() if name != "lcpa-measured" and (found := notes(name))} == {}
+    assert {name: found for name in bundled() if (found := notes(name))} == {}
 
 
 def test_a_files_keys_that_no_policy_of_the_run_uses_are_named():
