@@ -216,7 +216,7 @@ def test_a_pair_earns_its_own_rate(make, play):
     uplink = {"pairs": {"count": 2, "max_power_mw": 1}, "gains": "gains.npy", "noise_dbm": 0, "bandwidth_khz": 1}
     np.save("gains.npy", np.array([[[3.0, 0], [0, 15]], [[1, 1], [1, 1]]]))
     infos = play(make("Uplink", {"trials": 1, "uplink": uplink | {"allocate_s": 2.5}}), always(1, 1))[2]
-    assert np.array([each["user_reward"] for each in infos[1:]]) == pytest.approx(np.array([[1000, 2000]] * 2))
+    assert np.array([each["user_reward"] for each in infos[1:]]) == pytest.approx(np.array([[1, 2]] * 2))  # bit/s/Hz
 
 
 @pytest.mark.parametrize("trials", [2, 3])
