@@ -32,7 +32,7 @@ CODE = (
 )
 ALTERNATIVES = [
     ("downlink.channel", [{"edge_snr_db"}, {"noise_dbm"}]),
-    ("downlink.channel", [{"path_loss", "indoor"}, {"map", "map_reach_m"}]),
+    ("downlink.channel", [{"path_loss", "indoor"}, {"map"}]),
     ("downlink.cells", [{"layout", "count"}, {"positions"}]),
     ("downlink.users", [{"count"}, {"arrivals_per_s", "duration_s"}]),
     ("downlink.users", [{key} for key in MOVING]),

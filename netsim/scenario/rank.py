@@ -29,7 +29,7 @@ _Safe = Annotated[
 
 
 class Rank(Section):
-    """What decides the marks * and †, and the main columns and figures. Changing it recomputes no trial."""
+    """What decides the marks * and †, and the main columns and figures. Only learned allocators' trials depend on it."""
 
     lowest: _Name | None = None
     """The metric of which the best has least: built in, a class's, or your own. By default, the traffic's."""

@@ -9,7 +9,6 @@ import pytest
 import netsim
 from netsim.engine.downlink.forecasts import whole_forecast
 from netsim.engine.simulation import Simulation, simulate
-from netsim_policies.downlink.edf import EarliestDeadline
 from netsim_policies.downlink.max_rate import MaxRate
 from netsim_policies.downlink.proportional_fair import ProportionalFair
 
