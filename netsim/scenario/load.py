@@ -1,5 +1,6 @@
 """From a name, a file or a dict, and what the user changes in it, to validated sweep points."""
 
+import contextlib
 import itertools
 import math
 import os
@@ -18,6 +19,15 @@ from netsim.scenario.source import Source, locate, plain, read
 
 MAX_POINTS = 10_000
 _NEVER_SWEPT = ("extends", "sweep", "policies", "metrics", "trials", "first_trial", "bounds")
+_FOLLOW_OTHERS = (
+    "downlink.cells.residual_mhz",
+    "downlink.cells.residual_sd",
+    "downlink.cells.antennas",
+    "downlink.channel.fading",
+    "downlink.channel.edge_snr_db",
+    "downlink.channel.noise_dbm",
+)
+"""Keys whose defaults depend on other keys, and so have to be worked out again when those change."""
 
 ScenarioLike = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -41,13 +51,19 @@ class Study:
     changed: list[str]
     """The dotted keys that are swept or overridden."""
 
-    @property
-    def notes(self) -> list[str]:
-        """On keys that a file moves from their defaults to no effect. They may be inherited, so they aren't refused."""
-        given = [leaf for item in self.source.data.items() for leaf in _leaves(*item)]
-        moved = [key for key, value in given if default_of(key) not in (value, None)]
-        idle = [key for key in moved if all(why_no_effect(point.scenario, key) for point in self.points)]
-        return [f"{key} has no effect, because {why_no_effect(self.points[0].scenario, key)}." for key in idle]
+    def idle(self, why: Callable[[str, int], str | None]) -> dict[str, str]:
+        """The keys that are moved from their defaults, and for which `why` has a reason at every point, with it.
+
+        A file's keys may be inherited, so they aren't refused.
+        """
+        given = (leaf for item in self.source.data.items() for leaf in _settings(*item))
+        return {
+            key: reason
+            for key, value in given
+            if (reason := why(key, 0))
+            and all(why(key, index) for index in range(1, len(self.points)))
+            and not _is_default(self.points[0], key, value)
+        }
 
     def refuse_idle(self, why: Callable[[str, int], str | None]) -> None:
         """Refuse a changed key for which `why(key, point index)` has a reason at every point."""
@@ -95,6 +111,10 @@ def load(
 def variant(scenario: Scenario, overrides: Mapping[str, Any], place: str) -> Scenario:
     """A validated scenario with some dotted keys set to other values."""
     source = Source(scenario.model_dump(exclude_none=True, exclude={"policies", "metrics"}))
+    for key in _FOLLOW_OTHERS if scenario.downlink and overrides else ():
+        with contextlib.suppress(InputError):
+            if validate(unset := _with(source, key, None, place)).downlink == scenario.downlink:
+                source = unset
     for key, value in overrides.items():
         source = _with(source, key, value, place)
     return validate(source)
@@ -190,6 +210,25 @@ def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from _leaves(f"{key}.{name}", inner)
     else:
         yield key, value
+
+
+def _settings(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """As `_leaves`, and also inside a model and each device. An empty section, which turns it on, is one too."""
+    if key == "uplink.devices" and isinstance(value, list):
+        value = dict(enumerate(value))
+    if value and isinstance(value, dict) and not {*distributions.NAMES, "use"} & value.keys():
+        for name, inner in value.items():
+            yield from _settings(f"{key}.{name}", inner)
+    else:
+        yield key, value
+
+
+def _is_default(point: Point, key: str, value: Any) -> bool:
+    """The scenario.yaml that a run writes has every default, and some of those follow other keys."""
+    try:
+        return value == default_of(key) or validate(_with(point.source, key, None, "")) == point.scenario
+    except InputError:
+        return False
 
 
 def _unswept(swept: dict[str, Any], leaves: list[tuple[str, Any]]) -> dict[str, Any]:

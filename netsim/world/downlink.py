@@ -82,7 +82,7 @@ class DownlinkWorld:
         frames = np.ceil(
             (now * self.clock.slot_s + ahead_s[self.requests.request_class[user]]) / self.clock.frame_s - 1e-9
         )
-        return np.minimum(deadline, frames * self.clock.slots_per_frame).astype(np.int64)
+        return np.array(np.minimum(deadline, frames * self.clock.slots_per_frame), np.int64)
 
     def frames_ahead(self, now: int, deadline: IntArray) -> IntArray:
         """Those of a forecast in this slot."""

@@ -40,7 +40,7 @@ def test_a_miss_costs_at_its_deadline_and_an_unfinished_file_as_it_leaves(make, 
 
 
 @pytest.mark.parametrize("name", ["Slots", "Frames"])
-def test_nothing_is_left_to_pay_at_the_end_of_an_overloaded_trial(make, play, name):
+def test_nothing_is_left_to_pay_at_the_end_of_an_overloaded_trial(make, play, model, name):
     users = {"arrivals_per_s": 6, "duration_s": 6, "warmup_s": 1, "file_mbyte": 4, "deadline_s": 1.5, "grace_s": 0.5}
     scenario, steps = {"downlink": {"users": users}}, []
     act = lambda observation: 0.6 - observation[:, 2] - (name == "Frames") * 0.5  # noqa: E731
@@ -49,9 +49,9 @@ def test_nothing_is_left_to_pay_at_the_end_of_an_overloaded_trial(make, play, na
     scores = infos[-1]["scores"]
     assert scores["charged_time_s"] > 0 < scores["missed"] < 1
     assert rewards.sum() == pytest.approx(-scores["transmission_time_s"] - 10 * scores["missed"])
-    first = max(step.user.max() for step in steps) + 1 - scores["requests"]  # the users before it warm the cells up
-    owed = [(step.transmission_time_s + 10 * step.missed)[step.user >= first].sum() for step in steps]
-    assert first > 0
+    scored = model(scenario).world(0).requests.scored  # the others only keep the cells busy
+    owed = [(step.transmission_time_s + 10 * step.missed)[np.isin(step.user, scored)].sum() for step in steps]
+    assert scored.start > 0 and max(step.user.max() for step in steps) >= scored.stop
     assert rewards * scores["requests"] == pytest.approx(-np.array(owed), abs=1e-9)
     assert [each["user_reward"].sum() for each in infos[1:]] == pytest.approx(rewards, abs=1e-9)
 
@@ -83,7 +83,8 @@ def test_a_stall_costs_as_it_happens(make, play, steady):
 
 
 def test_a_packet_costs_its_share_as_it_is_dropped(make, play, steady):
-    env = make("Slots", steady(count=1, stay_s=1, packets={"size_byte": 99, "interval_ms": 100, "budget_ms": 20}))
+    packets = {"size_byte": 99, "interval_ms": 100, "budget_ms": 20}
+    env = make("Slots", steady(count=1, stay_s=1, packets=packets) | {"clock": {"slot_ms": 10}})
     observations, rewards, _ = play(env, always(0))
     assert rewards == pytest.approx([0, -0.1] * 10)
     assert column(env, observations, "slack")[:2, 0] == pytest.approx(np.log10([3, 2]))
@@ -93,7 +94,7 @@ def test_a_packet_costs_its_share_as_it_is_dropped(make, play, steady):
 def test_a_full_buffer_earns_its_throughput(make, play, steady):
     env = make("Slots", steady(count=2, stay_s=0.05, full_buffer=True))
     observations, rewards, _ = play(env, always(1, 0))
-    assert rewards == pytest.approx([1e6] * 4 + [1e6 + 10 * 0.05 * 1e7])  # with the 5th percentile of (0, 10 Mbit/s)
+    assert rewards == pytest.approx([0.1] * 4 + [0.1 + 10 * 0.05])  # in 10 Mbit/s, with the 5th percentile of (0, 1)
     assert column(env, observations, "received")[3] == pytest.approx([np.log10(0.751), -3])
 
 
@@ -120,7 +121,8 @@ def test_energy_is_paid_slot_by_slot(make, play, steady):
     energy = {"awake_w": 100, "slope": 0, "sleep_w": 20, "sleep_after_ms": 0}
     scenario = steady(count=1, file_mbyte=3 * SLOT_MBYTE, deadline_s=1)
     env = make("Slots", scenario, downlink__cells__energy=energy, downlink__rank={"lowest": "energy_j"})
-    assert play(env, always(1))[1] == pytest.approx([-0.8, -0.8, -0.8 - 20])
+    assert env.unwrapped.reward_unit == 80  # a second on the air
+    assert play(env, always(1))[1] * 80 == pytest.approx([-0.8, -0.8, -0.8 - 20])
 
 
 def test_a_frame_s_action_is_the_bar_that_a_slot_must_clear(make, play):
@@ -215,7 +217,7 @@ def test_a_pair_earns_its_own_rate(make, play):
     uplink = {"pairs": {"count": 2, "max_power_mw": 1}, "gains": "gains.npy", "noise_dbm": 0, "bandwidth_khz": 1}
     np.save("gains.npy", np.array([[[3.0, 0], [0, 15]], [[1, 1], [1, 1]]]))
     infos = play(make("Uplink", {"trials": 1, "uplink": uplink | {"allocate_s": 2.5}}), always(1, 1))[2]
-    assert np.array([each["user_reward"] for each in infos[1:]]) == pytest.approx(np.array([[1000, 2000]] * 2))
+    assert np.array([each["user_reward"] for each in infos[1:]]) == pytest.approx(np.array([[1, 2]] * 2))  # bit/s/Hz
 
 
 @pytest.mark.parametrize("trials", [2, 3])

@@ -46,7 +46,7 @@ def save_hdf5(path, h):
 )
 def test_an_array_gives_its_first_antennas(name, save):
     save(name, H)
-    assert (read_channels(Path(name), (2, 1, 2, 3), False) == H[:, None, :, :3]).all()
+    assert (read_channels(Path(name), (2, 1, 2, 3), False)[0] == H[:, None, :, :3]).all()
 
 
 @pytest.mark.parametrize(
@@ -62,3 +62,13 @@ def test_an_array_that_does_not_fit_is_refused(array, message):
     np.save("h.npy", array)
     with pytest.raises(InputError, match=message):
         read_channels(Path("h.npy"), (2, 1, 2, 2), False)
+
+
+@pytest.mark.parametrize(("given", "antennas"), [({}, 8), ({"antennas": 2}, 2)])
+def test_all_of_a_file_s_antennas_are_used_unless_fewer_are_asked_for(run, given, antennas):
+    np.save("h.npy", np.full((1, 1, 8), 1e-5))
+    task = {"tasks": {"only": {"a": 1, "b": 0.5, "sample_bits": 1000}}, "devices": [{"task": "only"}]}
+    results = run({"uplink": {"channels": "h.npy", "noise_dbm": -90} | task | given}, ["equal-power"])
+    snr = 20 * antennas * 1e-10 / 1e-9
+    for each in (results, run(results.about.scenario)):
+        assert each.trials["sum_rate_bps"][0] == pytest.approx(180e3 * np.log2(1 + snr))
