@@ -109,15 +109,17 @@ def test_rewards_add_up_to_the_scores_as_they_are_earned(run, name, seed, metric
     earned = pd.DataFrame([dict(zip(step.user, getattr(step, metric), strict=True)) for step in steps])
     earned = earned.reindex(columns=users.index).fillna(0)  # [step, scored user]
     assert earned.sum().tolist() == pytest.approx(users[metric].astype(float).fillna(0).tolist(), abs=1e-9)
-    assert rewards[:-1] == pytest.approx(sign * earned.mean(axis=1).to_numpy()[:-1], abs=1e-9)
-    assert rewards.sum() == pytest.approx(sign * scores[metric], abs=1e-9)
+    price = sign / (1e7 if metric == "throughput_bps" else 1)
+    assert rewards[:-1] == pytest.approx(price * earned.mean(axis=1).to_numpy()[:-1], abs=1e-9)
+    assert rewards.sum() == pytest.approx(price * scores[metric], abs=1e-9)
 
 
 @pytest.mark.parametrize("name", ["Slots", "Frames"])
 @pytest.mark.parametrize("metric", ["energy_j", "utilisation", "fairness", "packets2.delay_p99_s"])
 def test_rewards_add_up_to_any_other_score_and_the_cost_of_the_unsafe(name, metric):
     scenario = generate(3, kinds=KINDS, arrivals=True)
-    scenario["downlink"]["rank"] = {"lowest": metric, "safe": ["missed", "stall_s"] * (metric != "energy_j")}
-    rewards, scores = play(gymnasium.make(f"netsim/{name}-v0", scenario=scenario, miss_cost=3))
-    unsafe = (scores["missed"] + scores["stall_s"]) * (metric != "energy_j")
-    assert rewards.sum() == pytest.approx(-scores[metric] - 3 * unsafe)
+    scenario["downlink"]["rank"] = {"lowest": metric, "safe": ["missed", "stall_s"]}
+    env = gymnasium.make(f"netsim/{name}-v0", scenario=scenario, miss_cost=3)
+    rewards, scores = play(env)
+    unsafe = scores["missed"] + scores["stall_s"]
+    assert rewards.sum() == pytest.approx(-scores[metric] / env.unwrapped.reward_unit - 3 * unsafe)

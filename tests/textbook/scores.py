@@ -36,10 +36,10 @@ def user_row(run, user):
 
 def _file(user, row, slot_s):
     request, lacking_bits = user.request, user.queued_bits
-    stay_s, charge_s = (user.left - request.arrival) * slot_s, 0
+    stay_s = (user.left - request.arrival) * slot_s
+    charge_s = stay_s - row["transmission_time_s"] if lacking_bits else 0
     if request.mean_rate_bps:
-        charge_s = math.ceil(lacking_bits / (request.mean_rate_bps * slot_s)) * slot_s
-        charge_s = min(charge_s, stay_s - row["transmission_time_s"])
+        charge_s = min(charge_s, math.ceil(lacking_bits / (request.mean_rate_bps * slot_s)) * slot_s)
     missed = lacking_bits > 0 or user.left > request.deadline
     return {
         "file_bits": request.file_bits,
