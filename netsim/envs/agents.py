@@ -121,7 +121,7 @@ class Choosy(Scheduler):
     def priority(self, slot: Slot) -> FloatArray:
         margin = np.empty(len(slot.user))
         for i in range(len(margin)):
-            action, quality = slot.memory[0, i], slot.rate_bps[i] / slot.mean_rate_bps[i]
+            action, quality = slot.memory[0, i], slot.rate_bps[i] / max(slot.mean_rate_bps[i], 1e-100)
             squared = quality * quality * (1 - action) / max(1 + action, 1e-9)
             margin[i] = squared if squared >= 1 - 1e-9 else -np.inf
         return margin

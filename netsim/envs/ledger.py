@@ -58,6 +58,8 @@ class Ledger(Columns):
     segments: IntRow
     quality: FloatRow
     """Those that have arrived, and QoE's sum over them without the stalls."""
+    first_mbps: FloatRow
+    """The first segment's, which counts only if no other arrives."""
     stalled_s: FloatRow
     started_s: FloatRow
     due_s: FloatRow
@@ -92,6 +94,7 @@ class Ledger(Columns):
                 for before, each in pairwise(segments[max(known[user] - 1, 0) :]):
                     self.stalled_s[user] += each.play_s - each.due_s
                     self.quality[user] += mbps[each.level] - abs(mbps[each.level] - mbps[before.level])
+                self.first_mbps[user] = mbps[segments[0].level]
                 known[user], self.started_s[user] = len(segments), segments[0].arrived_s
                 self.due_s[user] = viewer.due_s if viewer.wants_more else np.inf
         return direct(settle, self, state, seats, seat_reward)(self, state, seats, seat_reward)
@@ -151,14 +154,16 @@ def _update(ledger: Ledger, state: State, user: np.uint64) -> float:
         if left_at and ledger.started_s[user] == np.inf:
             stall_s = waited_s
         segments = max(ledger.segments[user] - 1.0, 1.0) if left_at else ledger.expected[user]
+        quality = ledger.first_mbps[user] if left_at and ledger.segments[user] == 1 else ledger.quality[user]
         earned = _book(ledger, user, _STALL, stall_s) + _book(ledger, user, _STARTUP, waited_s)
-        earned += _book(ledger, user, _QOE, (ledger.quality[user] - STALL_COST * stall_s) / segments)
+        earned += _book(ledger, user, _QOE, (quality - STALL_COST * stall_s) / segments)
     elif kind == PACKETS:
         flows, packets, delivered = state.flows, ledger.expected[user], state.flows.delivered[user]
         missed_share, delay = (flows.head[user] - delivered) / packets, flows.delay_slots[user] / packets
         if left_at:
             missed_share = (flows.tail[user] - delivered) / max(flows.tail[user], 1)
             delay = flows.delay_slots[user] / max(delivered, 1)
+            throughput_bps = flows.whole_bits[user] / (max(stay, ledger.deadline[user] - ledger.arrival[user]) * slot_s)
         earned = _book(ledger, user, _MISSED, missed_share) + _book(ledger, user, _DELAY, delay * slot_s)
     earned += _book(ledger, user, _TIME, slots * slot_s) + _book(ledger, user, _BITS, bits)
     return earned + _book(ledger, user, _THROUGHPUT, throughput_bps)

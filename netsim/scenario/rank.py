@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
 ALTERNATIVES = [("*link.rank", [{"lowest"}, {"highest"}])]
 _COSTS = ("transmission_time_s", "energy_j", "utilisation")  # least for a policy that sends nothing
-# Full buffers and adaptive video take what they are given, so they can be starved without a miss or a stall.
-_TAKEN = {"throughput_bps": ("throughput_bps",), "qoe": ("bitrate_bps",)}
 _Name = Annotated[str, Field(min_length=1)]
 
 
@@ -29,7 +27,7 @@ _Safe = Annotated[
 
 
 class Rank(Section):
-    """What decides the marks * and †, and the main columns and figures. Only learned allocators' trials depend on it."""
+    """What decides the marks * and †, and the main columns and figures. Learned allocators train for it."""
 
     lowest: _Name | None = None
     """The metric of which the best has least: built in, a class's, or your own. By default, the traffic's."""
@@ -70,7 +68,9 @@ def goal_of(scenario: "Scenario", link: str) -> Goal:
     highest = default.highest if not (given.lowest or given.highest) else bool(given.highest)
     if given.safe is None:
         counted = {metric, "stall_s"} if metric == "qoe" else {metric}  # QoE has a price for stalls
-        wanted = default.safe + (_TAKEN.get(default.metric, ()) if metric in _COSTS else ())
+        # Full buffers and adaptive video take what they are given, so they can be starved without a miss or a stall.
+        starvable = default.metric in ("throughput_bps", "qoe") and metric in _COSTS
+        wanted = default.safe + ("throughput_bps",) * starvable
         return Goal(metric, highest, tuple(name for name in wanted if name not in counted))
     safe = dict.fromkeys(each if isinstance(each, str) else each.highest for each in given.safe)
     return Goal(metric, highest, tuple(safe), tuple(each.highest for each in given.safe if not isinstance(each, str)))

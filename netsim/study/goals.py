@@ -78,8 +78,8 @@ def _downlink(checked: Checked, model: DownlinkModel, part: str) -> Iterator[tup
             yield name, met, f"for users of {traffic}, and there are none"
     yield "file_users video_users packets_users", kinds != {FILE}, "with other traffic than files"
     yield "offered_load", FULL_BUFFER not in kinds, "without full buffers, whose load has no end"
-    yield "block_errors", config.link.model == "nr", "on the NR link. Set downlink.link.model to nr."
-    yield "spectral_efficiency", not users.rates, "with a band, and measured rates have none"
+    yield "block_errors first_attempts", config.link.model == "nr", "on the NR link. Set downlink.link.model to nr."
+    yield "spectral_efficiency granted_hz_s", not users.rates, "with a band, and measured rates have none"
     yield "handovers", model.cells > 1, "with several cells"
     policies = [each.policy for each in checked.entrants if each.policy.link == "downlink"]
     yield "forecast_error", any(each.uses_forecast() for each in policies), "for a policy that looks at the forecast"

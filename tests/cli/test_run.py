@@ -13,7 +13,7 @@ def test_run_compares_both_links_and_stores_the_tables(cli):
         "run", "roadside", "--trials", 8, *(f"--policy={name}" for name in ("edf", "optimal", "lcpa", "max-min"))
     )
     assert (done.returncode, done.stderr) == (0, "")
-    assert re.search(r"optimal \* +1\d\d\.\d ± \d\.\d .* \+4\d\.\d+ ± .* 0 \(0–37\) ", done.stdout)
+    assert re.search(r"optimal \* +1\d\d\.\d ± \d\.\d .* \+4\d\.\d+ ± .* 0 \(0–\d\.\d\) ", done.stdout)
     assert re.search(r"lcpa \* +\d\.\d+ ± ", done.stdout)
     assert {"trials.csv", "summary.csv", "results.h5", "scenario.yaml"} <= {
         path.name for path in Path("results/roadside").iterdir()

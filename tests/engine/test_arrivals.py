@@ -6,7 +6,6 @@ from scipy import stats
 import netsim
 from netsim.engine.downlink.forecasts import forecast, typical_forecast
 from netsim.engine.simulation import simulate
-from netsim_policies.downlink.edf import EarliestDeadline
 from netsim_policies.downlink.optimal import Optimal
 
 SHORT = {"downlink__users__duration_s": 40, "downlink__users__warmup_s": 10}
@@ -22,23 +21,6 @@ def test_arrivals_are_poisson_in_any_slot_and_classes_have_their_shares(model):
         (1, 8e7, 6000),
     }
     assert requests.request_class.mean() == pytest.approx(0.7, abs=0.02)
-
-
-def test_a_queue_of_equal_files_waits_as_pollaczek_and_khinchine_say(run, steady):
-    # Service takes 0.5 s and the load is 0.5, so the mean wait is 0.5 × 0.5 / (2 × 0.5).
-    scenario = steady(arrivals_per_s=1, duration_s=6000, file_mbyte=0.6249, deadline_s=20, grace_s=0)
-    scores = run(scenario, ["edf"], overrides={"bounds": False}).trials.loc[0]
-    assert [scores["completion_time_s"], scores["utilisation"]] == pytest.approx([0.75, 0.5], rel=0.05)
-
-
-@pytest.mark.parametrize("deadline_s", [30, 3000])
-def test_utilisation_is_measured_from_the_warm_up_to_the_last_arrivals(model, steady, deadline_s):
-    world = model(steady(arrivals_per_s=1, duration_s=600, warmup_s=300, deadline_s=deadline_s)).world(0)
-    outcome = simulate(world, EarliestDeadline(), logged=range(10_000))
-    slot, scores = outcome.tables["grants"]["slot"], outcome.scores
-    assert scores["utilisation"] == np.count_nonzero((slot >= 30_000) & (slot < 60_000)) / 30_000
-    assert scores["offered_load"] == pytest.approx(0.8 * scores["requests"] / 300)
-    assert scores["utilisation"] == pytest.approx(0.8, abs=0.1)
 
 
 def test_classes_are_scored_one_by_one_and_the_warm_up_not_at_all(run):

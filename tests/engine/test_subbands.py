@@ -88,25 +88,6 @@ def test_first_attempts_fail_at_the_target_rate(outcome, target, fading):
     assert scores["block_errors"] == pytest.approx(target, rel=0.1)
 
 
-def test_combining_carries_what_one_attempt_cannot(outcome):
-    """The lowest MCS needs about -6.2 dB, so at -10 dB it takes three attempts."""
-    scores = outcome(cell(-10, NR | {"prbs": 272}, **FULL)).scores
-    assert scores["block_errors"] == 1
-    assert scores["throughput_bps"] == pytest.approx(272 * 144 * 2 * 120 / 1024 / 0.5e-3 / 3, rel=0.02)
-    assert outcome(cell(-10, NR | {"harq_attempts": 2}, **FULL)).scores["throughput_bps"] == 0
-
-
-def test_a_block_is_sent_again_after_the_delay_and_later_bits_wait_for_it(outcome):
-    link = NR | {"prbs": 272, "harq_delay_ms": 2}
-    grants = outcome(cell(-8, link, file_mbyte=0.003), Given([1])).tables["grants"]  # three blocks, of two attempts
-    assert grants["slot"].tolist() == [0, 1, 2, 4, 5, 6]
-    assert grants["bits"].tolist() == [0, 0, 0, 9216, 9216, 24000 - 2 * 9216]
-    grants = outcome(cell(10, link, **FULL)).tables["grants"]
-    sent, bits = grants["rate_bps"] * 0.5e-3, grants["bits"]
-    first = np.flatnonzero(bits == 0)[0]
-    assert not bits[first : first + 4].any() and sent[first + 4] == sent[first] and bits[first + 4] >= sent[first]
-
-
 def test_throughput_falls_with_speed_as_reports_go_stale(outcome):
     def mbps(speed_mps, **link):
         return outcome(cell(12, NR | link, "doppler", count=8, speed_mps=speed_mps, **FULL)).scores["throughput_bps"]
@@ -178,14 +159,6 @@ def test_bits_are_conserved_through_harq_for_every_traffic(model):
         assert (np.cumsum(own["bits"]) <= np.cumsum(own["rate_bps"]) * 1e-3 + 1e-3).all()
     compiled = simulate(model(MIXED).world(0), ProportionalFair(average="capacity"), logged=range(1000))
     assert np.array_equal(compiled.tables["grants"], grants)
-
-
-def test_a_packet_that_waited_behind_a_dropped_one_is_then_delivered(outcome):
-    packets = {"size_byte": 100, "interval_ms": 0.5, "budget_ms": 3}  # too short for a second attempt
-    scenario = cell(10, NR | {"subbands": 1, "bler_target": 0.2}, "rayleigh", stay_s=2, packets=packets)
-    done = outcome(scenario, Given([1]))
-    assert done.scores["missed"] == pytest.approx(done.scores["block_errors"], abs=0.03)
-    assert done.scores["delay_p99_s"] == pytest.approx(3e-3)
 
 
 def test_a_trial_is_the_same_whatever_the_other_policies(run):

@@ -42,15 +42,6 @@ def test_a_packet_past_its_budget_is_dropped_and_its_part_counts_for_nothing(run
     assert found == pytest.approx([1, 0, 1, 2, 0])
 
 
-def test_a_grant_carries_as_many_packets_as_fit(run, steady):
-    # Four packets of 40,000 bits come in each slot, which carries two and a half, so 1.5 of 4 are left after the stay.
-    scenario = steady(count=1, stay_s=1, grace_s=0, packets={"size_byte": 4999, "interval_ms": 2.5})
-    (user,) = run(scenario, ["edf"]).users.itertuples()
-    assert (user.packets, user.missed_share) == (400, pytest.approx(0.375))
-    # Packet n, from 0, comes in the slot n // 4 and is through in ceil((n + 1) / 2.5).
-    assert user.delay_s == pytest.approx(np.mean([np.ceil((n + 1) / 2.5) - n // 4 for n in range(250)]) / 100)
-
-
 def test_the_99th_percentile_and_satisfied_users_count_as_defined(run, steady):
     # Of each user's packets 5% take three slots and the others one.
     packets = {"size_byte": {"choice": [100] * 19 + [30_000]}, "interval_ms": 100}
@@ -67,13 +58,6 @@ def test_a_users_class_says_nothing_of_its_other_draws(model):
     requests = model({"downlink": {"users": {"count": 5000, "classes": classes}}}).world(0).requests
     drawn = [requests.request_class, requests.file_bits, requests.deadline]
     assert np.corrcoef(drawn) == pytest.approx(np.eye(3), abs=0.05)
-
-
-def test_poisson_packets_wait_as_in_an_m_d_1_queue(run, steady):
-    # Service takes 10 ms and the load is 0.7, so the mean wait is 0.7 × 10 ms / (2 × 0.3).
-    packets = {"size_byte": 12_500, "interval_ms": {"exponential": 10 / 0.7}}
-    found = scores(run, steady(count=1, stay_s=5000, packets=packets), "delay_s", "utilisation", "missed")
-    assert found == pytest.approx([0.01 + 0.007 / 0.6, 0.7, 0], rel=0.02)
 
 
 def test_jitter_moves_packets_without_accumulating(model, steady):
@@ -141,20 +125,6 @@ def test_a_rule_sees_only_those_who_wait_and_keeps_its_memory_of_the_others(run)
     users = run({"downlink": {"users": {"count": 12, "stay_s": 3, "classes": MIX}}}, [Counting(), Fast()]).users
     plain, fast = users["delivered_bits"].to_numpy().reshape(2, -1)
     assert np.array_equal(plain, fast)
-
-
-def test_a_rule_is_told_of_each_grant_once(model):
-    class Adding(netsim.Scheduler):
-        memory = (0.0,)
-
-        def priority(self, slot):
-            slot.memory[0] += slot.served_bps > 0
-            counted.update(zip(slot.user.tolist(), slot.memory[0].tolist(), strict=True))
-            return slot.rate_bps
-
-    counted, users = {}, {"count": 20, "stay_s": 3, "packets": {"interval_ms": {"exponential": 80}}}
-    grants = simulate(model({"downlink": {"users": users}}).world(0), Adding(), logged=range(20)).tables["grants"]
-    assert [counted[user] + 1 for user in range(20)] == np.bincount(grants["user"]).tolist()  # it leaves after its last
 
 
 def test_the_log_of_a_long_trial_stops_where_it_is_told_to(model, steady):

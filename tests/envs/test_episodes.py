@@ -78,7 +78,7 @@ def test_a_stall_costs_as_it_happens(make, play, steady):
         rewards = play(
             make(name, steady(count=1, stay_s=4, video=video), miss_cost=2), always(-1 if name == "Frames" else 1)
         )[1]
-        assert rewards.reshape(4, steps_a_second).sum(axis=1) == pytest.approx([-1, -2, -2, -2])
+        assert rewards.reshape(4, steps_a_second).sum(axis=1) == pytest.approx([-3, -2, -2, -2])  # with the start-up
     assert rewards[100:200] == pytest.approx([-0.01] * 50 + [-0.03] * 50)
 
 
@@ -101,7 +101,7 @@ def test_a_full_buffer_earns_its_throughput(make, play, steady):
 def test_quality_is_paid_segment_by_segment(make, play, steady, write):
     write("levels.py", "def choose(player):\n    return player.segment % 2")
     video = {"bitrate_mbps": [1, 1.5], "segment_s": 1, "buffer_s": 2, "choose": "levels.py:choose"}
-    _, rewards, infos = play(make("Frames", steady(count=1, stay_s=5, video=video)), always(-1))
+    _, rewards, infos = play(make("Frames", steady(count=1, stay_s=5, video=video), miss_cost=0), always(-1))
     # After the first, the five segments earn 1, 0.5, 1 and 0.5: their Mbit/s less the switch.
     assert rewards[:3] == pytest.approx([1 / 5, 0.5 / 5, 1 / 5])
     assert rewards.sum() == pytest.approx(infos[-1]["scores"]["qoe"]) == 3 / 4

@@ -35,7 +35,7 @@ def mix(*kinds):
         ({"full_buffer": True}, None, ("throughput_bps", True, ("edge_throughput_bps",))),
         (mix({"video": {}}, TIMED), None, ("transmission_time_s", False, ("missed", "stall_s", "startup_s"))),
         (mix({"full_buffer": True}, TIMED), None, ("throughput_bps", True, ("missed",))),
-        (ADAPTIVE, {"lowest": "energy_j"}, ("energy_j", False, ("stall_s", "startup_s", "bitrate_bps"))),
+        (ADAPTIVE, {"lowest": "energy_j"}, ("energy_j", False, ("stall_s", "startup_s", "throughput_bps"))),
         (mix({"full_buffer": True}, TIMED), {"lowest": "energy_j"}, ("energy_j", False, ("missed", "throughput_bps"))),
         (mix({"full_buffer": True}, TIMED), {"lowest": "delay_s"}, ("delay_s", False, ("missed",))),
         ({}, {"highest": "fairness", "safe": []}, ("fairness", True, ())),

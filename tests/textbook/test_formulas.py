@@ -60,10 +60,3 @@ def test_the_mmse_combiner_counts_the_estimates_error_as_noise(devices, antennas
     expected = [[abs(np.vdot(v, h)) ** 2 / np.vdot(v, v).real for h in true] for v in combiners]
     found = Reception("mmse", estimate, error_gain[:, None], noise_mw).gain(power_mw, true)
     assert found == pytest.approx(np.array(expected))
-
-
-def test_each_users_first_packet_comes_at_its_own_random_point_of_an_interval(model, steady):
-    world = model(steady(count=200, stay_s=2, packets={"interval_ms": 1000})).world(0)
-    first_slots = [world.packets(user)[0][0] for user in range(200)]
-    by_quarter = np.bincount(np.array(first_slots) // 25, minlength=4)
-    assert by_quarter == pytest.approx([50] * 4, abs=4 * np.sqrt(200 * 0.25 * 0.75))

@@ -1,3 +1,5 @@
+import numpy as np
+
 import netsim
 from netsim.arrays import FloatArray
 
@@ -7,6 +9,6 @@ class EarliestDeadline(netsim.Scheduler):
 
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:
-        slots_left = (slot.deadline_s - slot.now_s) / slot.slot_s
-        # Deadlines differ by whole slots, so a term below 1 only breaks ties.
+        # A video's buffer can run out inside a slot. In whole slots, a term below 1 only breaks ties.
+        slots_left = np.floor((slot.deadline_s - slot.now_s) / slot.slot_s + 1e-6)
         return 0.5 * slot.remaining_bits / float(slot.remaining_bits.max()) - slots_left
