@@ -86,7 +86,9 @@ def percentile(level: float, trial: IntArray, values: FloatArray, counts: FloatA
 def of_run(
     parts: Callable[[str], Iterator[pd.DataFrame]], swept: Sequence[str], trials: pd.DataFrame
 ) -> dict[Key, Percentile]:
-    """From the users and delays tables, of which only one policy's rows at one point are held at a time."""
+    """As stored, or else from the users and delays tables, holding one policy's rows at one point at a time."""
+    if stored := list(parts("percentiles")):
+        return _from_table(pd.concat(stored), swept)
     found, numbers = {}, np.unique(trials["trial"])
 
     def add(key: Key, level: float, rows: pd.DataFrame, column: str, counts: FloatArray | None = None) -> None:
@@ -111,7 +113,7 @@ def as_table(found: dict[Key, Percentile], swept: Sequence[str]) -> Iterator[pd.
         yield heads.take(np.repeat(heads.index, [len(each) for each in numbers])).assign(number=np.hstack(numbers))
 
 
-def from_table(table: pd.DataFrame, swept: Sequence[str]) -> dict[Key, Percentile]:
+def _from_table(table: pd.DataFrame, swept: Sequence[str]) -> dict[Key, Percentile]:
     found = {key: rows.to_numpy() for key, rows in table.groupby([*swept, "policy", "metric"], sort=False)["number"]}
     return {key: Percentile(each[0], each[1 : 1 + _STEPS], each[1 + _STEPS :]) for key, each in found.items()}
 

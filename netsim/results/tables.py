@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -87,11 +87,14 @@ class Tables:
         stored = list(self.parts("summary"))
         return pd.concat(stored, ignore_index=True) if stored else self.summarise()
 
-    @cached_property
+    @property
     def percentiles(self) -> dict[Key, Percentile]:
-        if stored := list(self.parts("percentiles")):
-            return percentiles.from_table(pd.concat(stored), self.about.swept)
-        return percentiles.of_run(self.parts, self.about.swept, self.trials)
+        return self._percentiles()
+
+    @cached_property
+    def _percentiles(self) -> Callable[[], dict[Key, Percentile]]:
+        """It doesn't refer to these results, so that their groups, which hold it, don't keep them alive."""
+        return cache(partial(percentiles.of_run, self.parts, self.about.swept, self.trials))
 
     @property
     def capacity(self) -> pd.DataFrame:
@@ -131,7 +134,9 @@ class Tables:
             point, goal = dict(zip(swept, values, strict=True)), self._goal(link, index, rows)
             own = self.about.own_metrics.get(link, ())
             cells = self.about.cells[index] if self.about.cells and link == "downlink" else 0
-            groups.append(Group(point, link, finished, failed, goal, own, cells, partial(self._percentile, *values)))
+            groups.append(
+                Group(point, link, finished, failed, goal, own, cells, partial(_percentile, self._percentiles, *values))
+            )
         return groups
 
     def baselines(self, chosen: str | Sequence[str] | None = None) -> dict[str, str]:
@@ -163,9 +168,6 @@ class Tables:
     def __repr__(self) -> str:
         return f"<Results of {self.about.name}: {', '.join(self.about.links)}>"
 
-    def _percentile(self, *key: Any) -> Percentile | None:
-        return self.percentiles.get(key)
-
     def _goal(self, link: str, point: int, trials: pd.DataFrame) -> Goal:
         if goals := self.about.goals.get(link):
             stored = goals[point if len(goals) > 1 else 0]
@@ -185,6 +187,10 @@ class Tables:
         if parts := list(self.parts(table)):
             return pd.concat(parts, ignore_index=True)
         return pd.DataFrame(columns=[*self.about.swept, "trial", "policy", *EMPTY[table].split()])
+
+
+def _percentile(of_run: Callable[[], dict[Key, Percentile]], *key: Any) -> Percentile | None:
+    return of_run().get(key)
 
 
 def check_baselines(chosen: Sequence[str], links: dict[str, str]) -> None:
