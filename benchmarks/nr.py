@@ -37,6 +37,7 @@ def netsim_speed(sites, policy, everything=False):
     if everything:
         channel |= {"fading": "doppler", "interference": "load"}
     else:  # as in Sionna
+        channel |= {"fading": "rayleigh"}
         link |= {"csi_delay_ms": 0, "harq_attempts": 1, "harq_delay_ms": 0.5}
     users = {"count": 30 * sites, "full_buffer": True, "stay_s": SLOTS / 2000, "speed_mps": 3}
     downlink = {"cells": cells, "channel": channel, "link": link, "users": users}

@@ -144,9 +144,8 @@ def _update(ledger: Ledger, state: State, user: np.uint64) -> float:
         missed, lacking = now >= ledger.deadline[user], accounts.undelivered_bits[user]
         if left_at:
             missed, throughput_bps = (now > ledger.deadline[user]) | (lacking > 0), bits / (stay * slot_s)
-            slots = min(
-                slots + np.ceil(lacking / max(ledger.window_bps[user] * slot_s, 1e-200) * (1 - 1e-12)), 1.0 * stay
-            )
+        if left_at and ledger.window_bps[user]:
+            slots = min(slots + np.ceil(lacking / (ledger.window_bps[user] * slot_s) * (1 - 1e-12)), 1.0 * stay)
         earned = _book(ledger, user, _MISSED, 1.0 * missed) + _book(ledger, user, _COMPLETION, stay * slot_s)
     elif kind == VIDEO:
         waited_s = min(ledger.started_s[user], now * slot_s) - ledger.arrival[user] * slot_s

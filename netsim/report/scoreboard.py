@@ -16,6 +16,7 @@ from netsim.report.words import listed, percent, show, value_text
 from netsim.results.capacity import COUNT, SATISFIED, Capacity, capacities
 from netsim.results.group import Group
 from netsim.results.metrics import MAIN, OWN, PLANS, REPORT_ONLY, SOLVER_NOISE
+from netsim.results.ranking import blind
 from netsim.results.statistics import Estimate
 from netsim.results.tables import Tables
 
@@ -185,15 +186,22 @@ class _Maker:
         worse = (link.describe(name).title for _, each in rankings for names in each.unsafe.values() for name in names)
         if titles := list(dict.fromkeys(worse)):
             yield f"† Worse than another policy on {listed(titles, 'or')}, so neither ranked nor compared with a bound."
-        for name in (*link.ranked, *link.safe) if link.held else ():
+        if titles := list(dict.fromkeys(link.describe(name).title for each in self.groups for name in blind(each))):
+            yield f"No policy is called best where all have 0 {listed(titles, 'or')}, as that can't show who is safe."
+        worlds = self._worlds()
+        if is_empty := link.name == "downlink" and len(worlds) and not worlds["requests"].any():
+            yield "No request arrived in the time that is scored."
+        if link.results.outdated:
+            yield "An earlier netsim stored this run, and summary.csv keeps that one's percentiles and intervals."
+        for name in (*link.ranked, *link.safe) if link.held and not is_empty else ():
             if name not in link.held:
                 needs = link.describe(name).needs
                 hint = f"It needs `{needs}`." if needs else suggest(name, link.held)
                 yield f"No policy is called best, as {link.name}.rank names {name!r}, and no trial has that. {hint}"
         if "charged_time_s" in link.held:
             yield "Charged time is the part of the transmission time that stands in for undelivered bits."
-        if "unreachable" in link.held and len(trials := self._worlds()):
-            lost, scored = trials["unreachable"].sum(), trials["requests"].sum()
+        if "unreachable" in link.held and len(worlds):
+            lost, scored = worlds["unreachable"].sum(), worlds["requests"].sum()
             if link.results.outdated:
                 yield f"{lost:,.0f} more requests were out of reach. The netsim that stored this run left them out."
             else:

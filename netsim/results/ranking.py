@@ -47,7 +47,14 @@ def rank(group: Group) -> Ranking:
     unbeaten = [label for label in rivals if not _beats(group, order[0], label)]
     # A policy without the metric may have been the best, and one without a safe metric's value may be unsafe.
     whole = not group.failed and {*everyone, *unsafe} == set(group.trials) and all(map(group.holders, group.goal.safe))
+    whole = whole and not blind(group)
     return Ranking(unsafe, order, unbeaten, order[0] if rivals and whole and not unbeaten else None)
+
+
+def blind(group: Group) -> list[str]:
+    """The safe metrics that can't tell who starves users, as more is safer and every policy has 0."""
+    high = [name for name in group.goal.safe if group.sign(name) < 0 and group.holders(name)]
+    return [name for name in high if not any(group.estimate(label, name).mean for label in group.holders(name))]
 
 
 def ordered(group: Group, metric: str) -> list[str]:

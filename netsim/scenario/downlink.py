@@ -212,9 +212,6 @@ class Users(Traffic):
             )
         if (self.arrivals_per_s or 0) * (self.duration_s or 0) > MAX_USERS:
             raise KeyedError("arrivals_per_s", f"a trial would pass the limit of {MAX_USERS:,} requests")
-        if (self.arrivals_per_s or 0) * self.longest_stay_s > MAX_USERS:
-            text = f"the requests during the longest stay, {self.longest_stay_s:g} s, pass the limit of {MAX_USERS:,}"
-            raise KeyedError("arrivals_per_s", text)
         if self.drop == "static" and (moved := [key for key in MOVING if getattr(self, key)]):
             raise KeyedError("drop", f"a static drop places the users itself, so it can't have {moved[0]}")
         for name in self.classes or ():

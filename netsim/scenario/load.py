@@ -19,7 +19,7 @@ from netsim.scenario.source import Source, locate, plain, read
 
 MAX_POINTS = 10_000
 _NEVER_SWEPT = ("extends", "sweep", "policies", "metrics", "trials", "first_trial", "bounds")
-_FOLLOW_OTHERS = (
+FOLLOW_OTHERS = (
     "downlink.cells.residual_mhz",
     "downlink.cells.residual_sd",
     "downlink.cells.antennas",
@@ -111,7 +111,7 @@ def load(
 def variant(scenario: Scenario, overrides: Mapping[str, Any], place: str) -> Scenario:
     """A validated scenario with some dotted keys set to other values."""
     source = Source(scenario.model_dump(exclude_none=True, exclude={"policies", "metrics"}))
-    for key in _FOLLOW_OTHERS if scenario.downlink and overrides else ():
+    for key in FOLLOW_OTHERS if scenario.downlink and overrides else ():
         with contextlib.suppress(InputError):
             if validate(unset := _with(source, key, None, place)).downlink == scenario.downlink:
                 source = unset

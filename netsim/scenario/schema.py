@@ -31,8 +31,8 @@ _LEAST_BUDGET_SLOTS, _USUAL_BUDGET_SLOTS = 2, 5
 
 class Clock(Section):
     slot_ms: Annotated[float, between(1e-3, 1e6)] = 10.0
-    """A cell serves one user a slot, or one in each subband. For NR, and for packets with a budget under 50 ms, the
-    default is 1 ms, or less if the band needs that or a budget would have under five slots."""
+    """A cell serves one user a slot, or one in each subband. For NR and for packets the default is 1 ms, or less if
+    the band needs that or a budget would have under five slots. Measured rates keep 10 ms while budgets have five."""
     slots_per_frame: Annotated[Whole, between(1, 1_000_000)] = 100
     """Positions, serving cells and plans change from frame to frame. Without `slot_ms`, a frame is 1 s by default."""
 
@@ -190,6 +190,10 @@ def _suitable_slot_ms(downlink: Downlink) -> float:
         with contextlib.suppress(KeyedError):
             downlink.link.check(downlink.band(slot_ms))
             allowed.append(slot_ms)
-    budgets_ms = [each.packets.budget_ms for each in downlink.users.kinds if each.packets and each.packets.budget_ms]
-    suitable = [each for each in allowed if _USUAL_BUDGET_SLOTS * each <= min(budgets_ms, default=math.inf)]
+    flows = [each.packets for each in downlink.users.kinds if each.packets]
+    longest_ms = min((each.budget_ms / _USUAL_BUDGET_SLOTS for each in flows if each.budget_ms), default=math.inf)
+    # A packet holds a whole slot, so long ones waste air time. But a log's rates are stored by the slot.
+    if flows and not downlink.users.rates:
+        longest_ms = min(longest_ms, 1.0)
+    suitable = [each for each in allowed if each <= longest_ms]
     return (suitable or allowed[-1:] or NR_SLOTS_MS)[0]

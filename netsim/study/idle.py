@@ -1,5 +1,6 @@
 """The keys that have no effect because of the policies that are run, or of what the files hold."""
 
+import operator
 from collections.abc import Iterator, Sequence
 
 from netsim.policy.base import Planner
@@ -7,7 +8,7 @@ from netsim.readers.formats import chosen_format, files_of
 from netsim.scenario.downlink import Cells, Foresight
 from netsim.scenario.fields import is_multiple
 from netsim.scenario.idle import Reasons, first_reason, why_no_effect
-from netsim.scenario.load import Study
+from netsim.scenario.load import FOLLOW_OTHERS, Study
 from netsim.scenario.schema import Clock
 from netsim.study.entrants import Checked
 from netsim.world.model import DownlinkModel
@@ -31,7 +32,7 @@ def idle_notes(study: Study, checked: Sequence[Checked]) -> list[str]:
     notes = [
         f"{', '.join(each)} {'have' if each[1:] else 'has'} no effect, because {why}." for why, each in named.items()
     ]
-    return notes + list(_band_note(study, checked))
+    return [*notes, *_band_note(study, checked), *_following_note(study)]
 
 
 def why_unused(key: str, checked: Checked) -> str | None:
@@ -86,3 +87,18 @@ def _band_note(study: Study, checked: Sequence[Checked]) -> Iterator[str]:
             f"{_BAND} has next to no effect on the rates, because residual_mhz says how much of the band users get. "
             "Set that to null, and it follows the band."
         )
+
+
+def _following_note(study: Study) -> Iterator[str]:
+    """The opposite fault: a sweep changes more than its own keys, as from Shannon's link to NR's."""
+    if not all(point.scenario.downlink for point in study.points):
+        return
+    swept = [*study.sweep, _RESIDUAL] if _BAND in study.sweep else study.sweep  # a sweep of the band means that too
+    keys = []
+    for key in FOLLOW_OTHERS:
+        values = {repr(operator.attrgetter(key)(point.scenario)) for point in study.points}
+        is_swept = any(f"{key}.".startswith(f"{each}.") or each.startswith(f"{key}.") for each in swept)
+        if len(values) > 1 and not is_swept:
+            keys.append(key)
+    if keys:
+        yield f"These defaults change along the sweep too: {', '.join(keys)}. Set them to hold them still."

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _PACES = -9, 6  # log2 of the Doppler table's rows a slot, beyond which a lone user's rate no longer changes
 _RUN_SLOTS = 32
+_LEAST_WORTH = 1e-3
+"""A user for whom the link is worth no more of Shannon's rate is out of reach. As a floor, it keeps ratios finite."""
 _codes = functools.lru_cache(maxsize=16)(Codes.of)
 _ratios: dict[object, FloatArray] = {}
 
@@ -69,11 +71,6 @@ class Carrier:
     @property
     def codes(self) -> Codes:
         return _codes(self.link, int(self.prbs.sum()), self.subbands, self.harq_delay)
-
-    @property
-    def least_snr(self) -> float:
-        """The mean SINR that all attempts at the lowest MCS need together, before the array gain."""
-        return 2 * self.codes.reach / self.model.fading.mean_gain if self.coded else 0.0
 
     @property
     def grants_a_slot(self) -> int:
@@ -134,12 +131,15 @@ class Carrier:
             for step, weight in enumerate((1 - above, above)[: 1 + above.any()]):
                 ratios = self._ratios(free, lower + step + _PACES[0], near)
                 found[own] += weight * np.interp(log_snr, np.log(grid[near]), ratios)
-        # Past the grid the highest MCS is the limit. A floor keeps ratios of these finite.
+        # Past the grid the highest MCS is the limit.
         top = model.fading.efficiency(grid[-1:]) / np.maximum(
             model.fading.efficiency(np.maximum(snr, grid[-1])), 1e-300
         )
-        worth: FloatArray = np.maximum(found * top / (model.clock.slot_s * model.bandwidth.full_hz), 1e-3)
+        worth: FloatArray = np.maximum(found * top / (model.clock.slot_s * model.bandwidth.full_hz), _LEAST_WORTH)
         return worth
+
+    def reaches(self, snr: FloatArray, cell: IntArray, pace: FloatArray) -> np.ndarray:
+        return self.worth(snr, cell, pace) > _LEAST_WORTH
 
     def expected(self, tracks: Tracks, occupied: IntArray) -> Tracks:
         """For forecasts where interference follows the load, while there are users in the `occupied` cells.

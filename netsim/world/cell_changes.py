@@ -60,7 +60,9 @@ def by_a3(
 def between_seconds(clock: Clock, at: Moments, frame: IntArray, opens: IntArray, cell: IntArray) -> Handovers:
     """Without A3, the changes from one second to the next. Under shadowing, finer frames would count ever more."""
     starts, ends = (np.floor(edge * clock.frame_s + 0.5 - 1e-9) for edge in (frame, frame + 1))
-    seen = np.flatnonzero(starts < ends)  # the frames that hold the middle of a second
+    is_seen = starts < ends  # the frames that hold the middle of a second, and each user's first and last
+    is_seen[at.first[:-1]] = is_seen[at.first[1:] - 1] = True
+    seen = np.flatnonzero(is_seen)
     changed = seen[1:][(np.diff(cell[seen]) != 0) & (np.diff(at.row[seen]) == 0)]
     return Handovers.of(at.row[changed], opens[changed], len(at.user))
 

@@ -166,16 +166,18 @@ class DownlinkWorld:
             live = cell_changes.live_share(handovers, model.interruption_slots, self.clock, start, first)
             stated_hz, mean_bps = stated_hz * live, mean_bps * live
             known_bps = known_bps if model.predictor else mean_bps
-        in_window = in_time / (deadline - arrival)[row] * (mean_bps > 0)
-        # Where interference follows the load, a user who is out of reach at full load may still be served.
-        reachable = np.bincount(row, in_window * ((interferers.alone if interferers else snr) > model.least_snr)) > 0
+        in_reach = at_best = has_rate = (in_time > 0) & (mean_bps > 0)
+        if model.carrier and model.carrier.coded:
+            in_reach = at_best = has_rate & model.carrier.reaches(snr, cell, course[:, 1])
+            if interferers and not in_reach.all():  # who is out of reach at full load may be served at a lighter one
+                at_best = has_rate & model.carrier.reaches(interferers.alone, cell, course[:, 1])
         return Tracks(
             user=user,
             start=start,
             slot_key=slot_key,
             given=given,
-            window_bps=reachable * np.bincount(row, in_time * mean_bps) / (deadline - arrival),
-            reach=np.bincount(row, in_window * (snr > model.least_snr)).astype(float),
+            window_bps=(np.bincount(row, at_best) > 0) * np.bincount(row, in_time * mean_bps) / (deadline - arrival),
+            reach=np.bincount(row, in_time * in_reach) / (deadline - arrival),
             handovers=handovers,
             cell=np.ascontiguousarray(cell),
             snr=snr,

@@ -71,8 +71,6 @@ class DownlinkModel:
             from netsim.world import carrier
 
             self.carrier = carrier.Carrier(self)
-        self.least_snr = self.carrier.least_snr if self.carrier else 0.0
-        """At this mean SINR or under it, a user is out of reach."""
         a3 = self.config.handover if self.coverage else None
         self.interruption_slots = math.ceil(a3.interruption_ms / self.clock.slot_ms - 1e-6) if a3 else 0
         self.slot_bounds = self.bounds and self.config.link.model != "nr"
@@ -181,6 +179,8 @@ class DownlinkModel:
         corner_m, size_m = radio.area_m
         self.mobility = Boxes(self.config.users, corner_m[None], size_m[None], np.zeros(1, np.int64))
         self._map_digest = radio.digest
+        if (antennas := self.config.cells.antennas) > 1:
+            self.notes.append(f"A map includes its antennas' gain. That of cells.antennas: {antennas} comes on top.")
         return radio
 
     def _check_trace(self, trace: Trace, scenario: Scenario) -> None:

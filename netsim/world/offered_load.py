@@ -15,7 +15,7 @@ def needed_slots(world: DownlinkWorld, user: IntArray, window_bps: FloatArray, r
     """The slots that these users need at their mean rates, for which `Tracks` has the other arguments.
 
     A file, and the packets of one slot, take whole grants. Video counts at its lowest bitrate. Nothing counts that is
-    asked for out of reach, as no policy can send it.
+    asked for out of reach, and no user counts for more than all the slots that it can stay.
     """
     requests, demand, carrier = world.requests, world.model.demand, world.model.carrier
     reached = (window_bps > 0) & (reach > 0)
@@ -26,11 +26,12 @@ def needed_slots(world: DownlinkWorld, user: IntArray, window_bps: FloatArray, r
         requests.request_class[user],
         (requests.deadline - requests.arrival)[user] * world.clock.slot_s,
     )
-    grants = np.ceil(requests.file_bits[user] / grant_bits - _ROUNDING).sum()
-    grants += reach @ (demand.video_bps[request_class] * stay_s / grant_bits)
+    grants = np.ceil(requests.file_bits[user] / grant_bits - _ROUNDING)
+    grants += reach * demand.video_bps[request_class] * stay_s / grant_bits
     if (own := demand.kind[request_class] == PACKETS).any():
-        grants += reach[own] @ _packet_grants(world.sources, Cursor.at_first(world.sources), user[own], grant_bits[own])
-    return float(grants / grants_a_slot)
+        cursor = Cursor.at_first(world.sources)
+        grants[own] = reach[own] * _packet_grants(world.sources, cursor, user[own], grant_bits[own])
+    return float(np.minimum(grants / grants_a_slot, (requests.end - requests.arrival)[user]).sum())
 
 
 @jit()

@@ -11,6 +11,8 @@ from netsim.scenario.schema import Clock
 from netsim.scenario.traffic import FILE, RequestClass
 from netsim.world.draws import Streams
 
+_MOST_TRAILING = 500_000  # requests after duration_s. A deadline that only means "never" would make millions
+
 
 @dataclass(frozen=True)
 class Requests:
@@ -84,7 +86,7 @@ def _arrivals(users: Users, clock: Clock, streams: Streams, trace: Trace | None)
         count = max(round(streams.sample(users.count, "count", np.zeros(1, np.int64))[0]), 1)
         return np.zeros(count, np.int64), count
     if users.arrivals_per_s and users.duration_s:
-        until_s = users.duration_s + users.longest_stay_s
+        until_s = users.duration_s + min(users.longest_stay_s, _MOST_TRAILING / users.arrivals_per_s)
         mean = users.arrivals_per_s * until_s
         gaps = -np.log(streams.uniform("arrival", np.arange(int(mean + 10 * np.sqrt(mean) + 30))))
         time_s = np.cumsum(gaps) / users.arrivals_per_s

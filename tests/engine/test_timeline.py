@@ -148,4 +148,5 @@ def test_a_request_without_any_rate_is_scored_as_one_that_got_nothing(run):
     assert (trials["requests"] == 40).all() and (trials["unreachable"] > 5).all()
     assert (trials["missed"] == trials["unreachable"] / 40).all()
     assert len(lost) == trials["unreachable"].sum()
-    assert (lost["transmission_time_s"] == 60).all()  # its whole stay, as for a rate of next to nothing
+    assert (lost["transmission_time_s"] == 0).all()
+    assert trials.loc[1, "transmission_time_s"] == pytest.approx(trials.loc[1, "planned_time_s"], rel=0.15)

@@ -62,7 +62,8 @@ def test_a_users_class_says_nothing_of_its_other_draws(model):
 
 def test_jitter_moves_packets_without_accumulating(model, steady):
     scenario = steady(count=1, stay_s=2000, packets={"interval_ms": 1000, "jitter_ms": 100})
-    time_s = simulate(model(scenario).world(0), built_in("edf"), logged=range(1)).tables["grants"]["time_s"]
+    world = model(scenario, clock__slot_ms=10).world(0)
+    time_s = simulate(world, built_in("edf"), logged=range(1)).tables["grants"]["time_s"]
     late_s = time_s - np.arange(len(time_s))
     assert late_s.std() == pytest.approx(0.1 * stats.truncnorm(-2, 2).std(), rel=0.05)
     assert np.ptp(late_s) <= 0.41
@@ -146,7 +147,7 @@ def test_energy_follows_earths_model(run, steady, sleep_after_ms, awake_s):
     # Each packet takes 3 of 10 slots. Half of the band is used, and so half of the 40 W.
     scenario = steady(count=1, stay_s=10, packets={"size_byte": 30_000, "interval_ms": 100})
     energy = {"awake_w": 100, "slope": 4, "sleep_w": 30, "sleep_after_ms": sleep_after_ms}
-    found = run(scenario, ["edf"], downlink__cells__energy=energy).trials.loc[0, "energy_j"]
+    found = run(scenario, ["edf"], downlink__cells__energy=energy, clock__slot_ms=10).trials.loc[0, "energy_j"]
     assert found == pytest.approx(100 * awake_s + 4 * 20 * 3 + 30 * (10 - awake_s), abs=7)  # up to 0.1 s at the ends
 
 
@@ -163,7 +164,8 @@ def test_each_distribution_is_drawn_for_users_and_for_packets(model, steady, wri
     assert stats.kstest(Streams(1, 0).sample(speed, "speed", np.arange(20_000)), expected.cdf).statistic < 0.015
     (name, value), larger = *written.items(), lambda number: 100 * number
     size = {name: {key: larger(each) for key, each in value.items()} if isinstance(value, dict) else larger(value)}
-    world = model(steady(count=1, stay_s=200, packets={"size_byte": size, "interval_ms": 10})).world(0)
+    scenario = steady(count=1, stay_s=200, packets={"size_byte": size, "interval_ms": 10})
+    world = model(scenario, clock__slot_ms=10).world(0)
     bits = simulate(world, built_in("edf"), logged=range(1)).tables["grants"]["bits"]
     assert stats.kstest(bits / 800, expected.cdf).statistic < 0.015
 
@@ -173,7 +175,6 @@ def test_each_distribution_is_drawn_for_users_and_for_packets(model, steady, wri
     [
         ({"packets": {"budget_ms": 19}}, "packets.budget_ms: 0.019 s is shorter than 2 slots"),
         ({"packets": {"interval_ms": 0.1, "jitter_ms": 300}}, "limit of 10,000 intervals"),
-        ({"arrivals_per_s": 10, "deadline_s": 1e6}, "during the longest stay"),
         ({"drop": "static", "mobility": "a.py:b"}, "can't have mobility"),
         ({"packets": {"interval_ms": 0.001}, "stay_s": 1e4}, "limit of 2,000,000,000 packets"),
         ({"video": {}, "full_buffer": True}, "either video or full_buffer"),

@@ -34,8 +34,34 @@ def test_the_same_air_time_costs_the_same_whenever_it_is_sent(run, logged, sleep
 
 
 def test_a_cell_with_more_work_than_its_window_is_full_and_pays_for_all(run, logged):
-    found = run(logged(count=1, file_mbyte=15, deadline_s=10), ["edf"]).trials.loc[0]
-    assert found[["utilisation", "offered_load", "energy_j"]].tolist() == pytest.approx([1, 1.2, 12 * 448])
+    results = run(logged("a,0,10,0\na,99,10,0\nb,0,120,1\nb,99,120,1\n", file_mbyte=15, deadline_s=10), ["edf"])
+    found = results.trials.loc[0, ["utilisation", "offered_load", "energy_j"]].tolist()
+    assert found == pytest.approx([(1 + 0.1) / 2, (1.2 + 0.1) / 2, 13 * 448 + 9 * 150])
+    assert "energy_j pays for all" in " ".join(results.about.notes)
+
+
+def test_full_buffers_put_nothing_off(run, logged):
+    results = run(logged(full_buffer=True, stay_s=30, arrivals_per_s=1, duration_s=10), ["round-robin"])
+    idle_s = results.users["arrival_s"].min()
+    assert results.trials.loc[0, "energy_j"] == pytest.approx(150 * idle_s + 448 * (10 - idle_s))
+
+
+def test_a_user_offers_no_more_than_the_slots_of_its_stay(run, logged):
+    scenario = logged("a,0,0.001,0\na,99,0.001,0\n", stay_s=10, video={})
+    assert run(scenario, ["edf"]).trials.loc[0, "offered_load"] == 1
+
+
+def test_a_deadline_that_means_never_does_not_stop_arrivals(run, steady):
+    scenario = steady(arrivals_per_s=30, duration_s=1, deadline_s=86_400, file_mbyte=0.01) | {"bounds": False}
+    assert run(scenario, ["edf"], clock__slots_per_frame=10**6).trials.loc[0, "missed"] == 0
+
+
+@pytest.mark.parametrize("name", ["optimal", "opportunistic"])
+def test_a_user_whom_only_its_fading_peaks_reach_is_planned_for(run, steady, name):
+    scenario = steady(count=1, speed_mps=1, file_mbyte=0.02, deadline_s=5)
+    scenario["downlink"]["channel"] |= {"edge_snr_db": -13, "fading": "doppler"}
+    trials = run(scenario, [name], trials=3, downlink__link__model="nr").trials
+    assert not trials[["unreachable", "missed"]].any(axis=None)
 
 
 @pytest.mark.parametrize("warmup_s", [0, 4, 15])
@@ -101,7 +127,8 @@ def test_a_user_out_of_nrs_reach_offers_no_load(run, steady, snr_db, unreachable
     ],
 )
 def test_packets_offer_whole_grants(run, steady, subbands, packets, load):
-    found = run(steady(count=1, stay_s=2, packets=packets), ["edf"], downlink__link__subbands=subbands).trials.loc[0]
+    scenario = steady(count=1, stay_s=2, packets=packets)
+    found = run(scenario, ["edf"], downlink__link__subbands=subbands, clock__slot_ms=10).trials.loc[0]
     assert found[["offered_load", "utilisation"]].tolist() == pytest.approx([load, load])
 
 

@@ -53,7 +53,7 @@ def test_a_measured_rate_holds_until_the_next_row_as_it_is(run, write):
     trials = run(scenario(rates="r.csv"), ["edf", "optimal"]).trials
     # edf sends 0.5 Mbit in the first half second, and the other 7.5 from 1.5 s on. The other user waits for 9 s.
     found = trials.loc[0, ["transmission_time_s", "completion_time_s", "slot_bound_s"]].to_numpy(float)
-    assert found == pytest.approx((np.array([1.25, 2.25, 0.8]) + 9) / 2)
+    assert found == pytest.approx([1.25 / 2, (2.25 + 9) / 2, 0.8 / 2])
     assert trials[["unreachable", "missed"]].to_numpy().tolist() == [[1, 0.5]] * 2
 
 

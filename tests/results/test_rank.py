@@ -178,3 +178,10 @@ def test_the_delays_table_holds_every_packet(run, steady):
     assert delays.query("delay_s > 1")["packets"].sum() / 800 == pytest.approx(0.5, abs=0.02)
     (line,) = results.plot(y="delay_s", kind="ccdf").axes[0].lines
     assert line.get_xydata()[-1] == pytest.approx([30, 50], abs=2)
+
+
+def test_nobody_is_best_where_the_safe_metric_is_0_for_all(run):
+    users = {"count": 12, "speed_mps": 0, "full_buffer": True, "stay_s": 1}
+    results = run({"downlink": {"cells": {"residual_mhz": [10, 0]}, "users": users}}, ["max-rate", "edf"], trials=8)
+    assert (rank(results.groups[0]).order[0], rank(results.groups[0]).best) == ("max-rate", None)
+    assert "all have 0 edge throughput" in " ".join(next(boards(results)).notes)

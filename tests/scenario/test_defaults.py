@@ -6,6 +6,7 @@ from netsim.scenario.link import Band, Link
 from netsim.scenario.load import load
 
 NR = {"model": "nr"}
+LOG = {"users": {"rates": "log.csv"}}
 
 
 def loaded(downlink, **more):
@@ -43,8 +44,10 @@ def test_a_maps_gain_includes_the_antennas(run, write, antennas, bps):
 @pytest.mark.parametrize(
     ("budget_ms", "downlink", "slot_ms"),
     [
-        (50, {}, 10),
-        (49, {}, 1),
+        (None, {}, 1),
+        (5000, {}, 1),
+        (50, LOG, 10),
+        (49, LOG, 1),
         (2, {}, 0.25),
         (0.1, {}, 0.01),
         (None, {"link": NR}, 1),
@@ -53,13 +56,19 @@ def test_a_maps_gain_includes_the_antennas(run, write, antennas, bps):
     ],
 )
 def test_the_default_slot_suits_the_link_and_the_budget(budget_ms, downlink, slot_ms):
-    clock = loaded(downlink | {"users": {"packets": {"budget_ms": budget_ms}}}).clock
+    clock = loaded(downlink | {"users": downlink.get("users", {}) | {"packets": {"budget_ms": budget_ms}}}).clock
     assert (clock.slot_ms, clock.frame_s) == (slot_ms, pytest.approx(1))
 
 
 def test_a_sweep_has_one_default_clock():
     study = load({"downlink": {"users": {"packets": {}}}, "sweep": {"downlink.users.packets.budget_ms": [99, 4, 9]}})
     assert {point.scenario.clock.slot_ms for point in study.points} == {0.5}
+
+
+def test_defaults_that_change_along_a_sweep_are_named(run):
+    scenario = {"downlink": {"cells": {"residual_sd": 0}, "users": {"count": 1, "deadline_s": 0.01, "grace_s": 0}}}
+    notes = run(scenario, ["edf"], sweep={"downlink.link.model": ["shannon", "nr"]}).about.notes
+    assert "sweep too: downlink.cells.residual_mhz, downlink.channel.fading. " in " ".join(notes)
 
 
 def test_light_traffic_misses_nothing_on_the_default_clock(run):

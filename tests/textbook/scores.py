@@ -37,9 +37,8 @@ def user_row(run, user):
 def _file(user, row, slot_s):
     request, lacking_bits = user.request, user.queued_bits
     stay_s = (user.left - request.arrival) * slot_s
-    charge_s = stay_s - row["transmission_time_s"] if lacking_bits else 0
-    if request.mean_rate_bps:
-        charge_s = min(charge_s, math.ceil(lacking_bits / (request.mean_rate_bps * slot_s)) * slot_s)
+    needed_s = math.ceil(lacking_bits / (request.mean_rate_bps * slot_s)) * slot_s if request.mean_rate_bps else 0
+    charge_s = min(needed_s, stay_s - row["transmission_time_s"])
     missed = lacking_bits > 0 or user.left > request.deadline
     return {
         "file_bits": request.file_bits,
@@ -136,8 +135,9 @@ def _cell_scores(run, scored):
 
     def counts(grant):
         """Work that is put off past the window's end counts, for as long a time of arrivals as the window is."""
-        early = not world.duration or run.users[grant.user].request.arrival < window
-        return grant.slot >= first and (grant.slot < stop or early)
+        request = run.users[grant.user].request
+        early = not world.duration or request.arrival < window
+        return grant.slot >= first and (grant.slot < stop or (early and request.kind != "full_buffer"))
 
     all_shares = energy_w_slots = 0
     for cell in range(world.cells):
@@ -152,15 +152,16 @@ def _cell_scores(run, scored):
         awake, asleep = len(busy) + idle * lingering, idle * (1 - lingering)
         output_w_slots = shares * world.mean_free[cell] * world.power_w
         energy_w_slots += awake * energy.awake_w + energy.slope * output_w_slots + asleep * energy.sleep_w
-        all_shares += shares
+        all_shares += min(shares, window)
         run.seen["cells that linger and sleep"] += 0 < lingering < 1
         run.seen["cells that never wake"] += not busy
         run.seen["work past the window"] += any(slot >= stop for slot in busy)
 
+    needed = [min(_needed_slots(world, user.request), user.request.end - user.request.arrival) for user in scored]
     return {
-        "utilisation": min(all_shares / (world.cells * window), 1),
+        "utilisation": all_shares / (world.cells * window),
         "energy_j": energy_w_slots * world.slot_s,
-        "offered_load": sum(_needed_slots(world, user.request) for user in scored) / (world.cells * window),
+        "offered_load": sum(needed) / (world.cells * window),
     }
 
 

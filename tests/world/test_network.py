@@ -216,10 +216,16 @@ def test_shadowing_between_frames_has_its_spread_and_correlation():
     assert np.cov(shadow.reshape(users, steps).T) == pytest.approx(np.exp(-apart_m / 50), abs=0.08)
 
 
+def test_changes_of_cell_count_from_the_first_moment_of_a_stay_to_the_last(run):
+    users = {"count": 4000, "speed_mps": 50, "full_buffer": True, "stay_s": 1}  # each drives a tenth of a cell
+    found = run({"clock": {"slots_per_frame": 2}, "downlink": {"users": users}}, ["max-rate"]).trials.loc[0]
+    assert found["handovers"] == pytest.approx(0.1, abs=0.015)
+
+
 @pytest.mark.parametrize("handover", [{}, None])
 def test_handovers_are_counted_alike_in_any_frame(run, handover):
     cells = {"layout": "hex", "count": 7, "wrap_around": True, "radius_m": 100}
-    users = {"count": 400, "speed_mps": 30, "full_buffer": True, "stay_s": 10}
+    users = {"count": 400, "speed_mps": 30, "full_buffer": True, "stay_s": 10 if handover == {} else 40}
     channel = {"path_loss": {"model": "umi"}, "shadowing": {}}
     scenario = {"clock": {"slot_ms": 20}, "downlink": {"cells": cells, "channel": channel, "users": users}}
     sweep = {"clock.slots_per_frame": [2, 50, 250] if handover == {} else [2, 50]}

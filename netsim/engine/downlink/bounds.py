@@ -5,7 +5,6 @@ import numpy as np
 from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink.forecasts import whole_forecast
 from netsim.engine.downlink.video import Viewer
-from netsim.policy.forecast import Forecast
 from netsim.runtime.jit import jit
 from netsim.solvers.plan import solve_plan
 from netsim.world.downlink import DownlinkWorld
@@ -18,12 +17,13 @@ def plan_bound_s(world: DownlinkWorld) -> float:
     if forecast := whole_forecast(world):
         plan = solve_plan(forecast.normalised_rate, forecast.cell, forecast.usable)
         if plan.feasible:
-            return time_per_user_s(plan.share, forecast)
+            return time_per_user_s(plan.share, world)
     return np.nan
 
 
-def time_per_user_s(share: FloatArray, forecast: Forecast) -> float:
-    return float(share.sum() * forecast.frame_s / len(share))
+def time_per_user_s(share: FloatArray, world: DownlinkWorld) -> float:
+    """Those out of reach, whom the plan leaves out, count as they do in the transmission time."""
+    return float(share.sum() * world.clock.frame_s / len(world.requests))
 
 
 def least_slots(world: DownlinkWorld, user: IntArray, missed: np.ndarray) -> FloatArray:
@@ -92,8 +92,8 @@ def charged_slots(bits: FloatArray, mean_bps: FloatArray | float, world: Downlin
 
 
 def _at_mean_rate(bits: FloatArray, mean_bps: FloatArray | float, world: DownlinkWorld) -> FloatArray:
-    """The slots that they would take. For a user out of reach, that is more than any stay."""
-    return np.maximum(bits, 0) / np.maximum(mean_bps * world.clock.slot_s, 1e-200)
+    """The slots that they would take. None for a user out of reach, on whom no policy could have spent any."""
+    return np.maximum(bits, 0) / (np.where(mean_bps > 0, mean_bps, np.inf) * world.clock.slot_s)
 
 
 def least_video_slots(world: DownlinkWorld, viewers: list[Viewer], delivered_bits: FloatArray) -> FloatArray:

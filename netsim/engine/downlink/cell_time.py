@@ -6,9 +6,10 @@ just as much is counted as a longer warm-up would have brought into the window.
 
 import numpy as np
 
-from netsim.arrays import NEVER, FloatArray
+from netsim.arrays import NEVER, FloatArray, IntArray
 from netsim.runtime.jit import jit
 from netsim.runtime.struct import Columns, FloatRow, IntRow
+from netsim.scenario.traffic import FULL_BUFFER
 from netsim.world.downlink import DownlinkWorld
 
 
@@ -18,8 +19,8 @@ class CellTime(Columns):
     first: int
     stop: int
     """The window."""
-    late_users: int
-    """After it, the grants to the users before this one count."""
+    counts_late: IntArray
+    """[user]: whether its grants count after that too. A full buffer has no work to put off."""
     linger: int
     """How long a cell stays awake after a grant."""
     granted: FloatRow
@@ -39,7 +40,9 @@ class CellTime(Columns):
     def of(cls, world: DownlinkWorld) -> "CellTime":
         window, config = world.window, world.model.config
         own = cls(first=window.start, stop=window.stop).resize(world.model.cells)
-        own.late_users = int(world.requests.arrival.searchsorted(len(window))) if config.users.duration_s else NEVER
+        is_early = world.requests.arrival < (len(window) if config.users.duration_s else NEVER)
+        has_end = world.model.demand.kind[world.requests.request_class] != FULL_BUFFER
+        own.counts_late = (is_early & has_end).astype(np.int64)
         own.linger = world.clock.slots(config.cells.energy.sleep_after_ms / 1000) if config.cells.energy else 0
         own.last_grant[:] = own.last_counted[:] = -1
         return own
@@ -58,7 +61,7 @@ def count_grant(time: CellTime, cell: np.uint64, user: int, slot: int, share: fl
     if slot > time.last_grant[cell]:
         time.gap[cell] = slot - 1 - time.last_grant[cell] if time.last_grant[cell] >= 0 else 0
         time.last_grant[cell] = slot
-    if slot < time.first or (slot >= time.stop and user >= time.late_users):
+    if slot < time.first or (slot >= time.stop and not time.counts_late[user]):
         return
     time.granted[cell] += share
     if slot > time.last_counted[cell]:

@@ -15,6 +15,7 @@ from netsim.world.model import DownlinkModel
 from netsim.world.offered_load import needed_slots
 
 _OWN = ("transmission_time_s", "completion_time_s", "throughput_bps", "stall_s", "startup_s", "bitrate_bps", "qoe")
+_OVERRAN = "Some cells had more work than fits in the window over which they are scored. energy_j pays for all of it."
 _MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s", "satisfied", "handovers")}
 
 
@@ -47,7 +48,9 @@ def score(run: DownlinkRun) -> Outcome:
         own_scores = _summed_up(own, None if delays is None else delays[index], state.slot_s)
         scores |= {f"{name}.{metric}": value for metric, value in own_scores.items() if not metric.endswith("_users")}
     tables = {"users": rows(**{name: columns[name] for name in user_columns(world.model)})}
-    return Outcome(scores, tables | (_logs(run, run.logged, delays) if run.logged is not None else {}))
+    tables |= _logs(run, run.logged, delays) if run.logged is not None else {}
+    overran = "energy_j" in scores and (state.cell_time.busy > len(world.window)).any()
+    return Outcome(scores, tables, [_OVERRAN] if overran else [])
 
 
 def user_columns(model: DownlinkModel) -> list[str]:
@@ -83,7 +86,7 @@ def _cell_scores(run: DownlinkRun, user: IntArray) -> dict[str, float]:
     world, model, census, time = run.world, run.world.model, run.network.census, run.network.state.cell_time
     window_slots = census.window_slots()
     all_slots = max(window_slots.sum(), len(world.window))
-    scores = {"utilisation": min(time.granted.sum() / all_slots, 1.0)}
+    scores = {"utilisation": min(np.minimum(time.granted, len(world.window)).sum() / all_slots, 1.0)}
     if FULL_BUFFER not in model.demand.kinds:
         if "needed slots" not in world.shared:
             world.shared["needed slots"] = needed_slots(world, user, census.window_bps[user], census.reach[user])
@@ -128,7 +131,7 @@ def _plan_scores(run: DownlinkRun) -> dict[str, float]:
     excess = np.maximum(forecast.load(fitting) - 1, 0).sum() + (share - fitting).sum()
     shortfall = np.maximum(1 - (share * forecast.normalised_rate).sum(axis=1), 0)
     return {
-        "planned_time_s": time_per_user_s(share, forecast),
+        "planned_time_s": time_per_user_s(share, run.world),
         "plan_overload": _beyond_rounding(excess / share.sum()) if share.any() else 0.0,
         "plan_shortfall": _beyond_rounding(_mean(shortfall)),
     }
