@@ -83,10 +83,8 @@ class Carrier:
         antennas, free = self.model.config.cells.antennas, self.grants_a_slot
         if not self._doppler and self.model.config.channel.fading != "rayleigh":
             return self.model.fading.table
-        branches = (
-            free / np.sum(np.abs(doppler.correlation(free, *self._doppler[1:])) ** 2) * free if self._doppler else free
-        )
-        shape = round(antennas * branches)
+        correlation = doppler.correlation(free, *self._doppler[1:]) if self._doppler else np.eye(free)
+        shape = antennas * free**2 / float(np.sum(np.abs(correlation) ** 2))
         return quantiles.gamma(shape) * (antennas / shape)
 
     def spectrum(self, air: Air, streams: Streams) -> Spectrum:

@@ -33,7 +33,7 @@ def normal() -> FloatArray:
 
 
 @functools.cache
-def gamma(shape: int) -> FloatArray:
+def gamma(shape: float) -> FloatArray:
     return tabulate(lambda tail: special.gammaincinv(shape, tail), lambda tail: special.gammainccinv(shape, tail))
 
 

@@ -1,9 +1,12 @@
 """Cases worked by hand, in a cell that carries 100,000 bits a slot."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import netsim
+from netsim.engine.downlink.following import Follower
 from netsim.engine.simulation import simulate
 from netsim_policies.downlink.edf import EarliestDeadline
 from netsim_policies.downlink.round_robin import RoundRobin
@@ -106,6 +109,34 @@ def test_a_new_plan_counts_from_what_has_been_delivered(model, steady):
     scenario = steady(count=1, file_mbyte=0.999, deadline_s=3, grace_s=0)
     scenario["downlink"]["forecast"] = {"replan_s": 1}
     assert np.bincount(grants(model, scenario, Halving(), guard=False)["slot"] // 100).tolist() == [40, 20, 10]
+
+
+@pytest.mark.parametrize("guard", [True, False])
+def test_a_plan_is_followed_in_the_order_that_the_manual_gives(guard):
+    file, video, packets, full = netsim.FILE, netsim.VIDEO, netsim.PACKETS, netsim.FULL_BUFFER
+    # Its kind, the seconds to its deadline, the bits that it lacks of the plan, its head's size, and its rate.
+    served = [
+        (packets, 0.01, 0, 1e3, 1),
+        (file, 0.02, 9e8, 1e9, 1),
+        (file, 0.02, 1e3, 1e9, 1),
+        (packets, 0.03, 0, 1e3, 1),
+        (video, 0.04, 1e3, 1e3, 1),
+        (file, 50, 0.5, 1e9, 1),
+    ]
+    starting = [(video, 0, 1e5, 1e5, 2e5), (video, 0, 1e3, 1e3, 1e3)]
+    stalling = [(video, 0.2, 0, 1e3, 1), (video, 1, 0, 1e3, 1)]
+    spare = [(file, 0, 1e3, 1e3, 1), (full, 9, 0, 1e15, 3e6), (full, 9, 0, 1e15, 2e6)]
+    waiting = [(file, 0.01, 0, 1e3, 1), (video, 1.01, 0, 1e3, 1)]
+    users = [*served[:5], *starting, served[5], *stalling] if guard else [*starting, *served]
+    kind, left_s, behind, bits, rate_bps = np.transpose([*users, *spare, *waiting, *([] if guard else stalling)])
+    delivered = np.where(left_s == 0, 0, 1e3)
+    slot = SimpleNamespace(kind=kind, now_s=2, slot_s=0.01, deadline_s=2 + left_s, buffer_s=left_s, rate_bps=rate_bps)
+    slot.file_bits = slot.remaining_bits = bits
+    slot.delivered_bits, slot.memory, slot.out = delivered, (delivered + behind)[None], np.zeros((1, len(kind)))
+    slot.mean_rate_bps = np.full(len(kind), 1e6)
+    priority, count = Follower(guard, 0.1, 0.01).priority(slot), len(users) + len(spare)
+    assert (np.diff(priority[:count]) < 0).all() and priority[count - 1] > -np.inf
+    assert (priority[count:] == -np.inf).all()
 
 
 def test_the_guard_fills_the_last_frames_to_70_90_and_100_percent(model, steady):

@@ -38,7 +38,9 @@ def test_a_maps_gain_includes_the_antennas(run, write, antennas, bps):
         "channel": {"map": "map.csv", "noise_dbm": -90, "fading": "none"},
         "users": {"count": 1, "full_buffer": True, "stay_s": 1, "speed_mps": 0},
     }
-    assert run({"downlink": downlink}, ["edf"]).trials.loc[0, "throughput_bps"] == pytest.approx(bps)
+    results = run({"downlink": downlink}, ["edf"])
+    assert results.trials.loc[0, "throughput_bps"] == pytest.approx(bps)
+    assert any("comes on top" in note for note in results.about.notes) == bool(antennas)
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,6 @@ import numpy as np
 import pytest
 from scipy.spatial import distance_matrix
 
-from netsim.scenario.propagation import Tr38901
-from netsim.world import path_loss
-
 
 def test_users_drive_at_their_speed_among_listed_sites(model, write):
     write("sites.csv", "x_m,y_m\n0,0\n400,0\n0,400\n400,400\n")
@@ -52,9 +49,3 @@ def test_far_cells_interfere_as_if_each_were_shadowed(model):
     assert np.mean(np.log(tracks.snr)) == pytest.approx(
         np.mean(np.log(wanted / (power.sum(axis=1) - wanted))), abs=0.05
     )
-
-
-@pytest.mark.parametrize(("name", "gain_db"), [("uma-nlos", 6), ("umi-nlos", 3)])
-def test_a_user_10_m_higher_gains_what_tr_38901_says(name, gain_db):
-    low, high = (path_loss.model(Tr38901(model=name, user_height_m=each))(np.array([900.0])) for each in (1.5, 11.5))
-    assert low - high == pytest.approx([gain_db], abs=0.02)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.spatial import distance_matrix
 
 from netsim import InputError
@@ -136,6 +137,18 @@ def test_far_sectors_interfere_by_their_mean(model):
     assert tracks.snr == pytest.approx(snr.max(axis=1) / (1 + snr.sum(axis=1) - snr.max(axis=1)), rel=0.01)
 
 
+def test_far_sites_interfere_by_their_mean_in_and_out_of_sight(model):
+    cells = {"layout": "hex", "count": 61}
+    channel = {"path_loss": {"model": "rma"}, "shadowing": {}, "interference": True, "noise_dbm": -90}
+    built = model({"downlink": {"cells": cells, "channel": channel}})
+    far_m = np.sort(np.hypot(*built.sites_m.T))[19:]  # all before the breakpoint
+    power = 0
+    for name, chance, sd_db in (("los", np.exp((10 - far_m) / 1000), 4), ("nlos", -np.expm1((10 - far_m) / 1000), 8)):
+        mean_db = 10 * np.log10(40e3) + 90 - path_loss.model(Tr38901(model=f"rma-{name}"))(far_m)
+        power += chance @ stats.lognorm(sd_db * np.log(10) / 10, scale=10 ** (mean_db / 10)).mean()
+    assert built.coverage.radio.typical(np.ones(1), np.ones(1)).far == pytest.approx([power])
+
+
 def test_the_near_and_far_interferers_add_up_to_the_full_load(model):
     tracks = tracks_of(model("urban-macro", downlink__channel__interference="load", downlink__users__stay_s=0.1))
     alone, near_cell, near_power, far_power = tracks.interferers
@@ -206,14 +219,17 @@ def test_handover_changes_no_draw_of_shadowing_or_sight(model):
     assert followed.gain_db == pytest.approx(plain.gain_db)
 
 
-def test_shadowing_between_frames_has_its_spread_and_correlation():
+@pytest.mark.parametrize("other", [[], [3, 4]], ids=["one site", "another is near for a while"])
+def test_shadowing_between_frames_has_its_spread_and_correlation(other):
     users, steps, step_m = 4000, 12, 10.0
     row, step = np.divmod(np.arange(users * steps), steps)
     each = np.zeros((3, users))
     at = Moments(Streams(1, 0), np.arange(users), np.arange(users + 1) * steps, row, step, *each, 1, step % 5 == 2)
-    shadow = shadows.markov(at, np.zeros((len(row), 1), np.int64), (step * step_m, 0.0 * step), 50.0, 1)
+    site = np.isin(step, other) ^ (row % 2 == 1)
+    shadow = shadows.markov(at, site[:, None].astype(np.int64), (step * step_m, 0.0 * step), 50.0, 2).reshape(users, -1)
     apart_m = np.abs(np.subtract.outer(np.arange(steps), np.arange(steps))) * step_m
-    assert np.cov(shadow.reshape(users, steps).T) == pytest.approx(np.exp(-apart_m / 50), abs=0.08)
+    same = np.equal.outer(site[:steps], site[:steps])
+    assert shadow.T @ shadow / users == pytest.approx(same * np.exp(-apart_m / 50), abs=0.08)
 
 
 def test_changes_of_cell_count_from_the_first_moment_of_a_stay_to_the_last(run):

@@ -87,3 +87,25 @@ def test_a_map_past_the_limit_is_refused(model, road, write, monkeypatch):
     write("gains.csv", GAINS)
     with pytest.raises(InputError, match="limit of 3 rows"):
         model(road)
+
+
+@pytest.mark.parametrize(("row_m", "covered"), [((200, 210, 230, 240), 8), ((200, 210, 225, 235), 10)])
+def test_only_points_on_a_grid_have_tiles(model, road, write, row_m, covered):
+    write("gains.csv", "x_m,y_m,cell,gain_db\n" + "".join(f"{x},0,0,-100\n" for x in row_m))
+    assert (tracks_of(model(road)).snr > 0).sum() == covered
+
+
+def test_each_of_a_hundred_cells_interferes_and_stands_at_its_best_point(model, road, write):
+    rows = (f"{x},0,{cell},{-100 - 10 * (x != 200 + 10 * (cell % 2))}\n" for x in (200, 210) for cell in range(100))
+    write("gains.csv", "x_m,y_m,cell,gain_db\n" + "".join(rows))
+    built = model(road, downlink__channel__interference=True)
+    assert tracks_of(built).snr[:5] == pytest.approx([1 / (1 + 49 + 50 * 0.1)] * 4 + [0])
+    assert built.sites_m.tolist() == [[200, 0], [210, 0]] * 50
+
+
+def test_shadowing_comes_on_top_of_a_map(model, road):
+    change = {"downlink__users": {"count": 3000, "stay_s": 1, "speed_mps": 0}, "downlink__users__trajectories": None}
+    plain, shadowed = (model(road, downlink__channel__shadowing=each, **change) for each in (None, {}))
+    plain, shadowed = (each.world(0).track(np.arange(3000)).gain_db for each in (plain, shadowed))
+    lone_db = shadowed[plain == -90]
+    assert [lone_db.mean(), lone_db.std()] == pytest.approx([-90, 6], abs=0.6)
