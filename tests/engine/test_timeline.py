@@ -101,6 +101,20 @@ def test_a_literal_plan_is_followed_to_the_frame(model, steady):
     assert granted["slot"].tolist() == list(range(200, 280))
 
 
+@pytest.mark.parametrize(
+    ("parts", "slots"),
+    [((1e-7, 0, 1 - 2e-6), [0, 0, 11]), ((1e-4, 0, 1), [1, 0, 10]), ((0, 0, 1 - 1e-4), [0, 0, 10, 1])],
+    ids=["rounding", "a little early", "a little short"],
+)
+def test_a_solvers_rounding_costs_no_slot_and_no_deadline(model, steady, parts, slots):
+    class Given(netsim.Planner):
+        def plan(self, forecast):
+            return parts / forecast.normalised_rate
+
+    scenario = steady(count=1, file_mbyte=1_000_001 / 8e6, deadline_s=3)  # ten slots and one bit
+    assert np.bincount(grants(model, scenario, Given(), guard=False)["slot"] // 100).tolist() == slots
+
+
 def test_a_new_plan_counts_from_what_has_been_delivered(model, steady):
     class Halving(netsim.Planner):
         def plan(self, forecast):
