@@ -52,8 +52,8 @@ class Mutant(NamedTuple):
         return "\n    ".join([f"{self.path}:{self.line}", *(f"{each[0]} {each[1:].strip()}" for each in changed)])
 
 
-def sample(count, seed):
-    """Each line that can have a fault is equally likely."""
+def sample(seed):
+    """Mutants in a random order. Each line that can have a fault is equally likely."""
     lines = {}
     for path in sorted(path for package in TESTS for path in (ROOT / "netsim" / package).rglob("*.py")):
         nodes = list(ast_nodes(get_ast(path.read_text())))
@@ -63,8 +63,11 @@ def sample(count, seed):
             for occurrence, (line, _) in enumerate(places):
                 lines.setdefault((path, line), []).append((operator, occurrence))
     rng = random.Random(seed)
-    for path, line in rng.sample(sorted(lines), count):
-        yield Mutant(path.relative_to(ROOT), line, mutate_code(path.read_text(), *rng.choice(lines[path, line])))
+    for path, line in rng.sample(sorted(lines), len(lines)):
+        source = mutate_code(path.read_text(), *rng.choice(lines[path, line]))
+        with contextlib.suppress(SyntaxError):  # such as `not` before :=
+            ast.parse(source)
+            yield Mutant(path.relative_to(ROOT), line, source)
 
 
 def may_be_compiled(mutant):
@@ -86,6 +89,7 @@ def first_failure(mutant, tests=None):
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, "project")
         shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "site", "build", "*.egg-info"))
+        Path(scratch, "shared").symlink_to(ROOT.parent / "shared")  # or the tests on reference data are skipped
         (copy / mutant.path).write_text(mutant.source)
         shutil.move(copy / "scenarios", copy / "policies/netsim_scenarios")
         paths = os.pathsep.join(map(str, (copy, copy / "policies")))
@@ -115,7 +119,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--list", action="store_true", help="show the sample, and run nothing")
     arguments = parser.parse_args()
-    mutants = dict(enumerate(sample(arguments.count, arguments.seed)))
+    mutants = dict(zip(range(arguments.count), sample(arguments.seed), strict=False))
     numbers = arguments.only or list(mutants)
     print(f"--seed {arguments.seed}", flush=True)
     if arguments.list:

@@ -24,7 +24,7 @@ def logged(write):
     return logged
 
 
-@pytest.mark.parametrize(("sleep_after_ms", "lingering_s"), [(0, 0), (500, 0.5), (1e9, 2)])
+@pytest.mark.parametrize(("sleep_after_ms", "lingering_s"), [(0, 0), (500, 0.5), (509.9, 0.5), (1e9, 2)])
 def test_the_same_air_time_costs_the_same_whenever_it_is_sent(run, logged, sleep_after_ms, lingering_s):
     scenario = logged(energy={"sleep_after_ms": sleep_after_ms}, count=1, file_mbyte=10, deadline_s=10)
     trials = run(scenario, ["edf", NeverSends()]).trials
@@ -38,6 +38,13 @@ def test_a_cell_with_more_work_than_its_window_is_full_and_pays_for_all(run, log
     found = results.trials.loc[0, ["utilisation", "offered_load", "energy_j"]].tolist()
     assert found == pytest.approx([(1 + 0.1) / 2, (1.2 + 0.1) / 2, 13 * 448 + 9 * 150])
     assert "energy_j pays for all" in " ".join(results.about.notes)
+
+
+def test_the_last_packet_of_a_log_is_the_last_with_its_whole_budget(run, logged):
+    """One comes in each of the log's 100 slots. Those of slots 0 to 95 have five slots left."""
+    packets = {"size_byte": 10, "interval_ms": 10, "budget_ms": 50}
+    users = run(logged("a,0,10,0\na,1,10,0\n", packets=packets, stay_s=5), ["edf"]).users
+    assert users["packets"].tolist() == [96]
 
 
 def test_full_buffers_put_nothing_off(run, logged):
