@@ -30,6 +30,7 @@ downlink:
     roads_m: [50.0, 100.0, 150.0]
     speed_mps:
       uniform: [22.0, 36.0]
+    drop: moving
     file_mbyte: 1.0
     deadline_s: 30.0
     grace_s: 30.0
