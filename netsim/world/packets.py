@@ -81,6 +81,8 @@ class Cursor(Columns):
 @jit(_nrt=False, forceinline=True)
 def _sample(sources: Sources, user: int, index: int, what: int) -> float:
     row = 3 * sources.request_class[user] + what
+    if sources.choices[row] == 1:  # a constant needs no draw
+        return float(sources.tables[row, 0])
     bits = draw(sources.key[user], 3 * index + what)
     if sources.choices[row]:
         return float(sources.tables[row, int((bits & (2**52 - 1)) * 2.0**-52 * sources.choices[row])])
@@ -95,22 +97,23 @@ def packet_bits(sources: Sources, user: int, number: int) -> float:
 @jit(_nrt=False)
 def advance(sources: Sources, cursor: Cursor, user: int) -> None:
     """Go to the packet that comes next."""
-    present = cursor.time[user], cursor.index[user]
+    present, soonest = (cursor.time[user], cursor.index[user]), (np.inf, -1)
     index = cursor.oldest_index[user]
     nominal = cursor.oldest_nominal[user]
-    cursor.time[user] = np.inf
-    while nominal + sources.least_jitter[user] < cursor.time[user]:
-        time = nominal + _sample(sources, user, index, JITTER) * sources.slots_per_ms
+    while nominal + sources.least_jitter[user] < soonest[0]:
+        packet = nominal + _sample(sources, user, index, JITTER) * sources.slots_per_ms, index
         nominal += _sample(sources, user, index, INTERVAL) * sources.slots_per_ms
-        if (time, index) > present:
-            if time < cursor.time[user]:
-                cursor.time[user] = time
-                cursor.index[user] = index
-        elif index == cursor.oldest_index[user]:
+        if present < packet < soonest:
+            soonest = packet
+        # It is done with if it has come, or if it comes now as no later one can overtake it.
+        if index == cursor.oldest_index[user] and (
+            packet <= present or packet[0] <= nominal + sources.least_jitter[user]
+        ):
             cursor.oldest_index[user] += 1
             cursor.oldest_nominal[user] = nominal
         index += 1
-    cursor.slot[user] = int(cursor.time[user]) if cursor.time[user] < sources.stop[user] else NEVER
+    cursor.time[user], cursor.index[user] = soonest
+    cursor.slot[user] = int(soonest[0]) if soonest[0] < sources.stop[user] else NEVER
 
 
 @jit()
