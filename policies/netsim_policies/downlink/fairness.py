@@ -45,14 +45,14 @@ class DelayAware(Fair):
 def average_bps(slot: netsim.Slot, forget: float, of_capacity: bool) -> FloatArray:
     """[user], brought up to this slot. It is never quite 0, not even after a long outage."""
     average: FloatArray = slot.memory[AVERAGE]
-    seen_bits, seen_s = slot.memory[SEEN_BITS], slot.memory[SEEN_S]
+    seen_bits, seen_s, per_s = slot.memory[SEEN_BITS], slot.memory[SEEN_S], 1 / slot.slot_s
     for i in range(len(average)):
-        last_bps = slot.served_bps[i] if of_capacity else (slot.delivered_bits[i] - seen_bits[i]) / slot.slot_s
+        last_bps = slot.served_bps[i] if of_capacity else (slot.delivered_bits[i] - seen_bits[i]) * per_s
         average[i] = max(average[i] + forget * (last_bps - average[i]), 1e-100)
         seen_bits[i] = slot.delivered_bits[i]
     for i in range(0 if of_capacity else len(average)):
         if slot.now_s - seen_s[i] > 1.5 * slot.slot_s:  # a rule doesn't see a user who has nothing queued
-            unseen = (slot.now_s - seen_s[i]) / slot.slot_s - 1
+            unseen = round((slot.now_s - seen_s[i]) * per_s) - 1  # a whole power is far quicker
             average[i] = max(average[i] * (1 - forget) ** unseen, 1e-100)
         seen_s[i] = slot.now_s
     return average
