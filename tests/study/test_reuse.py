@@ -2,6 +2,7 @@ import importlib
 import json
 import os
 import resource
+import signal
 import subprocess
 import sys
 import types
@@ -220,11 +221,12 @@ def test_a_damaged_piece_is_computed_again(run, assert_same, damage):
     assert_same(run("pra", ["edf"], trials=3, out="out"), whole)
 
 
-@pytest.mark.parametrize(("signal", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
-def test_a_stopped_run_carries_on_to_the_same_numbers(cli, run, counter, write, assert_same, signal, status):
+@pytest.mark.parametrize(("stop", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
+def test_a_stopped_run_carries_on_to_the_same_numbers(cli, run, counter, write, assert_same, stop, status):
     write("s.yaml", json.dumps({"extends": "lcpa", "trials": 30, "policies": [counter.entry(wait_s=0.06), "lcpa"]}))
-    counter.trap(25, signal)
-    stopped = cli("run", "s.yaml", "--jobs", 1)
+    counter.trap(25, stop)
+    # Tests started in a shell's background ignore SIGINT, and so would the command.
+    stopped = cli("run", "s.yaml", "--jobs", 1, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     assert (stopped.returncode, "Traceback" in stopped.stderr, len(counter.take())) == (status, False, 25)
     assert not Path("results/s/results.h5").exists()
     resumed = run("s.yaml", trials=None, out="results/s")
