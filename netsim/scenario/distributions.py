@@ -98,7 +98,8 @@ class Normal(Distribution):
 
         own, below = self.normal, NormalDist(self.normal.mean, self.normal.sd).cdf
         first, last = TAIL if own.low is None else below(own.low), 1 - TAIL if own.high is None else below(own.high)
-        values: FloatArray = np.clip(own.mean + own.sd * ndtri(first + (last - first) * share), own.low, own.high)
+        low, high = -np.inf if own.low is None else own.low, np.inf if own.high is None else own.high
+        values: FloatArray = np.clip(own.mean + own.sd * ndtri(first + (last - first) * share), low, high)
         return values
 
 
