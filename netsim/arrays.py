@@ -1,6 +1,6 @@
 """Array types, and the guard on arrays that policies are shown."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,18 +13,16 @@ Rows = NDArray[Any]
 NEVER = 2**62
 """A slot that no trial reaches."""
 
-_Array = TypeVar("_Array", bound=NDArray[Any])
 
-
-def frozen(array: _Array) -> _Array:
+def frozen[A: NDArray[Any]](array: A) -> A:
     """The same array, which now refuses writes."""
     array.setflags(write=False)
     return array
 
 
-def packed(array: _Array, rows: int, columns: int) -> _Array:
+def packed[A: NDArray[Any]](array: A, rows: int, columns: int) -> A:
     """The start of a flat array, as a matrix."""
-    return cast(_Array, array[: rows * columns].reshape(rows, columns))
+    return cast(A, array[: rows * columns].reshape(rows, columns))
 
 
 def rows(**columns: NDArray[Any]) -> Rows:

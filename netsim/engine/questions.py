@@ -17,4 +17,4 @@ class Question(NamedTuple):
 
 Forward = Generator[Question, None, int]
 """A link running slots: it yields its questions, and returns the slot that it has reached."""
-Process = Generator[simpy.Event, Any, None]
+Process = Generator[simpy.Event, Any]

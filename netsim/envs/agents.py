@@ -141,7 +141,7 @@ class UplinkAgent(Agent, PowerAllocator):
 def checked(action: Any, shape: tuple[int, ...]) -> Action:
     try:
         array = np.ascontiguousarray(action, np.float32)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise PolicyError(f"the action is {repr(action)[:60]}, and should be a number for each seat") from None
     if array.shape != shape:
         raise PolicyError(f"the action has the shape {array.shape}, and should have {shape}: a number for each seat")
@@ -159,7 +159,7 @@ def columns(observed: Any, users: int) -> tuple[tuple[str, ...], FloatArray]:
             values = np.asarray(observed, float)
             names = tuple(f"feature_{k}" for k in range(values.shape[1]))
         fits = values.shape == (users, len(names))
-    except (TypeError, ValueError, IndexError):
+    except TypeError, ValueError, IndexError:
         fits = False
     if not fits:
         raise PolicyError(f"observe should return {{name: [user]}} or an array [user, feature], for {users} users")

@@ -110,7 +110,7 @@ class Env(gymnasium.Env[Observation, Any]):
         try:
             earned = np.asarray(given, float)
             earned = earned if earned.ndim else np.full(users, earned / users)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             earned = np.zeros(0)
         if earned.shape != (users,) or not np.isfinite(earned).all():
             raise PolicyError(f"reward returned {repr(given)[:60]}, and should return a finite number, or one a user")

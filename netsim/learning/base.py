@@ -5,7 +5,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from numpy.typing import NDArray
 
@@ -64,7 +64,7 @@ class Trained:
 
     record: Record
     weights: dict[str, NDArray[Any]]
-    module: "torch.nn.Module | None" = field(default=None, repr=False, compare=False)
+    module: torch.nn.Module | None = field(default=None, repr=False, compare=False)
     """Built once in each process that decides."""
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -74,11 +74,7 @@ class Trained:
         return vars(self) | {"module": None}
 
 
-_Size = TypeVar("_Size", bound=Size | UplinkSize)
-_Batch = TypeVar("_Batch")
-
-
-class Learned(Policy, Generic[_Size, _Batch]):
+class Learned[S: Size | UplinkSize, B](Policy):
     samples: int = 1000
     epochs: int = 20
     batch_size: int = 32
@@ -90,43 +86,43 @@ class Learned(Policy, Generic[_Size, _Batch]):
     trained: Trained | None = None
 
     @abstractmethod
-    def network(self, size: _Size) -> "torch.nn.Module":
+    def network(self, size: S) -> torch.nn.Module:
         """A new module that maps a batch to the decisions."""
 
     @abstractmethod
-    def loss(self, network: "torch.nn.Module", batch: _Batch) -> "torch.Tensor":
+    def loss(self, network: torch.nn.Module, batch: B) -> torch.Tensor:
         """The number to minimise: a mean over the batch's samples."""
 
-    def optimiser(self, network: "torch.nn.Module") -> "torch.optim.Optimizer":
+    def optimiser(self, network: torch.nn.Module) -> torch.optim.Optimizer:
         import torch
 
         return torch.optim.Adam(network.parameters(), self.learning_rate, fused=True)
 
-    def limit(self, size: _Size) -> _Size | None:
+    def limit(self, size: S) -> S | None:
         """For a network of fixed shape: the size that it takes, to which every batch is then padded."""
         return None
 
-    def trained_network(self) -> "torch.nn.Module":
+    def trained_network(self) -> torch.nn.Module:
         import torch
 
         if self.trained is None:
             raise PolicyError(f"{type(self).__name__} isn't trained. netsim.run and netsim.train both train it.")
         if self.trained.module is None:
             with torch.random.fork_rng(devices=[]):
-                module = self.network(cast(_Size, self.trained.record.size))
+                module = self.network(cast(S, self.trained.record.size))
             module.load_state_dict({name: torch.tensor(each) for name, each in self.trained.weights.items()})
             self.trained.module = module.eval()
         return self.trained.module
 
-    def trained_limit(self) -> _Size | None:
+    def trained_limit(self) -> S | None:
         assert self.trained
-        return self.limit(cast(_Size, self.trained.record.size))
+        return self.limit(cast(S, self.trained.record.size))
 
 
 AnyLearned = Learned[Any, Any]
 
 
-def output(network: "torch.nn.Module", batch: object, like: str) -> "torch.Tensor":
+def output(network: torch.nn.Module, batch: object, like: str) -> torch.Tensor:
     """The network's decisions, which have the shape of the batch's tensor `like`."""
     decided: torch.Tensor = network(batch)
     if (shape := getattr(decided, "shape", None)) != (wanted := getattr(batch, like).shape):

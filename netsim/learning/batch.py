@@ -37,7 +37,7 @@ class Batch:
     """[sample, user, frame]: the optimal shares, in the training of a planner that is `labelled`."""
 
     @classmethod
-    def of(cls, forecasts: Sequence[Forecast], users: int = 0, frames: int = 0) -> "Batch":
+    def of(cls, forecasts: Sequence[Forecast], users: int = 0, frames: int = 0) -> Batch:
         """Padded to the largest of them, and to at least this many users and frames."""
         shape = len(forecasts), *np.max([(users, frames), *(each.rate_bps.shape for each in forecasts)], axis=0)
         rate, cell, usable = np.zeros(shape, np.float32), np.zeros(shape, np.int64), np.zeros(shape, np.float32)
@@ -52,7 +52,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.rate)
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+    def map(self, change: Callable[[Tensor], Tensor]) -> Batch:
         """The batch with the same change made to each tensor, such as taking some samples."""
         changed = {name: change(each) for name, each in vars(self).items() if isinstance(each, Tensor)}
         return replace(self, **changed)  # type: ignore[arg-type]

@@ -62,7 +62,7 @@ class Recipe:
         return digest(self.policy_key, self.epochs, self.model.seed)
 
 
-def draw_samples(model: Model, count: int, purpose: Literal["training", "validation"]) -> "AnySamples":
+def draw_samples(model: Model, count: int, purpose: Literal["training", "validation"]) -> AnySamples:
     from netsim.learning.samples import Samples
     from netsim.learning.uplink_samples import UplinkSamples
 

@@ -26,7 +26,7 @@ class Samples:
     forecasts: list[Forecast]
 
     @classmethod
-    def draw(cls, model: DownlinkModel, count: int, purpose: Literal["training", "validation"]) -> "Samples":
+    def draw(cls, model: DownlinkModel, count: int, purpose: Literal["training", "validation"]) -> Samples:
         """The first `count` of the model's worlds that have something to plan."""
         forecasts: list[Forecast] = []
         values = 0
@@ -78,7 +78,7 @@ class Samples:
             label[index, : plan.share.shape[0], : plan.share.shape[1]] = plan.share
         return replace(batch, label=torch.from_numpy(label))
 
-    def within(self, limit: Size | None) -> "Samples":
+    def within(self, limit: Size | None) -> Samples:
         """Those that a network of this size takes."""
         most = (limit.users, limit.frames) if limit else np.inf
         kept = [each for each in self.forecasts if np.less_equal(each.rate_bps.shape, most).all()]

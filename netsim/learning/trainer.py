@@ -54,7 +54,7 @@ class Trainer:
         found = self._trained[key]
         return replace(found, record=replace(found.record, scenario=recipe.settings))
 
-    def samples(self, recipe: Recipe, purpose: Literal["training", "validation"] = "training") -> "AnySamples":
+    def samples(self, recipe: Recipe, purpose: Literal["training", "validation"] = "training") -> AnySamples:
         count = recipe.samples if purpose == "training" else min(max(recipe.samples // 4, 10), 100)
         key = recipe.source_key, purpose
         if key not in self._samples:

@@ -50,7 +50,7 @@ class UplinkBatch:
     """The metric that `objective` stands for: `objective`, `classification_error` or `sum_rate_bps`."""
 
     @classmethod
-    def of(cls, uplinks: Sequence[Uplink], devices: int = 0, aim: str = OBJECTIVE) -> "UplinkBatch":
+    def of(cls, uplinks: Sequence[Uplink], devices: int = 0, aim: str = OBJECTIVE) -> UplinkBatch:
         """Padded to at least this many devices, with ones that can't send."""
         first, samples = uplinks[0], [_arrays(as_aimed(each, aim)) for each in uplinks]
         arrays = {name: np.stack([each[name] for each in samples]) for name in samples[0]}
@@ -80,7 +80,7 @@ class UplinkBatch:
     def has_tasks(self) -> bool:
         return self.samples.shape[1] > 0
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "UplinkBatch":
+    def map(self, change: Callable[[Tensor], Tensor]) -> UplinkBatch:
         """The batch with the same change made to each tensor, such as taking some samples."""
         return replace(self, **{name: change(each) for name, each in self.tensors.items()})  # type: ignore[arg-type]
 

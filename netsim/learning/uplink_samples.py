@@ -25,7 +25,7 @@ class UplinkSamples:
     aim: str
 
     @classmethod
-    def draw(cls, model: UplinkModel, count: int, purpose: Literal["training", "validation"]) -> "UplinkSamples":
+    def draw(cls, model: UplinkModel, count: int, purpose: Literal["training", "validation"]) -> UplinkSamples:
         if count > (room := MAX_VALUES // (len(model.task) * (len(model.task) + model.antennas))):
             raise too_many(count, room)
         aim = aim_of({"uplink": model.config.model_dump(exclude_none=True)})
@@ -59,7 +59,7 @@ class UplinkSamples:
         batch = UplinkBatch.of(self.uplinks, limit.devices if limit else 0, self.aim)
         return replace(batch, label=self._padded_labels(batch)) if labelled else batch
 
-    def within(self, limit: UplinkSize | None) -> "UplinkSamples":
+    def within(self, limit: UplinkSize | None) -> UplinkSamples:
         """All of them, as they are of one size."""
         return self
 

@@ -66,5 +66,5 @@ def _header(path: Path) -> dict[str, str]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             return file.metadata() or {}
-    except (OSError, safetensors.SafetensorError):
+    except OSError, safetensors.SafetensorError:
         return {}

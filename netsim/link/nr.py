@@ -94,7 +94,7 @@ class Codes(Struct):
     attempts: int
 
     @classmethod
-    def of(cls, link: Link, prbs: int, subbands: int, harq_delay: int) -> "Codes":
+    def of(cls, link: Link, prbs: int, subbands: int, harq_delay: int) -> Codes:
         target, attempts, loss_db = link.bler_target, link.harq_attempts, link.loss_db
         # All blocks of one delay can fail before the cell hears of any, so a large step would overshoot.
         step_db = min(2 / harq_delay, 0.5) if link.outer_step_db is None else link.outer_step_db

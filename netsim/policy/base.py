@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 if TYPE_CHECKING:
     import numpy as np
@@ -11,8 +11,6 @@ if TYPE_CHECKING:
 
     from netsim.policy.forecast import Forecast
     from netsim.policy.views import Slot, Uplink
-
-_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 class Policy(ABC):
@@ -24,7 +22,7 @@ class Policy(ABC):
 
     Otherwise each arrival replans everyone, which costs the square of the network's size.
     """
-    _new_rng: Callable[[], "np.random.Generator"]
+    _new_rng: Callable[[], np.random.Generator]
     _constructed_with: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
@@ -36,7 +34,7 @@ class Policy(ABC):
         return isinstance(self, Planner)
 
     @cached_property
-    def rng(self) -> "np.random.Generator":
+    def rng(self) -> np.random.Generator:
         """Seeded for each trial."""
         if not hasattr(self, "_new_rng"):
             raise AttributeError("self.rng is seeded for each trial, so it isn't there yet in __init__")
@@ -51,14 +49,14 @@ class Scheduler(Policy):
     """The starting values of the numbers that the engine keeps for each user, in `slot.memory`."""
 
     @abstractmethod
-    def priority(self, slot: "Slot") -> "ArrayLike":
+    def priority(self, slot: Slot) -> ArrayLike:
         """A number for each waiting user. Each cell serves its highest (ties: the lowest user); -inf waits.
 
         With subbands, users take their best free ones in that order, each until its queue is covered. Or it returns
         [subband, user], and each subband goes to its own highest.
         """
 
-    def on_frame(self, slot: "Slot", forecast: "Forecast") -> "ArrayLike | None":
+    def on_frame(self, slot: Slot, forecast: Forecast) -> ArrayLike | None:
         """Optional. Called before `priority` when a frame starts or users arrive, to write to `slot.memory`.
 
         To be called sooner than that, it returns the seconds to wait: one number, or one for each user of the forecast.
@@ -75,7 +73,7 @@ class Planner(Policy):
     link = "downlink"
 
     @abstractmethod
-    def plan(self, forecast: "Forecast") -> "ArrayLike":
+    def plan(self, forecast: Forecast) -> ArrayLike:
         """share[user, frame]: the fraction of its cell's slots that each user should get."""
 
 
@@ -87,11 +85,11 @@ class PowerAllocator(Policy):
     """Whether it has no meaning for `pairs`, which have no learning tasks."""
 
     @abstractmethod
-    def allocate(self, uplink: "Uplink") -> "ArrayLike":
+    def allocate(self, uplink: Uplink) -> ArrayLike:
         """mW for each device: each within its cap, and in all within the budget."""
 
 
-def compiled(priority: _Method) -> _Method:
+def compiled[F: Callable[..., Any]](priority: F) -> F:
     """Run a scheduler's `priority` inside the compiled slot loop.
 
     It must be code that numba can compile. `self` holds the scheduler's attributes that are numbers, as floats.
@@ -100,12 +98,12 @@ def compiled(priority: _Method) -> _Method:
     return priority
 
 
-def metric(*links: str) -> Callable[[_Method], _Method]:
+def metric[F: Callable[..., Any]](*links: str) -> Callable[[F], F]:
     """Name the links that a metric is for: "downlink", "uplink" or both."""
     if not links or not set(links) <= {"downlink", "uplink"}:
         raise ValueError('name the links, as in @netsim.metric("uplink") or @netsim.metric("downlink", "uplink")')
 
-    def mark(function: _Method) -> _Method:
+    def mark(function: F) -> F:
         function.netsim_links = links  # type: ignore[attr-defined]
         return function
 

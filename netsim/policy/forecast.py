@@ -37,7 +37,7 @@ class Forecast:
     now_s: float
     frame_s: float
     slot_s: float
-    slot_statistics: "SlotStatistics | None" = None
+    slot_statistics: SlotStatistics | None = None
     """What `sample_rates` draws from. Without it, slots don't vary."""
     corridor: tuple[FloatArray, FloatArray] | None = None
     """`due_bits` and `room_bits`, if any user watches a video."""
@@ -91,7 +91,7 @@ class Forecast:
         rate: FloatArray = self.expected_rate_bps / np.maximum(1 + 0.5 / slots, 0.1 + 1 / slots)
         return rate
 
-    def plan_on_net_rates(self, plan: Callable[["Forecast"], FloatArray], fill: float = 0.97) -> FloatArray:
+    def plan_on_net_rates(self, plan: Callable[[Forecast], FloatArray], fill: float = 0.97) -> FloatArray:
         """Have `plan` decide on `fill` × `net_rate_bps`, so that what it fits into a frame will really arrive.
 
         Returns the shares that carry the same bits at `rate_bps`, which is how the engine reads a plan.

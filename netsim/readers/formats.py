@@ -62,7 +62,7 @@ def decoding(path: Path, kind: str) -> Iterator[None]:
     """Around a library's reader of a binary format. Each has exceptions of its own for a damaged file."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except ImportError:
         raise InputError(f"{path} needs netsim's extra `files`: pip install 'netsim-wireless[files]'") from None

@@ -18,11 +18,6 @@ _LARGE = re.compile(r"samples|bytes|time_ms|rate_(k?bps|byte_per_s)")
 _Place = tuple[object, str]
 
 
-def as_text(column: pd.Series) -> pd.Series:
-    """Missing values stay missing, which before pandas 3 they wouldn't."""
-    return column.astype("str").mask(column.isna())
-
-
 def shows_decimal_point(cell: str) -> bool:
     """As 0.125 and 2.5 do, and 2.500 doesn't."""
     return bool(re.fullmatch(r"[-+]?\d*\.\d+([eE][-+]?\d+)?", cell)) and not re.fullmatch(_GROUPED % r"\.", cell)
@@ -42,7 +37,7 @@ class DecimalMarks:
         """`name` is netsim's for the column."""
         text = column
         if column.dtype.kind not in "iuf":
-            text = as_text(column)
+            text = column.astype("str")
             if not text.dropna().str.fullmatch(r"[-0-9.e]+").all():
                 text = text.str.strip().str.replace("−", "-").str.replace(_THOUSANDS_SPACE, r"\1", regex=True)
             self._see_points(text, name)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,8 +25,6 @@ from netsim.readers.tables import NoHeaderError, Table
 from netsim.readers.trace import Log, Trace, counted
 from netsim.readers.unread import unread_settings
 from netsim.scenario.files import File
-
-_Read = TypeVar("_Read")
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def read_map(file: File, preferred: Unit) -> GainTable:
     return _once(read_gains, file, preferred)
 
 
-def _once(read: Callable[..., _Read], file: File, *more: Any) -> _Read:
+def _once[T](read: Callable[..., T], file: File, *more: Any) -> T:
     stamps = tuple((path, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in files_of(file))
     return _cached(read, file.model_dump_json(), stamps, *more)  # type: ignore[no-any-return]
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from netsim.errors import InputError
 from netsim.readers.formats import decoding, opened, suffix_of
-from netsim.readers.numbers import DecimalMarks, as_text, shows_decimal_point
+from netsim.readers.numbers import DecimalMarks, shows_decimal_point
 
 MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"]
 _HEADER_WITHIN_LINES = 30
@@ -58,16 +58,16 @@ class Table:
     """Whether a program is known to have written it, with decimal points and no other marks."""
 
     @classmethod
-    def find(cls, path: Path, fits: Callable[[Collection[str]], bool], wanted: str) -> "Table":
+    def find(cls, path: Path, fits: Callable[[Collection[str]], bool], wanted: str) -> Table:
         """The header is the first line that `fits`, so titles above it are passed over. `wanted` describes it."""
         return cls.choose(path, lambda table: fits(table.headers), wanted)
 
     @classmethod
-    def having(cls, path: Path, columns: Sequence[str]) -> "Table":
+    def having(cls, path: Path, columns: Sequence[str]) -> Table:
         return cls.find(path, lambda headers: set(columns) <= set(headers), ",".join(columns))
 
     @staticmethod
-    def choose(path: Path, fits: Callable[["Table"], bool], wanted: str) -> "Table":
+    def choose(path: Path, fits: Callable[[Table], bool], wanted: str) -> Table:
         """As `find`, for a caller that looks at more than the headers."""
         sheets = {".parquet": _parquet, ".xlsx": _workbook}.get(suffix_of(path), _text)(path)
         found = {name: table for name, tables in sheets.items() if (table := next(filter(fits, tables), None))}
@@ -85,7 +85,7 @@ class Table:
         """In `normal` form."""
         return [normal(title) for title in self.titles]
 
-    def numbered(self) -> "Table":
+    def numbered(self) -> Table:
         """With its header taken for a row, and its columns called 1, 2 and so on."""
         titles = tuple(str(index + 1) for index in range(len(self.titles)))
         header_line = max(self.header_line - 1, 0)
@@ -117,7 +117,7 @@ class Table:
             part = pd.DataFrame(index=raw.index)
             for name, header in columns.items():
                 column = raw[place[name]]
-                part[name] = as_text(column).str.strip() if name in texts else marks.numbers(column, name, header)
+                part[name] = column.astype("str").str.strip() if name in texts else marks.numbers(column, name, header)
                 if name not in optional and part[name].isna().any():
                     raise self.fault(part[name].isna().idxmax(), f"{header} has no value")
             empty &= part.empty

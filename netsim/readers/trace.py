@@ -28,7 +28,7 @@ class Log:
     """Whether its format has no pauses, so that rows may be any time apart."""
     notes: tuple[str, ...] = ()
 
-    def only(self, kept: np.ndarray) -> "Log":
+    def only(self, kept: np.ndarray) -> Log:
         return replace(self, user=self.user[kept], time_s=self.time_s[kept], values=self.values[kept])
 
 
@@ -46,7 +46,7 @@ class Trace:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, log: Log, max_gap_s: float | None) -> "Trace":
+    def of(cls, log: Log, max_gap_s: float | None) -> Trace:
         """Of the rows with one user and time, the last counts. A gap limit of None follows the usual step."""
         order = np.lexsort((log.time_s, log.user))
         user, time_s = log.user[order], np.round(log.time_s[order] - log.time_s.min(), 6)
@@ -111,7 +111,7 @@ class Trace:
         between: FloatArray = before + (since_s / np.maximum(self.step_s[row], 1e-9))[:, None] * (after - before)
         return between
 
-    def averaged(self, slot_s: float) -> "Trace":
+    def averaged(self, slot_s: float) -> Trace:
         """Rates with each slot's mean, if some change so often that the rate at a slot's middle isn't typical of it."""
         if not ((self.step_s > 0) & (self.step_s < 10 * slot_s)).any():
             return self

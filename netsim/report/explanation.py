@@ -70,7 +70,7 @@ class Explanation:
         return pd.DataFrame({"cell": cell, "start_s": start_s, "stop_s": stop_s, "load": load.ravel()})
 
     @cached_property
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """By name: `timeline`, `timeline-2` and so on, and `cells`. On the uplink, `devices` and `upload`."""
         from netsim.report.replay import figures
 

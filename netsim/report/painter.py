@@ -80,19 +80,19 @@ def _paint_one(stored: Path, key: str, folder: Path, index: int) -> dict[str, st
 
 
 @functools.lru_cache(maxsize=1)
-def _stored_drawings(stored: Path, key: str) -> list["Drawing"]:
+def _stored_drawings(stored: Path, key: str) -> list[Drawing]:
     if (results := hdf.read(stored, Tables)).about.key != key:
         raise InputError(f"another run has replaced the results in {stored}")
     return _drawings(links(results))
 
 
-def _drawings(shown: list[Link]) -> list["Drawing"]:
+def _drawings(shown: list[Link]) -> list[Drawing]:
     from netsim.report.figures import drawings
 
     return list(drawings(shown))
 
 
-def _draw(drawing: "Drawing", folder: Path) -> dict[str, str] | None:
+def _draw(drawing: Drawing, folder: Path) -> dict[str, str] | None:
     from netsim.report.style import save
 
     with warnings.catch_warnings():

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Results(tables.Tables):
-    study: "Study | None" = None
+    study: Study | None = None
     """What was run, with any objects that were passed from Python. Stored results have only `about.scenario`."""
 
     def plot(
@@ -30,7 +30,7 @@ class Results(tables.Tables):
         logy: bool | None = None,
         width: int | None = None,
         ax: Any = None,
-    ) -> "Figure":
+    ) -> Figure:
         """A matplotlib figure of the metric `y`, by default the one that is ranked.
 
         x: a swept key, or another metric: then each policy is traced over the sweep. Without it, `y` is drawn against

@@ -64,7 +64,7 @@ def print_board(board: Board) -> None:
         console.print("─" * (sum(widths[index] + 2 for index in page) - 2))
         for point, rows in (each for each in sections if each[1]):
             if point:
-                console.print(", ".join(map("{} = {}".format, board.keys, point)), style="cyan")
+                console.print(", ".join(map("{} = {}".format, board.keys, point, strict=True)), style="cyan")
             console.print("\n".join(line(row, page) for row in rows))
     for note in board.notes:
         console.print(note, style="dim")

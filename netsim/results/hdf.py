@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import h5py
 import numpy as np
@@ -21,7 +21,6 @@ from netsim.results.tables import EXAMPLE, About, Tables
 FORMAT = "netsim results"
 FORMAT_VERSION = 3
 _PART_ROWS = 500_000
-_Tables = TypeVar("_Tables", bound=Tables)
 
 
 class _Patient(io.FileIO):
@@ -62,7 +61,7 @@ def write(results: Tables, path: Path) -> None:
             raw.check()
 
 
-def read(folder: Path, kind: type[_Tables]) -> _Tables:
+def read[T: Tables](folder: Path, kind: type[T]) -> T:
     path = folder if folder.is_file() else folder / "results.h5"
     if not path.is_file():
         raise InputError(f"there is no {path}. If a run was stopped, the same command carries on and writes it.")

@@ -32,18 +32,18 @@ class Percentile(NamedTuple):
     def estimate(self) -> Estimate:
         return _around(self.value, self.plausible, len(self.surplus))
 
-    def difference(self, other: "Percentile") -> Estimate:
+    def difference(self, other: Percentile) -> Estimate:
         own, others = self._paired(other)
         return _around(self.value - other.value, own - others, len(self.surplus))
 
-    def relative(self, other: "Percentile") -> Estimate:
+    def relative(self, other: Percentile) -> Estimate:
         if not other.value:
             return UNKNOWN
         own, others = self._paired(other)
         ratios = np.divide(own, others, out=np.full(others.shape, np.inf), where=others > 0)
         return _around(self.value / other.value - 1, ratios - 1, len(self.surplus))
 
-    def _paired(self, other: "Percentile") -> tuple[FloatArray, FloatArray]:
+    def _paired(self, other: Percentile) -> tuple[FloatArray, FloatArray]:
         """Equally likely pairs of true values, whose ranks are correlated as the trials' surpluses are."""
         scale = np.linalg.norm(self.surplus) * np.linalg.norm(other.surplus)
         correlation = np.clip(self.surplus @ other.surplus / scale, -1, 1) if scale else 0.0

@@ -7,7 +7,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numba.extending
@@ -22,7 +22,6 @@ from netsim.runtime.storage import atomic, cache_folder, digest, file_digest
 
 DISABLED: bool = bool(numba.config.DISABLE_JIT)
 """With NUMBA_DISABLE_JIT=1 all code runs as plain Python, for a debugger."""
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _entry_points: dict[Any, Any] = {}
 
 
@@ -66,12 +65,13 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
         return _folder() / digest(place, closure.hex(), repr(signature), cpu)
 
 
-def jit(signature: Any = None, *, cache: bool = True, **options: Any) -> Callable[[_Function], _Function]:
+def jit[F: Callable[..., Any]](signature: Any = None, *, cache: bool = True, **options: Any) -> Callable[[F], F]:
     """`numba.njit` with NumPy's division. With a signature it compiles at once, and for nothing else."""
 
-    def decorate(function: _Function) -> _Function:
+    def decorate(function: F) -> F:
         if DISABLED:
             return np.errstate(all="ignore")(function)  # as quiet as machine code, where hashes wrap
+        function.__annotations__ = {}  # numba would evaluate them, and some name what only mypy imports
         dispatcher = numba.njit(error_model="numpy", **options)(function)
         if cache:
             _folder()  # now, while the files are as they were imported
@@ -79,12 +79,12 @@ def jit(signature: Any = None, *, cache: bool = True, **options: Any) -> Callabl
         if signature is not None:
             dispatcher.compile(signature)
             dispatcher.disable_compile()
-        return cast(_Function, dispatcher)
+        return cast(F, dispatcher)
 
     return decorate
 
 
-def direct(function: _Function, *examples: Any) -> _Function:
+def direct[F: Callable[..., Any]](function: F, *examples: Any) -> F:
     """A compiled function without numba's look at its arguments' types, which can take longer than a slot.
 
     It is compiled once for the examples' classes. Nothing checks an array's dtype, or the arguments of the call.
@@ -94,7 +94,7 @@ def direct(function: _Function, *examples: Any) -> _Function:
     dispatcher: Any = function
     if (key := (dispatcher, *map(type, examples))) not in _entry_points:
         _entry_points[key] = dispatcher.compile(tuple(numba.typeof(example) for example in examples))
-    return cast(_Function, _entry_points[key])
+    return cast(F, _entry_points[key])
 
 
 def _borrow(_typing: Any, array: Any) -> Any:

@@ -47,7 +47,7 @@ def _own_files(name: str) -> list[Path]:
     """Of a top-level module or package, which is not run to find them."""
     try:
         spec = find_spec(name)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return []
     if spec and spec.submodule_search_locations:
         folders = [each for each in spec.submodule_search_locations if not is_library(str(Path(each, "__init__.py")))]
@@ -63,7 +63,7 @@ def _imports(file: Path) -> frozenset[str]:
 def _names_in(source: bytes) -> frozenset[str]:
     try:
         nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError):  # a file of the package that nothing can have imported
+    except SyntaxError, ValueError:  # a file of the package that nothing can have imported
         return frozenset()
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]

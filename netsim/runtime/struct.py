@@ -8,7 +8,7 @@ import ctypes
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, NoReturn, Self, TypeVar, cast, get_args
+from typing import Annotated, Any, NamedTuple, NoReturn, Self, cast, get_args
 
 import numba
 import numpy as np
@@ -24,8 +24,7 @@ IntMatrix = Annotated[IntArray, 2]
 FloatRow = Annotated[FloatArray, "floats"]
 IntRow = Annotated[IntArray, "integers"]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-_classes: dict[str, type["Struct"]] = {}
+_classes: dict[str, type[Struct]] = {}
 
 
 class _Field(NamedTuple):
@@ -149,7 +148,7 @@ def _blocks(table: _Type) -> list[tuple[str, type, int]]:
     return [(name, kind, rows) for name, kind in found if (rows := _rows(table.fields, name))]
 
 
-def method(declared: _Function) -> _Function:
+def method[F: Callable[..., Any]](declared: F) -> F:
     """Make `declared(struct, argument)` call that Struct's own method of the same name, chosen at compile time."""
     name = declared.__name__
 
@@ -161,7 +160,7 @@ def method(declared: _Function) -> _Function:
         return lambda struct, argument: own(struct, argument)
 
     extending.overload(call, strict=False, jit_options={"_nrt": False, "forceinline": True})(choose)
-    return cast(_Function, call)
+    return cast(F, call)
 
 
 def _at_address(_typing: Any, example: _Type, address: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from statistics import NormalDist
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
@@ -13,7 +13,6 @@ from netsim.scenario.fields import KeyedError, Section, Whole, positive
 NAMES = frozenset({"uniform", "choice", "exponential", "lognormal", "normal"})
 TAIL = 1e-6
 """An endless tail is cut where this much is left, so that a trial's size has a limit."""
-_Number = TypeVar("_Number", int, float)
 
 
 def _ordered(ends: list[float]) -> list[float]:
@@ -28,8 +27,8 @@ class Distribution(Section):
         """The value below which this share of the draws lies."""
 
 
-class Uniform(Distribution, Generic[_Number]):
-    uniform: Annotated[list[_Number], Field(min_length=2, max_length=2), AfterValidator(_ordered)]
+class Uniform[N: (int, float)](Distribution):
+    uniform: Annotated[list[N], Field(min_length=2, max_length=2), AfterValidator(_ordered)]
 
     def quantile(self, share: FloatArray) -> FloatArray:
         low, high = self.uniform
@@ -39,8 +38,8 @@ class Uniform(Distribution, Generic[_Number]):
         return low + (high - low) * share
 
 
-class Choice(Distribution, Generic[_Number]):
-    choice: Annotated[list[_Number], Field(min_length=1)]
+class Choice[N: (int, float)](Distribution):
+    choice: Annotated[list[N], Field(min_length=1)]
 
     def quantile(self, share: FloatArray) -> FloatArray:
         """In the order given, which need not ascend."""
@@ -98,8 +97,7 @@ class Normal(Distribution):
 
         own, below = self.normal, NormalDist(self.normal.mean, self.normal.sd).cdf
         first, last = TAIL if own.low is None else below(own.low), 1 - TAIL if own.high is None else below(own.high)
-        low, high = -np.inf if own.low is None else own.low, np.inf if own.high is None else own.high
-        values: FloatArray = np.clip(own.mean + own.sd * ndtri(first + (last - first) * share), low, high)
+        values: FloatArray = np.clip(own.mean + own.sd * ndtri(first + (last - first) * share), own.low, own.high)
         return values
 
 

@@ -55,7 +55,7 @@ class Goal(NamedTuple):
     """Those of `safe` that the scenario wants high. A built-in metric knows its own direction."""
 
 
-def goal_of(scenario: "Scenario", link: str) -> Goal:
+def goal_of(scenario: Scenario, link: str) -> Goal:
     if link == "downlink":
         assert scenario.downlink
         given, default = scenario.downlink.rank, _for_traffic(scenario.downlink.users)
@@ -76,7 +76,7 @@ def goal_of(scenario: "Scenario", link: str) -> Goal:
     return Goal(metric, highest, tuple(safe), tuple(each.highest for each in given.safe if not isinstance(each, str)))
 
 
-def _for_traffic(users: "Users") -> Goal:
+def _for_traffic(users: Users) -> Goal:
     """Traffic that takes all it can get is ranked by what it got, and the rest by what it cost."""
     classes = [each for each in users.kinds if each.share]
     kinds = {each.kind for each in classes}

@@ -13,7 +13,6 @@ import pandas as pd
 import netsim
 from netsim.arrays import Rows
 from netsim.engine.downlink.scores import user_columns
-from netsim.readers.numbers import as_text
 from netsim.report.results import Results
 from netsim.results.metrics import METRICS, describe
 from netsim.results.store import Store
@@ -88,7 +87,7 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
             for part in _details(runs, layout.trials, store, shown, table):
                 # Every part has the same columns, also when only some sweep points have classes, a trace or video.
                 part = part.reindex(columns=[*part.columns.drop(names, errors="ignore"), *names])
-                yield part.assign(**{name: as_text(part[name]) for name in ("class", "name", "traffic") if name in names})
+                yield part.astype({name: "str" for name in ("class", "name", "traffic") if name in names})
 
     results = Results(about, parts)
     results.study = study

@@ -159,7 +159,7 @@ class _Dispatcher:
                 else:
                     self._requeue(*finished[-1])
 
-    def _fill(self, workers: Workers, running: dict["Future[Done]", _Todo]) -> None:
+    def _fill(self, workers: Workers, running: dict[Future[Done], _Todo]) -> None:
         free = workers.room() - len(running)
         while self.queue and free > 0:
             if running and any(each.suspect_s > 0 for each in (self.queue[0], *running.values())):

@@ -22,7 +22,7 @@ from netsim.scenario.load import Point
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import PolicyEntry, as_entry
 from netsim.scenario.source import dump
-from netsim.world.own import check_arguments, with_arguments
+from netsim.world.own import check_arguments, parameters_of, with_arguments
 
 
 @dataclass(frozen=True)
@@ -261,7 +261,7 @@ def _data(value: Any) -> Any:
 
 def _parameters(kind: type[Policy]) -> dict[str, inspect.Parameter]:
     constructor: Callable[..., None] = kind.__init__
-    return {} if constructor is object.__init__ else dict(list(inspect.signature(constructor).parameters.items())[1:])
+    return {} if constructor is object.__init__ else dict(list(parameters_of(constructor).items())[1:])
 
 
 def _state(policy: Policy) -> str:

@@ -45,7 +45,7 @@ def _binned_grants(world: DownlinkWorld, grants: Rows, user: IntArray) -> Rows:
     """`share` is the slots granted in a bin. Its length is a power of two, so a figure's bins hold whole ones."""
     grants, requests = grants[np.isin(grants["user"], user) & (grants["slot"] < example_stop(world))], world.requests
     grants = grants[grants["share"] > 0]
-    span = int(min(requests.deadline[user].max(), example_stop(world)) - requests.arrival[user].min())
+    span = min(int(requests.deadline[user].max()), example_stop(world)) - int(requests.arrival[user].min())
     step, count = 2 ** max((span // _LEAST_BINS).bit_length() - 1, 0), user[-1] + 1
     bins, index = np.unique(grants["slot"] // step * count + grants["user"], return_inverse=True)
     share, slot = np.bincount(index, grants["share"]), bins // count * step

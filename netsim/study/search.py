@@ -114,7 +114,8 @@ class Search:
         goal, default = self.goal, label_of(self.entry)
         labels = [f"{default} #{index}" for index in range(len(settings))]
         known = [self.entry, *(self.baselines if goal.safe else ())]
-        study = self.study_of([*known, *map(self.with_arguments, settings, labels)], bounds=goal.metric in BOUNDS)
+        candidates = map(self.with_arguments, settings, labels, strict=True)
+        study = self.study_of([*known, *candidates], bounds=goal.metric in BOUNDS)
         trials = range(_FIRST_WORLD, _FIRST_WORLD + worlds)
         layout = lay_out(study, check(study), self.shown, self.fresh and not self._met, trials, "validation")
         for key in {key for job in layout.jobs for key in job.entrants} - self._met:

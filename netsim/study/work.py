@@ -2,6 +2,7 @@
 
 import bdb
 import itertools
+import traceback
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
@@ -103,11 +104,17 @@ def _conduct(outcome: Outcome | Failure | None) -> str | None:
 def _attempt(job: Job, world: engine.World, key: str) -> Outcome | Failure:
     try:
         return _run(job, world, job.entrants[key])
-    except (bdb.BdbQuit, InputError):
-        raise
     except (Exception, SystemExit) as error:
+        if isinstance(error, InputError) or _left_debugger(error):
+            raise
         text = str(error) if isinstance(error, PolicyError) else plugins.describe(error)
         return Failure(key, world.streams.trial, text, plugins.own_traceback(error))
+
+
+def _left_debugger(error: BaseException) -> bool:
+    """After `breakpoint()`, pdb quits by `sys.exit`. From a policy's own code, that only fails the trial."""
+    *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
+    return isinstance(error, bdb.BdbQuit) or innermost.f_code.co_qualname == "Pdb.do_quit"
 
 
 def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:

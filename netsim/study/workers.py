@@ -36,7 +36,7 @@ class Workers(Protocol):
     def room(self) -> int:
         """How many tasks to keep submitted."""
 
-    def submit(self, parcel: bytes, keys: tuple[str, ...], trials: range, budget_s: float) -> "Future[Done]": ...
+    def submit(self, parcel: bytes, keys: tuple[str, ...], trials: range, budget_s: float) -> Future[Done]: ...
     def close(self) -> None:
         """Stop all work."""
 
@@ -53,7 +53,7 @@ class Processes:
     def room(self) -> int:
         return self._count
 
-    def submit(self, *arguments: Any) -> "Future[Done]":
+    def submit(self, *arguments: Any) -> Future[Done]:
         from joblib.externals import loky
 
         while True:
@@ -100,7 +100,7 @@ class Cluster:
             raise ConnectionError(f"the cluster has had no workers for {_PATIENCE_S / 60:g} minutes")
         return _BACKLOG * max(count, 1)
 
-    def submit(self, parcel: bytes, *arguments: Any) -> "Future[Done]":
+    def submit(self, parcel: bytes, *arguments: Any) -> Future[Done]:
         if self._sent[0] is not parcel:
             # Sent once, as a task: unlike scattered data, the scheduler can make it again when a worker dies. And as
             # bytes, because the scheduler unpickles tasks, and needn't have netsim.

@@ -35,7 +35,7 @@ class Data:
         _refuse_overlap(self.train_x, self.test_x)
 
     @classmethod
-    def split(cls, x: Any, y: ArrayLike, test: float = 0.3, seed: int = 0) -> "Data":
+    def split(cls, x: Any, y: ArrayLike, test: float = 0.3, seed: int = 0) -> Data:
         """With a random share `test` of the samples kept for testing."""
         x, y = _samples(x), np.asarray(y)
         if not 0 < test < 1 or y.shape != x.shape[:1]:
@@ -60,13 +60,13 @@ class Data:
         bits = max((int(x.max()) - int(x.min())).bit_length(), 1) if whole else 8 * x.itemsize
         return bits * math.prod(x.shape[1:]) + (len(self.classes) - 1).bit_length()
 
-    def only(self, rows: IntArray) -> "Data":
+    def only(self, rows: IntArray) -> Data:
         """With just these training samples. It keeps all the classes."""
         part = copy.copy(self)
         part.train_x, part.train_y = _take(self.train_x, rows), self.train_y[rows]
         return part
 
-    def tested_on(self, most: int) -> "Data":
+    def tested_on(self, most: int) -> Data:
         """With just the first test samples."""
         part, rows = copy.copy(self), np.arange(min(most, len(self.test_y)))
         part.test_x, part.test_y = _take(self.test_x, rows), self.test_y[rows]

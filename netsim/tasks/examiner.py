@@ -26,7 +26,7 @@ from netsim.tasks.paper import SCHEDULES, CnnMnist, SvmDigits
 from netsim.tasks.testing import Seed, conduct, is_network, subset, train_and_test
 
 _PROBE_SAMPLES, _PROBE_STEPS = 1000, 8
-_LOADED: "WeakValueDictionary[tuple[str, float], Examiner]" = WeakValueDictionary()
+_LOADED: WeakValueDictionary[tuple[str, float], Examiner] = WeakValueDictionary()
 """So that the points of a sweep hold one copy of the data."""
 
 
@@ -39,7 +39,7 @@ class Named:
     code: str
     """The digest of a user's source, and of what its constructor stored."""
 
-    def load(self, kept_since: float = 0.0) -> "Examiner":
+    def load(self, kept_since: float = 0.0) -> Examiner:
         """Trainings that were kept before the time `kept_since` are done again."""
         with _blamed(self.name, "can't load its data"):
             data = self.classifier.data()
@@ -80,7 +80,7 @@ class Examiner:
         """Of all that determines a training, but for its sample count and seed."""
         self._packed = b""
 
-    def within(self, samples: int, seed: Seed) -> "Examiner":
+    def within(self, samples: int, seed: Seed) -> Examiner:
         """One that has only this subset to draw from."""
         return Examiner(self._named, subset(self.data, samples, seed), self._kept_since)
 
@@ -88,7 +88,7 @@ class Examiner:
         path = self._path(samples, seed)
         try:
             return path.stat().st_mtime >= self._kept_since and 0 <= float(path.read_text()) <= 1
-        except (OSError, ValueError):  # not there, or damaged
+        except OSError, ValueError:  # not there, or damaged
             return False
 
     def error(self, samples: int, seed: Seed) -> float:

@@ -56,7 +56,7 @@ def _checked(path: Path, name: str) -> bytes | None:
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             content: bytes = file.read(_MOST_BYTES)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         return None
     return content if hashlib.sha256(content).hexdigest() == SHA256[name] else None
 

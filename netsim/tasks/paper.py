@@ -52,4 +52,4 @@ class CnnMnist(Classifier):
             *(nn.Flatten(), nn.Linear(7 * 7 * 64, 128), nn.ReLU(), nn.Dropout(0.5), nn.Linear(128, 10)),
         )
         network.register_forward_pre_hook(lambda _, pixels: pixels[0] / 255)
-        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.to(memory_format=torch.channels_last)

@@ -47,7 +47,7 @@ def _downlink(model: DownlinkModel) -> dict[str, float]:
     user = np.array(requests.scored[:_MOST_USERS], np.int64)  # who stand for the rest
     means = np.array([(tracks.window_bps[row], tracks.reach[row]) for tracks, row in world.each_track(user)])
     needed = needed_slots(world, user, *means.reshape(-1, 2).T) * len(requests.scored) / max(len(user), 1)
-    slots = requests.end.max(initial=0)
+    slots = int(requests.end.max(initial=0))
     return {
         "cells": model.cells,
         "requests a trial": requests.scored.stop,

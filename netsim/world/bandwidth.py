@@ -25,7 +25,7 @@ class Bandwidth:
     lent_slots: int = 0
 
     @classmethod
-    def of(cls, cells: Cells, count: int, clock: Clock, uplink: UplinkSettings | None) -> "Bandwidth":
+    def of(cls, cells: Cells, count: int, clock: Clock, uplink: UplinkSettings | None) -> Bandwidth:
         own = np.resize(cells.residual_mhz, count) * 1e6, cells.residual_sd, cells.bandwidth_mhz * 1e6
         if uplink is None or uplink.cell is None:
             return cls(*own, clock.slots_per_frame)

@@ -38,7 +38,7 @@ class Fades(NamedTuple):
 
 
 class Carrier:
-    def __init__(self, model: "DownlinkModel") -> None:
+    def __init__(self, model: DownlinkModel) -> None:
         config, slot_ms = model.config, model.clock.slot_ms
         link, band_mhz, fading = config.link, config.cells.bandwidth_mhz, config.channel.fading
         self.model, self.link, self.coded, self.by_load = model, link, link.model == "nr", config.channel.by_load
@@ -160,7 +160,7 @@ class Carrier:
         return tracks.at_load[eighths]
 
     def present_fades(
-        self, world: "DownlinkWorld", tracks: Tracks, user: IntArray, now: int, cell: IntArray
+        self, world: DownlinkWorld, tracks: Tracks, user: IntArray, now: int, cell: IntArray
     ) -> Fades | None:
         """Those last reported in this slot, for a forecast in which the users are in `cell[user, frame]`."""
         if not self._doppler or not len(user):
@@ -213,7 +213,7 @@ class Carrier:
         return lone_user.ratios(self.codes, self.prbs, self.harq_delay, snr, true, reported, is_free.astype(float))
 
     def pieces(
-        self, world: "DownlinkWorld", tracks: Tracks, row: int, stop: int | None = None
+        self, world: DownlinkWorld, tracks: Tracks, row: int, stop: int | None = None
     ) -> tuple[FloatArray, FloatArray]:
         """[slot, subband] in the slots of `world.rates`: Shannon's rate, and the share of the slot that it takes.
 

@@ -18,7 +18,7 @@ class Handovers(NamedTuple):
     """[row + 1]: where each user's start."""
 
     @classmethod
-    def of(cls, row: IntArray, slot: IntArray, rows: int) -> "Handovers":
+    def of(cls, row: IntArray, slot: IntArray, rows: int) -> Handovers:
         """From a list that is in order."""
         ends = row.searchsorted(np.arange(rows), "right")
         return cls(np.insert(slot, ends, NEVER), np.append(0, ends + 1 + np.arange(rows)))

@@ -25,7 +25,7 @@ _NO_COURSE = np.zeros((0, 2))
 
 
 class DownlinkWorld:
-    def __init__(self, model: "DownlinkModel", streams: Streams) -> None:
+    def __init__(self, model: DownlinkModel, streams: Streams) -> None:
         self.model, self.clock, self.streams = model, model.clock, streams
         users, kinds = model.config.users, model.demand.classes
         self.requests = draw_requests(users, kinds, model.clock, streams, model.trace, not model.predictor)
@@ -86,7 +86,7 @@ class DownlinkWorld:
 
     def frames_ahead(self, now: int, deadline: IntArray) -> IntArray:
         """Those of a forecast in this slot."""
-        until, horizon_s = deadline.max(initial=now + 1), self.model.config.forecast.horizon_s
+        until, horizon_s = int(deadline.max(initial=now + 1)), self.model.config.forecast.horizon_s
         if horizon_s:
             until = min(until, now + max(self.clock.slots(horizon_s), 1))
         return np.arange(now // self.clock.slots_per_frame, (until - 1) // self.clock.slots_per_frame + 1)
@@ -244,7 +244,7 @@ class DownlinkWorld:
 
 
 @lru_cache(maxsize=1)
-def _shared_air(model: "DownlinkModel", source: int) -> Air:
+def _shared_air(model: DownlinkModel, source: int) -> Air:
     band = model.bandwidth
     return Air(
         fading=model.fading.table,

@@ -23,7 +23,7 @@ class Fading:
     log_efficiency: FloatArray
 
     @classmethod
-    def of(cls, table: FloatArray, mean_gain: float) -> "Fading":
+    def of(cls, table: FloatArray, mean_gain: float) -> Fading:
         gains, weights = quantiles.quadrature(table)
         efficiency = (shannon_bps(1.0, np.outer(np.exp(_LOG_SNR), gains)) * weights).sum(axis=1)
         return cls(table, mean_gain, np.log(efficiency))

@@ -102,7 +102,7 @@ class Predictor:
     digest: str
 
     @classmethod
-    def load(cls, by: str) -> "Predictor":
+    def load(cls, by: str) -> Predictor:
         if by in _BUILT_IN:
             return cls(_BUILT_IN[by](), by)
         with blaming(KEY):
@@ -117,7 +117,7 @@ class Predictor:
         # What it holds counts too, such as a trained model that it has read from a file.
         return cls(made, digest(code.digest, plugins.state_digest(vars(made))))
 
-    def fresh(self) -> "Predictor":
+    def fresh(self) -> Predictor:
         return Predictor(copy.deepcopy(self.forecaster), self.digest)
 
     def __call__(self, history: History, cells: int) -> Prediction:

@@ -27,7 +27,7 @@ class _Frames(NamedTuple):
 class Histories:
     """Those of the users in these tracks."""
 
-    def __init__(self, world: "DownlinkWorld", tracks: Tracks) -> None:
+    def __init__(self, world: DownlinkWorld, tracks: Tracks) -> None:
         self.world, self.tracks, self.frames = world, tracks, world.model.history_frames
         self.arrival = world.requests.arrival[tracks.user]
         self.first_frame = self.arrival // world.clock.slots_per_frame
@@ -99,7 +99,7 @@ class Histories:
         return _Frames(rate_bps, cell, nowhere, nowhere)
 
 
-def _map_at(model: "DownlinkModel", pace: FloatArray, x_m: ArrayLike, y_m: ArrayLike) -> tuple[FloatArray, IntArray]:
+def _map_at(model: DownlinkModel, pace: FloatArray, x_m: ArrayLike, y_m: ArrayLike) -> tuple[FloatArray, IntArray]:
     if not model.coverage:
         raise InputError("measured rates have no map")
     x, y = np.broadcast_arrays(np.asarray(x_m, float), np.asarray(y_m, float))

@@ -32,7 +32,7 @@ class Tracks:
     """Each user's expected rate, averaged from its arrival to its deadline. 0 if it is out of reach throughout."""
     reach: FloatArray
     """The share of that time in which it is in reach."""
-    handovers: "Handovers"
+    handovers: Handovers
     """With `handover`, the SINR is 0 during the interruption after each. `mean_bps` and `band_hz` allow for that."""
     cell: IntArray
     snr: FloatArray
@@ -47,11 +47,11 @@ class Tracks:
     """The mean gain from the serving cell, with its sector's antenna."""
     known_bps: FloatArray
     """`mean_bps` as it is known when the frame starts. Only the oracle foresees a log, or a handover."""
-    interferers: "Interferers | None"
+    interferers: Interferers | None
     """Only where interference follows the load."""
     course: FloatArray
     """[element, 2]: with Doppler fading, it is at the row [0] + [1] × slot of the table. Empty on the paper's link."""
-    at_load: dict[int, "Tracks"] = field(default_factory=dict)
+    at_load: dict[int, Tracks] = field(default_factory=dict)
     """What `Carrier.expected` has worked out."""
 
     def handover_slots(self, row: int) -> IntArray:

@@ -39,7 +39,7 @@ class Moments:
     is_middle: np.ndarray | None = None
     """If there are several times in each frame: which are the frames' middles."""
 
-    def part(self, first: int, stop: int) -> "Moments":
+    def part(self, first: int, stop: int) -> Moments:
         """The users from row `first` up to `stop`."""
         users, own = slice(first, stop), slice(self.first[first], self.first[stop])
         elements = self.first[first : stop + 1] - own.start, self.row[own] - first, self.time_s[own]
@@ -47,14 +47,14 @@ class Moments:
         is_middle = None if self.is_middle is None else self.is_middle[own]
         return Moments(self.streams, self.user[users], *elements, *each, self.direction, is_middle)
 
-    def firsts(self) -> "Moments":
+    def firsts(self) -> Moments:
         """Each user at its first time alone."""
         return self._only(self.first[:-1])
 
-    def middles(self) -> "Moments":
+    def middles(self) -> Moments:
         return self if self.is_middle is None else self._only(np.flatnonzero(self.is_middle))
 
-    def _only(self, kept: IntArray) -> "Moments":
+    def _only(self, kept: IntArray) -> Moments:
         return replace(
             self, first=kept.searchsorted(self.first), row=self.row[kept], time_s=self.time_s[kept], is_middle=None
         )
@@ -157,7 +157,7 @@ class Boxes:
     box_of_site: IntArray
 
     @classmethod
-    def around(cls, users: Users, sites_m: FloatArray, radius_m: float) -> "Boxes":
+    def around(cls, users: Users, sites_m: FloatArray, radius_m: float) -> Boxes:
         groups = districts(sites_m, radius_m)
         corner_m = np.array([group.min(axis=0) - radius_m for group in groups])
         size_m = np.array([np.ptp(group, axis=0) + 2 * radius_m for group in groups])

@@ -193,7 +193,7 @@ class DownlinkModel:
         if not (users.count or users.arrivals_per_s):
             appears_s, leaves_s = trace.appears_s[trace.first_drives], trace.leaves_s[trace.first_drives]
             at_once = (np.searchsorted(appears_s, appears_s + self.stay_s) - np.arange(len(appears_s))).max()
-            if fault := scenario.too_large(appears_s[-1], at_once):
+            if fault := scenario.too_large(appears_s[-1], int(at_once)):
                 raise InputError(f"{fault}. Are its times in seconds? With `count`, trials draw windows from it.")
             if users.warmup_s > appears_s[-1]:
                 raise InputError("no user appears after it, so none would be scored", "downlink.users.warmup_s")

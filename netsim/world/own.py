@@ -3,7 +3,8 @@
 import inspect
 import json
 import math
-from collections.abc import Mapping, Sequence
+from annotationlib import Format
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,8 +27,13 @@ def load_code(reference: str) -> plugins.Code:
 def with_arguments(code: plugins.Code, arguments: dict[str, Any]) -> plugins.Code:
     if not arguments or not callable(code.value):
         return code
-    check_arguments(code.name, inspect.signature(code.value).parameters, arguments)
+    check_arguments(code.name, parameters_of(code.value), arguments)
     return plugins.Code(code.value, digest(code.digest, plugins.state_digest(sorted(arguments.items()))), arguments)
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """An annotation may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def check_arguments(
@@ -53,7 +59,7 @@ def _check_type(key: str, value: Any, parameter: inspect.Parameter) -> None:
         TypeAdapter(wanted).validate_json(json.dumps(value), strict=True)
     except ValidationError as error:
         raise InputError(f"{key} {expectation(error.errors()[0])}, not {value!r}") from None
-    except (TypeError, PydanticUserError, PydanticUndefinedAnnotation):
+    except TypeError, PydanticUserError, PydanticUndefinedAnnotation:
         pass  # a value or a type that no scenario file can hold
 
 
@@ -65,7 +71,7 @@ class OwnModel:
     """How it is called and what it returns, for messages."""
 
     @classmethod
-    def load(cls, key: str, reference: str, form: str) -> "OwnModel":
+    def load(cls, key: str, reference: str, form: str) -> OwnModel:
         with blaming(key):
             return cls(key, load_code(reference), form)
 

@@ -38,7 +38,7 @@ class Sources(Columns):
     slots_per_ms: float
 
     @classmethod
-    def of(cls, world: "DownlinkWorld") -> "Sources":
+    def of(cls, world: DownlinkWorld) -> Sources:
         requests, demand, clock = world.requests, world.model.demand, world.clock
         user, request_class = np.arange(len(requests)), requests.request_class
         own = cls(tables=demand.tables, choices=demand.choices, slots_per_ms=1 / clock.slot_ms).resize(len(user))
@@ -72,7 +72,7 @@ class Cursor(Columns):
     """The first of those whose packet may still be to come."""
 
     @classmethod
-    def at_first(cls, sources: Sources) -> "Cursor":
+    def at_first(cls, sources: Sources) -> Cursor:
         cursor = cls().resize(sources.size)
         _rewind(sources, cursor)
         return cursor

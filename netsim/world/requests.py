@@ -77,7 +77,7 @@ def draw_requests(
     scored = range(np.count_nonzero(kept & (arrival < clock.slots(users.warmup_s))), np.count_nonzero(kept[:in_time]))
     told = (deadline, end) if oracle else asked
     columns = (column[kept] for column in (arrival, deadline, end, file_bits, request_class, source, offset_s, *told))
-    return Requests(*columns, scored)  # type: ignore[call-arg]
+    return Requests(*columns, scored)  # type: ignore[call-arg, arg-type]
 
 
 def _arrivals(users: Users, clock: Clock, streams: Streams, trace: Trace | None) -> tuple[IntArray, int]:

@@ -28,7 +28,7 @@ class Film:
     own_rule: OwnModel | None
 
     @classmethod
-    def of(cls, config: Video, key: str) -> "Film":
+    def of(cls, config: Video, key: str) -> Film:
         bitrate_bps, rule = np.array(config.bitrate_mbps) * 1e6, None
         if ":" in config.choose:
             rule = OwnModel.load(f"{key}.choose", config.choose, "level = function(player)")

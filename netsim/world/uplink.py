@@ -101,7 +101,7 @@ class UplinkModel:
         """Users' code, which workers need."""
         return self.task_set.code + ([self.own_fading.code.value] if self.own_fading else [])
 
-    def world(self, trial: int, purpose: Purpose = "evaluation") -> "UplinkWorld":
+    def world(self, trial: int, purpose: Purpose = "evaluation") -> UplinkWorld:
         return UplinkWorld(self, Streams(self.seed, trial, purpose))
 
     def _limit(self, key: str) -> FloatArray:
@@ -200,7 +200,7 @@ class UplinkWorld:
         turns = self.streams.uniform("line of sight", self._entity, antenna + 1)
         if self.model.receiver != "separate":
             turns = turns[:, :1] + antenna * np.sin(2 * np.pi * self.streams.uniform("bearing", self._entity, [0])) / 2
-        return np.exp(2j * np.pi * turns)  # type: ignore[no-any-return]
+        return np.exp(2j * np.pi * turns)
 
     @cached_property
     def _own_fading(self) -> Channels:

@@ -192,9 +192,27 @@ def test_a_class_of_two_kinds_is_refused(run, other):
         run("roadside", [both])
 
 
+def test_annotations_may_name_what_does_not_exist_yet(run):
+    class Early(netsim.PowerAllocator):
+        spare: Later
+
+        def __init__(self, mw: float, helper: Later | None = None, other: Unknown = 0):  # noqa: F821
+            self.mw = mw
+
+        def allocate(self, uplink):
+            return [self.mw, 1]
+
+    assert run("lcpa", [{"use": Early, "mw": 2, "helper": None, "other": "x"}]).devices["power_mw"].tolist() == [2, 1]
+    assert run("lcpa", [Early(3)]).devices["power_mw"].tolist() == [3, 1]
+    with pytest.raises(netsim.InputError, match="mw should be a number"):
+        run("lcpa", [{"use": Early, "mw": "2"}])
+
+    class Later: ...
+
+
 def test_arguments_are_checked_by_their_annotations_and_passed_as_they_are(run):
     class Typed(netsim.PowerAllocator):
-        def __init__(self, mw: tuple[float, float], table: np.ndarray | None = None, later: "Unknown" = 0):  # noqa: F821
+        def __init__(self, mw: tuple[float, float], table: np.ndarray | None = None, later: Unknown = 0):  # noqa: F821
             self.mw = mw
 
         def allocate(self, uplink):

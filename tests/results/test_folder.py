@@ -30,7 +30,7 @@ def test_stored_results_open_as_they_were(run):
         pd.testing.assert_frame_equal(getattr(results, table), getattr(loaded, table), check_exact=True)
         assert list(getattr(loaded, table).columns[:2]) == list(sweep)
     assert loaded.about == results.about
-    written = pd.read_csv("out/trials.csv", dtype=object)  # pandas 2 parses the last digit loosely
+    written = pd.read_csv("out/trials.csv", dtype=object)  # pandas parses the last digit loosely
     assert written["objective"].astype(float).equals(results.trials["objective"])
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.spatial import distance_matrix
+from scipy.spatial.distance import cdist
 
 
 def test_users_drive_at_their_speed_among_listed_sites(model, write):
@@ -43,7 +43,7 @@ def test_far_cells_interfere_as_if_each_were_shadowed(model):
     users = {"count": 3000, "deadline_s": 1, "grace_s": 0}
     built = model({"downlink": {"cells": {"layout": "hex", "count": 217}, "channel": channel, "users": users}})
     tracks = built.world(0).track(np.arange(3000))
-    distance_m = np.sort(distance_matrix(np.column_stack([tracks.x_m, tracks.y_m]), built.sites_m))
+    distance_m = np.sort(cdist(np.column_stack([tracks.x_m, tracks.y_m]), built.sites_m))
     power = distance_m**-0.5 * 10 ** (np.random.default_rng(0).normal(0, 0.5, distance_m.shape))
     wanted = power[:, :19].max(axis=1)
     assert np.mean(np.log(tracks.snr)) == pytest.approx(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.spatial import distance_matrix
+from scipy.spatial.distance import cdist
 
 from netsim import InputError
 from netsim.scenario.downlink import Cells
@@ -58,7 +58,7 @@ def test_the_search_for_near_sites_finds_the_nearest_wherever_a_path_jumps():
     sites = np.vstack([rng.normal(0, 100, (200, 2)), rng.normal(0, 5000, (100, 2))])
     places = np.vstack([rng.normal(0, 30, (300, 2)).cumsum(axis=0), rng.normal(0, 9000, (300, 2))])
     near = Plane(Cells(layout="hex"), sites, rivals=True).near(*places.T)
-    assert np.array_equal(near.site, distance_matrix(places, sites).argsort(axis=1)[:, :19])
+    assert np.array_equal(near.site, cdist(places, sites).argsort(axis=1)[:, :19])
 
 
 @pytest.mark.parametrize("count", [7, 19, 37, 127])

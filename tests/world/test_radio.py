@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.spatial import distance_matrix
+from scipy.spatial.distance import cdist
 
 from netsim import InputError
 from netsim.engine.downlink.forecasts import whole_forecast
@@ -28,7 +28,7 @@ def test_tr38901_gives_ns3s_test_values(name, loss_db):
 @pytest.mark.parametrize("count", [7, 19, 57])
 def test_a_hexagonal_layout_is_centred_and_evenly_spaced(count):
     sites = hexagonal(count)
-    assert np.sort(distance_matrix(sites, sites))[:, 1] == pytest.approx(1)
+    assert np.sort(cdist(sites, sites))[:, 1] == pytest.approx(1)
     assert sites.mean(axis=0) == pytest.approx([0, 0], abs=1e-12)
 
 
@@ -50,7 +50,7 @@ def test_users_stay_evenly_spread_over_the_cells_hexagons(model, count):
 def test_interference_matches_the_sum_over_all_pairs(model):
     built = model({"downlink": {"cells": {"layout": "hex", "count": 61}, "channel": {"interference": True}}})
     tracks = next(built.world(0).all_tracks())
-    snr = 10**0.5 * (distance_matrix(np.column_stack([tracks.x_m, tracks.y_m]), built.sites_m) / 250) ** -3.67
+    snr = 10**0.5 * (cdist(np.column_stack([tracks.x_m, tracks.y_m]), built.sites_m) / 250) ** -3.67
     assert np.array_equal(tracks.cell, snr.argmax(axis=1))
     assert tracks.snr == pytest.approx(snr.max(axis=1) / (1 + snr.sum(axis=1) - snr.max(axis=1)), rel=0.01)
 

@@ -37,7 +37,7 @@ class CellTime(Columns):
     """The idle slots before the latest grant."""
 
     @classmethod
-    def of(cls, world: DownlinkWorld) -> "CellTime":
+    def of(cls, world: DownlinkWorld) -> CellTime:
         window, config = world.window, world.model.config
         own = cls(first=window.start, stop=window.stop).resize(world.model.cells)
         is_early = world.requests.arrival < (len(window) if config.users.duration_s else NEVER)

@@ -40,7 +40,7 @@ class Flows(Columns):
     longest: int
 
     @classmethod
-    def of(cls, world: DownlinkWorld) -> "Flows":
+    def of(cls, world: DownlinkWorld) -> Flows:
         requests, sources = world.requests, world.sources
         flows = cls(sources=sources, head_cursor=Cursor.at_first(sources), tail_cursor=Cursor.at_first(sources))
         flows.resize(len(requests))
@@ -53,7 +53,7 @@ class Flows(Columns):
 
 
 @jit(_nrt=False)
-def _show_head(flows: Flows, users: "Users", i: int, slot_s: float) -> None:
+def _show_head(flows: Flows, users: Users, i: int, slot_s: float) -> None:
     user = users.user[i]
     came, budget = flows.head_cursor.slot[user], flows.sources.budget[user]
     users.remaining_bits[i] = users.file_bits[i] = packet_bits(flows.sources, user, flows.head[user])
@@ -64,7 +64,7 @@ def _show_head(flows: Flows, users: "Users", i: int, slot_s: float) -> None:
 
 
 @jit(_nrt=False)
-def _pop(flows: Flows, users: "Users", i: int, slot_s: float) -> None:
+def _pop(flows: Flows, users: Users, i: int, slot_s: float) -> None:
     user = users.user[i]
     flows.head[user] += 1
     advance(flows.sources, flows.head_cursor, user)
@@ -75,7 +75,7 @@ def _pop(flows: Flows, users: "Users", i: int, slot_s: float) -> None:
 
 
 @jit(_nrt=False, forceinline=True)
-def _settle(flows: Flows, users: "Users", i: int) -> None:
+def _settle(flows: Flows, users: Users, i: int) -> None:
     user = users.user[i]
     users.queued_bits[i] = users.remaining_bits[i] + flows.behind_bits[user]
     users.wake[i] = min(flows.tail_cursor.slot[user], users.deadline[i])
@@ -84,7 +84,7 @@ def _settle(flows: Flows, users: "Users", i: int) -> None:
 
 
 @jit(_nrt=False)
-def refill(flows: Flows, users: "Users", i: int, slot: int, slot_s: float) -> None:
+def refill(flows: Flows, users: Users, i: int, slot: int, slot_s: float) -> None:
     """Queue the packets that have come by this slot, and drop those past their budget."""
     user = users.user[i]
     while flows.tail_cursor.slot[user] <= slot:
@@ -101,7 +101,7 @@ def refill(flows: Flows, users: "Users", i: int, slot: int, slot_s: float) -> No
 
 
 @jit(_nrt=False)
-def deliver(flows: Flows, users: "Users", i: int, bits: float, slot: int, slot_s: float) -> None:
+def deliver(flows: Flows, users: Users, i: int, bits: float, slot: int, slot_s: float) -> None:
     """These bits, which are at most the queue's, have arrived in this slot."""
     user, everything = users.user[i], bits >= users.queued_bits[i]
     while flows.head[user] < flows.tail[user] and (everything or bits >= users.remaining_bits[i]):

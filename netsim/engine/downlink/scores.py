@@ -78,7 +78,7 @@ def _spread(throughput_bps: FloatArray) -> dict[str, float]:
     squares = ordered @ ordered
     return {
         "edge_throughput_bps": np.interp(0.05 * (count - 1), np.arange(count), ordered),
-        "fairness": min(ordered.sum() ** 2 / (count * squares), 1.0) if squares else np.nan,
+        "fairness": min(float(ordered.sum() ** 2 / (count * squares)), 1.0) if squares else np.nan,
     }
 
 

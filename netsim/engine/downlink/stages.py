@@ -3,7 +3,7 @@
 A slot is report → rule → grant → send → drain. The rule is the policy's, and `queues.drain` serves every link.
 """
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from netsim.runtime.jit import jit
 from netsim.runtime.struct import Columns, FloatRow, IntRow, method
 from netsim.world.links import Air, Tracks, slot_band_hz, slot_rates
 
-Link: TypeAlias = "Band | Subbands"
 if TYPE_CHECKING:
     from netsim.engine.downlink.subbands.link import Subbands
+
+type Link = Band | Subbands
 
 
 @method

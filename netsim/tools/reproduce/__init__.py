@@ -28,9 +28,9 @@ which to keep what a rerun can reuse, and any of the command's options."""
 
 @dataclass
 class Reproduction:
-    tables: dict[str, "pd.DataFrame"] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """By file name. Each is printed and saved."""
-    figures: dict[str, tuple["Figure", "pd.DataFrame"]] = field(default_factory=dict)
+    figures: dict[str, tuple[Figure, pd.DataFrame]] = field(default_factory=dict)
     """By file name, each with its data."""
     notes: list[str] = field(default_factory=list)
     """The method, and what does and doesn't reproduce."""

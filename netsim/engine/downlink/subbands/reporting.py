@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @jit(_nrt=False)
-def report(link: "Subbands", state: State) -> None:
+def report(link: Subbands, state: State) -> None:
     for g in range(state.cells.groups):
         write_free(link.spectrum, state.cells.cell[g], state.slot, link.free[g])
     _measure(link, state)
@@ -27,7 +27,7 @@ def report(link: "Subbands", state: State) -> None:
 
 
 @jit(_nrt=False)
-def _measure(link: "Subbands", state: State) -> None:
+def _measure(link: Subbands, state: State) -> None:
     """Bring the reports of those who wait up to date."""
     users, whom, activity, reported, seat_of = waiting(state), link.whom, link.activity, link.reported, link.seat_of
     measurement, frame, stale = (state.slot - link.delay) // link.period, state.slot // state.frames.slots, 0
@@ -56,7 +56,7 @@ def _measure(link: "Subbands", state: State) -> None:
 
 
 @jit(_nrt=False)
-def _coded_rates(link: "Subbands", state: State) -> None:
+def _coded_rates(link: Subbands, state: State) -> None:
     users, own, free, full, most = waiting(state), link.harq, link.free, link.full, link.scratch_row
     count, subbands, rate, group = users.count, users.subbands, users.subband_rate_bps, users.group
     seat_of, reported, scale, prb_bits = link.seat_of, link.reported, link.scale, own.codes.prb_bits
@@ -80,7 +80,7 @@ def _coded_rates(link: "Subbands", state: State) -> None:
 
 
 @jit(_nrt=False)
-def _shannon_rates(link: "Subbands", users: Users) -> None:
+def _shannon_rates(link: Subbands, users: Users) -> None:
     count, subbands, rate, total = users.count, users.subbands, users.subband_rate_bps, users.rate_bps
     band_hz, subband_hz = users.priority, link.spectrum.air.full_hz / subbands
     reported, free = link.reported, link.free

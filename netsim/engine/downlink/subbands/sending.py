@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @jit(_nrt=False)
-def send(link: "Subbands", state: State) -> None:
+def send(link: Subbands, state: State) -> None:
     users, grants, all_free = waiting(state), state.grants, link.all_free
     _list_parts(link, state)
     _true_sinrs(link, state)
@@ -38,7 +38,7 @@ def send(link: "Subbands", state: State) -> None:
 
 
 @jit(_nrt=False)
-def _list_parts(link: "Subbands", state: State) -> None:
+def _list_parts(link: Subbands, state: State) -> None:
     """A part is a granted subband. Until the end of `send`, a grant's `share` is that of the whole band."""
     users, grants, batch, whom, parts = waiting(state), state.grants, link.batch, link.whom, 0
     column, share, width, prbs, block = grants.column, grants.share, batch.width, batch.prbs, batch.block
@@ -66,7 +66,7 @@ def _list_parts(link: "Subbands", state: State) -> None:
 
 
 @jit(_nrt=False)
-def _true_sinrs(link: "Subbands", state: State) -> None:
+def _true_sinrs(link: Subbands, state: State) -> None:
     users, column, block, true = waiting(state), state.grants.column, link.batch.block, link.batch.true
     parts, activity, snr = link.batch.parts, link.activity, users.snr
     write_gain(link.spectrum, link.whom, parts, true)
@@ -84,7 +84,7 @@ def _true_sinrs(link: "Subbands", state: State) -> None:
 
 
 @jit(_nrt=False)
-def _send_at_capacity(link: "Subbands", state: State) -> None:
+def _send_at_capacity(link: Subbands, state: State) -> None:
     grants, batch = state.grants, link.batch
     block, rate, band_hz, sent = batch.block, batch.true, batch.factor, grants.rate_bps
     for e in range(batch.parts):
@@ -99,7 +99,7 @@ def _send_at_capacity(link: "Subbands", state: State) -> None:
 
 
 @jit(_nrt=False, fastmath={"nnan", "nsz"})
-def _send_blocks(link: "Subbands", state: State) -> None:
+def _send_blocks(link: Subbands, state: State) -> None:
     users, grants, own, slot, batch = waiting(state), state.grants, link.harq, state.slot, link.batch
     column, seat_of, is_repeat, blocks, sizes = grants.column, link.seat_of, link.is_repeat, own.blocks, own.codes.bits
     mcs, size_prbs, combined, width, failed = batch.mcs, batch.size_prbs, batch.combined, batch.width, batch.failed

@@ -20,7 +20,7 @@ _LAST = -np.finfo(float).max  # the priority of a late file that the rule would 
 
 
 @jit(_nrt=False)
-def grant(link: "Subbands", state: State) -> None:
+def grant(link: Subbands, state: State) -> None:
     users, member, stop, groups, owner = waiting(state), link.member, link.member_stop, state.cells.groups, link.owner
     count, priority, deadline, slot = users.count, users.priority, users.deadline, state.slot
     takes_in, unsent, rate_bps, may_cover = link.takes_in, link.unsent_bits, users.rate_bps, link.may_cover
@@ -58,7 +58,7 @@ def grant(link: "Subbands", state: State) -> None:
 
 
 @jit(_nrt=False)
-def _see_to_harq(link: "Subbands", state: State) -> None:
+def _see_to_harq(link: Subbands, state: State) -> None:
     """Grant retransmissions, and put those who can take no new block in a group past the last."""
     users, own, slot, no_group = waiting(state), link.harq, state.slot, state.cells.groups
     unsent, takes_in, seat_of, kind, cell = link.unsent_bits, link.takes_in, link.seat_of, users.kind, users.cell
@@ -80,7 +80,7 @@ def _see_to_harq(link: "Subbands", state: State) -> None:
 
 
 @jit(_nrt=False)
-def _repeat(link: "Subbands", state: State, i: int) -> bool:
+def _repeat(link: Subbands, state: State, i: int) -> bool:
     """It takes as many subbands as before, its best. A cell's first makes do with fewer, if no more are free."""
     seat, g, offer, left, is_first = link.seat_of[i], waiting(state).group[i], link.scratch_row, 0, True
     wanted = link.harq.blocks.subbands[seat * PROCESSES + link.harq.next_block[seat]]
@@ -101,7 +101,7 @@ def _repeat(link: "Subbands", state: State, i: int) -> bool:
 
 
 @jit(_nrt=False, forceinline=True)
-def _grant_for(link: "Subbands", state: State, i: int) -> int:
+def _grant_for(link: Subbands, state: State, i: int) -> int:
     grants, own = state.grants, np.uint64(i)
     count, is_new = grants.count, link.grant_of[own] == NOBODY
     grants.column[np.uint64(count)], link.is_repeat[np.uint64(count)], grants.count = i, False, count + is_new
@@ -139,7 +139,7 @@ def _elect(users: Users, b: int, takers: IntArray) -> int:
 
 
 @jit(_nrt=False)
-def _share_at_once(link: "Subbands", state: State, g: int, takers: IntArray) -> None:
+def _share_at_once(link: Subbands, state: State, g: int, takers: IntArray) -> None:
     """No queue can be covered, so each free subband just goes to its highest."""
     users, owner, free, leader = waiting(state), link.owner[g], link.free[g], link.leader
     priority, rate, count, stride = users.priority, users.subband_rate_bps, users.count, users.count * users.by_subband
@@ -160,7 +160,7 @@ def _share_at_once(link: "Subbands", state: State, g: int, takers: IntArray) -> 
 
 
 @jit(_nrt=False)
-def _share_in_order(link: "Subbands", state: State, g: int, takers: IntArray, to_bits: float) -> None:
+def _share_in_order(link: Subbands, state: State, g: int, takers: IntArray, to_bits: float) -> None:
     """Each free subband goes to its leader, from the highest priority down. A user whose queue is covered drops out."""
     users, owner, leader, won, unsent = waiting(state), link.owner[g], link.leader, link.won_bits, link.unsent_bits
     priority, rate, count, stride = users.priority, users.subband_rate_bps, users.count, users.count * users.by_subband
@@ -192,7 +192,7 @@ def _share_in_order(link: "Subbands", state: State, g: int, takers: IntArray, to
 
 
 @jit(_nrt=False)
-def _block_bits(link: "Subbands", g: int, i: int) -> float:
+def _block_bits(link: Subbands, g: int, i: int) -> float:
     """Of one block over the user's subbands so far, which is less than they would carry apart."""
     batch, seat, owner = link.batch, link.seat_of[i], link.owner[g]
     batch.blocks, batch.parts, batch.width[0], batch.prbs[0], batch.trust[0] = 1, 0, 0, 0, link.harq.trust[seat]
