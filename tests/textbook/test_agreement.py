@@ -71,7 +71,7 @@ def test_both_give_the_same_grants_and_scores(seed):
     columns = ["slot", "user", "cell", "rate_bps", "bits", "share"]
     grants = sorted(each for each in outcome.tables["grants"][columns].tolist() if each[0] < last)
     for found, grant in itertools.zip_longest(grants, (each for each in run.grants if each.slot < last)):
-        agree = found and grant and all(map(same, found, grant, strict=True))
+        agree = found and grant and all(map(same, found, grant[: len(columns)], strict=True))
         assert agree, f"{found} in the engine, and {grant}"
 
     users = pd.DataFrame(outcome.tables["users"]).to_dict("records")
