@@ -1,5 +1,7 @@
 """What learned policies of either link have in common. Importing it doesn't load torch."""
 
+from __future__ import annotations  # so that `inspect.signature` needs none of the imports that are left to mypy
+
 import contextlib
 import os
 from abc import abstractmethod

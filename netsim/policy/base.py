@@ -1,5 +1,7 @@
 """The three kinds of policy. A plug-in subclasses one and writes its one method."""
 
+from __future__ import annotations  # so that `inspect.signature` needs none of the imports that are left to mypy
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property

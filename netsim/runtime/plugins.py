@@ -153,7 +153,8 @@ def outer_values(function: Any) -> dict[str, Any]:
     """The globals and closure variables that a function, or one nested in it, names."""
     used = {name: function.__globals__[name] for name in names_in(function.__code__) if name in function.__globals__}
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    return used | {name: cell.cell_contents for name, cell in cells if cell != types.CellType()}  # not yet assigned
+    unassigned = types.CellType()
+    return used | {name: cell.cell_contents for name, cell in cells if cell != unassigned}
 
 
 @functools.lru_cache(maxsize=1024)

@@ -112,7 +112,7 @@ def _attempt(job: Job, world: engine.World, key: str) -> Outcome | Failure:
 
 
 def _left_debugger(error: BaseException) -> bool:
-    """After `breakpoint()`, pdb quits by `sys.exit`. From a policy's own code, that only fails the trial."""
+    """After `breakpoint()`, pdb quits by `sys.exit`. That ends the run, while a policy's own exit fails one trial."""
     *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
     return isinstance(error, bdb.BdbQuit) or innermost.f_code.co_qualname == "Pdb.do_quit"
 

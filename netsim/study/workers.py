@@ -1,7 +1,9 @@
 """Other processes to work in: on this machine through joblib's loky, or on a Dask cluster."""
 
+import annotationlib
 import contextlib
 import functools
+import io
 import operator
 import os
 import pickle
@@ -122,9 +124,27 @@ def pack(job: Job) -> bytes:
     installed = [top.__name__ for top in tops if top and (file := getattr(top, "__file__", None)) and is_library(file)]
     try:
         with _by_value(code):
-            return pickle.dumps((installed, versions.installation(installed), cloudpickle.dumps(job)))
+            _Pickler(content := io.BytesIO()).dump(job)
+        return pickle.dumps((installed, versions.installation(installed), content.getvalue()))
     except Exception as error:
         raise InputError(f"a policy or metric can't be sent to workers ({error}). It can run with --jobs 1.") from error
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Sends annotations as text where they name what only a type checker imports."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, annotationlib.ForwardRef):  # a dataclass's field has one, which holds its whole scope
+            return annotationlib.ForwardRef, (value.__forward_arg__,)
+        try:
+            return super().reducer_override(value)
+        except NameError:
+            annotate = value.__annotate__
+            value.__annotations__ = annotationlib.get_annotations(value, format=annotationlib.Format.STRING)
+            try:
+                return super().reducer_override(value)
+            finally:
+                value.__annotate__ = annotate  # which drops the text again
 
 
 @contextlib.contextmanager

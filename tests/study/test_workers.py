@@ -89,6 +89,28 @@ print(trials.groupby("trial")["transmission_time_s"].nunique().tolist())
     assert done.stdout == "[1, 1, 1, 1]\n", done.stderr
 
 
+ANNOTATED = """
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+import netsim
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+@dataclass
+class Fixed(netsim.PowerAllocator):
+    mw: float
+    spare: ArrayLike | None = None
+    def allocate(self, uplink: netsim.Uplink) -> ArrayLike:
+        return [self.mw, 1]
+"""
+
+
+def test_a_dataclass_with_annotations_for_a_type_checker_runs_on_workers(run, write):
+    entry = {"use": f"{write('annotated.py', ANNOTATED)}:Fixed", "mw": 2}
+    assert run("lcpa", [entry], trials=4, jobs=2).devices["power_mw"].tolist() == [2, 1] * 4
+    with pytest.raises(netsim.InputError, match="mw should be a number"):
+        run("lcpa", [entry | {"mw": "2"}])
+
+
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):
     """A real scheduler without netsim, and two workers on loopback, in a folder that holds none of the user's files."""
