@@ -3,6 +3,7 @@
 The contestants take turns, and each one's best round counts.
 
 pip install -r benchmarks/requirements.txt
+pip install --no-deps mobile-env==2.1.0
 python benchmarks/environments.py
 python benchmarks/environments.py agent    # trains the docs' agent with three seeds, and scores it
 """
