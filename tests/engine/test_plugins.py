@@ -212,7 +212,7 @@ def test_annotations_may_name_what_does_not_exist_yet(run):
 
 def test_arguments_are_checked_by_their_annotations_and_passed_as_they_are(run):
     class Typed(netsim.PowerAllocator):
-        def __init__(self, mw: tuple[float, float], table: np.ndarray | None = None, later: Unknown = 0):  # noqa: F821
+        def __init__(self, mw: tuple[float, float], table: np.ndarray | None = None, later: "Unknown" = 0):  # noqa: F821, UP037
             self.mw = mw
 
         def allocate(self, uplink):
