@@ -15,9 +15,9 @@ import numpy as np
 from scipy import optimize, sparse
 
 import netsim
-from netsim.engine.downlink.forecasts import whole_forecast
+from netsim.engine.downlink.forecasting.forecasts import whole_forecast
 from netsim.scenario.load import load
-from netsim.world.model import DownlinkModel
+from netsim.world.downlink import DownlinkModel
 
 SLOTS = 3000
 ROUNDS = 5

@@ -23,7 +23,7 @@ from netsim.learning.loop import fit
 from netsim.learning.samples import Samples
 from netsim.results.statistics import excess
 from netsim.scenario.load import load
-from netsim.world.model import DownlinkModel
+from netsim.world.downlink import DownlinkModel
 from netsim_policies.downlink.dnn_unsupervised import DnnUnsupervised
 from netsim_policies.downlink.optimal import Optimal
 

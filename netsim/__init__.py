@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+from netsim.version import VERSION
+
+__version__ = VERSION
 
 if TYPE_CHECKING:
     from netsim.errors import InputError as InputError

@@ -25,6 +25,16 @@ def packed[A: NDArray[Any]](array: A, rows: int, columns: int) -> A:
     return cast(A, array[: rows * columns].reshape(rows, columns))
 
 
+def element(values: Any, i: int) -> Any:
+    """Of an array, or the one number that stands for all its elements."""
+    return values[i] if np.ndim(values) else values
+
+
+def either[T](condition: Any, if_true: T, if_false: T) -> T:
+    """A choice that compiled code makes without a branch, for a condition that the processor can't guess."""
+    return if_true if condition else if_false
+
+
 def rows(**columns: NDArray[Any]) -> Rows:
     """Equally long columns as one structured array."""
     table = np.empty(len(next(iter(columns.values()))), [(name, column.dtype) for name, column in columns.items()])

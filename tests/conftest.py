@@ -6,7 +6,7 @@ import pytest
 
 import netsim
 from netsim.scenario.load import load
-from netsim.study.layout import model_of
+from netsim.world.models import model_of
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -80,7 +80,7 @@ def may_be_compiled(mutant):
 
 
 def compiled_folder(environment):
-    command = [sys.executable, "-c", "from netsim.runtime.jit import _folder; print(_folder())"]
+    command = [sys.executable, "-c", "from netsim.runtime.machine_code import _folder; print(_folder())"]
     return Path(subprocess.check_output(command, env=environment, cwd=tempfile.gettempdir(), text=True).strip())
 
 

@@ -6,12 +6,12 @@ import sys
 import numba
 import pytest
 
-from netsim.runtime import jit
+from netsim.runtime import machine_code
 
 SOURCE = """
 from netsim.runtime.jit import jit
 
-@jit()
+@jit
 def double(x):
     return 2 * x
 """
@@ -19,7 +19,7 @@ def double(x):
 
 def test_without_a_writable_cache_code_compiles_and_nothing_is_kept_beside_its_source(write, tmp_path, monkeypatch):
     """What numba keeps there would outlive a change to a function in another file."""
-    monkeypatch.setattr(jit, "_folder", lambda: write("a file", "") / "cache")
+    monkeypatch.setattr(machine_code, "_folder", lambda: write("a file", "") / "cache")
     assert runpy.run_path(write("install/code.py", SOURCE))["double"](21) == 42
     assert [path.name for path in (tmp_path / "install").iterdir()] == ["code.py"]
 
@@ -27,7 +27,7 @@ def test_without_a_writable_cache_code_compiles_and_nothing_is_kept_beside_its_s
 @pytest.fixture
 def compiles(write, tmp_path, monkeypatch):
     """Whether a new process would have to compile."""
-    monkeypatch.setattr(jit, "_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(machine_code, "_folder", lambda: tmp_path / "cache")
     source = write("code.py", SOURCE)
 
     def compiles():
@@ -41,7 +41,7 @@ def compiles(write, tmp_path, monkeypatch):
 @pytest.mark.parametrize("damage", [lambda _: b"", lambda code: code[:-9], lambda code: code.replace(b"ELF", b"elf")])
 def test_damaged_machine_code_is_compiled_again(compiles, tmp_path, damage):
     assert [compiles(), compiles()] == [True, False]
-    (file,) = (tmp_path / "cache").iterdir()
+    (file,) = (each for each in (tmp_path / "cache").iterdir() if each.suffix != ".lock")
     file.write_bytes(damage(file.read_bytes()))
     assert [compiles(), compiles()] == [True, False]
 

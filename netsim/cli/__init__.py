@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-import netsim
 from netsim.cli import curves, kit, listing, reproducing, running, train, tuning
 from netsim.errors import InputError, PolicyError
+from netsim.version import VERSION
 
 app = typer.Typer(
     help="Compare wireless resource-allocation policies in simulation. Start with: netsim run roadside",
@@ -33,7 +33,7 @@ app.add_typer(curves.commands)
 
 def _print_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"netsim {netsim.__version__}")
+        typer.echo(f"netsim {VERSION}")
         raise typer.Exit
 
 

@@ -19,7 +19,7 @@ from netsim.errors import PolicyError
 from netsim.policy.base import PowerAllocator, Scheduler, compiled
 from netsim.policy.forecast import Forecast
 from netsim.policy.views import Slot, Uplink
-from netsim.runtime.jit import jit
+from netsim.runtime.jit import kernel
 
 Action = NDArray[np.float32]
 _LAST_IN_LINE = 1e-300
@@ -85,12 +85,12 @@ class SlotAgent(Agent, Scheduler):
         return priority
 
 
-@jit(_nrt=False)
+@kernel
 def prioritise(action: Action, seats: Seats, user: IntArray, out: FloatArray) -> None:
     """Users without a seat get the slots that the agent leaves idle."""
     for i in range(len(user)):
-        seat = seats.of[np.uint64(user[i])]
-        out[i] = _LAST_IN_LINE if seat == NOBODY else action[np.uint64(seat)]
+        seat = seats.of[user[i]]
+        out[i] = _LAST_IN_LINE if seat == NOBODY else action[seat]
     for i in range(len(user)):  # by itself this has no branch to guess wrongly
         out[i] = min(out[i], 1.0) if out[i] > 0 else -np.inf
 

@@ -8,28 +8,30 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink import slots
+from netsim.engine.downlink.queues import Queues
 from netsim.engine.downlink.rules import slot_view
 from netsim.engine.downlink.run import DownlinkRun
+from netsim.engine.downlink.scoring.running import SCORES
 from netsim.engine.downlink.state import State, waiting
 from netsim.engine.questions import Process, Question
-from netsim.engine.simulation import Simulation, World
+from netsim.engine.simulation import Simulation
 from netsim.engine.uplink.run import UplinkRun
 from netsim.engine.uplink.scores import score
 from netsim.envs.agents import Action, prioritise
 from netsim.envs.features import Observation, observe_slot
-from netsim.envs.ledger import TERMS, Ledger, settle_slot
 from netsim.envs.objective import Objective
+from netsim.envs.rewards import Rewards
 from netsim.envs.seats import NOBODY, Seats
 from netsim.policy.base import Policy
-from netsim.runtime.jit import direct, jit
-from netsim.world.downlink import DownlinkWorld
+from netsim.runtime.jit import direct, kernel
+from netsim.world.base import World
 
 
 class Episode(ABC):
     """It waits at a step's question until it has `scores`."""
 
     def __init__(self, objective: Objective, world: World, prototype: Policy) -> None:
-        logged = range(len(world.requests)) if objective.own_metrics and isinstance(world, DownlinkWorld) else None
+        logged = world.loggable if objective.own_metrics else None
         self.objective, self.simulation = objective, Simulation(world, prototype, logged=logged)
         agent: Any = self.simulation.policy
         self.seats: Seats = agent.seating
@@ -61,7 +63,7 @@ class Episode(ABC):
 
     def finish(self, seat_reward: FloatArray) -> float:
         """What is still owed of the score. The last users share it."""
-        self.scores = scores = self.objective.scores(self.simulation.outcome())
+        self.scores = scores = self.objective.scores(self.simulation.link.outcome())
         owed, taken = self.objective.worth(scores) - self.paid, self.seats.user != NOBODY
         seat_reward[taken] += owed / max(taken.sum(), 1)
         return owed
@@ -80,10 +82,12 @@ class DownlinkEpisode(Episode):
         super().__init__(objective, world, prototype)
         run = self.simulation.link
         assert isinstance(run, DownlinkRun)
-        self.network, self.state, self.ledger = run.network, run.network.state, Ledger(run.network, objective.weights)
+        self.network = run.network
+        self.state = run.network.state
+        self.rewards = Rewards(run.network, objective.weights)
         self.prepare()
         self.resume(np.zeros(len(self.seats.user)))
-        self.ledger.totals[:] = 0.0  # what was earned before the first step is still to be paid
+        self.rewards.paid[:] = 0.0  # what was earned before the first step is still to be paid
 
     def prepare(self) -> None:
         """Before the simulation starts."""
@@ -95,27 +99,31 @@ class DownlinkEpisode(Episode):
     def resume(self, seat_reward: FloatArray) -> float:
         self._earned, self._seat_reward = 0.0, seat_reward
         question = next(filter(self.is_step, self.questions), None)
-        self._earned += self.ledger.pay(self.seats, seat_reward)
+        self._earned += self._pay(seat_reward)
         if not question:
             return self._earned + self.finish(seat_reward)
         self.question = question
         return self._earned
 
     def reseat(self) -> None:
-        self._earned += self.ledger.pay(self.seats, self._seat_reward)  # to those who had them
-        self.ledger.open = self.involved()
-        self.seats.assign(self.ledger.open)
+        self._earned += self._pay(self._seat_reward)  # to those who had them
+        self.rewards.present = self.involved()
+        self.seats.assign(self.rewards.present)
 
     def finish(self, seat_reward: FloatArray) -> float:
-        self.paid = self.ledger.paid
+        self.paid = float(self.rewards.paid.sum())
         return super().finish(seat_reward)
 
     def counters(self) -> dict[str, FloatArray]:
-        self.ledger.pay(self.seats, np.zeros(len(self.seats.user)))
-        return dict(zip(TERMS, self.ledger.totals.T, strict=True))
+        self._pay(np.zeros(len(self.seats.user)))
+        return dict(zip(SCORES, self.rewards.scores.floats, strict=False))
 
     def involved(self) -> IntArray:
         return self.network.user.copy()
+
+    def _pay(self, seat_reward: FloatArray) -> float:
+        arguments = self.rewards, self.state, self.seats, seat_reward
+        return direct(Rewards.pay, *arguments)(*arguments)
 
 
 class FrameEpisode(DownlinkEpisode):
@@ -140,6 +148,7 @@ class SlotEpisode(DownlinkEpisode):
         return True
 
     def prepare(self) -> None:
+        self.structs = self.state, self.network.link, self.network.queues, self.seats, self.rewards
         self.seats.per_cell = np.zeros(2 * self.network.world.model.cells)
         self.simulation.env.process(self._usher())
 
@@ -156,7 +165,7 @@ class SlotEpisode(DownlinkEpisode):
                 self.network.survey(int(env.now))
             self.reseat()
             due = arrival[arrival.searchsorted(env.now, "right") :][:1].tolist()
-            if len(self.ledger.open) > len(self.seats.user):
+            if len(self.rewards.present) > len(self.seats.user):
                 due.append((env.now // per_frame + 1) * per_frame)
 
     def views(self) -> tuple[IntArray, tuple[Any, ...]]:
@@ -171,23 +180,31 @@ class SlotEpisode(DownlinkEpisode):
         return *arguments[2:], direct(look, *arguments)(*arguments)
 
     def step(self, action: Action, seat_reward: FloatArray) -> float:
-        arguments = self.state, self.network.link, self.seats, self.ledger, action, seat_reward
+        arguments = *self.structs, action, seat_reward
         earned = direct(play, *arguments)(*arguments)
         return earned if self.state.is_open else earned + self.resume(seat_reward)
 
 
-@jit()
+@kernel
 def look(state: State, seats: Seats, out: Observation, shown: IntArray) -> int:
-    return observe_slot(slot_view(waiting(state), state.slot * state.slot_s, state.slot_s), seats, out, shown)
+    return observe_slot(slot_view(state), seats, out, shown)
 
 
-@jit(_nrt=False)
-def play(state: State, link: Any, seats: Seats, ledger: Ledger, action: Action, seat_reward: FloatArray) -> float:
+@kernel
+def play(
+    state: State,
+    link: slots.LinkModel,
+    queues: Queues,
+    seats: Seats,
+    rewards: Rewards,
+    action: Action,
+    seat_reward: FloatArray,
+) -> float:
     """One slot, and its reward."""
     users, were_present = waiting(state), state.present.count
     prioritise(action, seats, users.user[: users.count], users.priority)
-    slots.step(state, link)
-    return settle_slot(ledger, state, seats, seat_reward, were_present)
+    slots.run_slots(state, link, queues)
+    return rewards.pay_for_slot(state, seats, seat_reward, were_present)
 
 
 class UplinkEpisode(Episode):
@@ -216,7 +233,7 @@ class UplinkEpisode(Episode):
         sum_rate_bps = (upload.bits[seated] - before) / upload.world.model.config.duration_s
         own = self.objective.weights.get("sum_rate_bps", 0.0) * sum_rate_bps  # no other score is a sum over devices
         if question := next(self.questions, None):
-            self.question, scores = question, score(self.run, measured=False).scores
+            self.question, scores = question, score(upload, measured=False).scores
             formula = scores.get("classification_error", np.nan)
             earned = self.objective.worth(scores | {"measured_error": formula}) - self.paid
         else:

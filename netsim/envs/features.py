@@ -9,7 +9,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.envs.seats import NOBODY, Seats
 from netsim.policy.forecast import Forecast
 from netsim.policy.views import Slot, Uplink
-from netsim.runtime.jit import jit
+from netsim.runtime.jit import jit, kernel
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 from netsim.solvers.problem import curve
 
@@ -24,7 +24,7 @@ _TINY = 1e-30
 _DECADES = 1 / np.log(10)  # log10 itself is three times as slow as log
 
 
-@jit(_nrt=False)
+@kernel
 def observe_slot(slot: Slot, seats: Seats, out: Observation, shown: IntArray) -> int:
     """Write the `SLOT_FEATURES` and the user of each seat, and count the users who have none.
 
@@ -36,17 +36,17 @@ def observe_slot(slot: Slot, seats: Seats, out: Observation, shown: IntArray) ->
     out.fill(0)
     shown.fill(NOBODY)
     for i in range(count):
-        best[np.uint64(slot.cell[i])], load[np.uint64(slot.cell[i])] = _TINY, 0.0
+        best[slot.cell[i]], load[slot.cell[i]] = _TINY, 0.0
     for i in range(count):
-        cell, left_s = np.uint64(slot.cell[i]), max(slot.deadline_s[i] - slot.now_s, 0.0)
+        cell, left_s = slot.cell[i], max(slot.deadline_s[i] - slot.now_s, 0.0)
         need = slot.remaining_bits[i] / (slot.remaining_bits[i] + slot.mean_rate_bps[i] * left_s)
         best[cell] = max(best[cell], slot.rate_bps[i])
         load[cell] += need
-        seat = seat_of[np.uint64(slot.user[i])]
+        seat = seat_of[slot.user[i]]
         if seat == NOBODY:
             unseated += 1
             continue
-        at = np.uint64(seat)
+        at = seat
         shown[at] = slot.user[i]
         out[at, 0] = 1.0
         out[at, 2] = min(slot.rate_bps[i] / (slot.mean_rate_bps[i] + _TINY) - 1, LIMIT)
@@ -55,9 +55,9 @@ def observe_slot(slot: Slot, seats: Seats, out: Observation, shown: IntArray) ->
         out[at, 6] = left_s / max(slot.deadline_s[i] - slot.arrival_s[i], slot.slot_s)
         out[at, 7] = need
     for i in range(count):
-        seat, cell, rate_bps = seat_of[np.uint64(slot.user[i])], np.uint64(slot.cell[i]), slot.rate_bps[i]
+        seat, cell, rate_bps = seat_of[slot.user[i]], slot.cell[i], slot.rate_bps[i]
         if seat != NOBODY:
-            at = np.uint64(seat)
+            at = seat
             out[at, 3], out[at, 8] = rate_bps / best[cell], load[cell] / (1 + load[cell])
             out[at, 1] = min(np.log(np.float32(rate_bps * (1 / _USUAL_BPS) + 1.001e-4)) * _DECADES, LIMIT)
     for i in range(count if out.shape[1] > len(SLOT_FEATURES) else 0):
@@ -66,7 +66,7 @@ def observe_slot(slot: Slot, seats: Seats, out: Observation, shown: IntArray) ->
     return unseated
 
 
-@jit(_nrt=False)
+@kernel
 def _observe_queue(slot: Slot, i: int, out: Any) -> None:
     """The `QUEUE_FEATURES`."""
     kind, mean_bps, now_s, slot_s = slot.kind[i], slot.mean_rate_bps[i] + _TINY, slot.now_s, slot.slot_s
@@ -81,7 +81,7 @@ def _observe_queue(slot: Slot, i: int, out: Any) -> None:
     out[6] = min(np.log(share + 1e-3) * _DECADES, LIMIT) if kind == FILE or kind == FULL_BUFFER else 0.0  # noqa: SIM109
 
 
-@jit()
+@jit
 def _observe_queues(slot: Slot) -> FloatArray:
     out = np.empty((len(slot.user), len(QUEUE_FEATURES)))
     for i in range(len(out)):
@@ -110,7 +110,7 @@ def frame_features(slot: Slot, forecast: Forecast, queues: bool = False) -> dict
     }
 
 
-@jit()
+@jit
 def _look_ahead(rate_bps: FloatArray, part: FloatArray, cell: IntArray, cells: int) -> FloatArray:
     """[feature, user]. `part` is the part of a user's queue that each whole frame would carry."""
     users, frames = rate_bps.shape

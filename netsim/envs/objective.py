@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from netsim.engine.outcome import Outcome
-from netsim.engine.simulation import Model
 from netsim.engine.trial import Trial, links_of
 from netsim.errors import InputError, blaming, suggest
 from netsim.runtime import plugins
 from netsim.scenario.policies import as_entry
 from netsim.scenario.rank import goal_of
 from netsim.scenario.schema import Scenario
-from netsim.world.model import DownlinkModel
-from netsim.world.own import with_arguments
+from netsim.world.base import Model
+from netsim.world.downlink import DownlinkModel
+from netsim.world.own_code import with_arguments
 from netsim.world.uplink import UplinkModel
 
 _SAFER_HIGH = ("_bps", "fairness", "qoe", "satisfied", "spectral_efficiency")

@@ -30,7 +30,7 @@ class Seats(Struct):
         _assign(self.user, self.of, present)
 
 
-@jit()
+@jit
 def _assign(user: IntArray, of: IntArray, present: IntArray) -> None:
     user[:] = NOBODY
     for each in present:

@@ -1,18 +1,17 @@
 """What all episodes of an environment share: the scenario's worlds, its objective and its number of seats."""
 
-import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import pdtrik
 
-from netsim.engine.simulation import Model, World
 from netsim.envs.objective import Objective
 from netsim.errors import InputError
-from netsim.scenario.distributions import extremes
 from netsim.scenario.load import ScenarioLike, load
-from netsim.world.model import DownlinkModel
+from netsim.world.base import World
+from netsim.world.downlink import DownlinkModel
+from netsim.world.models import built
 from netsim.world.uplink import UplinkModel, UplinkWorld
 
 
@@ -25,16 +24,13 @@ class Setting:
         study = load(scenario, overrides=overrides)
         if swept := [key for key in study.sweep if not key.startswith("policies.")]:
             raise InputError(f"an environment has one setting, and {swept[0]} is swept. Give it a value in overrides.")
-        source, chosen = study.points[0].source, study.points[0].scenario
+        chosen = study.points[0].scenario
         if getattr(chosen, link) is None:
             raise InputError(f"this environment runs on the {link}, and the scenario has none. Add `{link}: {{}}`.")
         chosen = chosen.model_copy(update={"bounds": False})  # which would cost more than the episode
-        try:
-            self.model: Model = DownlinkModel(chosen) if link == "downlink" else UplinkModel(chosen)
-        except InputError as error:
-            raise source.fault(error.key or link, str(error)) from error.__cause__
+        self.model = built(replace(study.points[0], scenario=chosen), link)
         self._trials = slice(chosen.first_trial, chosen.first_trial + chosen.trials)
-        self._training = _for_training(self.model)
+        self._training = self.model.for_training()
         self.objective = Objective(chosen, self._training, float(miss_cost))
 
     def trial(self, number: Any) -> World:
@@ -61,31 +57,4 @@ class Setting:
 
     @property
     def seats(self) -> int:
-        return max(_most_present(self.model), _most_present(self._training))
-
-
-def _for_training(model: Model) -> Model:
-    """Other random draws are not enough where measured rates give the whole channel."""
-    if isinstance(model, UplinkModel):
-        return model
-    model = copy.copy(model)
-    if model.trace and (users := model.config.users).rates and not (users.count or users.arrivals_per_s):
-        drives, last_s = len(model.trace.appears_s), float(model.trace.appears_s[-1])
-        windows = {"arrivals_per_s": drives / last_s, "duration_s": last_s} if last_s else {"count": drives}
-        model.config = model.config.model_copy(update={"users": users.model_copy(update=windows)})
-    return model
-
-
-def _most_present(model: Model) -> int:
-    """With Poisson arrivals, at all but one moment in a billion."""
-    if isinstance(model, UplinkModel):
-        return len(model.task)
-    users = model.config.users
-    if users.count:
-        return max(round(extremes(users.count)[1]), 1)
-    if users.arrivals_per_s and users.duration_s:
-        return int(pdtrik(1 - 1e-9, users.arrivals_per_s * min(model.stay_s, users.duration_s))) + 1
-    assert model.trace
-    appears_s = model.trace.appears_s
-    leaves_s = np.sort(np.minimum(model.trace.leaves_s, appears_s + model.stay_s) + 2 * model.clock.slot_s)
-    return int((np.arange(len(appears_s)) + 1 - leaves_s.searchsorted(appears_s)).max())
+        return max(self.model.most_present, self._training.most_present)

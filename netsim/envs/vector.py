@@ -15,7 +15,6 @@ from netsim.envs.agents import Action, checked
 from netsim.envs.env import Env, FramesEnv, Info, SlotsEnv, UplinkEnv
 from netsim.envs.episodes import SlotEpisode, look, play
 from netsim.envs.features import Observation
-from netsim.envs.ledger import Ledger
 from netsim.envs.seats import Seats
 from netsim.errors import InputError
 from netsim.runtime.jit import DISABLED, direct, jit
@@ -48,7 +47,7 @@ class ManySlots(VectorEnv[Any, Any, Any]):
         self.single_observation_space, self.single_action_space = envs[0].observation_space, envs[0].action_space
         self.observation_space = batch_space(self.single_observation_space, len(envs))
         self.action_space = batch_space(self.single_action_space, len(envs))
-        self._addresses = np.zeros((len(envs), 4), np.int64)
+        self._addresses = np.zeros((len(envs), 5), np.int64)
         """[world, struct], or 0 where there is no slot to decide."""
         self._examples: tuple[Any, ...] = ()
 
@@ -107,17 +106,18 @@ class ManySlots(VectorEnv[Any, Any, Any]):
     def _reset(self, k: int, **arguments: Any) -> tuple[Observation, Info]:
         first, episode = self.envs[k].reset(**arguments), self.envs[k].episode
         assert isinstance(episode, SlotEpisode)
-        self._examples = episode.state, episode.network.link, episode.seats, episode.ledger
+        self._examples = episode.structs
         self._addresses[k] = 0 if episode.scores else [each._address for each in self._examples]
         return first
 
 
-@jit()
+@jit
 def _step_all(
     any_state: State,
     any_link: Any,
+    any_queues: Any,
     any_seats: Seats,
-    any_ledger: Ledger,
+    any_rewards: Any,
     addresses: IntArray,
     action: Action,
     reward: FloatArray,
@@ -130,9 +130,12 @@ def _step_all(
     stopped, count = np.empty(len(addresses), np.int64), 0
     for k in range(len(addresses)):
         if addresses[k, 0]:
-            state, seats = at_address(any_state, addresses[k, 0]), at_address(any_seats, addresses[k, 2])
-            link, ledger = at_address(any_link, addresses[k, 1]), at_address(any_ledger, addresses[k, 3])
-            reward[k] = play(state, link, seats, ledger, action[k], seat_reward[k])
+            state = at_address(any_state, addresses[k, 0])
+            link = at_address(any_link, addresses[k, 1])
+            queues = at_address(any_queues, addresses[k, 2])
+            seats = at_address(any_seats, addresses[k, 3])
+            rewards = at_address(any_rewards, addresses[k, 4])
+            reward[k] = play(state, link, queues, seats, rewards, action[k], seat_reward[k])
             if state.is_open:
                 unseated[k] = look(state, seats, observation[k], user[k])
                 continue

@@ -1,34 +1,18 @@
-"""What a learned policy trains on, whether that fits the trials, and what the results say of it."""
+"""What a learned policy trains on. `study` works that out from a scenario."""
 
-import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from netsim.engine.simulation import Model
-from netsim.errors import InputError
-from netsim.learning.aims import aim_of, rank_for
-from netsim.learning.base import AnyLearned, Learned, Record, Size, UplinkSize
+from netsim.learning.aims import aim_of
+from netsim.learning.base import AnyLearned
 from netsim.runtime import plugins
 from netsim.runtime.storage import digest
-from netsim.scenario import distributions
-from netsim.scenario.distributions import extremes
-from netsim.scenario.idle import why_no_effect
-from netsim.scenario.load import variant
-from netsim.scenario.policies import Train
 from netsim.scenario.schema import Scenario
-from netsim.world.model import DownlinkModel
-from netsim.world.uplink import UplinkModel
+from netsim.world.base import Model
 
 if TYPE_CHECKING:
     from netsim.learning.loop import AnySamples
-
-NOT_IN_SAMPLES = ("gain_error_db", "bandwidth_error", "correlation_s", "replan_s")
-"""Keys of `downlink.forecast`."""
-_COUNT = {"downlink": "downlink.users.count", "uplink": "uplink.pairs.count"}
-_NOT_IN_BLOCKS = {"cell", "measure", "mnist", "schedule"}
-_PROBES = 8
 
 
 @dataclass(frozen=True)
@@ -41,19 +25,16 @@ class Recipe:
     arguments: dict[str, Any]
     scenario: Scenario
     """Its seed is the training seed."""
+    settings: dict[str, Any]
+    """The part of it that shapes the samples."""
     model: Model
     samples: int
     epochs: int
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return settings_of(self.scenario, self.policy.link)
-
     @cached_property
     def source_key(self) -> str:
         """Of all that determines the samples."""
-        spare = self.model.spare_trials.tolist() if isinstance(self.model, UplinkModel) else None
-        drawn = self.model.inputs, self.model.seed, self.samples, spare
+        drawn = self.model.inputs(), self.model.seed, self.samples, self.model.training_inputs
         return digest(plugins.package_digest(), *drawn, aim_of(self.settings))
 
     @property
@@ -66,181 +47,5 @@ def draw_samples(model: Model, count: int, purpose: Literal["training", "validat
     from netsim.learning.samples import Samples
     from netsim.learning.uplink_samples import UplinkSamples
 
-    if isinstance(model, UplinkModel):
-        return UplinkSamples.draw(model, count, purpose)
-    return Samples.draw(model, count, purpose)
-
-
-def settings_of(scenario: Scenario, link: str) -> dict[str, Any]:
-    """The part of a scenario that shapes a link's samples, as plain data."""
-    parts: dict[str, Any] = {"clock": True, link: True}
-    if link == "downlink" and scenario.uplink and scenario.uplink.cell is not None:
-        parts["uplink"] = {"cell", "bandwidth_khz", "duration_s"}
-    unseen: dict[str, Any] = {"downlink": {"forecast": set(NOT_IN_SAMPLES), "rank": True}}
-    unseen["uplink"] = _NOT_IN_BLOCKS | {"rank"} if link == "uplink" else set()
-    data = scenario.model_dump(include=parts, exclude=unseen, exclude_none=True)
-    if link == "uplink" and (aim := aim_of(scenario.model_dump(include=parts, exclude_none=True))) != aim_of(data):
-        data["uplink"]["rank"] = rank_for(aim)
-    return dict(json.loads(json.dumps(data, default=lambda value: f"<{type(value).__name__} passed from Python>")))
-
-
-class Recipes:
-    """Works out what to train, and finds its faults, without training."""
-
-    def __init__(self, scenarios: Sequence[Scenario]) -> None:
-        self._scenarios = scenarios
-        self._models: dict[str, Model] = {}
-        self._probes: dict[tuple[Model, int], Size | UplinkSize] = {}
-
-    @cached_property
-    def _largest(self) -> dict[str, int]:
-        """The most users or pairs, for each set of points that differ in no other setting."""
-        counts = [
-            (_most(each, link) or 0, _apart_from_count(each, link)) for each in self._scenarios for link in _COUNT
-        ]
-        return {others: count for count, others in sorted(counts)}
-
-    def recipe(
-        self, policy: AnyLearned, policy_key: str, arguments: dict[str, Any], train: Train, trials: Scenario
-    ) -> Recipe:
-        samples, epochs = train.samples or policy.samples, train.epochs or policy.epochs
-        for name, value in (("samples", samples), ("epochs", epochs), ("batch_size", policy.batch_size)):
-            if type(value) is not int or value < 1:
-                raise InputError(f"{name} should be a whole number above 0, not {value!r}")
-        # As in the paper, a network meets the most users in training, and then serves for any fewer.
-        link, largest = policy.link, dict[str, Any]()
-        if _most(trials, link):
-            largest[_COUNT[link]] = self._largest[_apart_from_count(trials, link)]
-        if largest and trials.uplink and not trials.uplink.gains and (most := getattr(policy, "most_pairs", None)):
-            largest[_COUNT[link]] = min(largest[_COUNT[link]], most)
-        if link == "uplink":  # it trains no classifier
-            largest["uplink.measure"] = False
-        scenario = variant(variant(trials, largest | {"seed": train.seed}, "train"), train.set, "train.set")
-        if getattr(scenario, link) is None:
-            raise InputError(f"train.set leaves no {link} to train on")
-        for key, _ in _flat(train.set):
-            if reason := why_no_effect(scenario, key) or _why_not_trained_on(key, scenario, link):
-                raise InputError(f"train.set: {key}: this can have no effect, because {reason}")
-        scored = None
-        if _replayed(scenario) != _replayed(trials):  # another file needn't hold the trials, and none of its is scored
-            scenario, scored = variant(scenario, {"trials": 1, "first_trial": 0}, "train"), range(0)
-        key = plugins.state_digest((link, scenario.model_dump(), scored))
-        if key not in self._models:
-            self._models[key] = DownlinkModel(scenario) if link == "downlink" else UplinkModel(scenario, scored)
-        return Recipe(policy, policy_key, arguments, scenario, self._models[key], samples, epochs)
-
-    def check_fit(self, label: str, policy: AnyLearned, recipe: Recipe | None, trials: Scenario, model: Model) -> None:
-        record = policy.trained and policy.trained.record
-        trained_on = record.scenario if record else recipe and recipe.settings
-        if type(policy).limit is Learned.limit or trained_on == settings_of(trials, policy.link):
-            return
-        met = self._probe(model)
-        if isinstance(met, Size):
-            met = replace(met, users=_most(trials, "downlink") or met.users)
-        if recipe:  # a few samples nearly always settle it
-            fault = _misfit(policy, self._probe(recipe.model), met)
-            fault = fault and _misfit(policy, self._probe(recipe.model, recipe.samples), met)
-            advice = "Train it on as many, in train.set"
-        else:
-            assert record
-            fault, advice = _misfit(policy, record.size, met), "Train it on this scenario, with `netsim train`"
-        if fault:
-            flexible = "price-net" if policy.link == "downlink" else "power-net"
-            raise InputError(f"{label} {fault}. {advice}, or use {flexible}, which takes any number.")
-
-    def _probe(self, model: Model, count: int = _PROBES) -> Size | UplinkSize:
-        if (model, count) not in self._probes:
-            self._probes[model, count] = draw_samples(model, count, "training").size
-        return self._probes[model, count]
-
-
-def describe(label: str, record: Record, trials: Scenario | None = None) -> str:
-    if isinstance(size := record.size, Size):
-        link, samples = "downlink", f"error-free forecasts of up to {size.users:,} users and {size.frames:,} frames"
-    else:
-        link, samples = (
-            "uplink",
-            f"blocks of {size.devices:,} {'device' if size.tasks else 'pair'}{'s' * (size.devices != 1)}",
-        )
-    text = (
-        f"{label} was trained on {record.samples:,} {samples}, "
-        f"for {record.epochs:,} epoch{'s' * (record.epochs != 1)} from seed {record.seed}"
-        f"{' on a GPU' * (record.device != 'cpu')}"
-    )
-    if trials is None:
-        return f"{text}."
-    own, met = dict(_flat(record.scenario)), dict(_flat(settings_of(trials, link)))
-    if isinstance(own.get(count := _COUNT[link]), int) and count in met:  # said already
-        del own[count], met[count]
-    other = [f"{key} = {_shown(own.get(key))}" for key in own | met if own.get(key) != met.get(key)]
-    return f"{text}, with {', '.join(other)}, unlike the trials." if other else f"{text}, otherwise as the trials."
-
-
-def _shown(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False).replace('"', "")
-
-
-def _misfit(policy: AnyLearned, size: Size | UplinkSize, met: Size | UplinkSize) -> str | None:
-    limit = policy.limit(size)
-    for what in ("users", "frames", "devices") if limit else ():
-        if getattr(met, what, 0) > getattr(limit, what, 0):
-            return f"takes at most {getattr(limit, what):,} {what}, and the trials have {getattr(met, what):,}"
-    return None
-
-
-def alone(label: str, recipe: Recipe, trials: Scenario) -> dict[str, Any]:
-    """What keeps the training as it is when one trial of one point is run.
-
-    That would train on its own number of users, and on the other trials of a replayed file.
-    """
-    link, kept = recipe.policy.link, dict[str, Any]()
-    count = dict(_flat(recipe.settings)).get(_COUNT[link])
-    if type(count) is int and count != _most(trials, link):
-        kept[_COUNT[link]] = count
-    if link == "uplink" and _replayed(trials) and _replayed(recipe.scenario) == _replayed(trials):
-        kept |= {"first_trial": recipe.scenario.first_trial, "trials": recipe.scenario.trials}
-    return {f"policies.{label}.train.set.{key}": value for key, value in kept.items()}
-
-
-def _replayed(scenario: Scenario) -> str | None:
-    return (scenario.uplink.channels or scenario.uplink.gains) if scenario.uplink else None
-
-
-def _most(scenario: Scenario, link: str) -> int | None:
-    """Users, or pairs."""
-    count = scenario.downlink.users.count if scenario.downlink else None
-    if link == "uplink":
-        count = scenario.uplink.pairs.count if scenario.uplink and scenario.uplink.pairs else None
-    return None if count is None else int(extremes(count)[1])
-
-
-def _apart_from_count(scenario: Scenario, link: str) -> str:
-    return digest(link, [item for item in _flat(settings_of(scenario, link)) if item[0] != _COUNT[link]])
-
-
-def _why_not_trained_on(key: str, scenario: Scenario, link: str) -> str | None:
-    if key == "seed":
-        return "the samples follow train.seed"
-    if link == "uplink" and key in ("first_trial", "trials") and _replayed(scenario):
-        return None  # they say which of the file's trials are kept out
-    if link == "uplink":
-        shapes = key.startswith(("clock", "uplink")) and key.removeprefix("uplink.") not in _NOT_IN_BLOCKS
-        return None if shapes else "it doesn't shape the uplink's blocks"
-    if key.removeprefix("downlink.forecast.") in NOT_IN_SAMPLES:
-        return "each sample is one forecast, without errors"
-    if key.startswith(("clock", "downlink")) or key in (
-        "uplink",
-        "uplink.cell",
-        *dict(_flat(settings_of(scenario, link))),
-    ):
-        return None
-    return "it doesn't shape the downlink's forecasts"
-
-
-def _flat(data: dict[str, Any], at: str = "") -> Iterator[tuple[str, Any]]:
-    """Dotted keys and their values. A distribution is one value."""
-    for name, value in data.items():
-        if isinstance(value, dict) and not distributions.NAMES & value.keys():
-            yield from _flat(value, f"{at}{name}.")
-        else:
-            yield f"{at}{name}", value
+    kinds: Any = {"downlink": Samples, "uplink": UplinkSamples}
+    return kinds[model.link].draw(model, count, purpose)  # type: ignore[no-any-return]

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 from netsim.arrays import FloatArray
-from netsim.engine.downlink.forecasts import typical_forecast
+from netsim.engine.downlink.forecasting.forecasts import typical_forecast
 from netsim.errors import InputError
 from netsim.learning.base import Size, output
 from netsim.learning.batch import Batch
 from netsim.policy.forecast import Forecast
 from netsim.solvers.plan import Plan, solve_plan
-from netsim.world.model import DownlinkModel
+from netsim.world.downlink import DownlinkModel
 
 MAX_VALUES = 50_000_000  # users × frames, over all samples: about 3 GB
 

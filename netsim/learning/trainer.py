@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Literal
 
 from filelock import FileLock, Timeout
 
-import netsim
 from netsim.errors import InputError
 from netsim.learning import weights
 from netsim.learning.base import Record, Trained, training_device
 from netsim.learning.recipes import Recipe, draw_samples
 from netsim.runtime import plugins, progress
 from netsim.runtime.storage import atomic, cache_folder, digest
+from netsim.version import VERSION
 
 if TYPE_CHECKING:
     from netsim.learning.loop import AnySamples
@@ -106,7 +106,7 @@ class Trainer:
             scenario=recipe.settings,
             curve=curve,
             device=training_device(),
-            netsim_version=netsim.__version__,
+            netsim_version=VERSION,
         )
         return Trained(record, {name: each.numpy().copy() for name, each in network.state_dict().items()})
 

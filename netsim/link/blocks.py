@@ -6,154 +6,167 @@ here is one plain loop over all blocks, or over all their parts. A part is one s
 
 import math
 
-import numpy as np
-
 from netsim.arrays import FloatArray
 from netsim.link.nr import MARGIN_STEPS, MARGINS, Codes, step_of
-from netsim.link.shannon import to_rates
-from netsim.runtime.jit import jit
+from netsim.link.shannon import log2_1p
+from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatRow, IntRow
 
 _LN_2 = math.log(2)
 _DB_PER_OCTAVE = 10 * math.log10(2)
+_FAST = {"contract", "nnan", "nsz"}
 
 
 class Batch(Columns):
     blocks: int
     parts: int
+
     block: IntRow
-    reported: FloatRow
-    true: FloatRow
-    """[part]: its block, and its SINRs."""
-    width: IntRow
+    reported_sinr: FloatRow
+    true_sinr: FloatRow
+    """These three are [part], and the next are [block]."""
+
+    subbands: IntRow
     prbs: IntRow
-    """[block]: its parts and their PRBs, in this attempt."""
-    trust: FloatRow
-    """The outer loop's factor on the report. 0 for a block that has its MCS already."""
+    """In this attempt."""
+    is_new: IntRow
+    olla_factor: FloatRow
     mcs: IntRow
-    size_prbs: IntRow
-    """Those of its first attempt."""
-    combined: FloatRow
+    first_prbs: IntRow
+    """A block keeps the MCS and the size of its first attempt."""
+    combined_sinr: FloatRow
     """The sum of its attempts' effective SINRs."""
-    luck: FloatRow
-    """Uniform from 0 to 1. It fails if this is less than its chance to."""
+    uniform: FloatRow
+    """A draw from 0 to 1. The block fails if this is less than its chance to."""
     failed: IntRow
-    effective: FloatRow
-    is_open: IntRow
-    open_block: IntRow
-    open_part: IntRow
-    total: FloatRow
-    term: FloatRow
-    factor: FloatRow
+
+    effective_sinr: FloatRow
+    needs_eesm: IntRow
+    listed_block: IntRow
+    listed_part: IntRow
+    beta: FloatRow
+    per_beta: FloatRow
+    exponential: FloatRow
+    sum_of_exponentials: FloatRow
+    below_least: FloatRow
+    sinr_db: FloatRow
+    needed_db: FloatRow
     """Scratch space."""
 
 
-@jit(_nrt=False, forceinline=True)
-def add_part(batch: Batch, block: int, prbs: int, reported: float) -> None:
-    batch.block[np.uint64(batch.parts)], batch.reported[np.uint64(batch.parts)] = block, reported
-    batch.width[np.uint64(block)] += 1
-    batch.prbs[np.uint64(block)] += prbs
+@inlined
+def add_part(batch: Batch, block: int, prbs: int, reported_sinr: float) -> None:
+    batch.block[batch.parts] = block
+    batch.reported_sinr[batch.parts] = reported_sinr
+    batch.subbands[block] += 1
+    batch.prbs[block] += prbs
     batch.parts += 1
 
 
-@jit(_nrt=False)
+@kernel
 def choose_mcs(codes: Codes, batch: Batch) -> None:
-    """The highest that meets the target at `trust` × the reported effective SINR, or else the lowest.
+    """For each new block: the highest that meets the target at OLLA's factor × its reported effective SINR, or else 0.
 
     The mean SINR is at least any β's effective SINR, and that is at least a lower MCS's. So it comes down from there.
     """
-    mcs, effective, trust, prbs, is_open = batch.mcs, batch.effective, batch.trust, batch.prbs, batch.is_open
-    highest, open_block, width, size_prbs = codes.highest, batch.open_block, batch.width, batch.size_prbs
-    _start(batch, batch.reported)
+    _start_from_mean(batch, batch.reported_sinr)
     for k in range(batch.blocks):
-        is_new, first = trust[k] > 0, highest[np.uint64(prbs[k]), step_of(effective[k] * trust[k])]
-        mcs[k], size_prbs[k] = first if is_new else mcs[k], prbs[k] if is_new else size_prbs[k]
-        is_open[k] = is_new & (width[k] > 1)
+        if batch.is_new[k]:
+            batch.mcs[k] = _highest_mcs(codes, batch, k)
+            batch.first_prbs[k] = batch.prbs[k]
+        batch.needs_eesm[k] = batch.is_new[k] & (batch.subbands[k] > 1)
     blocks, parts = batch.blocks, batch.parts
     while blocks:
-        blocks, parts = _eesm(codes, batch, batch.reported, blocks, parts)
-        for j in range(blocks):
-            own = np.uint64(open_block[j])
-            found = highest[np.uint64(prbs[own]), step_of(effective[own] * trust[own])]
-            is_open[own], mcs[own] = found < mcs[own], min(found, mcs[own])
+        blocks, parts = _eesm(codes, batch, batch.reported_sinr, blocks, parts)
+        for k in batch.listed_block[:blocks]:
+            highest = _highest_mcs(codes, batch, k)
+            batch.needs_eesm[k] = highest < batch.mcs[k]
+            batch.mcs[k] = min(highest, batch.mcs[k])
 
 
-@jit(_nrt=False, fastmath={"contract", "nnan", "nsz"})
+@kernel(fastmath=_FAST)
 def decode(codes: Codes, batch: Batch) -> None:
-    """Add this attempt to `combined`, and write whether any code block is lost."""
-    mcs, size, combined, effective, luck = batch.mcs, batch.size_prbs, batch.combined, batch.effective, batch.luck
-    blocks, width, prbs = batch.blocks, batch.width, batch.prbs
-    sinr_db, factor, is_open = batch.term, batch.factor, batch.is_open
-    _start(batch, batch.true)
-    for k in range(blocks):
-        is_open[k] = width[k] > 1
-    _eesm(codes, batch, batch.true, blocks, batch.parts)
-    for k in range(blocks):
-        combined[k] += effective[k] * prbs[k] / max(size[k], 1)
-        sinr_db[k], luck[k], factor[k] = combined[k] - 1, -luck[k], _DB_PER_OCTAVE
-    to_rates(sinr_db[:blocks], factor)
-    to_rates(luck[:blocks], factor)
-    threshold_db, width_db, pieces = codes.threshold_db, codes.width_db, codes.blocks
-    arrives_db, failed = codes.arrives_db, batch.failed
-    for k in range(blocks):
-        n, m = np.uint64(size[k]), np.uint64(mcs[k])
-        at = min(max((sinr_db[k] - threshold_db[m]) / width_db[n, m] + MARGINS, 0.0), 2.0 * MARGINS) * MARGIN_STEPS
-        knot = np.uint64(np.int64(at))
-        chance_db = arrives_db[knot] + (at - np.int64(at)) * (arrives_db[knot + np.uint64(1)] - arrives_db[knot])
-        failed[k] = luck[k] > pieces[n, m] * chance_db
-
-
-@jit(_nrt=False)
-def _start(batch: Batch, sinr: FloatArray) -> None:
-    """With everything listed, and the mean as each block's effective SINR."""
-    effective, block, width = batch.effective, batch.block, batch.width
-    open_block, open_part = batch.open_block, batch.open_part
+    """Add this attempt to `combined_sinr`, and write whether any code block is lost."""
+    _start_from_mean(batch, batch.true_sinr)
     for k in range(batch.blocks):
-        effective[k], open_block[k] = 0.0, k
-    for e in range(batch.parts):
-        effective[np.uint64(block[e])] += sinr[e]
-        open_part[e] = e
+        batch.needs_eesm[k] = batch.subbands[k] > 1
+    _eesm(codes, batch, batch.true_sinr, batch.blocks, batch.parts)
     for k in range(batch.blocks):
-        effective[k] /= max(width[k], 1)
+        batch.combined_sinr[k] += batch.effective_sinr[k] * batch.prbs[k] / max(batch.first_prbs[k], 1)
+    for k in range(batch.blocks):
+        batch.sinr_db[k] = _DB_PER_OCTAVE * log2_1p(batch.combined_sinr[k] - 1)
+        batch.needed_db[k] = _DB_PER_OCTAVE * log2_1p(-batch.uniform[k])  # the least chance to arrive that will do
+    for k in range(batch.blocks):
+        prbs, mcs = batch.first_prbs[k], batch.mcs[k]
+        margin = (batch.sinr_db[k] - codes.threshold_db[mcs]) / codes.width_db[prbs, mcs]
+        at = min(max(margin + MARGINS, 0.0), 2.0 * MARGINS) * MARGIN_STEPS
+        knot = int(at)
+        arrives_db = codes.arrives_db[knot] + (at - knot) * (codes.arrives_db[knot + 1] - codes.arrives_db[knot])
+        batch.failed[k] = codes.blocks[prbs, mcs] * arrives_db < batch.needed_db[k]
 
 
-@jit(_nrt=False, fastmath={"contract", "nnan", "nsz"})
+@inlined
+def _highest_mcs(codes: Codes, batch: Batch, k: int) -> int:
+    return int(codes.highest[batch.prbs[k], step_of(batch.effective_sinr[k] * batch.olla_factor[k])])
+
+
+@kernel
+def _start_from_mean(batch: Batch, sinr: FloatArray) -> None:
+    """List everything, with the mean as each block's effective SINR."""
+    for k in range(batch.blocks):
+        batch.effective_sinr[k] = 0.0
+        batch.listed_block[k] = k
+    for part in range(batch.parts):
+        batch.effective_sinr[batch.block[part]] += sinr[part]
+        batch.listed_part[part] = part
+    for k in range(batch.blocks):
+        batch.effective_sinr[k] /= max(batch.subbands[k], 1)
+
+
+@kernel(fastmath=_FAST)
 def _eesm(codes: Codes, batch: Batch, sinr: FloatArray, listed_blocks: int, listed_parts: int) -> tuple[int, int]:
-    """The effective SINR, -β ln(mean(exp(-SINR / β))), of the listed blocks that are open. Only they stay listed."""
-    block, is_open, open_block, open_part = batch.block, batch.is_open, batch.open_block, batch.open_part
-    least, total, term = batch.effective, batch.total, batch.term
-    factor, mcs, beta = batch.factor, batch.mcs, codes.beta
+    """The effective SINR, -β ln(mean(exp(-SINR / β))), of the listed blocks that need it. Only they stay listed.
+
+    The exponentials are taken from each block's least SINR, so that their sum can't underflow.
+    """
     blocks = parts = 0
-    for j in range(listed_blocks):
-        open_block[np.uint64(blocks)] = open_block[j]
-        blocks += is_open[np.uint64(open_block[j])]
-    for j in range(listed_parts if blocks else 0):
-        open_part[np.uint64(parts)] = open_part[j]
-        parts += is_open[np.uint64(block[np.uint64(open_part[j])])]
-    for j in range(blocks):
-        k = np.uint64(open_block[j])
-        total[k], factor[k] = 0.0, 1 / (256 * beta[np.uint64(mcs[k])])
-    for j in range(parts):  # The sum is taken from the least SINR, so that it can't underflow.
-        e = np.uint64(open_part[j])
-        k = np.uint64(block[e])
-        least[k] = min(least[k], sinr[e])
-    for j in range(parts):
-        e = np.uint64(open_part[j])
-        k = np.uint64(block[e])
-        term[j] = (least[k] - sinr[e]) * factor[k]
-    for j in range(parts):  # exp(256 x) to 1e-9, in vector instructions
-        x = max(term[j], -0.15)
-        x = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24))))
-        for _ in range(8):
-            x *= x
-        term[j] = x
-    for j in range(parts):
-        total[np.uint64(block[np.uint64(open_part[j])])] += term[j]
-    width = batch.width
-    for j in range(blocks):
-        k = np.uint64(open_block[j])
-        term[j], factor[j] = total[k] / width[k] - 1, beta[np.uint64(mcs[k])] * _LN_2
-    to_rates(term[:blocks], factor)
-    for j in range(blocks):
-        least[np.uint64(open_block[j])] -= term[j]
+    for k in batch.listed_block[:listed_blocks]:
+        batch.listed_block[blocks] = k
+        blocks += batch.needs_eesm[k]
+    if not blocks:
+        return 0, 0
+    for part in batch.listed_part[:listed_parts]:
+        batch.listed_part[parts] = part
+        parts += batch.needs_eesm[batch.block[part]]
+    for k in batch.listed_block[:blocks]:
+        batch.sum_of_exponentials[k] = 0.0
+        batch.per_beta[k] = 1 / codes.beta[batch.mcs[k]]
+    least = batch.effective_sinr
+    for part in batch.listed_part[:parts]:
+        least[batch.block[part]] = min(least[batch.block[part]], sinr[part])
+    for n in range(parts):
+        k = batch.block[batch.listed_part[n]]
+        batch.exponential[n] = (least[k] - sinr[batch.listed_part[n]]) * batch.per_beta[k]
+    for n in range(parts):
+        batch.exponential[n] = _exp(batch.exponential[n])
+    for n in range(parts):
+        batch.sum_of_exponentials[batch.block[batch.listed_part[n]]] += batch.exponential[n]
+    for n in range(blocks):
+        k = batch.listed_block[n]
+        batch.below_least[n] = batch.sum_of_exponentials[k] / batch.subbands[k] - 1
+        batch.beta[n] = codes.beta[batch.mcs[k]]
+    for n in range(blocks):
+        batch.below_least[n] = batch.beta[n] * _LN_2 * log2_1p(batch.below_least[n])
+    for n in range(blocks):
+        batch.effective_sinr[batch.listed_block[n]] -= batch.below_least[n]
     return blocks, parts
+
+
+@inlined(fastmath=_FAST)
+def _exp(x: float) -> float:
+    """Of a number up to 0, to 1e-9. Unlike the library's, a loop of these runs in vector instructions."""
+    x = max(x * (1 / 256), -0.15)
+    x = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24))))
+    for _ in range(8):
+        x *= x
+    return x

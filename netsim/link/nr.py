@@ -1,4 +1,4 @@
-"""The NR link's tables and formulas: modulation and coding, block sizes, error curves and the outer loop.
+"""The NR link's tables and formulas: modulation and coding, block sizes and error curves.
 
 The tables and the block size are those of 3GPP TS 38.214, 5.1.3. EESM's β are 5G-LENA's (CTTC). The error curves are
 our own fit to the tables of Sionna 2.2. docs/5g.md has the equations.
@@ -12,7 +12,7 @@ from scipy.special import log_ndtr, ndtri
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.link.shannon import from_db
-from netsim.runtime.jit import jit
+from netsim.runtime.jit import inlined
 from netsim.runtime.struct import FloatMatrix, IntMatrix, Struct
 from netsim.scenario.link import Link
 
@@ -42,7 +42,6 @@ _DB = 10 / math.log(10)
 # A float's exponent and its first five mantissa bits number the steps of SINR, of about 0.1 dB, from 2^-20 up to 2^20.
 _SHIFT, _FIRST_STEP, _STEPS = 47, (1023 - 20) << 5, 40 << 5
 MARGINS, MARGIN_STEPS = 8, 32
-_LEAST_TRUST, _MOST_TRUST = 0.01, 4.0
 
 
 def block_sizes(elements: ArrayLike, symbol_bits: ArrayLike, rate: ArrayLike) -> tuple[IntArray, IntArray, IntArray]:
@@ -82,20 +81,21 @@ class Codes(Struct):
     """10 log10 of the chance that a code block arrives, by its SINR's margin, from -MARGINS to MARGINS widths."""
     prb_bits: FloatArray
     """[step of SINR]: what a PRB of a lone subband carries. Below the lowest MCS it falls as repetition would."""
-    reach: float
+    least_sinr: float
     """The least mean SINR in a report at which a user is served: half of what all attempts together would need.
 
     It doesn't depend on the outer loop, which can't recover without blocks.
     """
     success: float
     """The share of first attempts that are meant to arrive."""
-    lessons: FloatArray
-    """The outer loop's factors: after a success, a failure at the lowest MCS, and any other."""
+    ack_step: float
+    nack_step: float
+    """The outer loop's, as factors."""
     attempts: int
 
     @classmethod
     def of(cls, link: Link, prbs: int, subbands: int, harq_delay: int) -> Codes:
-        target, attempts, loss_db = link.bler_target, link.harq_attempts, link.loss_db
+        target = link.bler_target
         # All blocks of one delay can fail before the cell hears of any, so a large step would overshoot.
         step_db = min(2 / harq_delay, 0.5) if link.outer_step_db is None else link.outer_step_db
         symbol_bits, rate, beta = MCS[link.mcs_table].T.copy()
@@ -103,7 +103,7 @@ class Codes(Struct):
         bits, blocks, block_bits = block_sizes(elements * np.arange(prbs + 1)[:, None], symbol_bits, rate)
         threshold_db, width_db = error_curve(symbol_bits, rate, block_bits)
         needed = from_db(  # the effective SINR at which blocks fail at the target rate
-            threshold_db + loss_db - width_db * ndtri(1 - (1 - target) ** (1 / blocks))
+            threshold_db + link.loss_db - width_db * ndtri(1 - (1 - target) ** (1 / blocks))
         )
         edges = ((_FIRST_STEP + np.arange(_STEPS)) << _SHIFT).view(float)
         ascending = np.minimum.accumulate(needed[:, ::-1], axis=1)[:, ::-1]
@@ -112,33 +112,22 @@ class Codes(Struct):
         prb_bits = (elements * symbol_bits * rate)[highest[lone]] * np.minimum(edges / needed[lone, 0], 1)
         return cls(
             beta=beta,
-            threshold_db=threshold_db + loss_db,
+            threshold_db=threshold_db + link.loss_db,
             bits=bits.astype(float),
             blocks=blocks,
             width_db=width_db,
             highest=highest,
             arrives_db=_DB * log_ndtr(np.arange(2 * MARGINS * MARGIN_STEPS + 2) / MARGIN_STEPS - MARGINS),
             prb_bits=prb_bits,
-            reach=needed[prbs, 0] / attempts / 2,
+            least_sinr=needed[prbs, 0] / link.harq_attempts / 2,
             success=1 - target,
-            lessons=from_db([step_db * target / (1 - target), 0, -step_db]),
-            attempts=attempts,
+            ack_step=from_db(step_db * target / (1 - target)),
+            nack_step=from_db(-step_db),
+            attempts=link.harq_attempts,
         )
 
 
-@jit(_nrt=False, forceinline=True, fastmath={"nnan", "nsz"})
-def step_of(sinr: float) -> np.uint64:
-    bits = np.float64(min(max(sinr, 2.0**-20), 2.0**20 - 1)).view(np.uint64)
-    return np.uint64((bits >> np.uint64(_SHIFT)) - np.uint64(_FIRST_STEP))
-
-
-@jit(inline="always")
-def lesson(codes: Codes, mcs: int, failed: bool) -> float:
-    """The outer loop's factor on the trust in a user's reports. Backing off from the lowest MCS would be no use."""
-    return codes.lessons[np.uint64(failed * (1 + (mcs > 0)))]  # type: ignore[no-any-return]
-
-
-@jit(inline="always")
-def adjusted(trust: float, factor: float) -> float:
-    """A factor of 0 is no news. Without limits, a long time at the highest MCS would take as long to unlearn."""
-    return min(max(trust * (factor + (factor == 0)), _LEAST_TRUST), _MOST_TRUST)
+@inlined(fastmath={"nnan", "nsz"})
+def step_of(sinr: float) -> int:
+    bits = np.float64(min(max(sinr, 2.0**-20), 2.0**20 - 1)).view(np.int64)
+    return int((bits >> _SHIFT) - _FIRST_STEP)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netsim.arrays import FloatArray
-from netsim.runtime.jit import jit
+from netsim.runtime.jit import inlined
 
 
 def from_db(decibels: ArrayLike) -> FloatArray:
@@ -18,20 +18,25 @@ def shannon_bps(bandwidth_hz: float | FloatArray, sinr: FloatArray) -> FloatArra
     return rate
 
 
-@jit(_nrt=False, forceinline=True)
-def to_rates(snr: FloatArray, band_hz: FloatArray) -> None:
-    """Replace each SNR by W log2(1 + SNR), to 1e-13.
+@inlined
+def to_rates(sinr: FloatArray, band_hz: FloatArray) -> None:
+    """Replace each SINR by W log2(1 + SINR)."""
+    for i in range(len(sinr)):
+        sinr[i] = band_hz[i] * log2_1p(sinr[i])
 
-    The logarithm is spelt out (exponent bits, and the series of atanh on the mantissa) because LLVM turns this into
-    vector instructions, and a call to libm would cost more than all the rest of a slot.
+
+@inlined
+def log2_1p(x: float) -> float:
+    """log2(1 + x) to 1e-13, from the exponent's bits and the series of atanh on the mantissa.
+
+    A loop of these runs in vector instructions. The library's logarithm would cost more than all the rest of a slot.
     """
-    for i in range(len(snr)):
-        bits = np.float64(1.0 + snr[i]).view(np.int64)
-        exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between sqrt(1/2) and sqrt(2)
-        mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
-        s = (mantissa - 1) / (mantissa + 1)
-        z = s * s
-        z2 = z * z  # grouped in pairs, so that the processor can overlap them
-        low, high = 1 + z * (1 / 3) + z2 * (1 / 5 + z * (1 / 7)), 1 / 9 + z * (1 / 11) + z2 * (1 / 13 + z * (1 / 15))
-        series = low + z2 * z2 * high
-        snr[i] = band_hz[i] * (np.int32(exponent) + s * series * (2 / np.log(2)))
+    bits = np.float64(1.0 + x).view(np.int64)
+    exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # leaves a mantissa between sqrt(1/2) and sqrt(2)
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+    s = (mantissa - 1) / (mantissa + 1)
+    z = s * s
+    z2 = z * z  # grouped in pairs, so that the processor can overlap them
+    low = 1 + z * (1 / 3) + z2 * (1 / 5 + z * (1 / 7))
+    high = 1 / 9 + z * (1 / 11) + z2 * (1 / 13 + z * (1 / 15))
+    return float(np.int32(exponent) + s * (low + z2 * z2 * high) * (2 / np.log(2)))

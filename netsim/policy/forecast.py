@@ -140,7 +140,7 @@ class SlotStatistics:
     """[user, frame]: with Doppler fading, the correlation of its gain with the present one."""
 
 
-@jit()
+@jit
 def _sample_slots(
     snr: FloatArray, band_hz: FloatArray, full_hz: float, spread: FloatArray, gains: FloatArray, order: IntArray
 ) -> FloatArray:

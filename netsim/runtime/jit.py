@@ -1,87 +1,107 @@
-"""Compiling with numba, with a disk cache that can't go stale."""
+"""Compiling with numba. docs/architecture.md says when to use `jit` and when `kernel`.
 
-import contextlib
+numba optimises each function and makes its machine code, and then does both again in each caller. Here a function that
+is called from compiled code is only translated. The function that Python calls is optimised once, with all it calls.
+"""
+
 import functools
-import hashlib
-import pickle
-import sys
+import operator
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, cast
+from typing import Any, Protocol, cast, overload
 
 import numba
-import numba.extending
 import numpy as np
-from numba.core import caching, cgutils, compiler, serialize
-from numba.core.imputils import impl_ret_borrowed
-from numba.core.runtime import rtsys
+from numba import extending, types
+from numba.core import cgutils, codegen, compiler, errors, imputils, registry
+from numba.core.typing.templates import AbstractTemplate
 from numba.np.arrayobj import populate_array
 
-from netsim.arrays import frozen, packed
-from netsim.runtime.storage import atomic, cache_folder, digest, file_digest
+from netsim.arrays import either, element, frozen, packed
+from netsim.runtime.machine_code import Cache
 
 DISABLED: bool = bool(numba.config.DISABLE_JIT)
 """With NUMBA_DISABLE_JIT=1 all code runs as plain Python, for a debugger."""
-_entry_points: dict[Any, Any] = {}
 
 
-@functools.cache
-def _folder() -> Path:
-    """Machine code holds the functions that it calls, their constants and their types, so all of netsim names it."""
-    sources = [path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
-    versions = sys.version, numba.__version__, np.__version__
-    return cache_folder("compiled") / digest(versions, sources)
+class CompileError(Exception):
+    """numba's complaint about one function. Its own errors would be wrapped again in each caller."""
 
 
-class _Cache(caching.NullCache):  # type: ignore[misc]
-    """A file for each function, signature and kind of CPU, which starts with its checksum.
+class _Translation(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """LLVM's code for a function and those it calls, to be linked into a caller."""
 
-    numba's own cache runs damaged code, and numbers its files, so that two machines on one disk can swap theirs.
-    """
+    def _optimize_final_module(self) -> None:
+        pass
 
-    def __init__(self, function: Any) -> None:
-        self._function, self._source = function, file_digest(Path(function.__code__.co_filename))
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        with contextlib.suppress(OSError):
-            stored = self._path(signature, context).read_bytes()
-            if stored[:32] == hashlib.sha256(stored[32:]).digest():
-                # All of numba's compiler takes 0.3 s to load. Finished code needs only its runtime, unless it hashes.
-                context.refresh() if b"_numba_hashsecret" in stored else rtsys.initialize(context)
-                return compiler.CompileResult._rebuild(context, *pickle.loads(stored[32:]))
-        return None
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if not result.library.has_dynamic_globals:  # which are addresses in this process
-            code = serialize.dumps(result._reduce())
-            # Without a writable cache, each process compiles.
-            with contextlib.suppress(OSError), atomic(self._path(signature, result.target_context)) as temporary:
-                temporary.write_bytes(hashlib.sha256(code).digest() + code)
-
-    def _path(self, signature: Any, context: Any) -> Path:
-        function, cpu = self._function, context.codegen().magic_tuple()
-        closure = serialize.dumps([cell.cell_contents for cell in function.__closure__ or ()])
-        place = self._source, function.__module__, function.__qualname__, function.__code__.co_firstlineno
-        return _folder() / digest(place, closure.hex(), repr(signature), cpu)
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
-def jit[F: Callable[..., Any]](signature: Any = None, *, cache: bool = True, **options: Any) -> Callable[[F], F]:
-    """`numba.njit` with NumPy's division. With a signature it compiles at once, and for nothing else."""
+class Compiled(registry.CPUDispatcher):  # type: ignore[misc]
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        """What compiled code takes this function for."""
+        translate = functools.cache(self._translate)
 
-    def decorate(function: F) -> F:
-        if DISABLED:
-            return np.errstate(all="ignore")(function)  # as quiet as machine code, where hashes wrap
-        function.__annotations__ = {}  # numba would evaluate them, and some name what only mypy imports
-        dispatcher = numba.njit(error_model="numpy", **options)(function)
-        if cache:
-            _folder()  # now, while the files are as they were imported
-            dispatcher._cache = _Cache(function)
-        if signature is not None:
-            dispatcher.compile(signature)
-            dispatcher.disable_compile()
-        return cast(F, dispatcher)
+        class Call(AbstractTemplate):  # type: ignore[misc]
+            key = self
 
-    return decorate
+            def generic(self, arguments: Any, _keywords: Any) -> Any:
+                owner = [self.this] if hasattr(self, "this") else []  # the Struct, if it is a method
+                signature = translate(*owner, *map(types.unliteral, arguments)).signature
+                return signature.replace(args=signature.args[1:], recvr=self.this) if owner else signature
+
+        def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            translated = translate(*signature.args)
+            context.add_linking_libs([translated.library])
+            return context.call_internal(builder, translated.fndesc, signature, arguments)
+
+        self.targetctx.insert_func_defn([(call, self, (types.VarArg(types.Any),))])
+        return types.Function(Call)
+
+    def _translate(self, *kinds: Any) -> Any:
+        flags = self.targetdescr.options.parse_as_flags(compiler.Flags(), self.targetoptions)
+        flags.no_compile = flags.no_cpython_wrapper = True
+        library = _Translation(self.targetctx.codegen(), self.__name__)
+        try:
+            return compiler.compile_extra(self.typingctx, self.targetctx, self.py_func, kinds, None, flags, {}, library)
+        except errors.NumbaError as error:
+            raise CompileError(str(error)) from None
+
+    def compile(self, signature: Any) -> Any:
+        with self._cache.claim(signature):
+            return super().compile(signature)
+
+
+class _Decorator(Protocol):
+    @overload
+    def __call__[F: Callable[..., Any]](self, function: F, /, **options: Any) -> F: ...
+    @overload
+    def __call__[F: Callable[..., Any]](self, **options: Any) -> Callable[[F], F]: ...
+
+
+def _jit(function: Any = None, /, *, signature: Any = None, **options: Any) -> Any:
+    if function is None:
+        return functools.partial(_jit, signature=signature, **options)
+    if DISABLED:
+        return np.errstate(all="ignore")(function)  # as quiet as machine code, where hashes wrap
+    function.__annotations__ = {}  # numba would evaluate them, and some name what only mypy imports
+    usual = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
+    unless_asked = {"fastmath": False, "forceinline": False}  # or else numba takes them from the first caller
+    compiled = Compiled(function, targetoptions=usual | unless_asked | options)
+    compiled._cache = Cache(compiled)
+    if signature is not None:
+        compiled.compile(signature)
+        compiled.disable_compile()
+    return compiled
+
+
+jit: _Decorator = _jit
+"""`numba.njit`, with NumPy's division. With a `signature` it compiles at once, and for nothing else."""
+kernel: _Decorator = functools.partial(_jit, _nrt=False)
+"""For code that makes no arrays. It counts no references, which in a slot would cost more than the work."""
+inlined: _Decorator = functools.partial(_jit, _nrt=False, forceinline=True)
+"""A kernel that is copied into its callers: a small one in an inner loop."""
 
 
 def direct[F: Callable[..., Any]](function: F, *examples: Any) -> F:
@@ -91,55 +111,86 @@ def direct[F: Callable[..., Any]](function: F, *examples: Any) -> F:
     """
     if DISABLED:
         return function
-    dispatcher: Any = function
-    if (key := (dispatcher, *map(type, examples))) not in _entry_points:
-        _entry_points[key] = dispatcher.compile(tuple(numba.typeof(example) for example in examples))
+    if (key := (function, *map(type, examples))) not in _entry_points:
+        _entry_points[key] = cast(Compiled, function).compile(tuple(map(numba.typeof, examples)))
     return cast(F, _entry_points[key])
 
 
-def _borrow(_typing: Any, array: Any) -> Any:
-    """In compiled code: the same array without its reference count. The caller must keep the original alive.
-
-    Each view of a counted array costs two atomic operations, and a rule gets a dozen views a slot.
-    """
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        view = context.make_array(array)(context, builder, arguments[0])
-        view.meminfo = view.meminfo.type(None)
-        return view._getvalue()
-
-    return array(array), generate
+_entry_points: dict[Any, Any] = {}
 
 
-borrow = np.asarray if DISABLED else numba.extending.intrinsic(_borrow)
+def address_of(function: Any, *kinds: Any) -> int:
+    """Of its machine code for these types, for `call_at`."""
+    function.compile(kinds)
+    compiled = function.overloads[kinds]
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
-def _retype(_typing: Any, array: Any) -> Any:
-    """`frozen`, for compiled code."""
+@extending.intrinsic  # type: ignore[untyped-decorator]
+def call_at(_typing: Any, address: Any, first: Any, second: Any) -> Any:
+    """In compiled code: call a function of two Structs that returns an integer, and pass on what it raises."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return impl_ret_borrowed(context, builder, signature.return_type, arguments[0])
+        convention, kinds = context.call_conv, signature.args[1:]
+        function = builder.inttoptr(arguments[0], convention.get_function_type(types.int64, kinds).as_pointer())
+        status, answer = convention.call_function(builder, function, types.int64, kinds, arguments[1:])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return answer
 
-    return array.copy(readonly=True)(array), generate
-
-
-_retyped = numba.extending.intrinsic(_retype)
-numba.extending.overload(frozen, inline="always")(lambda view: lambda view: _retyped(view))
-
-
-def _fold(_typing: Any, array: Any, rows: Any, columns: Any) -> Any:
-    """`packed`, for compiled code, uncounted as by `borrow`. numba's `reshape` is a call, even where it isn't used."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flat, shape = context.make_array(array)(context, builder, arguments[0]), arguments[1:]
-        view = context.make_array(signature.return_type)(context, builder)
-        size = cgutils.intp_t(array.dtype.bitwidth // 8)
-        return populate_array(view, flat.data, shape, [builder.mul(shape[1], size), size], size, None)._getvalue()
-
-    return array.copy(ndim=2)(array, numba.intp, numba.intp), generate
+    return types.int64(address, first, second), generate
 
 
-_folded = numba.extending.intrinsic(_fold)
-numba.extending.overload(packed, inline="always")(
-    lambda array, rows, columns: lambda array, rows, columns: _folded(array, rows, columns)
-)
+# The functions of `netsim.arrays` in compiled code.
+
+
+@extending.type_callable(element)  # type: ignore[untyped-decorator]
+def _element_type(_context: Any) -> Any:
+    return lambda values, i: types.unliteral(getattr(values, "dtype", values))
+
+
+@extending.lower_builtin(element, types.Any, types.Integer)  # type: ignore[untyped-decorator]
+def _element(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    if not isinstance(signature.args[0], types.Array):
+        return arguments[0]
+    return context.get_function(operator.getitem, signature)(builder, arguments)
+
+
+@extending.type_callable(either)  # type: ignore[untyped-decorator]
+def _either_type(context: Any) -> Any:
+    def typer(condition: Any, if_true: Any, if_false: Any) -> Any:
+        kind = context.unify_types(types.unliteral(if_true), types.unliteral(if_false))
+        return kind(types.boolean, kind, kind)
+
+    return typer
+
+
+@extending.lower_builtin(either, types.Boolean, types.Any, types.Any)  # type: ignore[untyped-decorator]
+def _either(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    chosen = builder.select(*arguments)
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
+
+
+@extending.type_callable(frozen)  # type: ignore[untyped-decorator]
+def _frozen_type(_context: Any) -> Any:
+    return lambda array: array.copy(readonly=True)
+
+
+@extending.lower_builtin(frozen, types.Array)  # type: ignore[untyped-decorator]
+def _frozen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return imputils.impl_ret_borrowed(context, builder, signature.return_type, arguments[0])
+
+
+@extending.type_callable(packed)  # type: ignore[untyped-decorator]
+def _packed_type(_context: Any) -> Any:
+    return lambda array, rows, columns: types.Array(array.dtype, 2, "C", readonly=not array.mutable)
+
+
+@extending.lower_builtin(packed, types.Array, types.Integer, types.Integer)  # type: ignore[untyped-decorator]
+def _packed(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """numba's `reshape` would be a call. The view counts no reference, so the caller must keep the array alive."""
+    flat = context.make_array(signature.args[0])(context, builder, arguments[0])
+    view = context.make_array(signature.return_type)(context, builder)
+    strides = [builder.mul(arguments[2], flat.itemsize), flat.itemsize]
+    return populate_array(view, flat.data, arguments[1:], strides, flat.itemsize, None)._getvalue()

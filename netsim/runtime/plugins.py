@@ -101,6 +101,9 @@ def package_digest() -> str:
     return digest(versions.installation())
 
 
+OWN_PACKAGES = ("netsim.", "netsim_policies.")
+
+
 def is_built_in(code: Any) -> bool:
     """Whether a class or function ships with netsim, and so depends on nothing but what it is given."""
     return str(code.__module__).startswith(("netsim_policies.", "netsim.tasks."))

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_tells_of_compiling = True
+
 
 @contextmanager
 def bar(description: str, total: float, shown: bool = True) -> Iterator[Callable[[float], None]]:
@@ -32,6 +34,25 @@ def bar(description: str, total: float, shown: bool = True) -> Iterator[Callable
         task = display.add_task(description, total=total)
         display.refresh()
         yield lambda done: display.update(task, advance=done, refresh=True)
+
+
+def say_compiling() -> None:
+    """Once in a process."""
+    global _tells_of_compiling
+    say("Compiling the parts of netsim that this needs. That happens once, and can take a minute.", _tells_of_compiling)
+    _tells_of_compiling = False
+
+
+@contextmanager
+def compiling(shown: bool) -> Iterator[None]:
+    """Whether `say_compiling` may speak meanwhile."""
+    global _tells_of_compiling
+    before = _tells_of_compiling
+    _tells_of_compiling = before and shown
+    try:
+        yield
+    finally:
+        _tells_of_compiling = _tells_of_compiling if shown else before
 
 
 def say(text: str, shown: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""State with names, which Python and compiled code share.
+"""State with names, which Python and compiled code share. docs/architecture.md explains it.
 
 numba's own containers don't serve a slot loop. A named tuple is unpacked on every call from Python, which takes longer
 than a slot, and a structref counts references on each access. A Struct is one pointer, and counts nothing.
@@ -7,8 +7,8 @@ than a slot, and a structref counts references on each access. A Struct is one p
 import ctypes
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, NoReturn, Self, cast, get_args
+import operator
+from typing import Annotated, Any, NamedTuple, NoReturn, Self, get_args
 
 import numba
 import numpy as np
@@ -18,28 +18,48 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.np.arrayobj import populate_array
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.runtime.jit import Compiled
 
 FloatMatrix = Annotated[FloatArray, 2]
 IntMatrix = Annotated[IntArray, 2]
 FloatRow = Annotated[FloatArray, "floats"]
 IntRow = Annotated[IntArray, "integers"]
 
-_classes: dict[str, type[Struct]] = {}
+
+class _Array(types.Array):  # type: ignore[misc]
+    """A Struct's array, or a part of one. Compiled code doesn't count a negative index from its end.
+
+    That test on each index would cost the slot loops up to a fifth.
+    """
+
+    def __init__(self, dtype: Any, ndim: int, layout: str = "C", readonly: bool = False) -> None:
+        super().__init__(dtype, ndim, layout, readonly, name=f"field({dtype}, {ndim}d, {layout}, {readonly})")
+
+    def copy(self, *arguments: Any, **changes: Any) -> _Array:
+        plain = super().copy(*arguments, **changes)
+        return _Array(plain.dtype, plain.ndim, plain.layout, not plain.mutable)
 
 
 class _Field(NamedTuple):
     kind: Any
     """Its numba type."""
     word: int
-    """Where it starts. An array's words are its address and its shape."""
+    """Where it starts, in words of 8 bytes. An array's words are its address and its shape."""
     row: int | None = None
     """If it is a row of the matrix that starts there."""
 
 
 class _Type(types.Type):  # type: ignore[misc]
-    def __init__(self, name: str, fields: dict[str, _Field], words: int) -> None:
+    def __init__(self, name: str, fields: dict[str, _Field], words: int, methods: dict[str, Compiled]) -> None:
         super().__init__(name)
-        self.fields, self.words = fields, words
+        self.fields = fields
+        self.words = words
+        self.methods = methods
+        self.parts = (*(each.kind for each in fields.values()), *methods.items())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Stored machine code needs only the name."""
+        return _Type, (self.name, {}, 0, {})
 
 
 class Struct:
@@ -48,28 +68,32 @@ class Struct:
     Compiled code may assign to numbers and into arrays. Only Python replaces an array, and it keeps them alive.
     """
 
-    _numba_type_ = _Type("", {}, 0)
+    _numba_type_ = _Type("Struct", {}, 0, {})
 
     def __init_subclass__(cls) -> None:
-        fields, words = dict(cls._numba_type_.fields), cls._numba_type_.words
+        inherited = cls._numba_type_
+        fields, words = dict(inherited.fields), inherited.words
         for name, annotation in inspect.get_annotations(cls).items():
             base, extra = get_args(annotation) if hasattr(annotation, "__metadata__") else (annotation, 1)
-            if isinstance(extra, str):
+            if isinstance(extra, str):  # a row of the matrix of that name
                 matrix, row = fields[extra], _rows(fields, extra)
                 fields[name] = _Field(matrix.kind.copy(ndim=1), matrix.word, row)
                 setattr(cls, name, _row(extra, row))
                 continue
             fields[name] = _Field(_numba_type(base, extra), words)
-            setattr(cls, name, _number(words, base) if base in (int, float) else _Pointer(name, fields[name]))
+            setattr(cls, name, _number(words, base) if base in (int, float) else _Pointer(name, fields[name], base))
             words += 1 + getattr(fields[name].kind, "ndim", 0)
-        cls._numba_type_ = _Type(f"{cls.__module__}.{cls.__qualname__}", fields, words)
-        _classes[cls._numba_type_.name] = cls
+        methods = inherited.methods | {name: each for name, each in vars(cls).items() if isinstance(each, Compiled)}
+        cls._numba_type_ = _Type(f"{cls.__module__}.{cls.__qualname__}", fields, words, methods)
 
     def __init__(self, **values: Any) -> None:
         memory = (ctypes.c_int64 * self._numba_type_.words)()
         as_bytes = memoryview(memory).cast("B")
-        self._ints, self._floats, self._address = as_bytes.cast("q"), as_bytes.cast("d"), ctypes.addressof(memory)
+        self._ints, self._floats = as_bytes.cast("q"), as_bytes.cast("d")
+        self._address = ctypes.addressof(memory)
         for name, value in values.items():
+            if name not in self._numba_type_.fields:
+                raise TypeError(f"{type(self).__name__} has no field {name}")
             setattr(self, name, value)
 
     def copy(self) -> Self:
@@ -86,19 +110,23 @@ class Struct:
 class _Pointer:
     """An array or Struct field. Having no `__get__`, it is read like any attribute."""
 
-    def __init__(self, name: str, field: _Field) -> None:
-        self.name, self.kind, self.word = name, field.kind, field.word
-        self.form = (np.dtype(self.kind.dtype.name), self.kind.ndim, True) if type(self.kind) is types.Array else None
+    def __init__(self, name: str, field: _Field, annotation: Any) -> None:
+        self.name = name
+        self.field = field
+        self.annotation = annotation
+        kind = field.kind
+        self.form = (np.dtype(kind.dtype.name), kind.ndim, True) if isinstance(kind, types.Array) else None
 
     def __set__(self, struct: Struct, value: Any) -> None:
-        words = struct._ints
-        if self.form is None and value._numba_type_ is self.kind:
-            words[self.word] = value._address
-        elif self.form and (value.dtype, value.ndim, value.flags.c_contiguous) == self.form:
-            words[self.word], words[self.word + 1] = value.ctypes.data, len(value)
-            words[self.word + value.ndim] = value.shape[-1]
+        words, word = struct._ints, self.field.word
+        if self.form is None and isinstance(value, self.annotation):
+            words[word] = value._address
+        elif isinstance(value, np.ndarray) and (value.dtype, value.ndim, value.flags.c_contiguous) == self.form:
+            words[word] = value.ctypes.data
+            words[word + 1] = len(value)
+            words[word + value.ndim] = value.shape[-1]
         else:
-            raise TypeError(f"{self.name} should be {self.kind}")
+            raise TypeError(f"{self.name} should be {self.field.kind}")
         struct.__dict__[self.name] = value
 
 
@@ -119,7 +147,7 @@ def _rows(fields: dict[str, _Field], matrix: str) -> int:
 
 def _numba_type(annotation: Any, dimensions: int) -> Any:
     if annotation in (FloatArray, IntArray):
-        return types.Array(numba.float64 if annotation == FloatArray else numba.int64, dimensions, "C")
+        return _Array(numba.float64 if annotation == FloatArray else numba.int64, dimensions)
     return {int: numba.int64, float: numba.float64}.get(annotation) or annotation._numba_type_
 
 
@@ -148,21 +176,6 @@ def _blocks(table: _Type) -> list[tuple[str, type, int]]:
     return [(name, kind, rows) for name, kind in found if (rows := _rows(table.fields, name))]
 
 
-def method[F: Callable[..., Any]](declared: F) -> F:
-    """Make `declared(struct, argument)` call that Struct's own method of the same name, chosen at compile time."""
-    name = declared.__name__
-
-    def call(struct: Any, argument: Any) -> Any:
-        return getattr(struct, name)(argument)
-
-    def choose(struct: Any, argument: Any) -> Any:
-        own = getattr(_classes[struct.name], name)
-        return lambda struct, argument: own(struct, argument)
-
-    extending.overload(call, strict=False, jit_options={"_nrt": False, "forceinline": True})(choose)
-    return cast(F, call)
-
-
 def _at_address(_typing: Any, example: _Type, address: Any) -> Any:
     """In compiled code: the Struct of the example's class that has this `_address`, so that an array can list many."""
 
@@ -180,6 +193,8 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
     key = _Type
 
     def generic_resolve(self, struct: _Type, name: str) -> Any:
+        if name in struct.methods:
+            return types.BoundFunction(struct.methods[name]._numba_type_.templates[0], struct)
         return struct.fields[name].kind if name in struct.fields else None
 
 
@@ -224,6 +239,24 @@ def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) 
     builder.store(value, _word(builder, arguments[0], word, value.type))
 
 
+def _unsigned(index: Any) -> Any:
+    if isinstance(index, types.BaseTuple):
+        return types.BaseTuple.from_types([_unsigned(each) for each in index])
+    return types.uintp if isinstance(index, types.Integer) else index
+
+
+def _index(access: Any, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """numba's own reading or writing of an element, which takes an unsigned index as it is."""
+    array, index, *value = signature.args
+    plain = signature.replace(args=(types.Array.copy(array), _unsigned(index), *value))
+    unsigned = context.cast(builder, arguments[1], index, plain.args[1])
+    return context.get_function(access, plain)(builder, (arguments[0], unsigned, *arguments[2:]))
+
+
+for _kind in (types.Integer, types.BaseTuple):
+    extending.lower_builtin(operator.getitem, _Array, _kind)(functools.partial(_index, operator.getitem))
+    extending.lower_builtin(operator.setitem, _Array, _kind, types.Any)(functools.partial(_index, operator.setitem))
+extending.register_model(_Array)(extending.models.ArrayModel)
 extending.infer_getattr(_Fields)
 extending.unbox(_Type)(_unbox)
 extending.lower_getattr_generic(_Type)(_get)

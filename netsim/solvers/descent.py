@@ -97,7 +97,7 @@ class _Descent:
         return part / max(float(part.sum()), 1.0)
 
 
-@jit()
+@jit
 def _dot(left: FloatArray, right: FloatArray) -> float:
     total = 0.0
     for k in range(len(left)):
@@ -105,13 +105,13 @@ def _dot(left: FloatArray, right: FloatArray) -> float:
     return total
 
 
-@jit()
+@jit
 def _add(total: FloatArray, factor: float, vector: FloatArray) -> None:
     for k in range(len(total)):
         total[k] += factor * vector[k]
 
 
-@jit()
+@jit
 def _merit(p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, out: FloatArray) -> float:
     """The smoothed log of the worst error. out[0] becomes its gradient, and out[1] the next multipliers.
 
@@ -163,7 +163,7 @@ _ROW, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
 _SCALED = numba.types.NamedTuple([_ROW, _MATRIX, _MATRIX, _ROW, numba.int64[::1], *[_ROW] * 6], Scaled)
 
 
-@jit((_SCALED, numba.float64, numba.int64, _ROW, _ROW))
+@jit(signature=(_SCALED, numba.float64, numba.int64, _ROW, _ROW))
 def _round(p: Scaled, width: float, steps: int, multipliers: FloatArray, angle: FloatArray) -> None:
     """L-BFGS with backtracking (Nocedal and Wright, "Numerical Optimization", algorithm 7.4). It moves the last two."""
     count = len(angle)

@@ -10,7 +10,7 @@ from netsim.runtime.jit import jit
 from netsim.solvers.power import spend
 
 
-@jit()
+@jit
 def _earnings(gain: FloatArray, prices: FloatArray, power: FloatArray, rest: FloatArray) -> float:
     """Σ the worth of the nats less that of the energy. `rest` becomes each device's interference and noise."""
     earned = 0.0
@@ -25,7 +25,7 @@ def _earnings(gain: FloatArray, prices: FloatArray, power: FloatArray, rest: Flo
     return earned
 
 
-@jit("void(float64[:, :, ::1], float64[:, ::1], float64, float64[:, ::1], float64[:, ::1])")
+@jit(signature="void(float64[:, :, ::1], float64[:, ::1], float64, float64[:, ::1], float64[:, ::1])")
 def raise_earnings(
     gains: FloatArray, prices: FloatArray, budget_mw: float, cap_mw: FloatArray, powers: FloatArray
 ) -> None:

@@ -85,7 +85,7 @@ def _solve_split(problem: LearningProblem, split: FloatArray) -> FloatArray:
     return power * float(min(problem.budget_mw / power.sum(), (problem.cap_mw[sending] / power[sending]).min()))
 
 
-@jit("float64[::1](float64[:, ::1], float64, float64[:, ::1])")
+@jit(signature="float64[::1](float64[:, ::1], float64, float64[:, ::1])")
 def _search_level(gain: FloatArray, budget_mw: float, per_device: FloatArray) -> FloatArray:
     """An error level fixes each device's SINR target, and so the least powers. Bisect for the lowest that fits.
 

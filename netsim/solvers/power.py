@@ -11,7 +11,7 @@ from netsim.runtime.jit import jit
 _FASTER_BY_LAPACK = 150  # devices
 
 
-@jit()
+@numba.njit(error_model="numpy")  # type: ignore[untyped-decorator]  # as `jit` has no `objmode`
 def least_powers(gain: FloatArray, sinr: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray) -> bool:
     """Write to `power` the least powers that give each device its SINR. False if they break a limit or don't exist.
 
@@ -100,7 +100,7 @@ def balance_sinr(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> Floa
     return _balance(np.array(gain, float, order="C"), budget_mw, np.array(cap_mw, float))
 
 
-@jit("float64[::1](float64[:, ::1], float64, float64[::1])")
+@jit(signature="float64[::1](float64[:, ::1], float64, float64[::1])")
 def _balance(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArray:
     power = np.zeros(len(gain))
     low, high = -100.0, 100.0  # log SINR
@@ -131,7 +131,7 @@ def raise_sum_rate(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> Fl
     return power
 
 
-@jit()
+@jit
 def spend(
     weight: FloatArray, price: FloatArray, floor: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray
 ) -> float:
@@ -161,7 +161,7 @@ def spend(
     return shadow
 
 
-@jit("boolean(float64[::1], float64[:, ::1], float64[:, ::1], float64, float64[::1], float64[::1])")
+@jit(signature="boolean(float64[::1], float64[:, ::1], float64[:, ::1], float64, float64[::1], float64[::1])")
 def _climb(
     own: FloatArray, into: FloatArray, out_of: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray
 ) -> bool:

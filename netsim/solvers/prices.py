@@ -8,7 +8,7 @@ smoothed: user u wins with the probability (μ_u bits_u)^β / (1 + Σ_v (μ_v bi
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.runtime.jit import jit
+from netsim.runtime.jit import inlined, jit, kernel
 
 _SQUARINGS = 6
 SHARPNESS = 2.0**_SQUARINGS
@@ -44,7 +44,7 @@ def fit_prices(
     )
 
 
-@jit(inline="always")
+@inlined
 def _appeal(ratio: float) -> float:
     """ratio^β"""
     ratio = ratio if ratio > 0.2 / _DEAREST else 0.0
@@ -53,7 +53,7 @@ def _appeal(ratio: float) -> float:
     return ratio
 
 
-@jit(_nrt=False)
+@kernel
 def _largest(values: FloatArray) -> float:
     """Of numbers from 0 up, whose bits are in the same order. A loop over integers is vectorised."""
     most = np.int64(0)
@@ -62,7 +62,7 @@ def _largest(values: FloatArray) -> float:
     return float(np.int64(most).view(np.float64))
 
 
-@jit()
+@jit
 def _fit(
     bits: FloatArray,
     group: IntArray,
@@ -141,13 +141,13 @@ def _fit(
     return prices
 
 
-@jit(_nrt=False, forceinline=True)
+@inlined
 def _join(crowd: FloatArray, appeal: FloatArray, bid: float) -> None:
     for s in range(len(crowd)):
         crowd[s] += bid * appeal[s]
 
 
-@jit(fastmath={"reassoc"}, _nrt=False, forceinline=True)  # lets the sums be vectorised
+@inlined(fastmath={"reassoc"})  # lets the sums be vectorised
 def _wins(bits: FloatArray, appeal: FloatArray, crowd: FloatArray, placed: float, bid: float) -> tuple[float, float]:
     """A frame's bits at this bid, where the crowd holds the user's `placed` one, and their rise with the level."""
     won = slope = 0.0
@@ -158,7 +158,7 @@ def _wins(bits: FloatArray, appeal: FloatArray, crowd: FloatArray, placed: float
     return won, slope
 
 
-@jit(_nrt=False, forceinline=True)
+@inlined
 def _move(level: FloatArray, reach: FloatArray, last: FloatArray, u: int, factor: float, elasticity: float) -> bool:
     """Step towards `factor` times the bits, and say whether no step was needed.
 
@@ -173,7 +173,7 @@ def _move(level: FloatArray, reach: FloatArray, last: FloatArray, u: int, factor
     return bool(settled)
 
 
-@jit(_nrt=False)
+@kernel
 def _first_bend(
     won: FloatArray, slope: FloatArray, due: FloatArray, room: FloatArray
 ) -> tuple[int, float, float, float]:

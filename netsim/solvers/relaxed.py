@@ -59,7 +59,7 @@ def relaxed_bound(problem: LearningProblem, gain: FloatArray, part: FloatArray, 
     return float(np.exp(-dual(found.x)[0]))
 
 
-@jit()
+@jit
 def _earn(
     per_nat: FloatArray, per_mw: FloatArray, floors: FloatArray, part: FloatArray, budget_mw: float, cap_mw: FloatArray
 ) -> tuple[float, FloatArray, FloatArray]:
@@ -77,7 +77,7 @@ def _earn(
     return value, nats, mean_mw
 
 
-@jit()
+@jit
 def _level(worth: FloatArray, value: float, curves: FloatArray) -> tuple[float, FloatArray, float]:
     """The error at which the samples that the tasks lack are worth `value`, those samples, and their worth's fall."""
     initial, scale, b, floor = curves[0], curves[1], curves[2], curves[3]

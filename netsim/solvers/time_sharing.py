@@ -32,7 +32,7 @@ _ROW, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
 _GOAL = numba.types.NamedTuple([numba.int64[::1], _ROW, _MATRIX, numba.float64, numba.float64], Goal)
 
 
-@jit()
+@jit
 def _cost(goal: Goal, total: FloatArray, price: FloatArray, level: FloatArray) -> float:
     """The log of the worst error after these samples and energy, smoothed. `price` becomes its gradient."""
     count, curves, width = len(goal.task), goal.curves, goal.doubt * goal.reach
@@ -66,7 +66,7 @@ def _cost(goal: Goal, total: FloatArray, price: FloatArray, level: FloatArray) -
     return float(cost)
 
 
-@jit((_GOAL, _MATRIX))
+@jit(signature=(_GOAL, _MATRIX))
 def best_end(goal: Goal, ends: FloatArray) -> int:
     """Which of these totals, [move, 2 × device], costs least."""
     price, level = np.empty(ends.shape[1]), np.empty((2, goal.curves.shape[1]))
@@ -78,7 +78,7 @@ def best_end(goal: Goal, ends: FloatArray) -> int:
     return best
 
 
-@jit((_GOAL, numba.float64[:, :, ::1], _ROW, _MATRIX, _ROW))
+@jit(signature=(_GOAL, numba.float64[:, :, ::1], _ROW, _MATRIX, _ROW))
 def share_time(goal: Goal, moves: FloatArray, time_s: FloatArray, share: FloatArray, price: FloatArray) -> FloatArray:
     """Improve share[channel, move], and return its samples and energy. `price` becomes the cost's gradient there.
 

@@ -17,7 +17,7 @@ def wmmse(gain: FloatArray, weight: FloatArray, budget_mw: float, cap_mw: FloatA
     return _steps(gain, weight, budget_mw, cap_mw, np.array(equal_powers(budget_mw, cap_mw)), steps)
 
 
-@jit()
+@jit
 def _amplitudes(pull: FloatArray, harm: FloatArray, price: float, most: FloatArray, out: FloatArray) -> float:
     """The senders' step at this price of power, and the power that it spends."""
     spent = 0.0
@@ -28,7 +28,7 @@ def _amplitudes(pull: FloatArray, harm: FloatArray, price: float, most: FloatArr
     return spent
 
 
-@jit("float64[::1](float64[:, ::1], float64[::1], float64, float64[::1], float64[::1], int64)")
+@jit(signature="float64[::1](float64[:, ::1], float64[::1], float64, float64[::1], float64[::1], int64)")
 def _steps(
     into: FloatArray, weight: FloatArray, budget_mw: float, cap_mw: FloatArray, start_mw: FloatArray, steps: int
 ) -> FloatArray:

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import netsim
 from netsim.arrays import Rows
-from netsim.engine.downlink.scores import user_columns
+from netsim.engine.downlink.scoring.scores import user_columns
 from netsim.report.results import Results
 from netsim.results.metrics import METRICS, describe
 from netsim.results.store import Store
@@ -28,7 +27,8 @@ from netsim.study.entrants import written
 from netsim.study.layout import Layout, Run
 from netsim.study.metrics import OWN
 from netsim.study.work import Failure
-from netsim.world.model import DownlinkModel
+from netsim.version import VERSION
+from netsim.world.downlink import DownlinkModel
 
 _PART_ROWS = 200_000
 _LEAK = (
@@ -62,7 +62,7 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
         scenario,
         list(study.sweep),
         links,
-        {"netsim": netsim.__version__} | versions.libraries(),
+        {"netsim": VERSION} | versions.libraries(),
         notes,
         listed,
         {link: _goals(study, link) for link in dict.fromkeys(links.values())},
@@ -101,8 +101,7 @@ def _goals(study: Study, link: str) -> list[dict[str, Any]]:
 
 def _cells(layout: Layout) -> list[int]:
     """The downlink's at each point."""
-    models = [(job.model, job.entrants) for job in layout.jobs]
-    cells = {key: model.cells for model, keys in models if isinstance(model, DownlinkModel) for key in keys}
+    cells = {key: job.model.cells for job in layout.jobs if job.model.cells for key in job.entrants}
     return list({id(run.point): cells[run.key] for run in layout.runs if run.key in cells}.values())
 
 

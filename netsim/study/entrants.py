@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from netsim.engine.simulation import Model
 from netsim.errors import InputError
 from netsim.learning import weights
 from netsim.learning.base import Learned, Trained
@@ -22,7 +21,8 @@ from netsim.scenario.load import Point
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import PolicyEntry, as_entry
 from netsim.scenario.source import dump
-from netsim.world.own import check_arguments, parameters_of, with_arguments
+from netsim.world.base import Model
+from netsim.world.own_code import check_arguments, parameters_of, with_arguments
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,16 @@
 """What a report keeps of the logs: some users' paths, slots and segments in one trial, and all packets' delays."""
 
+from functools import singledispatch
+from typing import Any
+
 import numpy as np
 
 from netsim.arrays import IntArray, Rows, ragged, rows
+from netsim.engine.downlink.radio.tracks import track
 from netsim.results.tables import TIMELINE_USERS
+from netsim.scenario.traffic import PACKETS
+from netsim.world.base import World
+from netsim.world.channel.gains import Radio
 from netsim.world.downlink import DownlinkWorld
 from netsim.world.uplink import UplinkWorld
 
@@ -13,27 +20,45 @@ _MOST_SLOTS = 100_000  # so that a long trial's memory doesn't grow with its gra
 _LEAST_BINS = 256
 
 
-def example_users(world: DownlinkWorld) -> range:
+@singledispatch
+def what_to_log(world: World, is_example: bool, for_metrics: bool) -> dict[str, Any]:
+    """The engine's `Options`, for the report if this trial is its example, and for users' own metrics."""
+    raise NotImplementedError
+
+
+@what_to_log.register
+def _(world: DownlinkWorld, is_example: bool, for_metrics: bool) -> dict[str, Any]:
+    if for_metrics and world.loggable:
+        return {"logged": world.loggable}
+    if is_example and world.requests.scored:
+        return {"logged": _example_users(world), "log_stop": _example_stop(world)}
+    return {"logged": range(0)} if for_metrics or is_example or PACKETS in world.model.demand.kinds else {}
+
+
+@what_to_log.register
+def _(world: UplinkWorld, is_example: bool, for_metrics: bool) -> dict[str, Any]:
+    """Nothing changes over time in a single block."""
+    return {"logged": world.loggable[:_TASKS]} if is_example and world.model.block_slots < world.model.slots else {}
+
+
+def _example_users(world: DownlinkWorld) -> range:
     return world.requests.scored[:_USERS]
 
 
-def example_stop(world: DownlinkWorld) -> int:
+def _example_stop(world: DownlinkWorld) -> int:
     """The slot at which the example ends, at the latest."""
-    return int(world.requests.arrival[example_users(world)[-1]]) + _MOST_SLOTS
+    return int(world.requests.arrival[_example_users(world)[-1]]) + _MOST_SLOTS
 
 
-def example_tasks(world: UplinkWorld) -> range:
-    """None in a single block, where nothing changes over time."""
-    model = world.model
-    return range(min(len(model.tasks), _TASKS) * (model.block_slots < model.slots))
-
-
-def example_tables(world: DownlinkWorld, logs: dict[str, Rows]) -> dict[str, Rows]:
-    user, model = np.array(example_users(world)), world.model
+def example_tables(world: World, logs: dict[str, Rows]) -> dict[str, Rows]:
+    """The uplink's run has made its own."""
+    if not (isinstance(world, DownlinkWorld) and world.requests.scored):
+        return {}
+    user, model = np.array(_example_users(world)), world.model
     sites_m = model.sites_m.repeat(model.cells // max(len(model.sites_m), 1), axis=0)
     tables = {
         "example_grants": _binned_grants(world, logs["grants"], user[:TIMELINE_USERS]),
-        "example_paths": paths(world, user, np.minimum(world.requests.deadline[user], example_stop(world))),
+        "example_paths": paths(world, user, np.minimum(world.requests.deadline[user], _example_stop(world))),
         "example_sites": rows(cell=np.arange(len(sites_m)), x_m=sites_m[:, 0], y_m=sites_m[:, 1]),
     }
     if (segments := logs.get("segments")) is not None:
@@ -43,9 +68,9 @@ def example_tables(world: DownlinkWorld, logs: dict[str, Rows]) -> dict[str, Row
 
 def _binned_grants(world: DownlinkWorld, grants: Rows, user: IntArray) -> Rows:
     """`share` is the slots granted in a bin. Its length is a power of two, so a figure's bins hold whole ones."""
-    grants, requests = grants[np.isin(grants["user"], user) & (grants["slot"] < example_stop(world))], world.requests
+    grants, requests = grants[np.isin(grants["user"], user) & (grants["slot"] < _example_stop(world))], world.requests
     grants = grants[grants["share"] > 0]
-    span = min(int(requests.deadline[user].max()), example_stop(world)) - int(requests.arrival[user].min())
+    span = min(int(requests.deadline[user].max()), _example_stop(world)) - int(requests.arrival[user].min())
     step, count = 2 ** max((span // _LEAST_BINS).bit_length() - 1, 0), user[-1] + 1
     bins, index = np.unique(grants["slot"] // step * count + grants["user"], return_inverse=True)
     share, slot = np.bincount(index, grants["share"]), bins // count * step
@@ -55,7 +80,7 @@ def _binned_grants(world: DownlinkWorld, grants: Rows, user: IntArray) -> Rows:
 
 def paths(world: DownlinkWorld, user: IntArray, stop: IntArray) -> Rows:
     """A row for each frame of these users, who ascend, from their arrival up to the slots in `stop`."""
-    clock, arrival, tracks = world.clock, world.requests.arrival[user], world.track(user)
+    clock, arrival, tracks = world.clock, world.requests.arrival[user], track(world, user)
     first = arrival // clock.slots_per_frame
     frames = (stop - 1) // clock.slots_per_frame + 1 - first
     stride = np.maximum(-(-frames // _MOST_FRAMES), 1)
@@ -63,15 +88,15 @@ def paths(world: DownlinkWorld, user: IntArray, stop: IntArray) -> Rows:
     frame = first[row] + step * stride[row]
     at = tracks.start[row] + frame
     x_m, y_m = tracks.x_m[at], tracks.y_m[at]
-    if world.model.coverage:
-        x_m, y_m = world.model.coverage.radio.fold(x_m, y_m)
+    if isinstance(world.model.channel, Radio):
+        x_m, y_m = world.model.channel.fold(x_m, y_m)
     return rows(
         user=user[row],
         start_s=np.maximum(frame * clock.slots_per_frame, arrival[row]) * clock.slot_s,
         stop_s=np.minimum((frame + stride[row]) * clock.slots_per_frame, stop[row]) * clock.slot_s,
         x_m=x_m,
         y_m=y_m,
-        cell=tracks.cell[at],
+        cell=tracks.links.cell[at],
         mean_rate_bps=tracks.mean_bps[at],
     )
 

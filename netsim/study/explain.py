@@ -12,7 +12,6 @@ import pandas as pd
 from netsim.engine import simulation
 from netsim.engine.outcome import Outcome
 from netsim.errors import InputError, PolicyError, suggest
-from netsim.learning.recipes import Recipes
 from netsim.learning.trainer import Trainer
 from netsim.report.explanation import Explanation, worst_first
 from netsim.report.results import Results, load_results
@@ -22,9 +21,11 @@ from netsim.scenario.load import Point, Study, load
 from netsim.scenario.merge import label_of
 from netsim.study.entrants import Resolver
 from netsim.study.example import paths
-from netsim.study.layout import model_of
 from netsim.study.learned import ready, with_recipes
+from netsim.study.recipes import Recipes
+from netsim.world.base import World
 from netsim.world.downlink import DownlinkWorld
+from netsim.world.models import model_of
 
 MAX_GRANTS = 20_000_000
 MAX_DRAWN = 2_000
@@ -62,7 +63,7 @@ def explain(
         tables["users"] = worst_first(tables["users"], group)
         tables["paths"] = _paths(world, tables["users"].head(users))
     scores = {name: float(value) for name, value in outcome.scores.items() if not math.isnan(value)}
-    cells = world.model.cells if isinstance(world, DownlinkWorld) else 0
+    cells = world.model.cells
     found = Explanation(
         policy,
         int(stored["trial"]),
@@ -116,7 +117,7 @@ def _row(group: Group, label: str, trial: int | None) -> pd.Series:
     return rows[found].iloc[0]
 
 
-def _replay(study: Study, point: Point, label: str, stored: pd.Series) -> tuple[simulation.World, Outcome]:
+def _replay(study: Study, point: Point, label: str, stored: pd.Series) -> tuple[World, Outcome]:
     scenario, trial = point.scenario, int(stored["trial"])
     if (slots := stored.get("transmission_time_s", 0) * stored.get("requests", 0) / scenario.clock.slot_s) > MAX_GRANTS:
         raise InputError(f"this trial has {slots:,.0f} grants, past the limit of {MAX_GRANTS:,}. Run a shorter one.")
@@ -126,9 +127,8 @@ def _replay(study: Study, point: Point, label: str, stored: pd.Series) -> tuple[
     model = model_of(scenario, entrants[0].policy.link)
     (entrant,) = with_recipes(entrants, alone, {model.link: model}, Recipes([each.scenario for each in study.points]))
     entrant, world = ready(entrant, point, Trainer(True)), model.world(trial)
-    logged = range(len(world.requests) if isinstance(world, DownlinkWorld) else len(world.model.tasks))
     try:
-        return world, simulation.simulate(world, entrant.policy, guard=entrant.guard, logged=logged)
+        return world, simulation.simulate(world, entrant.policy, guard=entrant.guard, logged=world.loggable)
     except InputError:
         raise
     except Exception as error:

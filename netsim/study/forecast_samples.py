@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.arrays import FloatArray, frozen
+from netsim.engine.downlink.forecasting.histories import histories_of
+from netsim.engine.downlink.radio.tracks import track
 from netsim.errors import InputError
 from netsim.scenario.load import ScenarioLike, load
-from netsim.study.layout import built
-from netsim.world.downlink import DownlinkWorld
+from netsim.world.downlink import DownlinkModel, DownlinkWorld
 from netsim.world.forecasters import History
-from netsim.world.model import DownlinkModel
+from netsim.world.models import built
 
 MAX_VALUES = 50_000_000  # samples × frames
 _EACH_USER = 4
@@ -76,9 +77,9 @@ def _samples(world: DownlinkWorld) -> ForecastSamples | None:
     if not len(user := user[frames[user] > 0]):
         return None
     world.requests = replace(requests, deadline=end, end=end)
-    tracks, row = world.track(user), np.tile(np.arange(len(user)), _EACH_USER)
+    tracks, row = track(world, user), np.tile(np.arange(len(user)), _EACH_USER)
     part = world.streams.uniform("sampled frames", user, np.arange(_EACH_USER)).T.ravel()
     frame = first[user[row]] + (part * frames[user[row]]).astype(np.int64)
     now = np.maximum(frame * per_frame, requests.arrival[user[row]])
     future_bps = tracks.mean_bps[(tracks.start[row] + frame)[:, None] + np.arange(model.most_ahead)]
-    return ForecastSamples(world.histories(tracks).at(user[row], now, model.most_ahead), future_bps)
+    return ForecastSamples(histories_of(world, tracks).at(user[row], now, model.most_ahead), future_bps)

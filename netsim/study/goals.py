@@ -1,6 +1,7 @@
 """Refusing a `rank` that names a metric which the run can't have, before anything is computed."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from netsim.engine.trial import links_of
 from netsim.errors import suggest
@@ -11,7 +12,7 @@ from netsim.scenario.rank import goal_of
 from netsim.scenario.schema import Scenario
 from netsim.scenario.traffic import FILE, FULL_BUFFER, NAMES, VIDEO
 from netsim.study.entrants import Checked
-from netsim.world.model import DownlinkModel
+from netsim.world.downlink import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
 _OF_A_PART = {
@@ -47,19 +48,17 @@ def why_absent(checked: Checked, link: str, name: str) -> str:
         return ""
     if metric is None or model is None:
         return f"the {link} has no metric {base!r}. {suggest(base, METRICS[link])}"
-    noun = "class" if link == "downlink" else "task"
-    parts = (model.config.users.classes or {}) if isinstance(model, DownlinkModel) else model.config.tasks
-    if part and part not in parts:
-        return f"there is no {noun} {part!r}. {suggest(part, parts)}"
+    if part and part not in model.parts:
+        return f"there is no {model.part_noun} {part!r}. {suggest(part, model.parts)}"
     if part and base not in _OF_A_PART[link]:
-        return f"{base} is scored for the whole {link}, and not for each {noun}"
+        return f"{base} is scored for the whole {link}, and not for each {model.part_noun}"
     if metric.needs:
         section = scenario
         for key in metric.needs.partition(":")[0].split("."):
             section = getattr(section, key)
         if not section:
             return f"{name} is scored only with `{metric.needs}`. Add that."
-    needs = _downlink(checked, model, part) if isinstance(model, DownlinkModel) else _uplink(checked, model, part)
+    needs = _NEEDS[link](checked, model, part)
     return next(
         (f"{name} is scored only {when}" for names, met, when in needs if base in names.split() and not met), ""
     )
@@ -104,3 +103,6 @@ def _uplink(checked: Checked, model: UplinkModel, part: str) -> Iterator[tuple[s
     yield "classification_error objective objective_bound", tasks, "for learning tasks, and pairs have none"
     yield "objective_bound", checked.point.scenario.bounds, "with `bounds: true`"
     yield "measured_error", not part or len(tasks) > 1, "beside other tasks. Name measured_error."
+
+
+_NEEDS: dict[str, Any] = {"downlink": _downlink, "uplink": _uplink}

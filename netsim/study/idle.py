@@ -11,7 +11,7 @@ from netsim.scenario.idle import Reasons, first_reason, why_no_effect
 from netsim.scenario.load import FOLLOW_OTHERS, Study
 from netsim.scenario.schema import Clock
 from netsim.study.entrants import Checked
-from netsim.world.model import DownlinkModel
+from netsim.world.downlink import DownlinkModel
 
 _LENDS_THE_BAND = ("uplink.cell", "uplink.bandwidth_khz", "uplink.duration_s")
 _BAND, _RESIDUAL = "downlink.cells.bandwidth_mhz", "downlink.cells.residual_mhz"

@@ -3,23 +3,19 @@
 import time
 from dataclasses import dataclass
 
-from netsim.engine.simulation import Model
 from netsim.engine.trial import links_of
-from netsim.errors import InputError
-from netsim.learning.recipes import Recipes
 from netsim.learning.trainer import Trainer
 from netsim.runtime import plugins
 from netsim.runtime.storage import digest
 from netsim.scenario.load import Point, Study
-from netsim.scenario.schema import Scenario
 from netsim.study.entrants import Checked, Entrant, Resolver
 from netsim.study.goals import check_goals
 from netsim.study.idle import idle_notes, why_unused
 from netsim.study.learned import ready, with_recipes
+from netsim.study.recipes import Recipes
 from netsim.study.work import Job
 from netsim.world.draws import Purpose
-from netsim.world.model import DownlinkModel
-from netsim.world.uplink import UplinkModel
+from netsim.world.models import built
 
 
 @dataclass(frozen=True)
@@ -72,9 +68,9 @@ def lay_out(
     repeated: set[str] = set()
     installed, kept_since = digest(plugins.package_digest(), purpose), time.time() if fresh else 0.0
     for each in checked:
-        if isinstance(uplink := each.models.get("uplink"), UplinkModel):
-            uplink.task_set.resolve(shown, kept_since)
-        keys = {link: digest(installed, model.seed, model.inputs) for link, model in each.models.items()}
+        for model in each.models.values():
+            model.prepare(shown, kept_since)
+        keys = {link: digest(installed, model.seed, model.inputs()) for link, model in each.models.items()}
         for entrant in (ready(entrant, each.point, trainer) for entrant in each.entrants):
             link = entrant.policy.link
             own = [code for code in each.metrics if link in links_of(code.value, each.point.scenario)]
@@ -82,9 +78,7 @@ def lay_out(
             job = Job(each.models[link], trials, own, purpose)
             job = jobs.setdefault(digest(keys[link], metrics), job)
             bounds_key = digest(keys[link], "bounds") if each.point.scenario.bounds else None
-            model, world_key = each.models[link], keys[link]
-            if isinstance(model, DownlinkModel) and not entrant.policy.uses_forecast():
-                world_key = digest(installed, model.seed, model.blind_inputs)
+            world_key = digest(installed, job.model.seed, job.model.inputs(entrant.policy.uses_forecast()))
             runs.append(Run(each.point, entrant, digest(world_key, entrant.key, metrics), bounds_key))
             for key, runner in ((runs[-1].key, entrant), (bounds_key, None)):
                 if key and key not in placed:
@@ -94,14 +88,3 @@ def lay_out(
                         repeated.add(runner.label)  # at one point, which shows a leak as well as all would
                         job.repeated.add(key)
     return Layout(study, trials, runs, list(jobs.values()), idle_notes(study, checked))
-
-
-def model_of(scenario: Scenario, link: str) -> Model:
-    return DownlinkModel(scenario) if link == "downlink" else UplinkModel(scenario)
-
-
-def built(point: Point, link: str) -> Model:
-    try:
-        return model_of(point.scenario, link)
-    except InputError as error:
-        raise point.source.fault(error.key or link, str(error)) from error.__cause__

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NoReturn, cast
 
-from netsim.engine.simulation import Model
 from netsim.errors import InputError, PolicyError
 from netsim.learning.aims import aim_of, rank_for
 from netsim.learning.base import AnyLearned, Learned
-from netsim.learning.recipes import Recipe, Recipes, alone, describe
+from netsim.learning.recipes import Recipe
 from netsim.learning.trainer import Trainer
 from netsim.learning.weights import digest_of
 from netsim.policy.base import Planner, Policy, PowerAllocator
@@ -20,6 +19,8 @@ from netsim.scenario.load import Point
 from netsim.scenario.policies import Train
 from netsim.scenario.schema import Scenario
 from netsim.study.entrants import Entrant, plain_arguments
+from netsim.study.recipes import Recipes, alone, describe
+from netsim.world.base import Model
 from netsim.world.uplink import UplinkModel
 
 _FEW_SAMPLES = 32

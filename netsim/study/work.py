@@ -19,11 +19,10 @@ from netsim.errors import InputError, PolicyError
 from netsim.results.store import Piece
 from netsim.runtime import plugins
 from netsim.runtime.storage import bytes_digest, digest
-from netsim.scenario.traffic import PACKETS
 from netsim.study.entrants import Entrant
-from netsim.study.example import binned_delays, example_stop, example_tables, example_tasks, example_users
+from netsim.study.example import binned_delays, example_tables, what_to_log
 from netsim.study.metrics import add_metrics
-from netsim.world.downlink import DownlinkWorld
+from netsim.world.base import Model, World
 from netsim.world.draws import Purpose
 
 
@@ -31,7 +30,7 @@ from netsim.world.draws import Purpose
 class Job:
     """All that runs in the worlds of one model."""
 
-    model: engine.Model
+    model: Model
     trials: range
     metrics: list[plugins.Code]
     purpose: Purpose = "evaluation"
@@ -101,7 +100,7 @@ def _conduct(outcome: Outcome | Failure | None) -> str | None:
     )
 
 
-def _attempt(job: Job, world: engine.World, key: str) -> Outcome | Failure:
+def _attempt(job: Job, world: World, key: str) -> Outcome | Failure:
     try:
         return _run(job, world, job.entrants[key])
     except (Exception, SystemExit) as error:
@@ -117,19 +116,13 @@ def _left_debugger(error: BaseException) -> bool:
     return isinstance(error, bdb.BdbQuit) or innermost.f_code.co_qualname == "Pdb.do_quit"
 
 
-def _run(job: Job, world: engine.World, entrant: Entrant | None) -> Outcome:
+def _run(job: Job, world: World, entrant: Entrant | None) -> Outcome:
     if entrant is None:
         return engine.bounds(world)
-    shown = logged = log_stop = None
-    if isinstance(world, DownlinkWorld):
-        shown = example_users(world) if world.streams.trial == job.trials.start else None
-        logged = range(len(world.requests)) if job.metrics else shown
-        log_stop = example_stop(world) if shown and not job.metrics else None
-        logged = logged or (range(0) if PACKETS in world.model.demand.kinds else logged)  # for the delays alone
-    elif world.streams.trial == job.trials.start:
-        logged = example_tasks(world)
-    outcome = engine.simulate(world, entrant.policy, guard=entrant.guard, logged=logged, log_stop=log_stop)
-    if shown and isinstance(world, DownlinkWorld):
+    is_example = world.streams.trial == job.trials.start
+    logs = what_to_log(world, is_example, bool(job.metrics))
+    outcome = engine.simulate(world, entrant.policy, guard=entrant.guard, **logs)
+    if is_example:
         outcome.tables |= example_tables(world, outcome.tables)
     if job.metrics:
         with warnings.catch_warnings():

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from netsim.engine.downlink.outlooks import forecast_error
+from netsim.engine.downlink.forecasting.outlooks import forecast_error
 from netsim.errors import InputError
 from netsim.runtime import plugins
 from netsim.scenario.forecasters import CAUSAL
 from netsim.scenario.load import load
-from netsim.study.layout import built
 from netsim.tools.check_policy import PolicyCheck, lasting_state
-from netsim.world.forecasters import KEY, Forecaster
-from netsim.world.model import DownlinkModel
+from netsim.world.downlink import DownlinkModel
+from netsim.world.forecasters import KEY, Forecaster, Predictor
+from netsim.world.models import built
 
 _SHADOWED: dict[str, Any] = {"channel": {"shadowing": {}}}
 _USUAL = "roads with shadowing"
@@ -35,8 +35,8 @@ def is_forecaster(target: Any) -> bool:
 def examine(by: Any) -> PolicyCheck:
     """`by` is a value of `downlink.forecast.by`."""
     usual = _model(by, _SHADOWED)
-    assert usual.predictor
-    kind = type(usual.predictor.forecaster)
+    assert isinstance(usual.forecaster, Predictor)
+    kind = type(usual.forecaster.forecaster)
     found, before = PolicyCheck(kind.__name__), lasting_state(kind)
     found.findings += [(name, _fault(_model(by, settings))) for name, settings in CASES.items()]
     if found.findings[0][1]:

@@ -20,8 +20,9 @@ from netsim.policy.base import Policy, Scheduler
 from netsim.runtime import plugins
 from netsim.scenario.load import load
 from netsim.study.entrants import Entrant
-from netsim.study.layout import check, model_of
+from netsim.study.layout import check
 from netsim.study.learned import briefly_trained
+from netsim.world.models import model_of
 
 _TASK = {"a": 5, "b": 0.7, "sample_bits": 1000}
 _USUAL = "the papers' setting"

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from netsim.engine.downlink.radio.tracks import each_track
+from netsim.engine.downlink.scoring.offered_load import needed_slots
 from netsim.readers.trace import counted
 from netsim.scenario.load import Study
 from netsim.study.idle import idle_notes
 from netsim.study.layout import check
 from netsim.tools.describe_files import describe_files
 from netsim.tools.estimate_time import describe_time
-from netsim.world.model import DownlinkModel
-from netsim.world.offered_load import needed_slots
+from netsim.world.downlink import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
 _MOST_POINTS = 20
@@ -45,7 +46,7 @@ def _downlink(model: DownlinkModel) -> dict[str, float]:
     world = model.world(0)
     requests = world.requests
     user = np.array(requests.scored[:_MOST_USERS], np.int64)  # who stand for the rest
-    means = np.array([(tracks.window_bps[row], tracks.reach[row]) for tracks, row in world.each_track(user)])
+    means = np.array([(tracks.window_bps[row], tracks.reach[row]) for tracks, row in each_track(world, user)])
     needed = needed_slots(world, user, *means.reshape(-1, 2).T) * len(requests.scored) / max(len(user), 1)
     slots = int(requests.end.max(initial=0))
     return {

@@ -9,8 +9,8 @@ from netsim.arrays import FloatArray
 from netsim.readers.formats import files_of
 from netsim.readers.trace import Trace, counted
 from netsim.scenario.files import File
-from netsim.world.model import DownlinkModel
-from netsim.world.radio_map import Mapped
+from netsim.world.channel.radio_map import Mapped
+from netsim.world.downlink import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
 _MOST_FILES = 20
@@ -24,7 +24,7 @@ def describe_files(models: Iterable[DownlinkModel | UplinkModel]) -> Iterator[st
             if model.config.channels and model.replayed is not None:
                 found[model.config.channels] = f"  {Path(model.config.channels).name}: {_channels(model.replayed)}"
             continue
-        if model.coverage and isinstance(radio := model.coverage.radio, Mapped) and (gains := radio.channel.map):
+        if isinstance(radio := model.channel, Mapped) and (gains := radio.channel.map):
             found[gains.path] = f"  {Path(gains.path).name}: {_map(radio)}"
         elif sites := model.config.cells.positions:
             found[sites.path] = f"  {Path(sites.path).name}: {_sites(model.sites_m)}"

@@ -14,9 +14,10 @@ from netsim.runtime import plugins
 from netsim.scenario.load import variant
 from netsim.scenario.schema import Scenario
 from netsim.study.entrants import Checked, Entrant
-from netsim.study.layout import model_of
 from netsim.study.learned import briefly_trained
 from netsim.tasks.curves import duration
+from netsim.world.base import Model
+from netsim.world.models import model_of
 from netsim.world.uplink import UplinkModel
 
 _ENOUGH_S, _MOST_S = 0.3, 2.0
@@ -84,7 +85,7 @@ def _seconds(checked: Checked, link: str, entrant: Entrant | None) -> float:
         length_s, before = min(2 * length_s, users.duration_s), (length_s, seconds)
 
 
-def _time(model: engine.Model, entrant: Entrant | None) -> float:
+def _time(model: Model, entrant: Entrant | None) -> float:
     start, world = process_time(), model.world(0)
     if entrant:
         engine.simulate(world, entrant.policy, guard=entrant.guard)

@@ -1,39 +1,237 @@
-"""One trial's draw of the downlink's world."""
+"""The downlink's world: the model that is built from a scenario, and one trial's draws from it."""
 
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+import copy
+import math
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.special import pdtrik
 
-from netsim.arrays import FloatArray, IntArray, ragged
-from netsim.runtime.jit import direct, jit
-from netsim.world import cell_changes, links, quantiles
-from netsim.world.draws import Streams
-from netsim.world.histories import Histories
-from netsim.world.links import Air, Interferers, Tracks
-from netsim.world.mobility import Moments
-from netsim.world.packets import Cursor, Sources, listed
-from netsim.world.requests import draw_requests
+from netsim.arrays import FloatArray, IntArray
+from netsim.errors import InputError, blaming
+from netsim.readers.coordinates import ANOTHER_PLACE_M
+from netsim.readers.trace import Trace
+from netsim.runtime.storage import digest
+from netsim.scenario.distributions import extremes
+from netsim.scenario.downlink import Downlink
+from netsim.scenario.schema import Scenario
+from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS
+from netsim.world import forecasters
+from netsim.world.base import Model, World
+from netsim.world.channel import fading
+from netsim.world.channel.carrier import Carrier
+from netsim.world.channel.gains import Radio
+from netsim.world.channel.measured import MeasuredRates
+from netsim.world.channel.propagation import Modelled
+from netsim.world.channel.radio_map import Mapped
+from netsim.world.draws import Purpose, Streams
+from netsim.world.movement.mobility import Boxes, Mobility, OwnMobility, Traced, drawn_mobility
+from netsim.world.movement.moments import Moments
+from netsim.world.movement.traces import check_trace
+from netsim.world.network.bandwidth import Bandwidth
+from netsim.world.network.sites import REACH_RADII, place_sites
+from netsim.world.traffic.demand import Demand
+from netsim.world.traffic.packets import Sources
+from netsim.world.traffic.requests import draw_requests
 
-if TYPE_CHECKING:
-    from netsim.world.model import DownlinkModel
 
-_BATCH_USERS = 1024
-_BATCH_VALUES = 2_000_000
-_NO_COURSE = np.zeros((0, 2))
+class DownlinkModel(Model):
+    link = "downlink"
+    part_noun = "class"
+    channel: Radio | MeasuredRates
+    mobility: Mobility
+
+    def __init__(self, scenario: Scenario) -> None:
+        assert scenario.downlink
+        self.config = config = scenario.downlink
+        self.clock = scenario.clock
+        self.seed = scenario.seed
+        self.stay_s = scenario.stay_s
+        self.bounds = scenario.bounds
+        self.history_frames = scenario.history_frames
+        self.parts = config.users.classes or {}
+        self._notes: list[str] = []
+        self.demand = Demand(config.users)
+        self._own = [film.own_rule for film in self.demand.films.values() if film.own_rule]
+        self.forecaster = forecasters.load(config.forecast.by)
+        self.trace: Trace | None = None
+        if config.users.rates:
+            self._read_rates()
+        else:
+            self._build_radio()
+        self.cells = len(self.channel.cells)
+        if self.trace:
+            with blaming("downlink.users.rates" if config.users.rates else "downlink.users.trajectories"):
+                self._notes += check_trace(self.trace, scenario, self.cells, FILE in self.demand.kinds)
+                if isinstance(self.channel, Radio):
+                    self._check_places(self.channel, self.trace)
+        if scenario.uplink and (scenario.uplink.cell or 0) >= self.cells:
+            raise InputError(f"the downlink's cells are 0 to {self.cells - 1}", "uplink.cell")
+        self.bandwidth = Bandwidth.of(config.cells, self.cells, self.clock, scenario.uplink)
+        self.carrier = _carrier_of(config)(config, self.clock, self.bandwidth, self.fading)
+        self._notes += self.carrier.notes
+        a3 = config.handover if self.has_gains else None
+        self.interruption_slots = math.ceil(a3.interruption_ms / self.clock.slot_ms - 1e-6) if a3 else 0
+        self.slot_bounds = self.bounds and not self.carrier.is_nr
+        if self.bounds and not self.slot_bounds:
+            self._notes.append(
+                "No bound is known for the NR link, on which a block may arrive by luck, so slot_bound_s is empty."
+            )
+        elif self.bounds and self.demand.kinds & {PACKETS, FULL_BUFFER}:
+            self._notes.append("No bound is known for packets or full buffers, so slot_bound_s is empty.")
+
+    def world(self, trial: int, purpose: Purpose = "evaluation") -> DownlinkWorld:
+        return DownlinkWorld(self, Streams(self.seed, trial, purpose))
+
+    def inputs(self, with_forecast: bool = True) -> list[Any]:
+        """Files count by their content, not by where they are."""
+        unread: Any = {"cells": {"positions"}, "users": {"trajectories", "rates"}, "channel": {"map"}}
+        settings = self.clock.model_dump(), self.config.model_dump(exclude=unread | {"forecast": True, "rank": True})
+        read = self.demand.digest, self.trace and self.trace.digest, self.channel.digest, self.has_gains
+        sites = self.config.cells.positions and digest(self.sites_m.tolist())
+        lent = self.bandwidth.lent_cell, self.bandwidth.lent_hz, self.bandwidth.lent_slots
+        code = [(each.key, each.code.digest) for each in self._own]
+        hides_ends = (
+            bool(self.trace) and not self.forecaster.foresees
+        )  # of drives, which changes what any policy is told
+        forecast = (self.config.forecast.model_dump(exclude={"by"}), self.forecaster.digest) if with_forecast else None
+        return [settings, self.bounds, read, sites, lent, code, hides_ends, forecast]
+
+    @property
+    def notes(self) -> list[str]:
+        return self._notes
+
+    @property
+    def code(self) -> list[Any]:
+        return [*(each.code.value for each in self._own), *self.forecaster.code]
+
+    @property
+    def has_gains(self) -> bool:
+        return isinstance(self.channel, Radio)
+
+    @property
+    def sites_m(self) -> FloatArray:
+        return self.channel.cells.sites_m
+
+    @property
+    def most_ahead(self) -> int:
+        """The frames of the longest forecast, which starts in a frame's last slot."""
+        longest_s = max(
+            min(extremes(each.allowed_s)[1], 2 * each.video.buffer_s if each.video else np.inf)
+            for each in self.config.users.kinds
+        )
+        slots = max(self.clock.slots(min(longest_s, self.config.forecast.horizon_s or np.inf)), 1)
+        return math.ceil((slots - 1) / self.clock.slots_per_frame) + 1
+
+    @property
+    def most_present(self) -> int:
+        """With Poisson arrivals, at all but one moment in a billion."""
+        users = self.config.users
+        if users.count:
+            return max(round(extremes(users.count)[1]), 1)
+        if users.arrivals_per_s and users.duration_s:
+            return int(pdtrik(1 - 1e-9, users.arrivals_per_s * min(self.stay_s, users.duration_s))) + 1
+        assert self.trace
+        appears_s = self.trace.appears_s
+        leaves_s = np.sort(np.minimum(self.trace.leaves_s, appears_s + self.stay_s) + 2 * self.clock.slot_s)
+        return int((np.arange(len(appears_s)) + 1 - leaves_s.searchsorted(appears_s)).max())
+
+    def for_training(self) -> DownlinkModel:
+        """Other random draws are not enough where measured rates give the whole channel."""
+        users = self.config.users
+        if not (self.trace and users.rates) or users.count or users.arrivals_per_s:
+            return self
+        drives = len(self.trace.appears_s)
+        last_s = float(self.trace.appears_s[-1])
+        windows = {"arrivals_per_s": drives / last_s, "duration_s": last_s} if last_s else {"count": drives}
+        model = copy.copy(self)
+        model.config = self.config.model_copy(update={"users": users.model_copy(update=windows)})
+        return model
+
+    def _read_rates(self) -> None:
+        from netsim.readers.reading import read_rates
+
+        assert self.config.users.rates
+        with blaming("downlink.users.rates"):
+            self.trace = read_rates(self.config.users.rates).averaged(self.clock.slot_s)
+        self.channel = MeasuredRates(self.trace, self.clock)
+        self.fading = fading.built_in("none", 1)
+
+    def _build_radio(self) -> None:
+        config = self.config
+        origin = None
+        if config.users.trajectories:
+            from netsim.readers.reading import read_paths
+
+            with blaming("downlink.users.trajectories"):
+                self.trace, origin = read_paths(config.users.trajectories)
+        if config.channel.map:
+            with blaming("downlink.channel.map"):
+                self.channel = Mapped(config, bool(self.trace), origin, self._notes)
+        else:
+            sites_m = place_sites(config.cells, self.trace.values if self.trace else None, origin, self._notes)
+            self.channel = Modelled(config, sites_m, self._notes)
+            self._own += [self.channel.own] if self.channel.own else []
+        self.mobility = self._mobility(self.channel)
+        if isinstance(self.mobility, Boxes) and (groups := len(self.mobility.size_m)) > 1:
+            across_km = np.hypot(*np.ptp(self.sites_m, axis=0)) / 1000
+            self._notes.append(
+                f"The sites are scattered over {across_km:,.1f} km, so each user stays by one of {groups:,} groups of "
+                f"them, within about {REACH_RADII * config.cells.radius_m:,.0f} m of a site. A larger cells.radius_m "
+                "covers more land between them."
+            )
+        self.fading = fading.of(config, self.clock.slot_s, self.stay_s)
+        self._own += [self.fading.own.model] if self.fading.own else []
+
+    def _mobility(self, radio: Mapped | Modelled) -> Mobility:
+        users = self.config.users
+        if users.mobility:
+            own = OwnMobility.load(users.mobility)
+            self._own.append(own.model)
+            return own
+        if self.trace:
+            return Traced(self.trace)
+        if isinstance(radio, Mapped):
+            corner_m, size_m = radio.area_m
+            return Boxes(users, corner_m[None], size_m[None], np.zeros(1, np.int64))
+        return drawn_mobility(self.config, self.sites_m, radio.least_distance_m)
+
+    def _check_places(self, radio: Radio, trace: Trace) -> None:
+        places_m = trace.values[:: 1 + len(trace.values) // 10_000].T
+        distance_m = radio.distance_m(*places_m)
+        if distance_m.min() > ANOTHER_PLACE_M:
+            text = f"no path comes within {distance_m.min() / 1000:,.0f} km of a site"
+            raise InputError(f"{text}. Are both in the same coordinates, with longitude first?")
+        if self.config.channel.map:
+            if (outside := np.isinf(radio.typical(*places_m).gain_db).all(axis=1).mean()) > 0.005:
+                self._notes.append(f"{outside:.0%} of the trace's positions are off the map, and have no rate.")
+        elif (typical_m := np.median(distance_m)) > 2 * self.config.cells.radius_m:
+            self._notes.append(f"Half of the trace's positions are over {typical_m:,.0f} m from the nearest site.")
 
 
-class DownlinkWorld:
+def _carrier_of(config: Downlink) -> type[Carrier]:
+    if config.one_band or config.link.model != "nr":
+        return Carrier
+    from netsim.world.channel.nr_carrier import NrCarrier  # here, so that the paper's link never loads it
+
+    return NrCarrier
+
+
+class DownlinkWorld(World):
+    model: DownlinkModel
+
     def __init__(self, model: DownlinkModel, streams: Streams) -> None:
-        self.model, self.clock, self.streams = model, model.clock, streams
-        users, kinds = model.config.users, model.demand.classes
-        self.requests = draw_requests(users, kinds, model.clock, streams, model.trace, not model.predictor)
-        self._cell_key = streams.keys("bandwidth", np.arange(model.cells))
-        self._source = links.GIVEN_RATE if not model.coverage else links.GIVEN_GAIN if model.own_fading else links.DRAWN
+        self.model = model
+        self.clock = model.clock
+        self.streams = streams
+        self.requests = draw_requests(model.config.users, model.clock, streams, model.trace, model.forecaster.foresees)
         self.shared: dict[str, Any] = {}
         """What every policy's run would otherwise work out again."""
-        self._histories: Histories | None = None
+
+    @property
+    def loggable(self) -> range:
+        return range(len(self.requests))
 
     @cached_property
     def window(self) -> range:
@@ -45,235 +243,11 @@ class DownlinkWorld:
 
     @cached_property
     def sources(self) -> Sources:
-        return Sources.of(self)
+        return Sources.of(self.requests, self.model.demand, self.clock, self.streams)
 
-    def packets(self, user: int) -> tuple[IntArray, FloatArray]:
-        """The slot and the bits of each of this user's packets, in order."""
-        return listed(self.sources, Cursor.at_first(self.sources), user)
-
-    def air(self) -> Air:
-        """A new one, as each run sets its `given`."""
-        air = _shared_air(self.model, self._source).copy()
-        air.cell_key = self._cell_key
-        return air
-
-    def tracks(self, present: IntArray, first: int) -> Tracks:
-        """The links of the users present, and of a batch of those to come, from user `first` on.
-
-        A long run holds one batch at a time, so its memory follows the users present.
-        """
-        return self._first_tracks if first == 0 else self.track(np.concatenate([present, self._batch(first, present)]))
-
-    def tracks_of(self, user: IntArray) -> Tracks:
-        """Some that hold these users."""
-        return self._first_tracks if user[-1] <= self._first_tracks.user[-1] else self.track(user)
-
-    def histories(self, tracks: Tracks) -> Histories:
-        if not self._histories or self._histories.tracks is not tracks:
-            self._histories = Histories(self, tracks)
-        return self._histories
-
-    def foreseen_until(self, user: IntArray, now: int, deadline: IntArray) -> IntArray:
-        """Their deadlines, but a video is foreseen only for twice its buffer, up to the end of a frame."""
-        if not (films := self.model.demand.films):
-            return deadline
-        ahead_s = np.full(len(self.model.demand.classes), np.inf)
-        ahead_s[list(films)] = [2 * film.config.buffer_s for film in films.values()]
-        frames = np.ceil(
-            (now * self.clock.slot_s + ahead_s[self.requests.request_class[user]]) / self.clock.frame_s - 1e-9
-        )
-        return np.array(np.minimum(deadline, frames * self.clock.slots_per_frame), np.int64)
-
-    def frames_ahead(self, now: int, deadline: IntArray) -> IntArray:
-        """Those of a forecast in this slot."""
-        until, horizon_s = int(deadline.max(initial=now + 1)), self.model.config.forecast.horizon_s
-        if horizon_s:
-            until = min(until, now + max(self.clock.slots(horizon_s), 1))
-        return np.arange(now // self.clock.slots_per_frame, (until - 1) // self.clock.slots_per_frame + 1)
-
-    def all_tracks(self) -> Iterator[Tracks]:
-        first = 0
-        while first < len(self.requests):
-            yield (tracks := self.tracks(np.arange(0), first))
-            first = tracks.user[-1] + 1
-
-    def each_track(self, user: IntArray) -> Iterator[tuple[Tracks, int]]:
-        """The tracks that hold each of these users, and its row there."""
-        if len(user) and user[-1] <= self._first_tracks.user[-1]:
-            yield from ((self._first_tracks, each) for each in user.tolist())
-            return
-        for first in range(0, len(user), size := self._batch_size(0)):
-            tracks = self.track(user[first : first + size])
-            yield from ((tracks, row) for row in range(len(tracks.user)))
-
-    def rates(self, tracks: Tracks, row: int, stop: int | None = None) -> FloatArray:
-        """The rate of `tracks.user[row]` in each slot from its arrival up to `stop`, by default its deadline."""
-        if self.model.carrier:
-            return np.asarray(self.model.carrier.pieces(self, tracks, row, stop)[0].sum(axis=1))
-        user, per_frame, air = tracks.user[row], self.clock.slots_per_frame, self._bounds_air
-        first, air.given = self.requests.arrival[user], tracks.given
-        at = slice(tracks.start[row] + first // per_frame, None)
-        stop = stop or self.requests.deadline[user]
-        arguments = air, tracks.slot_key[row], tracks.cell[at], tracks.snr[at], first, stop, per_frame
-        return self.interrupted(direct(links.user_rates, *arguments)(*arguments), tracks, row)
-
-    def interrupted(self, rate_bps: FloatArray, tracks: Tracks, row: int) -> FloatArray:
-        """The same rates, by slot from the user's arrival, but 0 during its handovers."""
-        if lost := self.model.interruption_slots:
-            for slot in tracks.handover_slots(row) - self.requests.arrival[tracks.user[row]]:
-                rate_bps[slot : slot + lost] = 0.0
-        return rate_bps
-
-    @cached_property
-    def _bounds_air(self) -> Air:
-        return self.air()
-
-    def track(self, user: IntArray) -> Tracks:
-        """The links of these users, for as long as each may stay."""
-        model, requests, per_frame = self.model, self.requests, self.clock.slots_per_frame
-        arrival, deadline = requests.arrival[user], requests.deadline[user]
-        row, frame, first, start, opens, in_time = _frames(arrival, deadline, requests.end[user], per_frame)
-        source, offset_s = requests.source[user], requests.offset_s[user]
+    def moments(self, user: IntArray, first: IntArray, row: IntArray, frame: IntArray, direction: int = 1) -> Moments:
+        """These users at the middles of these frames."""
         time_s = (frame + 0.5) * self.clock.frame_s
-        at = Moments(
-            self.streams, user, first, row, time_s, arrival.astype(float) * self.clock.slot_s, source, offset_s
-        )
-        handovers = None
-        if model.coverage:
-            if model.config.handover:
-                stay = arrival, requests.end[user]
-                x_m, y_m, served, handovers = cell_changes.by_a3(model.coverage, model.mobility, self.clock, at, *stay)
-            else:
-                x_m, y_m = model.mobility.positions(at)
-                served = model.coverage.serve(at, x_m, y_m)
-            cell, snr, gain_db = served.cell, served.snr, served.gain_db
-            interferers = Interferers(*served[-4:]) if model.coverage.near_cells else None
-            course = model.carrier.course(at, frame, cell, x_m, y_m) if model.carrier else _NO_COURSE
-            stated_hz, mean_bps = model.mean_rates(cell, frame, snr, course[:, 1])
-            slot_key, given = (
-                self._own_gains(user) if model.own_fading else (self.streams.keys("fading", user), np.zeros(0))
-            )
-        else:
-            slot_key, given, mean_bps, cell = self._measured(at, start, opens)
-            # At an SNR of 1 without fading, the rate is the bandwidth.
-            snr, stated_hz, x_m = np.ones(len(row)), mean_bps, np.full(len(row), np.nan)
-            y_m, gain_db, interferers, course = x_m, x_m, None, _NO_COURSE
-        handovers = handovers or cell_changes.between_seconds(self.clock, at, frame, opens, cell)
-        known_bps = mean_bps
-        if model.predictor and not model.coverage:
-            known_bps = links.readings(given, slot_key[row], arrival[row], opens, per_frame)
-        if model.interruption_slots:
-            live = cell_changes.live_share(handovers, model.interruption_slots, self.clock, start, first)
-            stated_hz, mean_bps = stated_hz * live, mean_bps * live
-            known_bps = known_bps if model.predictor else mean_bps
-        in_reach = at_best = has_rate = (in_time > 0) & (mean_bps > 0)
-        if model.carrier and model.carrier.coded:
-            in_reach = at_best = has_rate & model.carrier.reaches(snr, cell, course[:, 1])
-            if interferers and not in_reach.all():  # who is out of reach at full load may be served at a lighter one
-                at_best = has_rate & model.carrier.reaches(interferers.alone, cell, course[:, 1])
-        return Tracks(
-            user=user,
-            start=start,
-            slot_key=slot_key,
-            given=given,
-            window_bps=(np.bincount(row, at_best) > 0) * np.bincount(row, in_time * mean_bps) / (deadline - arrival),
-            reach=np.bincount(row, in_time * in_reach) / (deadline - arrival),
-            handovers=handovers,
-            cell=np.ascontiguousarray(cell),
-            snr=snr,
-            band_hz=stated_hz,
-            mean_bps=mean_bps,
-            x_m=x_m,
-            y_m=y_m,
-            gain_db=gain_db,
-            known_bps=known_bps,
-            interferers=interferers,
-            course=course,
-        )
-
-    @cached_property
-    def _first_tracks(self) -> Tracks:
-        """Often all of them, and then every policy of the trial shares the work."""
-        return self.track(self._batch(0, np.arange(0)))
-
-    def _batch(self, first: int, present: IntArray) -> IntArray:
-        arrival, size = self.requests.arrival, self._batch_size(len(present))
-        return np.arange(first, np.searchsorted(arrival, arrival[min(first + size, len(arrival)) - 1], side="right"))
-
-    def _batch_size(self, present: int) -> int:
-        values = self.model.stay_s / (self.clock.frame_s if self._source == links.DRAWN else self.clock.slot_s)
-        values *= 1 + (self.model.coverage.near_cells // 4 if self.model.coverage else 0)
-        values *= self.model.coverage.steps if self.model.coverage else 1
-        # Those present are tracked again with each batch, so it is several times their number.
-        return max(min(max(_BATCH_USERS, 8 * present), int(_BATCH_VALUES / values)), present, 1)
-
-    def _own_gains(self, user: IntArray) -> tuple[IntArray, FloatArray]:
-        own, antennas = self.model.own_fading, self.model.config.cells.antennas
-        assert own
-        slots = self.requests.end[user] - self.requests.arrival[user]
-        gains = [
-            own(
-                (count,),
-                np.arange(count) * self.clock.slot_s,
-                antennas,
-                self.streams.generator("fading", each),
-                least=0,
-            )
-            for each, count in zip(user.tolist(), slots.tolist(), strict=True)
-        ]
-        return np.cumsum(slots) - self.requests.end[user], np.concatenate(gains)
-
-    def _measured(
-        self, at: Moments, start: IntArray, opens: IntArray
-    ) -> tuple[IntArray, FloatArray, FloatArray, IntArray]:
-        """The slots' rates and where each user's start, and the mean rate and cell of each frame, which `opens`."""
-        trace, requests, user = self.model.trace, self.requests, at.user
-        assert trace
-        slots = requests.end[user] - requests.arrival[user]
-        row, step = ragged(slots)
-        slot = requests.arrival[user][row] + step
-        rate = np.nan_to_num(trace.held(at.source[row], (slot + 0.5) * self.clock.slot_s + at.offset_s[row])[:, 0])
-        # In the frame of a deadline, the mean is that of the slots before it.
-        frame, deadline = slot // self.clock.slots_per_frame, requests.deadline[user][row]
-        counts = (slot < deadline) | (frame > (deadline - 1) // self.clock.slots_per_frame)
-        mean_bps = np.bincount(start[row] + frame, rate * counts) / np.bincount(start[row] + frame, counts)
-        # A frame's cell is that of its middle, if that can be known at its start.
-        time_s = (opens + 0.5) * self.clock.slot_s if self.model.predictor else at.time_s
-        cell = trace.held(at.source[at.row], time_s + at.offset_s[at.row])[:, 1].astype(np.int64)
-        return np.cumsum(slots) - requests.end[user], rate, mean_bps.astype(float), cell
-
-
-@lru_cache(maxsize=1)
-def _shared_air(model: DownlinkModel, source: int) -> Air:
-    band = model.bandwidth
-    return Air(
-        fading=model.fading.table,
-        normal=quantiles.normal(),
-        mean_hz=band.mean_hz,
-        sd=band.sd,
-        full_hz=band.full_hz,
-        lent_cell=band.lent_cell,
-        lent_hz=band.lent_hz,
-        lent_slots=band.lent_slots,
-        source=source,
-    )
-
-
-@jit()
-def _frames(arrival: IntArray, deadline: IntArray, end: IntArray, per_frame: int) -> tuple[IntArray, ...]:
-    """Users' frames laid end to end. For each: its user's row, its number, its first slot, and its slots in time.
-
-    Between those, for each user: where its frames start, and where its frame 0 would.
-    """
-    first = np.zeros(len(arrival) + 1, np.int64)
-    for u in range(len(arrival)):
-        first[u + 1] = first[u] + (end[u] - 1) // per_frame + 1 - arrival[u] // per_frame
-    start, each = np.empty(len(arrival), np.int64), np.empty((4, first[-1]), np.int64)
-    row, frame, opens, in_time = each[0], each[1], each[2], each[3]
-    for u in range(len(arrival)):
-        start[u] = first[u] - arrival[u] // per_frame
-        for at in range(first[u], first[u + 1]):
-            row[at], frame[at] = u, at - start[u]
-            opens[at] = max(frame[at] * per_frame, arrival[u])
-            in_time[at] = max(min((frame[at] + 1) * per_frame, deadline[u]) - opens[at], 0)
-    return row, frame, first, start, opens, in_time
+        arrival_s = self.requests.arrival[user] * self.clock.slot_s
+        in_trace = self.requests.source[user], self.requests.offset_s[user]
+        return Moments(self.streams, user, first, row, time_s, arrival_s, *in_trace, direction)

@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.runtime.jit import jit
+from netsim.runtime.jit import inlined, kernel
 from netsim.scenario.distributions import Distribution, Random, RandomWhole
 
 Purpose = Literal["evaluation", "training", "validation"]
 
 
-@jit(inline="always")
+@inlined
 def draw(key: int, index: int) -> int:
     """Output number `index` of the SplitMix64 generator seeded with `key` (Steele, Lea and Flood, 2014)."""
     z = np.uint64(key) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -27,23 +27,26 @@ def draw(key: int, index: int) -> int:
     return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
 
 
-@jit()
-def _keys(stream: int, entity: IntArray) -> IntArray:
-    keys = np.empty(len(entity), np.int64)
+@inlined
+def unit(bits: int) -> float:
+    """From 0 up to 1."""
+    return (bits & (2**52 - 1)) * 2.0**-52
+
+
+@kernel
+def _write_keys(stream: int, entity: IntArray) -> None:
+    """In place of the entities."""
     for i in range(len(entity)):
-        keys[i] = draw(stream, entity[i])
-    return keys
+        entity[i] = draw(stream, entity[i])
 
 
-@jit()
-def _uniform(stream: int, entity: IntArray, index: IntArray) -> FloatArray:
-    keys = _keys(stream, entity)
-    values = np.empty((len(keys), index.shape[1]))
-    for i in range(len(keys)):
-        own = index[i if len(index) > 1 else 0]
-        for j in range(len(own)):
-            values[i, j] = ((draw(keys[i], own[j]) & (2**52 - 1)) + 0.5) * 2.0**-52
-    return values
+@kernel
+def _write_uniform(stream: int, entity: IntArray, index: IntArray, values: FloatArray) -> None:
+    for i in range(len(entity)):
+        key = draw(stream, entity[i])
+        row = i if len(index) > 1 else 0
+        for j in range(index.shape[1]):
+            values[i, j] = unit(draw(key, index[row, j])) + 2.0**-53
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,16 @@ class Streams:
 
     def keys(self, component: str, entity: ArrayLike) -> IntArray:
         """The key of each entity's own sequence, for `draw`."""
-        return _keys(self._stream(component), np.array(entity, np.int64, ndmin=1))
+        keys = np.array(entity, np.int64, ndmin=1)
+        _write_keys(self._stream(component), keys)
+        return keys
 
     def uniform(self, component: str, entity: ArrayLike, index: ArrayLike = 0) -> FloatArray:
         """In (0, 1): [entity], or [entity, index] for an array of indices, which may have a row for each entity."""
-        values = _uniform(
-            self._stream(component), np.array(entity, np.int64, ndmin=1), np.array(index, np.int64, order="C", ndmin=2)
-        )
+        entities = np.array(entity, np.int64, ndmin=1)
+        indices = np.array(index, np.int64, order="C", ndmin=2)
+        values = np.empty((len(entities), indices.shape[1]))
+        _write_uniform(self._stream(component), entities, indices, values)
         return values[:, 0] if isinstance(index, int) else values
 
     def normal(self, component: str, entity: ArrayLike, index: ArrayLike = 0) -> FloatArray:

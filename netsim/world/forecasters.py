@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.errors import InputError, blaming
 from netsim.runtime import plugins
 from netsim.runtime.storage import digest
-from netsim.world.own import load_code
+from netsim.world.own_code import load_code
 
 KEY = "downlink.forecast.by"
 _MOST_BPS = 1e15
@@ -80,8 +80,8 @@ class RadioMap(Forecaster):
         moved = np.where(jumped, before, last) * np.arange(history.ahead)
         rate_bps, cell = history.map_at((place[:, -1:] + moved).real, (place[:, -1:] + moved).imag)
         now_bps, kept = history.rate_bps[:, -1:], np.exp(-np.abs(moved) / _SHADOW_M)
-        luck = np.divide(now_bps, rate_bps[:, :1], out=np.ones_like(now_bps), where=rate_bps[:, :1] > 0)
-        rate_bps = rate_bps * luck**kept
+        better_by = np.divide(now_bps, rate_bps[:, :1], out=np.ones_like(now_bps), where=rate_bps[:, :1] > 0)
+        rate_bps = rate_bps * better_by**kept
         rate_bps[:, :1] = now_bps
         return rate_bps, np.where((cell == cell[:, :1]) & (kept > 0.5), history.cell[:, -1:], cell)
 
@@ -94,31 +94,29 @@ class Prediction(NamedTuple):
     cell: IntArray
 
 
+class Oracle:
+    """It is told the true future. The engine adds the errors of `forecast.gain_error_db` and `bandwidth_error`."""
+
+    foresees = True
+    digest = "oracle"
+    code = ()
+
+    def fresh(self) -> Oracle:
+        return self
+
+
 @dataclass(frozen=True)
 class Predictor:
-    """A scenario's forecaster, whose answers are checked."""
+    """A forecaster that sees only the past, and whose answers are checked."""
 
     forecaster: Forecaster
     digest: str
-
-    @classmethod
-    def load(cls, by: str) -> Predictor:
-        if by in _BUILT_IN:
-            return cls(_BUILT_IN[by](), by)
-        with blaming(KEY):
-            code = load_code(by)
-            if not (isinstance(code.value, type) and issubclass(code.value, Forecaster)):
-                raise InputError(f"{code.name} should be a subclass of netsim.Forecaster")
-            try:
-                made = code()
-                copy.deepcopy(made)
-            except Exception as error:
-                raise InputError(f"{code.name} can't be made: {plugins.describe(error)}") from error
-        # What it holds counts too, such as a trained model that it has read from a file.
-        return cls(made, digest(code.digest, plugins.state_digest(vars(made))))
+    code: tuple[type, ...] = ()
+    """The user's own, which workers need."""
+    foresees = False
 
     def fresh(self) -> Predictor:
-        return Predictor(copy.deepcopy(self.forecaster), self.digest)
+        return replace(self, forecaster=copy.deepcopy(self.forecaster))
 
     def __call__(self, history: History, cells: int) -> Prediction:
         try:
@@ -143,3 +141,21 @@ class Predictor:
 
     def _fault(self, text: str) -> InputError:
         return InputError(f"{type(self.forecaster).__name__}.predict {text}", KEY)
+
+
+def load(by: str) -> Oracle | Predictor:
+    if by == "oracle":
+        return Oracle()
+    if by in _BUILT_IN:
+        return Predictor(_BUILT_IN[by](), by)
+    with blaming(KEY):
+        code = load_code(by)
+        if not (isinstance(code.value, type) and issubclass(code.value, Forecaster)):
+            raise InputError(f"{code.name} should be a subclass of netsim.Forecaster")
+        try:
+            made = code()
+            copy.deepcopy(made)
+        except Exception as error:
+            raise InputError(f"{code.name} can't be made: {plugins.describe(error)}") from error
+    # What it holds counts too, such as a trained model that it has read from a file.
+    return Predictor(made, digest(code.digest, plugins.state_digest(vars(made))), (type(made),))

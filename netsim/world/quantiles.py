@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from netsim.arrays import FloatArray, frozen
-from netsim.runtime.jit import jit
+from netsim.runtime.jit import inlined
 
 _STEP_BITS = 7
 _OCTAVES = 52
@@ -41,7 +41,7 @@ def constant(value: float) -> FloatArray:
     return frozen(np.full(2 * _HALF, float(value)))
 
 
-@jit(inline="always")
+@inlined
 def position(bits: int) -> float:
     """Where 64 random bits fall in a table. Only bit operations and sums, so that a loop of these is vectorised."""
     tail = np.float64(np.int64(((bits >> 12) & _MANTISSA) | _ONE | 1).view(np.float64) - 1.0).view(np.int64)
@@ -49,10 +49,15 @@ def position(bits: int) -> float:
     return np.int64(fixed_point | _TWO_TO_20).view(np.float64) - 2.0**20
 
 
-@jit(inline="always")
+@inlined
 def lookup(table: FloatArray, at: float) -> float:
-    knot = np.uint32(at)
-    return table[knot] + (at - np.floor(at)) * (table[np.uint64(knot) + np.uint64(1)] - table[knot])  # type: ignore[no-any-return]
+    knot = np.int64(np.int32(at))
+    return float(table[knot] + (at - np.floor(at)) * (table[knot + 1] - table[knot]))
+
+
+@inlined
+def sample(table: FloatArray, bits: int) -> float:
+    return lookup(table, position(bits))
 
 
 def quadrature(table: FloatArray) -> tuple[FloatArray, FloatArray]:

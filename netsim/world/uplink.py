@@ -17,9 +17,10 @@ from netsim.scenario.schema import Scenario
 from netsim.scenario.uplink import Rician
 from netsim.tasks.resolved import ResolvedTask
 from netsim.tasks.task_set import TaskSet
-from netsim.world import path_loss
+from netsim.world.base import Model, World
+from netsim.world.channel import path_loss
 from netsim.world.draws import Purpose, Streams
-from netsim.world.own import OwnModel
+from netsim.world.own_code import OwnModel
 
 _DRAWS_PER_BLOCK = 2**20  # far above 2 × antennas, so that more antennas keep the first ones' draws
 _BOUND_NOTES = {
@@ -29,8 +30,10 @@ _BOUND_NOTES = {
 }
 
 
-class UplinkModel:
+class UplinkModel(Model):
     link = "uplink"
+    part_noun = "task"
+    cells = 0
 
     def __init__(self, scenario: Scenario, scored: range | None = None) -> None:
         """`scored` are the trials of a replayed file that training keeps away from: by default the scenario's."""
@@ -40,7 +43,7 @@ class UplinkModel:
         self.loss_db = path_loss.model(config.path_loss)
         self.noise_mw = config.noise_mw
         self.task_set = TaskSet(config, self.seed)
-        names = list(config.tasks)
+        self.parts = names = list(config.tasks)
         self.task = self._per_device([names.index(each.task) for each in config.devices] or [-1])
         self.max_power_mw, self.energy_mj = self._limit("max_power_mw"), self._limit("energy_mj")
         self.max_samples = self._limit("max_samples")
@@ -88,18 +91,25 @@ class UplinkModel:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What a reader of the results should know."""
         return (*self.task_set.notes, *self._notes)
 
-    @property
-    def inputs(self) -> list[Any]:
-        """All that determines its trials, but for the seed."""
+    def inputs(self, with_forecast: bool = True) -> list[Any]:
         return [*self._inputs, [task.inputs for task in self.tasks]]
 
     @property
     def code(self) -> list[Any]:
-        """Users' code, which workers need."""
         return self.task_set.code + ([self.own_fading.code.value] if self.own_fading else [])
+
+    @property
+    def most_present(self) -> int:
+        return len(self.task)
+
+    @property
+    def training_inputs(self) -> object:
+        return self.spare_trials.tolist()
+
+    def prepare(self, shown: bool, kept_since: float) -> None:
+        self.task_set.resolve(shown, kept_since)
 
     def world(self, trial: int, purpose: Purpose = "evaluation") -> UplinkWorld:
         return UplinkWorld(self, Streams(self.seed, trial, purpose))
@@ -120,13 +130,19 @@ class Draw(NamedTuple):
     """None if the estimate is exact."""
 
 
-class UplinkWorld:
+class UplinkWorld(World):
+    model: UplinkModel
+
     def __init__(self, model: UplinkModel, streams: Streams) -> None:
         self.model, self.streams = model, streams
         # A device is (its entry, its place in the entry), so that more of one kind leaves the others as they were.
         self._entities = [(index << 32) + np.arange(each.count) for index, each in enumerate(model.config.senders)]
         self._entity: IntArray = np.concatenate(self._entities)
         self._last: dict[int, Draw] = {}
+
+    @property
+    def loggable(self) -> range:
+        return range(len(self.model.tasks))
 
     def channel(self, draw: int) -> Channels:
         """The true h[device, antenna], path loss included."""

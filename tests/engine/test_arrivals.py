@@ -4,7 +4,9 @@ import pytest
 from scipy import stats
 
 import netsim
-from netsim.engine.downlink.forecasts import forecast, typical_forecast
+from netsim.engine.downlink.forecasting.forecasts import forecast, typical_forecast
+from netsim.engine.downlink.radio.slot_sinr import rates_alone
+from netsim.engine.downlink.radio.tracks import first_batch
 from netsim.engine.simulation import simulate
 from netsim_policies.downlink.optimal import Optimal
 
@@ -41,7 +43,7 @@ def test_the_size_of_a_batch_of_users_changes_nothing(run, monkeypatch, write, f
     write("own.py", "def fading(time_s, antennas, rng):\n    return rng.gamma(antennas, size=len(time_s))")
     change = SHORT | {"downlink__channel__fading": fading, "downlink__channel__interference": True}
     whole = run("highway", ["proportional-fair", "optimal"], **change)
-    monkeypatch.setattr("netsim.world.downlink._BATCH_USERS", 3)
+    monkeypatch.setattr("netsim.engine.downlink.radio.tracks._BATCH_USERS", 3)
     batched = run("highway", ["proportional-fair", "optimal"], **change)
     pd.testing.assert_frame_equal(whole.users, batched.users, check_exact=True)
     assert whole.trials["slot_bound_s"].equals(batched.trials["slot_bound_s"])
@@ -67,7 +69,7 @@ def test_a_planner_plans_on_each_arrival_and_on_schedule_within_the_horizon(mode
 
 def test_a_plan_made_inside_a_frame_fits_what_is_left_of_it(model):
     world = model("pra-busy", downlink__users__count=70).world(0)
-    tracks = next(world.all_tracks())
+    tracks = first_batch(world)
     late = forecast(world, tracks, tracks.user, world.requests.file_bits, 80)
     assert late.load(Optimal(rates="paper").plan(late))[:, 0].max() == pytest.approx(0.2)
 
@@ -89,7 +91,7 @@ def test_on_frame_can_ask_to_be_called_sooner(model, steady):
 
 def test_forecast_errors_grow_with_the_lead_and_persist(model, steady):
     world = model(steady(count=4000), downlink__forecast={"gain_error_db": 3}).world(0)
-    tracks = next(world.all_tracks())
+    tracks = first_batch(world)
     first, second = (
         10 * np.log10(2 ** (forecast(world, tracks, tracks.user, np.ones(4000), now).rate_bps / 1e7) - 1)
         for now in (0, 100)
@@ -103,7 +105,7 @@ def test_bandwidth_errors_are_a_cells_own_and_leave_the_slots_alone(run, model, 
     errors = []
     for trial in range(300):
         world = model(steady(count=2), downlink__forecast={"bandwidth_error": 0.2}).world(trial)
-        one, other = forecast(world, next(world.all_tracks()), np.arange(2), np.ones(2), 0).rate_bps
+        one, other = forecast(world, first_batch(world), np.arange(2), np.ones(2), 0).rate_bps
         assert np.array_equal(one, other)
         errors.append(one[-1] / 1e7 - 1)
     assert np.std(errors) == pytest.approx(0.2, rel=0.15)
@@ -117,7 +119,9 @@ def test_sampled_rates_have_the_slots_distribution(model):
     typical = typical_forecast(world)
     samples = typical.sample_rates(np.random.default_rng(0), 256)
     assert samples.mean(axis=2) == pytest.approx(typical.expected_rate_bps, rel=0.03)
-    real = np.array([world.rates(next(world.all_tracks()), row) for row in range(40)]).reshape(40, 30, 100)
+    real = np.array([rates_alone(world, first_batch(world), row)[0].sum(axis=1) for row in range(40)]).reshape(
+        40, 30, 100
+    )
     assert samples.std(axis=2).mean() == pytest.approx(real.std(axis=2, ddof=1).mean(), rel=0.03)
 
 

@@ -5,8 +5,10 @@ import pytest
 
 import netsim
 from netsim import InputError
-from netsim.engine.downlink.forecasts import forecast, typical_forecast, whole_forecast
-from netsim.engine.downlink.outlooks import forecast_error
+from netsim.engine.downlink.forecasting.forecasts import forecast, typical_forecast, whole_forecast
+from netsim.engine.downlink.forecasting.histories import histories_of
+from netsim.engine.downlink.forecasting.outlooks import forecast_error
+from netsim.engine.downlink.radio.tracks import first_batch, track
 from netsim.engine.simulation import simulate
 from netsim.learning.trainer import Trainer
 from netsim.policy.registry import registered
@@ -44,8 +46,8 @@ DOWNLINK = sorted(name for name, targets in registered().items() if ".downlink."
 
 def first_forecast(model, now=0):
     world = model.world(0)
-    tracks = world.tracks(np.arange(0), 0)
-    return forecast(world, tracks, tracks.user, world.requests.file_bits, now, model.predictor)
+    tracks = first_batch(world)
+    return forecast(world, tracks, tracks.user, world.requests.file_bits, now, model.forecaster)
 
 
 def forked(kind, other):
@@ -151,8 +153,8 @@ def test_shadowing_runs_on_into_the_past_and_tells_nothing_more_of_the_future(mo
     scenario = steady(count=3000, speed_mps=20, deadline_s=2, grace_s=0)
     settings = {"downlink.cells.radius_m": 1e6, "downlink.channel.shadowing": {"sd_db": 2}, BY: "persistence"}
     world = model(scenario, **settings).world(0)
-    tracks = world.track(np.arange(3000))
-    rate_bps = world.histories(tracks).at(tracks.user, np.full(3000, 100), 1).rate_bps
+    tracks = track(world, np.arange(3000))
+    rate_bps = histories_of(world, tracks).at(tracks.user, np.full(3000, 100), 1).rate_bps
     assert np.corrcoef(rate_bps.T)[-1] == pytest.approx(np.exp(-20 * np.arange(9, -1, -1) / 50), abs=0.06)
 
 
@@ -198,7 +200,7 @@ def test_samples_pair_each_history_with_its_own_future(write):
 
 def test_samples_come_from_no_trials_world(model):
     history, _ = netsim.forecast_samples("pra", 100)
-    assert not np.isin(history.x_m, model("pra").world(0).track(np.arange(40)).x_m).any()
+    assert not np.isin(history.x_m, track(model("pra").world(0), np.arange(40)).x_m).any()
 
 
 def test_a_forecaster_runs_on_workers_and_is_rerun_when_what_it_reads_changes(run, write):

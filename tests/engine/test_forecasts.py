@@ -5,7 +5,10 @@ import pytest
 from scipy import special
 
 import netsim
-from netsim.engine.downlink.forecasts import forecast, typical_forecast
+from netsim.engine.downlink.forecasting.forecasts import forecast, typical_forecast
+from netsim.engine.downlink.forecasting.histories import histories_of
+from netsim.engine.downlink.radio.slot_sinr import rates_alone
+from netsim.engine.downlink.radio.tracks import at_expected_load, first_batch
 from netsim.engine.simulation import simulate
 from netsim.world.forecasters import History, RadioMap
 
@@ -13,7 +16,7 @@ WAVELENGTH_M = 299_792_458 / 3.5e9
 
 
 def first(world, now=0):
-    tracks = next(world.all_tracks())
+    tracks = first_batch(world)
     return forecast(world, tracks, tracks.user, np.ones(len(tracks.user)), now)
 
 
@@ -122,8 +125,8 @@ def faded(model, steady):
 @pytest.mark.parametrize("now", [0, 40])
 def test_a_forecast_starts_from_the_present_fade_and_forgets_it_as_jakes_says(faded, speed_mps, now):
     world = faded(6, speed_mps)
-    found, tracks = first(world, now), next(world.all_tracks())
-    present_bps = np.array([world.rates(tracks, row)[now] for row in range(6)])[:, None]
+    found, tracks = first(world, now), first_batch(world)
+    present_bps = np.array([rates_alone(world, tracks, row)[0].sum(axis=1)[now] for row in range(6)])[:, None]
     mean_bps = 1e7 * np.e * special.exp1(1) / np.log(2)  # of Rayleigh fading at 0 dB
     lead_s = np.array([(now + 100) / 200, 1.5, 2.5]) - now / 100  # to the middle of what is left of each frame
     lasting = special.j0(2 * np.pi * speed_mps * lead_s / WAVELENGTH_M) ** 2
@@ -134,7 +137,7 @@ def test_a_forecast_starts_from_the_present_fade_and_forgets_it_as_jakes_says(fa
 @pytest.mark.parametrize("delay_spread_ns", [0, 30, 1000])
 def test_sampled_rates_vary_as_a_slots_free_subbands_do_together(faded, delay_spread_ns):
     world = faded(40, 20, {"delay_spread_ns": delay_spread_ns}, subbands=8)
-    real = np.array([world.rates(next(world.all_tracks()), row) for row in range(40)])
+    real = np.array([rates_alone(world, first_batch(world), row)[0].sum(axis=1) for row in range(40)])
     assert first(world).sample_rates(np.random.default_rng(0), 256).std() == pytest.approx(real.std(), rel=0.15)
 
 
@@ -142,7 +145,7 @@ def test_sampled_rates_vary_as_a_slots_free_subbands_do_together(faded, delay_sp
 def test_other_cells_are_expected_to_interfere_as_often_as_they_have_users(model, steady, occupied):
     """All five cells are heard at 0 dB, and real-time traffic takes half of each band."""
     built = model(steady(count=1), downlink__cells__count=5, downlink__channel__interference="load")
-    expected = built.carrier.expected(next(built.world(0).all_tracks()), np.array(occupied))
+    expected = at_expected_load(built, first_batch(built.world(0)), np.array(occupied))
     interference = 4 * 0.5 + 0.5 * (len(set(occupied)) - 1)
     assert expected.mean_bps == pytest.approx(1e7 * np.log2(1 + 1 / (1 + interference)), rel=1e-3)
 
@@ -152,8 +155,8 @@ def test_on_nr_a_users_past_and_map_are_at_its_own_speed(model, steady):
     scenario = steady(arrivals_per_s=2, duration_s=4, speed_mps={"choice": [0.1, 20]}, deadline_s=2, grace_s=0)
     link = {"downlink__link": {"model": "nr", "subbands": 1}, "downlink__channel__fading": "doppler"}
     world = model(scenario, downlink__forecast__by="persistence", **link).world(0)
-    tracks = next(world.all_tracks())
-    history = world.histories(tracks).at(tracks.user, world.requests.arrival, 1)
+    tracks = first_batch(world)
+    history = histories_of(world, tracks).at(tracks.user, world.requests.arrival, 1)
     now_bps = history.rate_bps[:, -1:]
     assert now_bps.max() > 1.1 * now_bps.min()
     assert history.rate_bps / now_bps == pytest.approx(1)
@@ -165,7 +168,7 @@ def test_a_logs_past_has_each_frames_mean_and_cell(model, write):
     downlink = {"users": {"rates": "log.csv", "count": 20, "deadline_s": 1}}
     world = model({"downlink": downlink | {"forecast": {"by": "persistence", "history_s": 3}}}).world(0)
     user = np.flatnonzero(world.requests.offset_s > 2)
-    history = world.histories(next(world.all_tracks())).at(user, np.zeros(len(user), np.int64), 1)
+    history = histories_of(world, first_batch(world)).at(user, np.zeros(len(user), np.int64), 1)
     opens_s = world.requests.offset_s[user, None] + [-2, -1, 0]
     assert history.rate_bps[:, :2] / 1e6 == pytest.approx(2 * opens_s[:, :2] + 1.5)
     assert history.rate_bps[:, 2] / 1e6 == pytest.approx(np.floor(2 * opens_s[:, 2] + 0.01) + 1)

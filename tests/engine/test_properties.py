@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from netsim.engine.downlink.radio.slot_sinr import rates_alone
+from netsim.engine.downlink.radio.tracks import all_tracks
 from netsim.engine.simulation import simulate
 from netsim.policy.registry import reference
 from netsim.runtime import plugins
@@ -44,10 +46,10 @@ def test_every_run_keeps_the_books(model, downlink, name, per_frame, trial):
     assert (grants["bits"] > 0).all()
     assert (grants["bits"] <= grants["rate_bps"] * 0.01).all()
     assert len(np.unique(grants[["slot", "cell"]])) == len(np.unique(grants[["slot", "user"]])) == len(grants)
-    (tracks,) = world.all_tracks()
+    (tracks,) = all_tracks(world)
     for user, due in enumerate(world.requests.deadline):
         own = grants[(grants["user"] == user) & (grants["slot"] < due)]
-        assert np.array_equal(own["rate_bps"], world.rates(tracks, user)[own["slot"]])
+        assert np.array_equal(own["rate_bps"], rates_alone(world, tracks, user)[0].sum(axis=1)[own["slot"]])
         assert users["missed"][user] == (own["bits"].sum() < users["file_bits"][user] * (1 - 1e-9))
     assert_within_bounds(outcome, world)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import netsim
-from netsim.engine.downlink.forecasts import whole_forecast
+from netsim.engine.downlink.forecasting.forecasts import whole_forecast
 from netsim.engine.simulation import Simulation, simulate
 from netsim_policies.downlink.max_rate import MaxRate
 from netsim_policies.downlink.proportional_fair import ProportionalFair
@@ -147,7 +147,7 @@ def test_bits_are_conserved_through_harq_for_every_traffic(model):
     for _, views, answer in simulation:
         answer(simulation.policy.priority(*views()))
         seen |= set(network.link.harq.some_returned)
-    done = simulation.outcome()
+    done = simulation.link.outcome()
     users, grants = done.tables["users"], done.tables["grants"]
     assert seen == {0, 1} and done.scores["handovers"] > 0 and 0 < done.scores["timed.missed"] < 0.9
     assert np.bincount(grants["user"], grants["bits"])[: len(users)] == pytest.approx(users["delivered_bits"])
@@ -263,7 +263,11 @@ def test_a_link_with_no_meaning_is_refused(run, overrides, fault):
 def test_the_papers_link_loads_none_of_this():
     code = "import netsim, sys; netsim.run('pra', policies=['edf'], trials=1, jobs=1); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"netsim.link.nr", "netsim.world.carrier", "netsim.engine.downlink.subbands"} & set(loaded)
+    assert not {
+        "netsim.link.nr",
+        "netsim.world.channel.nr_carrier",
+        "netsim.engine.downlink.link_models.subbands",
+    } & set(loaded)
 
 
 def test_a_sweep_over_users_gives_the_capacity(run):

@@ -8,6 +8,7 @@ import pytest
 import netsim
 from netsim.engine.downlink.following import Follower
 from netsim.engine.simulation import simulate
+from netsim.scenario.schema import Clock
 from netsim_policies.downlink.edf import EarliestDeadline
 from netsim_policies.downlink.round_robin import RoundRobin
 
@@ -148,7 +149,7 @@ def test_a_plan_is_followed_in_the_order_that_the_manual_gives(guard):
     slot.file_bits = slot.remaining_bits = bits
     slot.delivered_bits, slot.memory, slot.out = delivered, (delivered + behind)[None], np.zeros((1, len(kind)))
     slot.mean_rate_bps = np.full(len(kind), 1e6)
-    priority, count = Follower(guard, 0.1, 0.01).priority(slot), len(users) + len(spare)
+    priority, count = Follower(guard, Clock(slot_ms=10, slots_per_frame=10)).priority(slot), len(users) + len(spare)
     assert (np.diff(priority[:count]) < 0).all() and priority[count - 1] > -np.inf
     assert (priority[count:] == -np.inf).all()
 

@@ -6,6 +6,8 @@ import pytest
 from scipy.optimize import linprog
 
 import netsim
+from netsim.engine.downlink.radio.slot_sinr import rates_alone
+from netsim.engine.downlink.radio.tracks import first_batch
 from netsim.engine.downlink.video import Player, throughput_based
 from netsim.engine.simulation import simulate
 from netsim_policies.downlink.edf import EarliestDeadline
@@ -104,7 +106,7 @@ def test_the_bound_is_the_optimum_of_a_linear_programme_over_the_slots(model):
         {"downlink": {"users": users, "cells": {"antennas": 1}}, "clock": {"slot_ms": 50, "slots_per_frame": 20}}
     ).world(0)
     outcome = simulate(world, MaxRate(), logged=range(1))
-    found, bits = outcome.tables["segments"], world.rates(next(world.all_tracks()), 0) * 0.05
+    found, bits = outcome.tables["segments"], rates_alone(world, first_batch(world), 0)[0].sum(axis=1) * 0.05
     start_s = np.arange(len(bits)) * 0.05
     may = (start_s > found["due_s"][:, None] - 2 - 1e-6) & (start_s + 0.05 < found["play_s"][:, None] + 1e-6)
     segment, slot = np.nonzero(may)

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 import netsim
-from netsim.engine.downlink.forecasts import forecast as forecast_at
+from netsim.engine.downlink.forecasting.forecasts import forecast as forecast_at
+from netsim.engine.downlink.radio.tracks import first_batch
 from netsim.learning.samples import Samples
 from netsim_policies.downlink.dnn_unsupervised import DnnUnsupervised
 from netsim_policies.downlink.price_net import PriceNet
@@ -98,7 +99,7 @@ def test_every_planner_carries_each_file_on_any_forecast(entry, small, model):
     planner = netsim.train(small, entry, samples=4, epochs=1, progress=False)
     mixed = {"deadline_s": {"uniform": [3.1, 9]}, "count": 90}
     world = model("pra", downlink__users=mixed, downlink__cells__count=300).world(0)
-    tracks = world.tracks(np.arange(0), 0)
+    tracks = first_batch(world)
     for users, now in ((1, 0), (7, 237), (90, 299)):
         forecast = forecast_at(world, tracks, np.arange(users), np.geomspace(8e6, 1e-9, users), now)
         for silent in (slice(1, 2), slice(None)):

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import netsim
 from netsim.cli import app
-from netsim.engine.downlink.forecasts import whole_forecast
+from netsim.engine.downlink.forecasting.forecasts import whole_forecast
 from netsim.learning.samples import Samples
 
 COUNT = "downlink.users.count"

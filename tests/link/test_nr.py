@@ -55,18 +55,21 @@ def test_a_batch_of_blocks_follows_the_equations(table):
     rng, codes, count = np.random.default_rng(table), nr.Codes.of(Link(mcs_table=table), 51, 17, 8), 300
     width = rng.integers(1, 18, count)
     block, batch = np.repeat(np.arange(count), width), Batch(blocks=count, parts=width.sum()).resize(width.sum())
-    batch.block[:], batch.width[:count], batch.prbs[:count], batch.trust[:] = block, width, 3 * width, 1.0
-    batch.true[:] = batch.reported[:] = 10 ** rng.uniform(-1, 5, count)[block] * rng.exponential(size=len(block))
-    batch.luck[:count] = luck = rng.random(count) / 8
+    batch.block[:], batch.subbands[:count], batch.prbs[:count], batch.olla_factor[:] = block, width, 3 * width, 1.0
+    batch.is_new[:] = True
+    batch.true_sinr[:] = batch.reported_sinr[:] = 10 ** rng.uniform(-1, 5, count)[block] * rng.exponential(
+        size=len(block)
+    )
+    batch.uniform[:count] = uniform = rng.random(count) / 8
     choose_mcs(codes, batch)
     decode(codes, batch)
     for k, mcs in enumerate(batch.mcs[:count]):
-        sinr = batch.true[block == k]
+        sinr = batch.true_sinr[block == k]
         chance, effective = lost(table, 3 * width[k], sinr)
-        assert batch.combined[k] == pytest.approx(effective[mcs], rel=1e-6)
+        assert batch.combined_sinr[k] == pytest.approx(effective[mcs], rel=1e-6)
         assert mcs == 0 or chance[mcs] <= 0.1
         assert (
             lost(table, 3 * width[k], sinr, 1 - 1 / 32)[0][mcs + 1 :] > 0.1
         ).all()  # but for the steps of the tables
-        assert batch.failed[k] == (luck[k] < chance[mcs])
+        assert batch.failed[k] == (uniform[k] < chance[mcs])
     assert 10 < batch.failed[:count].sum() < 100

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+from netsim.engine.downlink.radio.tracks import first_batch
+
 TOWN = "lon,lat\n10.000,50.000\n10.007,50.000\n10.000,50.004\n10.007,50.004\n"
 SCENARIO = {"downlink": {"cells": {"positions": "s.csv"}, "users": {"count": 500}}}
 
@@ -29,7 +31,7 @@ def test_rows_without_a_real_position_are_left_out_with_a_note(model, write, tex
 def test_users_stay_near_scattered_sites_and_reach_all(model, write, text):
     write("s.csv", text)
     built = model(SCENARIO)
-    tracks = next(built.world(0).all_tracks())
+    tracks = first_batch(built.world(0))
     distance_m, site = KDTree(built.sites_m).query(np.column_stack([tracks.x_m, tracks.y_m]))
     assert distance_m.max() < 1050
     assert len(set(site)) == built.cells
@@ -38,5 +40,5 @@ def test_users_stay_near_scattered_sites_and_reach_all(model, write, text):
 
 def test_users_cross_all_the_land_between_close_sites(model, write):
     write("s.csv", "x_m,y_m\n0,0\n1000,0\n0,1000\n1000,1000\n")
-    x_m = next(model(SCENARIO).world(0).all_tracks()).x_m
+    x_m = first_batch(model(SCENARIO).world(0)).x_m
     assert np.percentile(x_m, [0, 25, 50, 100]) == pytest.approx([-250, 125, 500, 1250], abs=70)

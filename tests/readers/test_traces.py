@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from netsim import InputError
+from netsim.engine.downlink.radio.tracks import first_batch
 from netsim.readers.coordinates import project
 from netsim.readers.reading import read_paths, read_sites
 from netsim.scenario.files import File
@@ -34,7 +35,7 @@ def test_users_ask_on_appearing_and_deadlines_end_when_they_leave(run, model, wr
     results = run(scenario(trajectories=name, deadline_s=6), ["edf", "optimal", "opportunistic"])
     assert results.users[["name", "arrival_s", "deadline_s"]][:2].to_numpy().tolist() == [["a", 0, 4], ["b", 2, 8]]
     assert results.trials[["unreachable", "missed"]].to_numpy().tolist() == [[0, 0]] * 3
-    tracks = next(model(scenario(trajectories=name)).world(0).all_tracks())
+    tracks = first_batch(model(scenario(trajectories=name)).world(0))
     assert tracks.x_m[:4].tolist() == [205, 215, 225, 235]
     assert tracks.y_m[4:6].tolist() == [55, 65]
 

@@ -2,7 +2,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from netsim.engine.downlink.forecasts import whole_forecast
+from netsim.engine.downlink.forecasting.forecasts import whole_forecast
 from netsim.solvers.plan import solve_plan
 from netsim_policies.downlink.optimal import Optimal
 

@@ -151,7 +151,9 @@ def changes(settings):
 @pytest.mark.parametrize("base", BASES)
 def test_a_key_changes_the_results_or_is_named_and_never_both(base, monkeypatch):
     # What a link is worth to a forecast takes a third of a second to work out for each new setting of it.
-    monkeypatch.setattr("netsim.world.carrier.Carrier.worth", lambda self, snr, cell, pace: np.ones_like(snr))
+    monkeypatch.setattr(
+        "netsim.world.channel.nr_carrier.NrCarrier.share_of_shannon", lambda self, snr, cell, pace: np.ones_like(snr)
+    )
     data = scenario(base) | {"bounds": False}
     (checked,) = check(load(data))
     before, wrong = outcome(checked), []

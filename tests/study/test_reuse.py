@@ -14,7 +14,7 @@ import netsim
 from netsim.engine.uplink.state import Upload
 from netsim.runtime import plugins, versions
 from netsim.scenario.load import load
-from netsim.study.layout import model_of
+from netsim.world.models import model_of
 
 
 @pytest.fixture(autouse=True)

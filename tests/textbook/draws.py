@@ -11,11 +11,14 @@ from unittest import mock
 
 import numpy as np
 
+from netsim.arrays import NEVER
+from netsim.engine.downlink.radio.tracks import track
 from netsim.link import nr
 from netsim.scenario.traffic import NAMES
-from netsim.world import spectrum
-from netsim.world.carrier import Carrier
+from netsim.world.channel.air import fading_gains, write_free
+from netsim.world.channel.nr_carrier import NrCarrier
 from netsim.world.draws import draw
+from netsim.world.traffic.packets import Cursor, advance, packet_bits
 
 MCS_TABLES = {number: table.tolist() for number, table in nr.MCS.items()}
 """The bits a symbol, the code rate and β of each MCS."""
@@ -24,7 +27,7 @@ SMALL_BLOCKS = nr._SMALL_BLOCKS.tolist()
 
 def with_shannons_mean_rates():
     """A context. NR's mean rates take a simulation for each new link, which would be most of these tests' time."""
-    return mock.patch.object(Carrier, "worth", lambda self, snr, cell, pace: np.ones(np.shape(snr)))
+    return mock.patch.object(NrCarrier, "share_of_shannon", lambda self, snr, cell, pace: np.ones(np.shape(snr)))
 
 
 class Path(NamedTuple):
@@ -40,13 +43,22 @@ class Path(NamedTuple):
     far_power: float = 0.0
 
 
+def packets_of(sources, cursor, user):
+    """The slot and the bits of each, from a cursor that is at the first."""
+    packets = []
+    while cursor.slot[user] != NEVER:
+        packets.append((cursor.slot.item(user), packet_bits(sources, user, len(packets))))
+        advance(sources, cursor, user)
+    return packets
+
+
 class Draws:
     def __init__(self, world):
         model, config = world.model, world.model.config
         self.slot_s, self.slots_per_frame = world.clock.slot_s, world.clock.slots_per_frame
-        self.cells, self.subbands, self.band_hz = model.cells, model.subbands, config.cells.bandwidth_mhz * 1e6
+        self.cells, self.subbands, self.band_hz = model.cells, model.carrier.subbands, config.cells.bandwidth_mhz * 1e6
         self.link, self.energy, self.power_w = config.link, config.cells.energy, config.cells.power_w
-        self.prbs = int(model.carrier.prbs.sum()) if model.carrier else 1
+        self.prbs = int(model.carrier.prbs.sum())
         self.mean_free = (model.bandwidth.true_mean_hz / self.band_hz).tolist()
         """[cell]: the part of the band that real-time traffic leaves."""
 
@@ -61,31 +73,33 @@ class Draws:
         self.kinds = {NAMES[each.kind] for each in model.demand.classes}
         self.classes = list(config.users.classes or [])
 
-        self._world, self._tracks = world, world.track(np.arange(len(world.requests)))
-        self._spectrum = (model.carrier or Carrier(model)).spectrum(world.air(), world.streams)
-        self._spectrum.course = self._tracks.course
+        self._world, self._tracks = world, track(world, np.arange(len(world.requests)))
+        self._air = self._tracks.tune(model.carrier.air(world.streams))
         self._gains = {}
         self.requests = [self._request(user) for user in range(len(world.requests))]
 
     def path(self, user, slot):
         tracks, at = self._tracks, self._tracks.start[user] + slot // self.slots_per_frame
-        path = Path(tracks.cell.item(at), tracks.gain_db.item(at), tracks.snr.item(at))
-        if not (heard := tracks.interferers):
+        path = Path(tracks.links.cell.item(at), tracks.links.gain_db.item(at), tracks.links.sinr.item(at))
+        heard = tracks.links
+        if not self._world.model.carrier.by_load:
             return path
         near = tuple(zip(heard.near_cell[at].tolist(), heard.near_power[at].tolist(), strict=True))
-        return path._replace(power=heard.alone.item(at), interferers=near, far_power=heard.far_power.item(at))
+        return path._replace(power=heard.signal.item(at), interferers=near, far_power=heard.far_power.item(at))
 
     def gains(self, user, slot, fading_slot):
         """[subband]: ‖γ‖² in `fading_slot`, from the cell that the user has in `slot`."""
         at = self._tracks.start[user] + slot // self.slots_per_frame
         if (at, fading_slot) not in self._gains:
-            found = spectrum.gains(self._spectrum, self._tracks.slot_key[user], at, np.array([fading_slot]))
+            found = fading_gains(self._air, self._tracks.slot_key[user], at, np.array([fading_slot]))
             self._gains[at, fading_slot] = found[0].tolist()
         return self._gains[at, fading_slot]
 
     def free(self, cell, slot):
         """[subband]: the part of each that real-time traffic leaves."""
-        return spectrum.free_parts(self._spectrum, np.array([cell]), np.array([slot]))[0].tolist()
+        free = np.zeros(self.subbands)
+        write_free(self._air, cell, slot, free)
+        return free.tolist()
 
     def block_uniform(self, user, slot):
         """A block fails if this is below its chance to."""
@@ -112,7 +126,7 @@ class Draws:
             handovers=self._tracks.handover_slots(user).tolist(),
         )
         if traffic.packets:
-            request.packets = list(zip(*(each.tolist() for each in world.packets(user)), strict=True))
+            request.packets = packets_of(world.sources, Cursor.at_first(world.sources), user)
             request.drops = traffic.packets.budget_ms is not None
             budget_s = traffic.packets.budget_ms / 1000 if request.drops else world.model.stay_s
             request.budget = math.floor(self._slots(budget_s))

@@ -12,7 +12,7 @@ from netsim.engine.simulation import simulate
 from netsim.policy.registry import reference
 from netsim.runtime import plugins
 from netsim.scenario.load import load
-from netsim.study.layout import model_of
+from netsim.world.models import model_of
 from textbook import scores
 from textbook.draws import Draws, with_shannons_mean_rates
 from textbook.radio import TooCloseToCall

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from netsim.world.spectrum import gains
+from netsim.engine.downlink.radio.tracks import first_batch
+from netsim.world.channel.air import fading_gains
 
 SLOTS = 4000
 
@@ -20,10 +21,9 @@ def faded(model):
             "users": {"count": users, "deadline_s": 2, "grace_s": 0} | (moving or {"speed_mps": 15}),
         }
         world = model({"clock": {"slot_ms": 0.5}, "downlink": downlink}).world(0)
-        tracks, slot = world.tracks(np.arange(0), 0), np.arange(SLOTS)
-        spectrum = world.model.carrier.spectrum(world.air(), world.streams)
-        spectrum.course = tracks.course
-        return np.array([gains(spectrum, 0, start + slot // 100, slot) for start in tracks.start])
+        tracks, slot = first_batch(world), np.arange(SLOTS)
+        air = tracks.tune(world.model.carrier.air(world.streams))
+        return np.array([fading_gains(air, 0, start + slot // 100, slot) for start in tracks.start])
 
     return faded
 

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from netsim.engine.downlink.forecasts import whole_forecast
+from netsim.engine.downlink.forecasting.forecasts import whole_forecast
+from netsim.engine.downlink.radio.slot_sinr import rates_alone
+from netsim.engine.downlink.radio.tracks import first_batch, track
 
 
 def test_a_smaller_sweep_point_has_the_first_users_of_a_larger(model):
@@ -12,7 +14,7 @@ def test_a_smaller_sweep_point_has_the_first_users_of_a_larger(model):
 
 def test_the_forecast_is_equation_5_at_mid_frame_positions(model):
     world = model("pra").world(0)
-    tracks = world.track(np.arange(40))
+    tracks = track(world, np.arange(40))
     x, y = (each.reshape(40, 60)[:, :30].ravel() for each in (tracks.x_m, tracks.y_m))
     distance = np.hypot(x[:, None] - [250, 750, 1250, 1750], y[:, None])
     cell = distance.argmin(axis=1)
@@ -36,7 +38,7 @@ def test_noise_dbm_gives_the_link_budget(model, steady):
 def test_an_uplink_takes_its_band_from_slots_and_forecasts(model, steady):
     scenario = steady(count=1, deadline_s=4) | {"uplink": {"cell": 0, "bandwidth_khz": 4000, "duration_s": 1.5}}
     world = model(scenario).world(0)
-    assert world.rates(next(world.all_tracks()), 0) == pytest.approx([6e6] * 150 + [10e6] * 250)
+    assert rates_alone(world, first_batch(world), 0)[0].sum(axis=1) == pytest.approx([6e6] * 150 + [10e6] * 250)
     assert whole_forecast(world).rate_bps[0] == pytest.approx([6e6, 8e6, 10e6, 10e6])
     assert whole_forecast(world).expected_rate_bps[0] == pytest.approx([6e6, 8e6, 10e6, 10e6], rel=1e-6)
 
@@ -48,7 +50,7 @@ def test_a_random_count_takes_both_its_ends(model):
 
 def test_a_frames_position_is_that_of_its_middle(model, write):
     write("path.csv", "time_s,x_m,y_m\n0,0,50\n4,400,50\n")
-    tracks = next(model({"downlink": {"users": {"trajectories": "path.csv"}}}).world(0).all_tracks())
+    tracks = first_batch(model({"downlink": {"users": {"trajectories": "path.csv"}}}).world(0))
     assert tracks.x_m.tolist() == pytest.approx([50, 150, 250, 350])
 
 
@@ -57,9 +59,9 @@ def test_each_cell_has_its_own_bandwidth_in_a_slot_and_its_users_share_it(model,
     scenario = steady(count=12, speed_mps=0)
     scenario["downlink"]["channel"]["path_loss"] = {"slope_db": 1e-9}
     world = model(scenario, **change).world(0)
-    tracks = next(world.all_tracks())
-    cell = tracks.cell[tracks.start]
+    tracks = first_batch(world)
+    cell = tracks.links.cell[tracks.start]
     assert set(cell) == {0, 1}
-    assert np.corrcoef([world.rates(tracks, row) for row in range(12)]) == pytest.approx(
+    assert np.corrcoef([rates_alone(world, tracks, row)[0].sum(axis=1) for row in range(12)]) == pytest.approx(
         1.0 * (cell == cell[:, None]), abs=0.06
     )

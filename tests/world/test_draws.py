@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from netsim.world import fading, quantiles
+from netsim.engine.downlink.radio.slot_sinr import rates_alone
+from netsim.engine.downlink.radio.tracks import all_tracks, first_batch
+from netsim.link.shannon import to_rates
+from netsim.world import quantiles
+from netsim.world.channel import fading
 from netsim.world.draws import Streams, draw
-from netsim.world.links import to_rates
 
 # At an SNR of 1 in a fixed band, a slot's rate gives its fading gain away.
 FLAT = {
@@ -15,8 +18,8 @@ FLAT = {
 
 
 def rates(world):
-    (tracks,) = world.all_tracks()
-    return np.array([world.rates(tracks, row) for row in range(len(tracks.user))])
+    (tracks,) = all_tracks(world)
+    return np.array([rates_alone(world, tracks, row)[0].sum(axis=1) for row in range(len(tracks.user))])
 
 
 def gains(model, antennas, trial=0):
@@ -66,7 +69,7 @@ def test_bandwidth_is_gaussian_clipped_and_shared_by_a_cell(model, steady):
     assert np.array_equal(first, second)
     assert (first == 0).mean() == pytest.approx(stats.norm.cdf(0, 10, 8), abs=0.003)
     assert np.isclose(first, 15).mean() == pytest.approx(stats.norm.sf(15, 10, 8), abs=0.004)
-    assert next(built.world(0).all_tracks()).mean_bps[0] / 1e6 == pytest.approx(first.mean(), abs=0.05)
+    assert first_batch(built.world(0)).mean_bps[0] / 1e6 == pytest.approx(first.mean(), abs=0.05)
 
 
 def test_the_vector_logarithm_matches_libm():

@@ -7,20 +7,23 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from netsim import InputError
+from netsim.engine.downlink.radio.slot_sinr import rates_alone
+from netsim.engine.downlink.radio.tracks import track
 from netsim.scenario.downlink import Cells
 from netsim.scenario.propagation import Antenna, Tr38901
 from netsim.tools.reproduce import reproduce
 from netsim.tools.reproduce.tr38901_published import PUBLISHED
-from netsim.world import antenna, indoors, path_loss, shadows
+from netsim.world.channel import indoors, path_loss, shadowing
 from netsim.world.draws import Streams
-from netsim.world.mobility import Moments
-from netsim.world.neighbours import Plane, Torus
-from netsim.world.sites import hexagonal
+from netsim.world.movement.moments import Moments
+from netsim.world.network import antenna
+from netsim.world.network.neighbours import Plane, Torus
+from netsim.world.network.sites import hexagonal
 
 
 def tracks_of(model):
     world = model.world(0)
-    return world.track(np.arange(len(world.requests)))
+    return track(world, np.arange(len(world.requests)))
 
 
 def test_gain_and_sinr_are_within_a_decibel_of_the_companies_mean(tmp_path):
@@ -118,7 +121,7 @@ def test_line_of_sight_has_its_chance_and_does_not_flicker(model, write, name, c
     write("own.py", circle)
     users = {"count": 1500, "mobility": "own.py:go", "deadline_s": 5, "grace_s": 0}
     downlink = {"cells": {"count": 1}, "channel": {"path_loss": {"model": name}}, "users": users}
-    gain_db = tracks_of(model({"clock": {"slots_per_frame": 5}, "downlink": downlink})).gain_db.reshape(1500, 100)
+    gain_db = tracks_of(model({"clock": {"slots_per_frame": 5}, "downlink": downlink})).links.gain_db.reshape(1500, 100)
     clear, blocked = (-path_loss.model(Tr38901(model=f"{name}-{each}"))(np.array(100.0)) for each in ("los", "nlos"))
     sight = np.isclose(gain_db, clear)
     assert (sight | np.isclose(gain_db, blocked)).all()
@@ -133,8 +136,8 @@ def test_far_sectors_interfere_by_their_mean(model):
     east, north = tracks.x_m[:, None] - built.sites_m[:, 0], tracks.y_m[:, None] - built.sites_m[:, 1]
     gain = 10 ** (antenna.gain_db(Antenna(), east, north, 23.5) / 10)
     snr = (10**0.5 * (np.hypot(east, north) / 250)[:, :, None] ** -3.67 * gain).reshape(len(east), -1)
-    assert np.array_equal(tracks.cell, snr.argmax(axis=1))
-    assert tracks.snr == pytest.approx(snr.max(axis=1) / (1 + snr.sum(axis=1) - snr.max(axis=1)), rel=0.01)
+    assert np.array_equal(tracks.links.cell, snr.argmax(axis=1))
+    assert tracks.links.sinr == pytest.approx(snr.max(axis=1) / (1 + snr.sum(axis=1) - snr.max(axis=1)), rel=0.01)
 
 
 def test_far_sites_interfere_by_their_mean_in_and_out_of_sight(model):
@@ -146,14 +149,14 @@ def test_far_sites_interfere_by_their_mean_in_and_out_of_sight(model):
     for name, chance, sd_db in (("los", np.exp((10 - far_m) / 1000), 4), ("nlos", -np.expm1((10 - far_m) / 1000), 8)):
         mean_db = 10 * np.log10(40e3) + 90 - path_loss.model(Tr38901(model=f"rma-{name}"))(far_m)
         power += chance @ stats.lognorm(sd_db * np.log(10) / 10, scale=10 ** (mean_db / 10)).mean()
-    assert built.coverage.radio.typical(np.ones(1), np.ones(1)).far == pytest.approx([power])
+    assert built.channel.typical(np.ones(1), np.ones(1)).far_power == pytest.approx([power])
 
 
 def test_the_near_and_far_interferers_add_up_to_the_full_load(model):
     tracks = tracks_of(model("urban-macro", downlink__channel__interference="load", downlink__users__stay_s=0.1))
-    alone, near_cell, near_power, far_power = tracks.interferers
-    assert alone / (1 + near_power.sum(axis=1) + far_power) == pytest.approx(tracks.snr)
-    assert not (near_cell == tracks.cell[:, None]).any()
+    alone, near_cell, near_power, far_power = tracks.links[-4:]
+    assert alone / (1 + near_power.sum(axis=1) + far_power) == pytest.approx(tracks.links.sinr)
+    assert not (near_cell == tracks.links.cell[:, None]).any()
     assert (np.diff(near_power, prepend=alone[:, None]) <= 0).all()
 
 
@@ -180,7 +183,7 @@ def test_handover_comes_at_its_time_and_the_cell_changes_at_the_nearest_frame_ed
     ratio = 10 ** (3 / 40)  # of the distances, at an offset of 3 dB
     fired_s = (250 + 500 * ratio / (1 + ratio) - 400) / 10 + trigger_ms / 1000
     tracks = tracks_of(model(scenario))
-    assert (tracks.cell == 0).sum() == round(fired_s * 100 / slots_per_frame)
+    assert (tracks.links.cell == 0).sum() == round(fired_s * 100 / slots_per_frame)
     half_step_s = min(slots_per_frame / 100, 0.2) / 2  # by which a step's gains are early
     assert tracks.handover_slots(0).tolist() == [np.ceil((fired_s - half_step_s) * 100)]
 
@@ -199,7 +202,7 @@ def test_the_interruption_costs_slots_and_mean_rates_and_bounds_alike(run, model
     assert run(scenario, ["round-robin"]).trials.loc[0, "transmission_time_s"] == pytest.approx(21 - 0.07)
     world = model(scenario).world(0)
     tracks, free = tracks_of(world.model), tracks_of(model(scenario, downlink__handover__interruption_ms=0))
-    silent = np.flatnonzero(world.rates(tracks, 0) == 0)
+    silent = np.flatnonzero(rates_alone(world, tracks, 0)[0].sum(axis=1) == 0)
     assert silent.tolist() == list(tracks.handover_slots(0) + np.arange(7))
     assert (1 - tracks.mean_bps / free.mean_bps).sum() * slots_per_frame == pytest.approx(7)
 
@@ -216,7 +219,7 @@ def test_handover_changes_no_draw_of_shadowing_or_sight(model):
     ideal = {"offset_db": 0, "time_to_trigger_ms": 0, "interruption_ms": 0}
     change = {"downlink__users": {"count": 30, "speed_mps": 20, "stay_s": 9}, "clock__slots_per_frame": 1500}
     plain, followed = (tracks_of(model("urban-micro", downlink__handover=each, **change)) for each in (None, ideal))
-    assert followed.gain_db == pytest.approx(plain.gain_db)
+    assert followed.links.gain_db == pytest.approx(plain.links.gain_db)
 
 
 @pytest.mark.parametrize("other", [[], [3, 4]], ids=["one site", "another is near for a while"])
@@ -226,7 +229,9 @@ def test_shadowing_between_frames_has_its_spread_and_correlation(other):
     each = np.zeros((3, users))
     at = Moments(Streams(1, 0), np.arange(users), np.arange(users + 1) * steps, row, step, *each, 1, step % 5 == 2)
     site = np.isin(step, other) ^ (row % 2 == 1)
-    shadow = shadows.markov(at, site[:, None].astype(np.int64), (step * step_m, 0.0 * step), 50.0, 2).reshape(users, -1)
+    shadow = shadowing.markov(at, site[:, None].astype(np.int64), (step * step_m, 0.0 * step), 50.0, 2).reshape(
+        users, -1
+    )
     apart_m = np.abs(np.subtract.outer(np.arange(steps), np.arange(steps))) * step_m
     same = np.equal.outer(site[:steps], site[:steps])
     assert shadow.T @ shadow / users == pytest.approx(same * np.exp(-apart_m / 50), abs=0.08)

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from scipy import stats
+from textbook.draws import packets_of
 
-from netsim.world.packets import Cursor, listed
+from netsim.world.traffic.packets import Cursor
 
 
 @pytest.fixture
@@ -13,7 +14,7 @@ def slots_of(model, steady):
         """Each user's, in slots of 1 ms."""
         world = model(steady(count=count, stay_s=stay_s, packets=packets), clock__slot_ms=1).world(0)
         cursor = Cursor.at_first(world.sources)
-        return [listed(world.sources, cursor, user)[0] for user in range(count)]
+        return [np.array([slot for slot, _ in packets_of(world.sources, cursor, user)], int) for user in range(count)]
 
     return slots_of
 

@@ -3,10 +3,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from netsim import InputError
-from netsim.engine.downlink.forecasts import whole_forecast
+from netsim.engine.downlink.forecasting.forecasts import whole_forecast
+from netsim.engine.downlink.radio.tracks import first_batch
 from netsim.scenario.propagation import Tr38901
-from netsim.world import path_loss
-from netsim.world.sites import hexagonal
+from netsim.world.channel import path_loss
+from netsim.world.network.sites import hexagonal
 
 
 @pytest.mark.parametrize(
@@ -36,12 +37,12 @@ def test_a_hexagonal_layout_is_centred_and_evenly_spaced(count):
 def test_users_stay_evenly_spread_over_the_cells_hexagons(model, count):
     users = {"count": 4000, "grace_s": 100}
     built = model({"downlink": {"cells": {"layout": "hex", "count": count}, "users": users}})
-    tracks = next(built.world(0).all_tracks())
-    offset = tracks.x_m + 1j * tracks.y_m - (built.sites_m @ [1, 1j])[tracks.cell]
+    tracks = first_batch(built.world(0))
+    offset = tracks.x_m + 1j * tracks.y_m - (built.sites_m @ [1, 1j])[tracks.links.cell]
     outward = (offset[:, None] * np.exp(1j * np.pi / 3 * np.arange(6))).real.max(axis=1) / 250
     assert outward.max() <= 1
     for at in (tracks.start, tracks.start + 129):
-        assert np.bincount(tracks.cell[at]) / 4000 == pytest.approx(1 / count, abs=0.025)
+        assert np.bincount(tracks.links.cell[at]) / 4000 == pytest.approx(1 / count, abs=0.025)
         assert np.histogram(outward[at] ** 2, 4, (0, 1))[0] / 4000 == pytest.approx(1 / 4, abs=0.025)  # equal areas
     step_m = np.hypot(np.diff(tracks.x_m), np.diff(tracks.y_m))
     assert ((step_m > 9.99) & (step_m < 25.01)).mean() > 0.9
@@ -49,10 +50,10 @@ def test_users_stay_evenly_spread_over_the_cells_hexagons(model, count):
 
 def test_interference_matches_the_sum_over_all_pairs(model):
     built = model({"downlink": {"cells": {"layout": "hex", "count": 61}, "channel": {"interference": True}}})
-    tracks = next(built.world(0).all_tracks())
+    tracks = first_batch(built.world(0))
     snr = 10**0.5 * (cdist(np.column_stack([tracks.x_m, tracks.y_m]), built.sites_m) / 250) ** -3.67
-    assert np.array_equal(tracks.cell, snr.argmax(axis=1))
-    assert tracks.snr == pytest.approx(snr.max(axis=1) / (1 + snr.sum(axis=1) - snr.max(axis=1)), rel=0.01)
+    assert np.array_equal(tracks.links.cell, snr.argmax(axis=1))
+    assert tracks.links.sinr == pytest.approx(snr.max(axis=1) / (1 + snr.sum(axis=1) - snr.max(axis=1)), rel=0.01)
 
 
 def test_shadowing_has_its_spread_and_decays_with_the_distance_driven(model, steady):
@@ -60,14 +61,14 @@ def test_shadowing_has_its_spread_and_decays_with_the_distance_driven(model, ste
     built = model(
         scenario, downlink__cells__radius_m=1e6, downlink__channel__shadowing={"sd_db": 8, "decorrelation_m": 50}
     )
-    shadow_db = 10 * np.log10(next(built.world(0).all_tracks()).snr).reshape(3000, 6)
+    shadow_db = 10 * np.log10(first_batch(built.world(0)).links.sinr).reshape(3000, 6)
     assert shadow_db.std(axis=0) == pytest.approx(8, rel=0.05)
     assert np.corrcoef(shadow_db.T)[0] == pytest.approx(np.exp(-20 * np.arange(6) / 50), abs=0.06)
 
 
 def test_shadowing_decides_the_cell_too(model):
     plain, shadowed = (whole_forecast(model("pra", downlink__channel__shadowing=each).world(0)) for each in (None, {}))
-    assert 0.03 < (plain.cell != shadowed.cell).mean() < 0.3
+    assert 0.03 < (plain.links.cell != shadowed.cell).mean() < 0.3
 
 
 OWN = """

@@ -5,8 +5,9 @@ from math import exp, hypot, log10, pi
 import numpy as np
 import pytest
 
+from netsim.engine.downlink.radio.tracks import track
 from netsim.scenario.propagation import Tr38901
-from netsim.world import path_loss
+from netsim.world.channel import path_loss
 
 
 def urban_db(area, ground, site, user, ghz):
@@ -78,7 +79,7 @@ def test_users_are_dropped_up_to_the_least_distance_and_no_nearer(model, area, l
     cells = {"layout": "hex", "count": 1, "radius_m": 5 * least_m}
     users = {"count": 5000, "drop": "static", "deadline_s": 1, "grace_s": 0}
     built = model({"downlink": {"cells": cells, "channel": {"path_loss": {"model": area}}, "users": users}})
-    tracks = built.world(0).track(np.arange(5000))
+    tracks = track(built.world(0), np.arange(5000))
     assert least_m <= np.hypot(tracks.x_m, tracks.y_m).min() < 1.02 * least_m
 
 
@@ -91,7 +92,7 @@ def shadow_db(model, write):
         users = {"count": 4000, "mobility": "own.py:go", "deadline_s": 2, "grace_s": 0}
         downlink = {"cells": {"count": 1}, "channel": {"path_loss": {"model": name}} | channel, "users": users}
         plain, shadowed = (model({"downlink": downlink}, downlink__channel__shadowing=each) for each in (None, {}))
-        plain, shadowed = (each.world(0).track(np.arange(4000)).gain_db for each in (plain, shadowed))
+        plain, shadowed = (track(each.world(0), np.arange(4000)).links.gain_db for each in (plain, shadowed))
         return (shadowed - plain).reshape(-1, 2)
 
     return shadow_db

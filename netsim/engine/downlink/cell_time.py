@@ -7,7 +7,7 @@ just as much is counted as a longer warm-up would have brought into the window.
 import numpy as np
 
 from netsim.arrays import NEVER, FloatArray, IntArray
-from netsim.runtime.jit import jit
+from netsim.runtime.jit import inlined
 from netsim.runtime.struct import Columns, FloatRow, IntRow
 from netsim.scenario.traffic import FULL_BUFFER
 from netsim.world.downlink import DownlinkWorld
@@ -55,17 +55,16 @@ class CellTime(Columns):
         awake = idle * lingering / np.maximum(self.idle + closing, 1)
         return self.busy + awake, idle - awake
 
-
-@jit(_nrt=False, forceinline=True)
-def count_grant(time: CellTime, cell: np.uint64, user: int, slot: int, share: float) -> None:
-    if slot > time.last_grant[cell]:
-        time.gap[cell] = slot - 1 - time.last_grant[cell] if time.last_grant[cell] >= 0 else 0
-        time.last_grant[cell] = slot
-    if slot < time.first or (slot >= time.stop and not time.counts_late[user]):
-        return
-    time.granted[cell] += share
-    if slot > time.last_counted[cell]:
-        time.last_counted[cell] = slot
-        time.busy[cell] += 1
-        time.idle[cell] += time.gap[cell]
-        time.lingering[cell] += min(time.gap[cell], time.linger)
+    @inlined
+    def count_grant(self, cell: int, user: int, slot: int, share: float) -> None:
+        if slot > self.last_grant[cell]:
+            self.gap[cell] = slot - 1 - self.last_grant[cell] if self.last_grant[cell] >= 0 else 0
+            self.last_grant[cell] = slot
+        if slot < self.first or (slot >= self.stop and not self.counts_late[user]):
+            return
+        self.granted[cell] += share
+        if slot > self.last_counted[cell]:
+            self.last_counted[cell] = slot
+            self.busy[cell] += 1
+            self.idle[cell] += self.gap[cell]
+            self.lingering[cell] += min(self.gap[cell], self.linger)

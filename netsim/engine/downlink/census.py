@@ -3,8 +3,8 @@
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, ragged
+from netsim.engine.downlink.radio.tracks import Tracks
 from netsim.world.downlink import DownlinkWorld
-from netsim.world.links import Tracks
 
 
 class Census:
@@ -12,10 +12,10 @@ class Census:
         self._world = world
         self.window_bps, self.reach = np.zeros((2, len(world.requests)))
         """[user], as in `Tracks`."""
-        self.gain_db, self.snr = np.zeros((2, len(world.requests)))
+        self.gain_db, self.sinr = np.zeros((2, len(world.requests)))
         """[user], at its arrival."""
         self._handovers = [np.zeros((2, 0), np.int64)]
-        self._in_network = np.full(world.model.cells, bool(world.model.coverage))
+        self._in_network = np.full(world.model.cells, world.model.has_gains)
 
     def add(self, tracks: Tracks, known: int) -> None:
         """The first `known` of their users have been added before."""
@@ -23,16 +23,16 @@ class Census:
         first_frame = world.requests.arrival[user] // world.clock.slots_per_frame
         self.window_bps[user] = tracks.window_bps
         self.reach[user] = tracks.reach
-        self.gain_db[user] = tracks.gain_db[tracks.start + first_frame]
-        self.snr[user] = tracks.snr[tracks.start + first_frame]
+        self.gain_db[user] = tracks.links.gain_db[tracks.start + first_frame]
+        self.sinr[user] = tracks.links.sinr[tracks.start + first_frame]
         self._handovers.append(
             np.array([user[tracks.handovers.row], tracks.handovers.slot])[:, tracks.handovers.first[known] :]
         )
         if not self._in_network.all():
-            row, later = ragged(np.diff(tracks.start + first_frame, append=len(tracks.cell)))
+            row, later = ragged(np.diff(tracks.start + first_frame, append=len(tracks.links.cell)))
             first = np.maximum(world.requests.arrival[user], world.window.start)[row]
             stop = np.minimum(world.requests.deadline[user], world.window.stop)[row]
-            self._in_network[tracks.cell[world.clock.overlap(first_frame[row] + later, first, stop) > 0]] = True
+            self._in_network[tracks.links.cell[world.clock.overlap(first_frame[row] + later, first, stop) > 0]] = True
 
     def handovers(self, left_at: IntArray) -> IntArray:
         """[user]: those before it left."""

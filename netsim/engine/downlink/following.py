@@ -6,14 +6,15 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.policy.base import Scheduler, compiled
 from netsim.policy.forecast import Forecast
 from netsim.policy.views import Slot
-from netsim.runtime.jit import jit
+from netsim.runtime.jit import inlined, kernel
+from netsim.scenario.schema import Clock
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 
 # Parts of a file below this are a solver's or a network's rounding, and must not cost a slot or a deadline.
 _ROUNDING = 1e-6
 _IDLE = -1e9  # below the slots left to any deadline
-STRETCH_SLOTS = 100
-"""Over this many slots, fading evens out. A stretch is as long, or a frame if that is longer."""
+AVERAGING_SLOTS = 100
+"""Over this many slots, fading evens out. An averaging period is as long, or a frame if that is longer."""
 
 
 class Follower(Scheduler):
@@ -26,8 +27,8 @@ class Follower(Scheduler):
 
     memory = (0.0,)  # the bits that the user should have by the end of this frame
 
-    def __init__(self, guard: bool, frame_s: float, slot_s: float) -> None:
-        self.rescue_s = max(frame_s, STRETCH_SLOTS * slot_s) * guard
+    def __init__(self, guard: bool, clock: Clock) -> None:
+        self.rescue_s = max(clock.frame_s, AVERAGING_SLOTS * clock.slot_s) if guard else 0.0
 
     @compiled
     def priority(self, slot: Slot) -> FloatArray:
@@ -63,42 +64,53 @@ def planned_bits(share: FloatArray, forecast: Forecast, guard: bool) -> FloatArr
         rate = forecast.net_rate_bps * (forecast.frame_s / forecast.remaining_bits[:, None])
         due_s = forecast.deadline_s - forecast.retry_s - forecast.fade_margin_s
         due = (due_s - forecast.now_s) / forecast.frame_s + (1 - forecast.capacity[0])
-        stretch = max(STRETCH_SLOTS * forecast.slot_s / forecast.frame_s, 1.0)
-        done += _guard(np.diff(done, axis=1, prepend=0.0), rate, forecast.cell, forecast.cells, due, stretch)
+        period = max(AVERAGING_SLOTS * forecast.slot_s / forecast.frame_s, 1.0)
+        moved = np.zeros(done.shape)
+        part = np.diff(done, axis=1, prepend=0.0)
+        order = np.argsort(due, kind="stable")
+        _guard(part, rate, forecast.cell, due, order, period, np.zeros((2, forecast.cells)), moved)
+        done += moved
     done[done > 1 - 10 * _ROUNDING] = np.inf
     done[done < _ROUNDING] = 0.0
     bits: FloatArray = forecast.remaining_bits[:, None] * done
     return bits
 
 
-@jit(inline="always")
-def _fillable(ahead: float, stretch: float) -> float:
+@inlined
+def _fillable(ahead: float, period: float) -> float:
     """How much of the time `ahead` of a deadline its work may fill."""
     ahead = max(ahead, 0.0)
-    return ahead - 0.2 * min(ahead, stretch) - 0.1 * min(ahead, 2 * stretch)
+    return ahead - 0.2 * min(ahead, period) - 0.1 * min(ahead, 2 * period)
 
 
-@jit()
+@kernel
 def _guard(
-    part: FloatArray, rate: FloatArray, cell: IntArray, cells: int, due: FloatArray, stretch: float
-) -> FloatArray:
-    """[user, frame]: the part of each file that is brought forward across the end of each frame.
+    part: FloatArray,
+    rate: FloatArray,
+    cell: IntArray,
+    due: FloatArray,
+    order: IntArray,
+    period: float,
+    by_cell: FloatArray,
+    moved: FloatArray,
+) -> None:
+    """Write `moved[user, frame]`: the part of each file that is brought forward across the end of each frame.
 
     An optimal plan happily fills a last frame, and fading then makes files late. So, going backwards, work may fill 70%
-    of the last stretch before its deadline, 90% of the one before, and all of any other. The excess moves one frame
-    earlier. `due` is each deadline, from the start of the first frame. It and `stretch` are in frames.
+    of the last period before its deadline, 90% of the one before, and all of any other. The excess moves one frame
+    earlier. `due` is each deadline, from the start of the first frame. It and `period` are in frames, and
+    `order` sorts it.
     """
     users, frames = part.shape
-    moved = np.zeros((users, frames))
-    order = np.argsort(due, kind="mergesort")
-    used, wanted = np.zeros(cells), np.zeros(cells)
+    used, wanted = by_cell[0], by_cell[1]
     for frame in range(frames - 1, 0, -1):
-        used[:] = 0
+        for c in range(len(used)):
+            used[c] = 0
         first = 0
         while first < users:  # one group of users after another, each with the same limit, most urgent first
             ahead = due[order[first]] - frame
-            far = ahead > 2 * stretch + 1 - 1e-9
-            limit = 1.0 if far else _fillable(ahead, stretch) - _fillable(ahead - 1, stretch)
+            far = ahead > 2 * period + 1 - 1e-9
+            limit = 1.0 if far else _fillable(ahead, period) - _fillable(ahead - 1, period)
             stop = first + 1
             while stop < users and (far or due[order[stop]] == due[order[first]]):
                 stop += 1
@@ -116,4 +128,3 @@ def _guard(
                 used[c] = max(used[c], min(used[c] + wanted[c], limit))
                 wanted[c] = 0
             first = stop
-    return moved

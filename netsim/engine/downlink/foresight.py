@@ -11,8 +11,9 @@ import simpy
 
 from netsim.arrays import NEVER, FloatArray, IntArray
 from netsim.engine.decisions import checked_plan, checked_wait
-from netsim.engine.downlink.following import STRETCH_SLOTS, planned_bits
+from netsim.engine.downlink.following import AVERAGING_SLOTS, planned_bits
 from netsim.engine.downlink.network import Network
+from netsim.engine.downlink.plain_rules import PlainRule
 from netsim.engine.downlink.rules import CompiledRule
 from netsim.engine.questions import Forward, Process, Question
 from netsim.policy.forecast import Forecast
@@ -21,8 +22,8 @@ from netsim.policy.forecast import Forecast
 class Previewing:
     """A scheduler's `on_frame`: at each frame's start, on arrivals, and when it has asked to be woken."""
 
-    def __init__(self, network: Network, local: bool, rule: CompiledRule | None) -> None:
-        self.network, self.local, self.rule = network, local, rule
+    def __init__(self, network: Network, plain: PlainRule, local: bool, rule: CompiledRule | None) -> None:
+        self.network, self.plain, self.local, self.rule = network, plain, local, rule
         self.newcomers: list[int] = []
         self._frame_stop = self._wake = 0
         self._wakes: dict[int, int] = {}
@@ -53,7 +54,7 @@ class Previewing:
         if everyone or len(column):
             if self.rule:
                 self.rule.store()
-            yield Question("on_frame", lambda: (*network.view(), network.forecast(column)), answer)
+            yield Question("on_frame", lambda: (*self.plain.view(), network.forecast(column)), answer)
         self._wake = min([self._wake, *self._wakes.values()])
         return self._wake
 
@@ -62,22 +63,24 @@ class Planning:
     """A planner's `plan`: on arrivals, and every `replan_s`.
 
     A local planner meets an arrival with a plan for that cell's users, which ignores everyone else. That holds for the
-    rest of the frame, and everyone is planned again when the next stretch starts.
+    rest of the frame, and everyone is planned again when the next averaging period starts.
     """
 
     def __init__(self, env: simpy.Environment, network: Network, local: bool, guard: bool) -> None:
         self.network, self.local, self.guard = network, local, guard
         self.newcomers: list[int] = []
         self.first_share: FloatArray | None = None
-        network.state.targets, self._used, self._stale_from = np.zeros(1), 1, NEVER
+        network.state.targets = np.zeros(1)
+        self._used = 1
+        self._stale_from = NEVER
         clock, foresight = network.world.clock, network.world.model.config.forecast
         self._per_frame = clock.slots_per_frame
-        self._stretch = -(-STRETCH_SLOTS // self._per_frame) * self._per_frame
+        self._period = -(-AVERAGING_SLOTS // self._per_frame) * self._per_frame
         # A video's plan ages with each stall and change of level.
         ages_s = [film.config.buffer_s / 4 for film in network.world.model.demand.films.values()]
         ages_s = [max(each // clock.frame_s, 1) * clock.frame_s for each in ages_s]
         ages_s += [foresight.horizon_s / 2] if foresight.horizon_s else []
-        if network.world.model.predictor:  # whose every frame brings news
+        if not network.world.model.forecaster.foresees:  # whose every frame brings news
             ages_s.append(max((1 + 1e-9) // clock.frame_s, 1) * clock.frame_s)
         if replan_s := foresight.replan_s or min(ages_s, default=0):
             env.process(self._replan(env, max(clock.slots(replan_s), 1)))
@@ -86,10 +89,10 @@ class Planning:
         network = self.network
         if self.newcomers or now >= self._stale_from:
             column = everyone = network.foreseen()
-            if self.local and now < self._stale_from and now % self._stretch:
+            if self.local and now < self._stale_from and now % self._period:
                 near = network.foreseen(np.array(self.newcomers, np.int64))
                 column = near if 2 * len(near) < len(everyone) else everyone
-            self.newcomers, self._stale_from = [], (now // self._stretch + 1) * self._stretch
+            self.newcomers, self._stale_from = [], (now // self._period + 1) * self._period
             if column is everyone:
                 self._stale_from, self._used, network.present.plan_last[:] = NEVER, 1, 0
             if len(column):

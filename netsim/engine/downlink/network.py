@@ -1,6 +1,7 @@
 """The network during one run, as Python sees it: users coming in, their forecasts, and running slots."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import simpy
@@ -9,62 +10,71 @@ from netsim.arrays import NEVER, IntArray
 from netsim.engine.downlink import slots
 from netsim.engine.downlink.cell_time import CellTime
 from netsim.engine.downlink.census import Census
-from netsim.engine.downlink.forecasts import forecast, with_video
+from netsim.engine.downlink.forecasting.forecasts import forecast, with_video
+from netsim.engine.downlink.link_models.band import Band
 from netsim.engine.downlink.packets import Flows
-from netsim.engine.downlink.plain_rules import PlainRule, fault
-from netsim.engine.downlink.rules import CompiledRule
-from netsim.engine.downlink.stages import Band, Link
-from netsim.engine.downlink.state import Accounts, Cells, Frames, Grants, Log, State, Tally, Users, memory_of
-from netsim.engine.downlink.video import Viewer
+from netsim.engine.downlink.plain_rules import fault
+from netsim.engine.downlink.queues import Backlogs, Bursts, Queues
+from netsim.engine.downlink.radio.tracks import Tracks, at_expected_load, next_batch
+from netsim.engine.downlink.state import Accounts, Cells, Frames, Grants, Log, State
+from netsim.engine.downlink.users import Users, memory_of
+from netsim.engine.downlink.video import Playback, Viewer
 from netsim.policy.forecast import Forecast
 from netsim.runtime.jit import direct
+from netsim.runtime.machine_code import compile_ahead
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 from netsim.world.downlink import DownlinkWorld
-from netsim.world.forecasters import Predictor
-from netsim.world.links import Tracks
+from netsim.world.forecasters import Oracle, Predictor
 
 _ENDLESS_BITS = 1e15  # finite, so that a rule may divide by it
 _LOG_ROWS = 100_000  # that one call of the slot loop may add
 
 
 class Network:
-    def __init__(self, env: simpy.Environment, world: DownlinkWorld, memory: tuple[float, ...], logged: range) -> None:
-        self.env, self.world, self._first_memory = env, world, np.array(memory, float, ndmin=1)[:, None]
+    """`memory` is the scheduler's for a new user. Grants to the `logged` users are logged, up to the slot `log_stop`."""
+
+    def __init__(
+        self, env: simpy.Environment, world: DownlinkWorld, memory: tuple[float, ...], logged: range, log_stop: int
+    ) -> None:
+        model = world.model
+        self.env = env
+        self.world = world
         self.tracks: Tracks
-        self._tracked = 0
         self.census = Census(world)
-        self.present = Users(memory_rows=len(self._first_memory), subbands=world.model.subbands)
-        self.link = _link(world)
+        self.viewers: dict[int, Viewer] = {}
+        self.playback = Playback().resize(len(world.requests)) if model.demand.films else Playback()
+        self._first_memory = np.array(memory, float, ndmin=1)[:, None]
+        self._log_stop = log_stop if logged else 0
+        self._tracked = 0
+        self.present = Users(memory_rows=len(self._first_memory), subbands=model.carrier.subbands)
         self.state = State(
             slot_s=world.clock.slot_s,
             present=self.present,
-            cells=Cells().resize(world.model.cells),
-            grants=Grants().resize(world.model.cells),
+            cells=Cells().resize(model.cells),
+            grants=Grants().resize(model.cells),
             accounts=Accounts().resize(len(world.requests)),
-            targets=np.zeros(0),
             cell_time=CellTime.of(world),
-            tally=Tally(),
-            log=Log(first_user=logged.start, stop_user=logged.stop, rows=np.zeros((0, 6))),
-            frames=Frames(slots=world.clock.slots_per_frame, interruption=world.model.interruption_slots),
+            log=Log(first_user=logged.start, stop_user=logged.stop).resize(0),
+            frames=Frames(slots=world.clock.slots_per_frame, interruption=model.interruption_slots),
         )
-        self.viewers: dict[int, Viewer] = {}
-        self.state.accounts.is_scored[:] = world.requests.is_scored
-        kinds = world.model.demand.kinds
-        if kinds & {VIDEO, PACKETS}:
-            self.state.can_idle, self.state.has_video = True, VIDEO in kinds
-            self.state.gathered = Users(memory_rows=self.present.memory_rows, subbands=world.model.subbands)
-        if PACKETS in kinds:
+        self.queues: Queues = Backlogs()
+        if model.demand.kinds & {VIDEO, PACKETS}:
+            self.queues = Bursts(has_video=VIDEO in model.demand.kinds)
+            self.state.gathered = Users(memory_rows=self.present.memory_rows, subbands=model.carrier.subbands)
+        link_model = _link_model(world)
+        compile_ahead(slots.run_slots, State, link_model, type(self.queues))
+        self.link: slots.LinkModel = link_model(world)
+        if PACKETS in model.demand.kinds:
             self.state.flows = Flows.of(world)
-        self.log_stop = NEVER if logged else 0
-        """The slot from which no grant is logged."""
-        self._open = direct(slots.open_slot, self.state, self.link)
-        plain = PlainRule(self.state, self.link)
-        self.view, self.decide = plain.view, plain.decide
 
     @cached_property
-    def _predictor(self) -> Predictor | None:
+    def _run_slots(self) -> Any:
+        return direct(slots.run_slots, self.state, self.link, self.queues)
+
+    @cached_property
+    def _forecaster(self) -> Oracle | Predictor:
         """This run's own copy."""
-        return self.world.model.predictor and self.world.model.predictor.fresh()
+        return self.world.model.forecaster.fresh()
 
     @property
     def user(self) -> IntArray:
@@ -72,133 +82,140 @@ class Network:
         return self.present.user[: self.present.count]
 
     def admit(self, first: int, stop: int) -> None:
-        """Let these users in."""
-        requests, users, slot_s = self.world.requests, self.present, self.state.slot_s
+        """Let these users in. They arrive in the same slot."""
+        requests, users = self.world.requests, self.present
         users.reserve(users.count + stop - first)
-        if self.state.can_idle and self.state.gathered.size < users.size:
-            self.state.gathered.reserve(users.size)
-            self.state.place, self.state.served_viewers = np.zeros((2, self.state.gathered.size), np.int64)
+        self.queues.reserve(self.state)
         if stop > self._tracked:
             self._track(first)
-        user = np.arange(first, stop)
-        row, new = user + (len(self.tracks.user) - self._tracked), slice(users.count, users.count + len(user))
-        memory = np.concatenate([memory_of(users), self._first_memory.repeat(len(user), axis=1)], axis=1)
-        users.floats[:, new], users.integers[:, new], users.wake[new] = 0.0, 0, NEVER
-        users.user[new], users.deadline[new], users.end[new] = user, requests.told_deadline[user], requests.end[user]
-        users.slot_key[new], users.track[new] = self.tracks.slot_key[row], self.tracks.start[row]
-        users.handover[new] = self.tracks.handovers.first[row]
-        users.queued_bits[new] = users.remaining_bits[new] = users.file_bits[new] = requests.file_bits[user]
-        users.arrival_s[new], users.deadline_s[new] = requests.arrival[first] * slot_s, users.deadline[new] * slot_s
-        users.count += len(user)
+        own = slice(first, stop)
+        row = slice(first - self._tracked + len(self.tracks.user), stop - self._tracked + len(self.tracks.user))
+        new = slice(users.count, users.count + stop - first)
+        memory = np.concatenate([memory_of(users), self._first_memory.repeat(stop - first, axis=1)], axis=1)
+        users.count = new.stop
         memory_of(users)[...] = memory
-        self.link.admit(self.state, len(user))
+        users.floats[:, new] = users.integers[:, new] = 0
+        users.user[new] = self.tracks.user[row]
+        users.wake[new] = NEVER
+        users.deadline[new] = requests.told_deadline[own]
+        users.end[new] = requests.end[own]
+        users.queued_bits[new] = users.remaining_bits[new] = users.file_bits[new] = requests.file_bits[own]
+        users.arrival_s[new] = requests.arrival[first] * self.state.slot_s
+        users.deadline_s[new] = requests.told_deadline[own] * self.state.slot_s
+        self._point_at_tracks(new, row)
+        self.link.admit(self.state, stop - first)
         self.state.frame_stop = 0  # so that the newcomers get their cells
         if not self.world.model.demand.only_files:
             self._start_traffic(np.arange(new.start, new.stop))
 
-    def _start_traffic(self, column: IntArray) -> None:
-        users, demand = self.present, self.world.model.demand
-        request_class = self.world.requests.request_class[users.user[column]]
-        users.kind[column] = kind = demand.kind[request_class]
-        full = column[kind == FULL_BUFFER]
-        users.queued_bits[full] = users.remaining_bits[full] = users.file_bits[full] = _ENDLESS_BITS
-        users.wake[column[kind == PACKETS]], users.deadline[column[kind == PACKETS]] = 0, NEVER
-        for i, index in zip(column[kind == VIDEO].tolist(), request_class[kind == VIDEO].tolist(), strict=True):
-            user = users.user.item(i)
-            ends = users.end.item(i), self.world.requests.told_end.item(user)
-            self.viewers[user] = Viewer(self.env, demand.films[index], user, ends, self.state.slot_s, self._queue)
-
-    def _queue(self, user: int, bits: float, due_s: float) -> None:
-        state, users, i = self.state, self.present, int(self.user.searchsorted(user))
-        if i == users.count or users.user[i] != user:  # its stay is over
-            return
-        if np.isnan(due_s):
-            users.end[i] = state.first_end = int(self.env.now)
-            return
-        users.queued_bits[i] = users.remaining_bits[i] = users.file_bits[i] = bits
-        users.arrival_s[i], users.deadline_s[i] = self.env.now * state.slot_s, due_s
-        users.deadline[i] = deadline = int(due_s / state.slot_s + 1e-6)
-        state.first_deadline = min(state.first_deadline, deadline)
-
     def tell_viewers(self) -> None:
         """Of the segments that the last slot finished, when SimPy's clock has got there."""
-        state = self.state
-        for user in state.served_viewers[: state.served_count].tolist():
-            arrived = self.viewers[user].arrived
-            self.env.timeout(state.slot - self.env.now).callbacks.append(arrived.trigger)
-        state.served_count = 0
+        if isinstance(self.queues, Bursts) and self.queues.finished_segments:
+            for user in self.queues.viewer[: self.queues.finished_segments].tolist():
+                self.env.timeout(self.state.slot - self.env.now).callbacks.append(self.viewers[user].arrived.trigger)
+            self.queues.finished_segments = 0
 
     def survey(self, now: int) -> None:
         """Bring all who are present up to this slot, for a policy that looks ahead."""
         self.state.slot = now
-        direct(slots.survey, self.state, self.link)(self.state, self.link)
+        direct(slots.survey, self.state, self.link, self.queues)(self.state, self.link, self.queues)
 
-    def open(self, now: int, stop: int) -> None:
-        """Open the first slot from `now` in which somebody waits. Slots will run up to `stop` at most."""
-        state = self.state
-        if now >= self.log_stop:
-            state.log.stop_user = 0
+    def run(self, now: int, stop: int) -> None:
+        """Run slots from `now` until one waits for a plain rule's answer, or up to `stop` at most."""
+        log = self.state.log
+        if now >= self._log_stop:
+            log.stop_user = 0
         else:
-            each_slot = min(self.present.count, state.grants.size)
-            stop = min(
-                stop, self.log_stop, now + _LOG_ROWS // each_slot + 1, int(self.present.end[: self.present.count].max())
-            )
-            if (needed := state.log.count + (stop - now) * each_slot) > len(state.log.rows):
-                old, state.log.rows = state.log.rows, np.empty((2 * needed, 6))
-                state.log.rows[: state.log.count] = old[: state.log.count]
-        state.slot, state.stop = now, stop
-        self._open(state, self.link)
+            each_slot = min(self.present.count, self.state.grants.size)
+            last_end = int(self.present.end[: self.present.count].max())
+            stop = min(stop, self._log_stop, now + _LOG_ROWS // each_slot + 1, last_end)
+            if (needed := log.count + (stop - now) * each_slot) > log.size:
+                log.resize(2 * needed)
+        self.state.slot = now
+        self.state.stop = stop
+        self.resume()
 
-    def run(self, rule: CompiledRule) -> None:
-        arguments = self.state, self.link, rule.boxed, rule.attributes
-        if status := direct(slots.run_rule, *arguments)(*arguments):
+    def resume(self) -> None:
+        """Go on from the open slot, with the priorities that have been written."""
+        if status := self._run_slots(self.state, self.link, self.queues):
             raise fault(status, self.state)
-
-    def columns(self, user: IntArray) -> tuple[IntArray, np.ndarray]:
-        """The columns of those of these users who are still present, and which they are."""
-        column = self.user.searchsorted(user)
-        found = (column < self.present.count) & (self.present.user[column] == user)
-        return column[found], found
 
     def foreseen(self, near: IntArray | None = None) -> IntArray:
         """The columns of the users that a forecast covers: all, or those who share a cell with these users."""
-        users = self.present
-        wanted, kind = users.deadline[: users.count] > self.state.slot, users.kind[: users.count]
-        wanted = wanted if self.world.model.demand.only_files else (wanted & (kind == FILE)) | (kind == VIDEO)
-        if not self.world.model.predictor:  # the oracle knows who is out of reach, and so can't be planned for
+        users, model = self.present, self.world.model
+        wanted = users.deadline[: users.count] > self.state.slot
+        if not model.demand.only_files:
+            wanted = (wanted & (users.kind[: users.count] == FILE)) | (users.kind[: users.count] == VIDEO)
+        if model.forecaster.foresees:  # who is out of reach, and so can't be planned for
             wanted &= self.census.window_bps[self.user] > 0
         if near is not None:
-            cells = np.zeros(self.world.model.cells, bool)
-            cells[users.cell[self.columns(near)[0]]] = True
+            column = self.user.searchsorted(near)
+            cells = np.zeros(model.cells, bool)
+            cells[users.cell[column[(column < users.count) & (users.user[column] == near)]]] = True
             wanted &= cells[users.cell[: users.count]]
         return np.flatnonzero(wanted)
 
     def forecast(self, column: IntArray) -> Forecast:
-        user, remaining_bits = self.present.user[column], self.present.remaining_bits[column]
-        tracks, carrier = self.tracks, self.world.model.carrier
-        if carrier and not self._predictor:
-            tracks = carrier.expected(tracks, self.present.cell[: self.present.count])
-        if self.viewers and (
-            viewers := {row: self.viewers[each] for row, each in enumerate(user.tolist()) if each in self.viewers}
-        ):
-            return with_video(self.world, tracks, user, remaining_bits, self.state.slot, self._predictor, viewers)
-        return forecast(self.world, tracks, user, remaining_bits, self.state.slot, self._predictor)
+        user = self.present.user[column]
+        tracks = self.tracks
+        if self._forecaster.foresees:
+            tracks = at_expected_load(self.world.model, tracks, self.present.cell[: self.present.count])
+        remaining_bits = self.present.remaining_bits[column]
+        files = forecast(self.world, tracks, user, remaining_bits, self.state.slot, self._forecaster)
+        if not self.viewers:
+            return files
+        viewers = {row: self.viewers[each] for row, each in enumerate(user.tolist()) if each in self.viewers}
+        return with_video(files, viewers) if viewers else files
+
+    def _start_traffic(self, column: IntArray) -> None:
+        users, demand = self.present, self.world.model.demand
+        users.kind[column] = kind = demand.kind[self.world.requests.request_class[users.user[column]]]
+        full = column[kind == FULL_BUFFER]
+        users.queued_bits[full] = users.remaining_bits[full] = users.file_bits[full] = _ENDLESS_BITS
+        users.wake[column[kind == PACKETS]] = 0
+        users.deadline[column[kind == PACKETS]] = NEVER
+        for user in users.user[column[kind == VIDEO]].tolist():
+            self.viewers[user] = Viewer(self.env, self.world, user, self.playback, self._queue_segment)
+
+    def _queue_segment(self, user: int, bits: float, due_s: float) -> None:
+        state, users = self.state, self.present
+        i = int(self.user.searchsorted(user))
+        if i == users.count or users.user[i] != user:  # its stay is over
+            return
+        if due_s == np.inf:
+            users.end[i] = state.first_end = int(self.env.now)
+            return
+        users.queued_bits[i] = users.remaining_bits[i] = users.file_bits[i] = bits
+        users.arrival_s[i] = self.env.now * state.slot_s
+        users.deadline_s[i] = due_s
+        users.deadline[i] = deadline = int(due_s / state.slot_s + 1e-6)
+        state.first_deadline = min(state.first_deadline, deadline)
 
     def _track(self, first: int) -> None:
-        self.tracks = tracks = self.world.tracks(self.user, first)
-        users, frames, count = self.present, self.state.frames, self.present.count
-        self._tracked = tracks.user[-1] + 1
-        self.census.add(tracks, count)
-        users.handover[:count] = tracks.handovers.first[:count]
-        users.track[:count], users.slot_key[:count] = tracks.start[:count], tracks.slot_key[:count]
-        frames.cell, frames.snr, frames.mean_bps = tracks.cell, tracks.snr, tracks.known_bps
-        frames.handover_slot = tracks.handovers.slot
+        self.tracks = tracks = next_batch(self.world, self.user, first)
+        self._tracked = int(tracks.user[-1]) + 1
+        self.census.add(tracks, self.present.count)
+        self._point_at_tracks(slice(self.present.count), slice(self.present.count))
+        self.state.frames.cell = tracks.links.cell
+        self.state.frames.sinr = tracks.links.sinr
+        self.state.frames.mean_bps = tracks.known_bps
+        self.state.frames.handover_slot = tracks.handovers.slot
         self.link.track(tracks)
 
+    def _point_at_tracks(self, column: slice, row: slice) -> None:
+        self.present.track[column] = self.tracks.start[row]
+        self.present.slot_key[column] = self.tracks.slot_key[row]
+        self.present.handover[column] = self.tracks.handovers.first[row]
 
-def _link(world: DownlinkWorld) -> Link:
-    if world.model.carrier:
-        from netsim.engine.downlink.subbands.link import Subbands  # here, so that the paper's link never loads it
 
-        return Subbands(world)
-    return Band(air=world.air()).resize(world.model.cells)
+def _link_model(world: DownlinkWorld) -> Any:
+    """The others are imported here, so that the paper's link never loads them."""
+    if world.model.config.one_band:
+        return Band
+    if world.model.carrier.is_nr:
+        from netsim.engine.downlink.link_models.nr import Nr
+
+        return Nr
+    from netsim.engine.downlink.link_models.shannon import Shannon
+
+    return Shannon

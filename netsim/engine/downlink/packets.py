@@ -1,22 +1,19 @@
 """Packet queues. A packet's size and time are draws, so a queue is just two places in its user's sequence."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from netsim.arrays import NEVER
-from netsim.runtime.jit import jit
+from netsim.engine.downlink.users import Users
+from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatRow, IntMatrix, IntRow
 from netsim.world.downlink import DownlinkWorld
-from netsim.world.packets import Cursor, Sources, advance, packet_bits
-
-if TYPE_CHECKING:
-    from netsim.engine.downlink.state import Users
+from netsim.world.traffic.packets import Cursor, Sources, advance, packet_bits
 
 
 class Flows(Columns):
     """A column for each of the trial's users. The head is its oldest queued packet, and the tail the next to come."""
 
+    slot_s: float
     sources: Sources
     head_cursor: Cursor
     tail_cursor: Cursor
@@ -43,6 +40,7 @@ class Flows(Columns):
     def of(cls, world: DownlinkWorld) -> Flows:
         requests, sources = world.requests, world.sources
         flows = cls(sources=sources, head_cursor=Cursor.at_first(sources), tail_cursor=Cursor.at_first(sources))
+        flows.slot_s = world.clock.slot_s
         flows.resize(len(requests))
         flows.is_scored[:] = requests.is_scored
         flows.told_end[:] = requests.told_end
@@ -51,69 +49,66 @@ class Flows(Columns):
         flows.delays = np.zeros((len(world.model.demand.classes), longest + 1), np.int64)
         return flows
 
+    @kernel
+    def _show_head(self, users: Users, i: int) -> None:
+        user = users.user[i]
+        came, budget = self.head_cursor.slot[user], self.sources.budget[user]
+        users.remaining_bits[i] = users.file_bits[i] = packet_bits(self.sources, user, self.head[user])
+        self.behind_bits[user] -= users.file_bits[i]
+        users.deadline[i] = min(came + budget, self.told_end[user])
+        users.arrival_s[i] = came * self.slot_s
+        users.deadline_s[i] = (came + self.longest_stay if budget == NEVER else users.deadline[i]) * self.slot_s
 
-@jit(_nrt=False)
-def _show_head(flows: Flows, users: Users, i: int, slot_s: float) -> None:
-    user = users.user[i]
-    came, budget = flows.head_cursor.slot[user], flows.sources.budget[user]
-    users.remaining_bits[i] = users.file_bits[i] = packet_bits(flows.sources, user, flows.head[user])
-    flows.behind_bits[user] -= users.file_bits[i]
-    users.deadline[i] = min(came + budget, flows.told_end[user])
-    users.arrival_s[i] = came * slot_s
-    users.deadline_s[i] = (came + flows.longest_stay if budget == NEVER else users.deadline[i]) * slot_s
+    @kernel
+    def _pop(self, users: Users, i: int) -> None:
+        user = users.user[i]
+        self.head[user] += 1
+        advance(self.sources, self.head_cursor, user)
+        if self.head[user] < self.tail[user]:
+            self._show_head(users, i)
+        else:
+            users.remaining_bits[i] = 0.0
+            users.deadline[i] = NEVER
 
+    @inlined
+    def _sum_up(self, users: Users, i: int) -> None:
+        user = users.user[i]
+        users.queued_bits[i] = users.remaining_bits[i] + self.behind_bits[user]
+        users.wake[i] = min(self.tail_cursor.slot[user], users.deadline[i])
+        if users.wake[i] == NEVER:
+            users.wake[i] = -1
 
-@jit(_nrt=False)
-def _pop(flows: Flows, users: Users, i: int, slot_s: float) -> None:
-    user = users.user[i]
-    flows.head[user] += 1
-    advance(flows.sources, flows.head_cursor, user)
-    if flows.head[user] < flows.tail[user]:
-        _show_head(flows, users, i, slot_s)
-    else:
-        users.remaining_bits[i], users.deadline[i] = 0.0, NEVER
+    @kernel
+    def refill(self, users: Users, i: int, slot: int) -> None:
+        """Queue the packets that have come by this slot, and drop those past their budget."""
+        user = users.user[i]
+        while self.tail_cursor.slot[user] <= slot:
+            bits = packet_bits(self.sources, user, self.tail[user])
+            self.behind_bits[user] += bits
+            self.offered_bits[user] += bits
+            if self.head[user] == self.tail[user]:
+                self._show_head(users, i)
+            self.tail[user] += 1
+            advance(self.sources, self.tail_cursor, user)
+        while self.head[user] < self.tail[user] and users.deadline[i] <= slot:
+            self._pop(users, i)
+        self._sum_up(users, i)
 
-
-@jit(_nrt=False, forceinline=True)
-def _settle(flows: Flows, users: Users, i: int) -> None:
-    user = users.user[i]
-    users.queued_bits[i] = users.remaining_bits[i] + flows.behind_bits[user]
-    users.wake[i] = min(flows.tail_cursor.slot[user], users.deadline[i])
-    if users.wake[i] == NEVER:  # it has had its last packet
-        users.wake[i] = -1
-
-
-@jit(_nrt=False)
-def refill(flows: Flows, users: Users, i: int, slot: int, slot_s: float) -> None:
-    """Queue the packets that have come by this slot, and drop those past their budget."""
-    user = users.user[i]
-    while flows.tail_cursor.slot[user] <= slot:
-        bits = packet_bits(flows.sources, user, flows.tail[user])
-        flows.behind_bits[user] += bits
-        flows.offered_bits[user] += bits
-        if flows.head[user] == flows.tail[user]:
-            _show_head(flows, users, i, slot_s)
-        flows.tail[user] += 1
-        advance(flows.sources, flows.tail_cursor, user)
-    while flows.head[user] < flows.tail[user] and users.deadline[i] <= slot:
-        _pop(flows, users, i, slot_s)
-    _settle(flows, users, i)
-
-
-@jit(_nrt=False)
-def deliver(flows: Flows, users: Users, i: int, bits: float, slot: int, slot_s: float) -> None:
-    """These bits, which are at most the queue's, have arrived in this slot."""
-    user, everything = users.user[i], bits >= users.queued_bits[i]
-    while flows.head[user] < flows.tail[user] and (everything or bits >= users.remaining_bits[i]):
-        bits -= users.remaining_bits[i]
-        delay = slot + 1 - flows.head_cursor.slot[user]
-        flows.delivered[user] += 1
-        flows.whole_bits[user] += users.file_bits[i]
-        flows.delay_slots[user] += delay
-        if flows.is_scored[user]:
-            flows.delays[flows.sources.request_class[user], delay] += 1
-            flows.longest = max(flows.longest, delay)
-        _pop(flows, users, i, slot_s)
-    if flows.head[user] < flows.tail[user]:
-        users.remaining_bits[i] -= bits
-    _settle(flows, users, i)
+    @kernel
+    def deliver(self, users: Users, i: int, bits: float, slot: int) -> None:
+        """These bits, which are at most the queue's, have arrived in this slot."""
+        user = users.user[i]
+        everything = bits >= users.queued_bits[i]
+        while self.head[user] < self.tail[user] and (everything or bits >= users.remaining_bits[i]):
+            bits -= users.remaining_bits[i]
+            delay = slot + 1 - self.head_cursor.slot[user]
+            self.delivered[user] += 1
+            self.whole_bits[user] += users.file_bits[i]
+            self.delay_slots[user] += delay
+            if self.is_scored[user]:
+                self.delays[self.sources.request_class[user], delay] += 1
+                self.longest = max(self.longest, delay)
+            self._pop(users, i)
+        if self.head[user] < self.tail[user]:
+            users.remaining_bits[i] -= bits
+        self._sum_up(users, i)

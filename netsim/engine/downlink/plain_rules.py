@@ -3,6 +3,7 @@
 This runs in every slot and costs as much as a short rule, so each NumPy call counts.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,10 @@ import numpy as np
 from netsim.arrays import frozen, packed
 from netsim.engine.decisions import numbers
 from netsim.engine.downlink import slots
-from netsim.engine.downlink.stages import Link
-from netsim.engine.downlink.state import State, Users, memory_of
+from netsim.engine.downlink.state import State
+from netsim.engine.downlink.users import Users, memory_of
 from netsim.errors import PolicyError
 from netsim.policy.views import Slot
-from netsim.runtime.jit import direct
 
 _MEANING = "a number for each waiting user, or for each subband and user"
 _ARRAY, _FLOAT = np.ndarray, np.dtype(float)
@@ -22,9 +22,13 @@ _new = tuple.__new__  # a third of the time of Slot(...)
 
 
 class PlainRule:
-    def __init__(self, state: State, link: Link) -> None:
-        self._state, self._link, self._slot_s, self._can_idle = state, link, state.slot_s, state.can_idle
-        self._step, self._changes, self._by_subband = direct(slots.step, state, link), -1, False
+    def __init__(self, state: State, resume: Callable[[], None]) -> None:
+        self._state = state
+        self._resume = resume
+        self._slot_s = state.slot_s
+        self._can_idle = "gathered" in vars(state)
+        self._changes = -1
+        self._by_subband = False
 
     def view(self) -> tuple[Slot]:
         """In copies, so that a rule can keep one slot's arrays for the next."""
@@ -45,9 +49,12 @@ class PlainRule:
 
     def _copy_steady(self, users: Users) -> None:
         """The rows are in the order of `Users`."""
-        self._changes, count, bands = users.changes, users.count, users.subbands
-        self._changing, self._priority = users.floats[:4, :count], users.priority[:count]
-        self._out, self._usual_shape = packed(users.priority, bands, count), None if self._by_subband else (count,)
+        count, bands = users.count, users.subbands
+        self._changes = users.changes
+        self._changing = users.floats[:4, :count]
+        self._priority = users.priority[:count]
+        self._out = packed(users.priority, bands, count)
+        self._usual_shape = None if self._by_subband else (count,)
         self._steady: tuple[Any, ...] = (
             *frozen(users.integers[:3, :count].copy()),
             *frozen(users.floats[4:10, :count].copy()),
@@ -62,8 +69,7 @@ class PlainRule:
             self._priority[...] = priority
         else:
             self._take(priority)
-        if status := self._step(self._state, self._link):
-            raise fault(status, self._state)
+        self._resume()
 
     def _take(self, priority: Any) -> None:
         by_subband = (priority.ndim if type(priority) is np.ndarray else np.asarray(priority, object).ndim) == 2

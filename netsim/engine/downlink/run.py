@@ -7,46 +7,51 @@ import simpy
 from netsim.engine.downlink.following import Follower
 from netsim.engine.downlink.foresight import Planning, Previewing
 from netsim.engine.downlink.network import Network
+from netsim.engine.downlink.plain_rules import PlainRule
 from netsim.engine.downlink.rules import CompiledRule, is_compiled
+from netsim.engine.downlink.scoring.bounds import plan_bound_s
+from netsim.engine.downlink.scoring.scores import score
+from netsim.engine.link_run import LinkRun, Options
+from netsim.engine.outcome import Outcome
 from netsim.engine.questions import Forward, Process, Question
 from netsim.policy.base import Planner, Scheduler
 from netsim.world.downlink import DownlinkWorld
 
 
-class DownlinkRun:
+class DownlinkRun(LinkRun):
     def __init__(
-        self,
-        env: simpy.Environment,
-        world: DownlinkWorld,
-        policy: Scheduler | Planner,
-        guard: bool,
-        logged: range | None,
+        self, env: simpy.Environment, world: DownlinkWorld, policy: Scheduler | Planner, options: Options
     ) -> None:
-        self.env, self.world, self.logged = env, world, logged
-        self._scheduler = scheduler = (
-            Follower(guard, world.clock.frame_s, world.clock.slot_s) if isinstance(policy, Planner) else policy
+        self.env = env
+        self.world = world
+        self._logged = options.logged
+        self._scheduler = Follower(options.guard, world.clock) if isinstance(policy, Planner) else policy
+        self.network = network = Network(
+            env, world, self._scheduler.memory, options.logged or range(0), options.log_stop
         )
-        self.rule = CompiledRule(scheduler) if is_compiled(scheduler) else None
-        self.network = network = Network(env, world, scheduler.memory, logged or range(0))
+        rule = CompiledRule(self._scheduler, network.state) if is_compiled(self._scheduler) else None
+        plain = PlainRule(network.state, network.resume)
+        self._slot_question = Question("priority", plain.view, plain.decide)
         self.foresight: Planning | Previewing | None = None
         if isinstance(policy, Planner):
-            self.foresight = Planning(env, network, policy.local, guard)
-        elif policy.uses_forecast():
-            self.foresight = Previewing(network, policy.local, self.rule)
-        self._slot_question = Question("priority", network.view, network.decide)
-        self.forward_time_s = 0.0
-        """Wall-clock time in slots, with the answers to their questions."""
+            self.foresight = Planning(env, network, policy.local, options.guard)
+        else:
+            self.decision_time_s = (
+                0.0  # all the time in slots, since timing a rule alone would cost as much as the rule
+            )
+            self.foresight = Previewing(network, plain, policy.local, rule) if policy.uses_forecast() else None
         self._admitted = 0
         env.process(self._arrive())
 
     @property
     def done(self) -> bool:
         """Whether all have come and gone, but for those who come only so that the network doesn't empty."""
-        stop, present = self.world.requests.scored.stop, self.network.present
-        return self._admitted >= stop and not (present.count and present.user[0] < stop)
+        stop = self.world.requests.scored.stop
+        return self._admitted >= stop and not (self.network.present.count and self.network.present.user[0] < stop)
 
     def forward(self, now: int, stop: int) -> Forward:
-        network, state, start = self.network, self.network.state, perf_counter()
+        network, state, question = self.network, self.network.state, self._slot_question
+        start = perf_counter()
         if not network.present.count:
             return stop
         if self.foresight:
@@ -54,24 +59,28 @@ class DownlinkRun:
             if not network.present.count:
                 return now
             stop = min(stop, (yield from self.foresight.consult(now)))
-        network.open(now, stop)
-        if self.rule:
-            network.run(self.rule)
+        network.run(now, stop)
         while state.is_open and isinstance(self.foresight, Planning):  # only with numba's compiler turned off
-            network.decide(self._scheduler.priority(*network.view()))
+            question.answer(self._scheduler.priority(*question.views()))
         while state.is_open:
-            yield self._slot_question
-        if state.served_count:
-            network.tell_viewers()
-        self.forward_time_s += perf_counter() - start
+            yield question
+        network.tell_viewers()
+        if self.decision_time_s is not None:
+            self.decision_time_s += perf_counter() - start
         return state.slot
 
+    def outcome(self) -> Outcome:
+        return score(self.network, self.foresight, self._logged)
+
+    @staticmethod
+    def bounds(world: DownlinkWorld) -> Outcome:
+        return Outcome({"plan_bound_s": plan_bound_s(world)})
+
     def _arrive(self) -> Process:
-        arrival, first = self.world.requests.arrival, 0
-        while first < len(arrival):
+        arrival = self.world.requests.arrival
+        while (first := self._admitted) < len(arrival):
             yield self.env.timeout(int(arrival[first]) - self.env.now)
-            stop = int(arrival.searchsorted(arrival[first], "right"))
-            self.network.admit(first, stop)
+            self._admitted = int(arrival.searchsorted(arrival[first], "right"))
+            self.network.admit(first, self._admitted)
             if self.foresight:
-                self.foresight.newcomers += range(first, stop)
-            first = self._admitted = stop
+                self.foresight.newcomers += range(first, self._admitted)

@@ -1,77 +1,115 @@
-"""The slot loop. A slot is opened, the rule writes its priorities, and it is closed.
+"""The slot loop. A slot is opened, the rule writes its priorities, and it is closed."""
 
-The inner functions are compiled without reference counting, which would cost more than their work.
-"""
-
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
-from netsim.arrays import FloatArray
-from netsim.engine.downlink.queues import drain, enter_frame, gather, refresh, remove_finished
-from netsim.engine.downlink.stages import Link, grant, report, send
+from netsim.engine.downlink.queues import Queues
+from netsim.engine.downlink.radio.tracks import Tracks
 from netsim.engine.downlink.state import State, waiting
-from netsim.runtime.jit import borrow, jit
+from netsim.engine.downlink.stays import enter_frame, remove_finished
+from netsim.runtime.jit import call_at, inlined, kernel
 
 OK, NOT_A_NUMBER, WRONG_SHAPE = range(3)
 
 
-@jit(_nrt=False)
-def open_slot(state: State, link: Link) -> None:
-    """Report the next slot before `state.stop` in which somebody waits, if there is one."""
-    state.is_open = state.some_idle = False
+class LinkModel(Protocol):
+    """A Struct, whose three stages are compiled into the loop, so that no model pays for another."""
+
+    def track(self, tracks: Tracks) -> None:
+        """From now on, users' links are these."""
+
+    def admit(self, state: State, newcomers: int) -> None:
+        """The last of those present have just come."""
+
+    def report(self, state: State) -> None:
+        """Write what the cells believe of this slot: the rates of each user who waits."""
+
+    def grant(self, state: State) -> None:
+        """Turn the rule's priorities into `state.grants`."""
+
+    def send(self, state: State) -> None:
+        """Write what each grant takes, and the bits that arrive."""
+
+
+@kernel
+def run_slots(state: State, link: LinkModel, queues: Queues) -> int:
+    """Close the open slot, if there is one, and open the next. A compiled rule then answers it, and so on."""
     while True:
-        if state.slot >= state.first_end:
-            remove_finished(state)
-        if state.slot >= state.stop or not state.present.count:
-            return
-        if state.slot >= state.frame_stop:
-            enter_frame(state)
-        if not state.can_idle:
-            break
-        wake = refresh(state)
-        gather(state)
-        if waiting(state).count:
-            break
-        state.slot, state.some_idle = min(wake, state.stop, state.first_end), False
-    state.is_open = True
-    report(link, state)
+        if state.is_open:
+            if _has_nan(state):
+                return NOT_A_NUMBER
+            link.grant(state)
+            link.send(state)
+            queues.drain(state)
+            _count(state)
+            state.slot += 1
+        state.is_open = _find_slot(state, queues)
+        if not state.is_open:
+            return OK
+        link.report(state)
+        if not state.rule_address:
+            return OK
+        status: int = call_at(state.rule_address, state.rule_self, state)
+        if status != OK:
+            return status
 
 
-@jit(_nrt=False)
-def survey(state: State, link: Link) -> None:
+@kernel
+def survey(state: State, link: LinkModel, queues: Queues) -> None:
     """Report this slot for all who are present, for a policy that looks ahead. It isn't opened."""
     state.some_idle = False
     if state.slot >= state.first_end:
         remove_finished(state)
     if state.slot >= state.frame_stop:
         enter_frame(state)
-    if state.can_idle:
-        refresh(state)
-    report(link, state)
+    queues.refresh(state)
+    link.report(state)
 
 
-@jit(_nrt=False)
-def step(state: State, link: Link) -> int:
-    """Close the open slot, with the priorities that have been written, and open the next."""
-    users, not_a_number = waiting(state), False
-    priority = users.priority
+@inlined
+def _find_slot(state: State, queues: Queues) -> bool:
+    """Go to the first slot before `state.stop` in which somebody waits, and say whether there is one."""
+    while True:
+        state.some_idle = False
+        if state.slot >= state.first_end:
+            remove_finished(state)
+        if state.slot >= state.stop or not state.present.count:
+            return False
+        if state.slot >= state.frame_stop:
+            enter_frame(state)
+        next_change = queues.refresh(state)
+        queues.gather(state)
+        if waiting(state).count:
+            return True
+        state.slot = min(next_change, state.stop, state.first_end)
+
+
+@inlined
+def _has_nan(state: State) -> bool:
+    users = waiting(state)
+    found = False
     for i in range(users.count * (users.subbands if users.by_subband else 1)):
-        not_a_number |= np.isnan(priority[i])
-    if not_a_number:
-        return NOT_A_NUMBER
-    grant(link, state)
-    send(link, state)
-    drain(state)
-    state.slot += 1
-    open_slot(state, link)
-    return OK
+        found |= np.isnan(users.priority[i])
+    return found
 
 
-@jit()
-def run_rule(state: State, link: Link, boxed: Any, attributes: FloatArray) -> int:
-    """Step with a compiled rule until no slot is open, or the rule is at fault."""
-    rule, attributes, status = boxed[0], borrow(attributes), OK
-    while state.is_open and status == OK:
-        status = rule(attributes, waiting(state), state.slot * state.slot_s, state.slot_s) or step(state, link)
-    return status
+@inlined
+def _count(state: State) -> None:
+    users = waiting(state)
+    grants, accounts, log = state.grants, state.accounts, state.log
+    for k in range(grants.count):
+        user, cell = users.user[grants.column[k]], users.cell[grants.column[k]]
+        accounts.slots[user] += grants.share[k]
+        accounts.band_hz[user] += grants.band_hz[k]
+        accounts.delivered_bits[user] += grants.bits[k]
+        if grants.share[k]:  # or else these bits were received earlier, and have waited their turn
+            state.cell_time.count_grant(cell, user, state.slot, grants.share[k])
+        if log.first_user <= user < log.stop_user:
+            log.slot[log.count] = state.slot
+            log.user[log.count] = user
+            log.cell[log.count] = cell
+            log.rate_bps[log.count] = grants.rate_bps[k]
+            log.bits[log.count] = grants.bits[k]
+            log.share[log.count] = grants.share[k]
+            log.count += 1

@@ -11,8 +11,12 @@ import simpy
 from netsim.arrays import FloatArray, frozen
 from netsim.engine.questions import Process
 from netsim.errors import InputError
-from netsim.world.traffic import Film
+from netsim.runtime.jit import inlined
+from netsim.runtime.struct import Columns, FloatRow, IntRow
+from netsim.world.downlink import DownlinkWorld
 
+STALL_COST = 4.3
+"""In QoE, what a second's stall takes from a segment's Mbit/s, as in Pensieve (Mao, Netravali and Alizadeh, 2017)."""
 _EXACT = 1e-9  # seconds, within which sums of segments and of slots are the same time
 
 
@@ -63,24 +67,55 @@ class Segment(NamedTuple):
         return max(self.due_s, self.arrived_s)
 
 
+class Playback(Columns):
+    """What the scores need of the players, with a column for each of the trial's users."""
+
+    segments: IntRow
+    """Those that have arrived."""
+    total_mbps: FloatRow
+    """The sum of their bitrates."""
+    later_quality: FloatRow
+    """That of all but the first, less each change of bitrate."""
+    stalled_s: FloatRow
+    """In the stalls that are over."""
+    started_s: FloatRow
+    runs_out_s: FloatRow
+    """When playing started, and when it will stall unless a segment comes. Each is inf if it doesn't apply."""
+    ends_s: FloatRow
+    """When the user stops watching."""
+
+
+@inlined
+def late_s(time_s: float, due_s: float) -> float:
+    return max(float(np.rint((time_s - due_s) * 1e9)) / 1e9, 0.0)  # less than a nanosecond is rounding
+
+
 Queue = Callable[[int, float, float], None]
-"""Sets a user's queue to (bits, due_s). With NaN for the time, it leaves."""
+"""Sets a user's queue to (bits, due_s). If nothing more is ever due, it leaves."""
 
 
 class Viewer:
     def __init__(
-        self, env: simpy.Environment, film: Film, user: int, ends: tuple[int, int], slot_s: float, queue: Queue
+        self, env: simpy.Environment, world: DownlinkWorld, user: int, playback: Playback, queue: Queue
     ) -> None:
-        self.env, self.film, self.user, self.slot_s, self._queue = env, film, user, slot_s, queue
+        self.env = env
+        self.user = user
+        self.slot_s = world.clock.slot_s
+        self.film = world.model.demand.films[world.requests.request_class.item(user)]
+        self._playback = playback
+        self._queue = queue
         self.segments: list[Segment] = []
         """Those that have arrived."""
-        self.arrival_s = self.due_s = env.now * slot_s
+        self.level = 0
+        self.arrival_s = self.due_s = env.now * self.slot_s
         """The next segment is due when the buffer runs out."""
-        self.end_s, self.told_end_s, self.level = ends[0] * slot_s, ends[1] * slot_s, 0
-        """When it leaves, and when it expects to."""
-        self.ahead_s = film.config.buffer_s - film.config.segment_s
+        self.told_end_s = world.requests.told_end.item(user) * self.slot_s
+        """When it expects to leave."""
+        self.ahead_s = self.film.config.buffer_s - self.film.config.segment_s
         """A segment may be asked for this long before it is due."""
         self.arrived: simpy.Event
+        playback.started_s[user] = playback.runs_out_s[user] = np.inf
+        playback.ends_s[user] = world.requests.end[user] * self.slot_s
         env.process(self._watch())
 
     @property
@@ -115,10 +150,27 @@ class Viewer:
             self.arrived = env.event()
             self._queue(self.user, bits, self.due_s)
             yield self.arrived
-            self.segments.append(Segment(self.level, bits, self.due_s, env.now * slot_s))
+            self._play(Segment(self.level, bits, self.due_s, env.now * slot_s))
             throughputs.append(bits / ((env.now - asked) * slot_s))
-            self.due_s = self.segments[-1].play_s + config.segment_s
-        self._queue(self.user, 0.0, math.nan)
+        self._queue(self.user, 0.0, math.inf)
+
+    def _play(self, segment: Segment) -> None:
+        playback, user = self._playback, self.user
+        mbps = self.film.bitrate_bps / 1e6
+        if self.segments:
+            playback.stalled_s[user] += late_s(segment.arrived_s, segment.due_s)
+            playback.later_quality[user] += mbps[segment.level] - abs(
+                mbps[segment.level] - mbps[self.segments[-1].level]
+            )
+        else:
+            playback.started_s[user] = segment.arrived_s
+        playback.segments[user] += 1
+        playback.total_mbps[user] += mbps[segment.level]
+        self.segments.append(segment)
+        self.due_s = segment.play_s + self.film.config.segment_s
+        playback.runs_out_s[user] = self.due_s if self.wants_more else np.inf
+        if not self.wants_more:
+            playback.ends_s[user] = min(playback.ends_s[user], self.due_s)
 
     def _choose(self, throughputs: list[float]) -> int:
         film, config, levels = self.film, self.film.config, len(self.film.bitrate_bps)

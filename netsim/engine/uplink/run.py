@@ -3,19 +3,24 @@
 from importlib import import_module
 from typing import Any
 
+import simpy
+
 from netsim.engine.decisions import checked_powers
+from netsim.engine.link_run import LinkRun, Options
+from netsim.engine.outcome import Outcome
 from netsim.engine.questions import Forward, Question
+from netsim.engine.uplink import scores
 from netsim.engine.uplink.history import History
 from netsim.engine.uplink.state import Upload
+from netsim.policy.base import PowerAllocator
 from netsim.world.uplink import UplinkWorld
 
 
-class UplinkRun:
-    """One policy in one world."""
-
-    def __init__(self, world: UplinkWorld, logged: range | None = None) -> None:
-        self.world, self.upload = world, Upload(world)
-        self.history = History(self.upload, logged) if logged else None
+class UplinkRun(LinkRun):
+    def __init__(self, env: simpy.Environment, world: UplinkWorld, policy: PowerAllocator, options: Options) -> None:
+        self.world = world
+        self.upload = Upload(world)
+        self.history = History(self.upload, options.logged) if options.logged else None
         if len(world.model.task) > len(world.model.tasks):
             import_module("netsim.solvers.descent")  # compiled now, so that no decision's time includes that
 
@@ -34,3 +39,8 @@ class UplinkRun:
 
         yield Question("allocate", lambda: (uplink,), answer)
         return now + slots
+
+    def outcome(self) -> Outcome:
+        return scores.score(self.upload, self.history)
+
+    bounds = staticmethod(scores.bounds)

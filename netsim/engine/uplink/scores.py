@@ -6,15 +6,15 @@ import numpy as np
 
 from netsim.arrays import FloatArray, rows
 from netsim.engine.outcome import Outcome
-from netsim.engine.uplink.run import UplinkRun
+from netsim.engine.uplink.history import History
 from netsim.engine.uplink.state import Upload
 from netsim.link.receivers import Reception
 from netsim.solvers.problem import curve
 from netsim.world.uplink import UplinkWorld
 
 
-def score(run: UplinkRun, measured: bool = True) -> Outcome:
-    upload, model, config = run.upload, run.world.model, run.world.model.config
+def score(upload: Upload, history: History | None = None, measured: bool = True) -> Outcome:
+    model, config = upload.world.model, upload.world.model.config
     whole = np.floor(upload.uploaded * (1 + 1e-12)) * bool(model.tasks)  # not a sample less for a rounding error
     devices = rows(
         device=np.arange(len(whole)),
@@ -26,8 +26,8 @@ def score(run: UplinkRun, measured: bool = True) -> Outcome:
     outcome = Outcome({"sum_rate_bps": devices["rate_bps"].sum()}, {"devices": devices})
     if not model.tasks:
         return outcome
-    if run.history:
-        outcome.tables["example_upload"] = run.history.table()
+    if history:
+        outcome.tables["example_upload"] = history.table()
     a, b, floor, weight, initial = np.array([(*t.actual, t.weight, t.initial_samples) for t in model.tasks]).T
     samples = initial + upload.by_task(whole)
     outcome.scores |= {
@@ -37,7 +37,7 @@ def score(run: UplinkRun, measured: bool = True) -> Outcome:
     drained = np.unique(model.task[whole >= model.max_samples])
     outcome.notes += [f"Task {model.tasks[t].name}: a device uploaded all its data (max_samples)." for t in drained]
     if config.measure and measured:
-        _measure(run.world, samples, outcome)
+        _measure(upload.world, samples, outcome)
     return outcome
 
 

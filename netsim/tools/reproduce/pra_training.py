@@ -13,7 +13,7 @@ from netsim.policy import registry
 from netsim.runtime import plugins, progress
 from netsim.runtime.storage import atomic, digest
 from netsim.scenario.load import load
-from netsim.world.model import DownlinkModel
+from netsim.world.downlink import DownlinkModel
 
 TARGET = 0.2
 TEST_SAMPLES = 100

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from netsim.engine.downlink.radio.tracks import all_tracks
 from netsim.report.style import COLOURS, new_figure
 from netsim.scenario.load import load
 from netsim.tools.reproduce import Reproduction
 from netsim.tools.reproduce.tr38901_published import PERCENTILES, PUBLISHED
-from netsim.world.model import DownlinkModel
+from netsim.world.downlink import DownlinkModel
 
 _TITLES = {"gain_db": "coupling gain (dB)", "sinr_db": "SINR (dB)"}
 _DRAWN = np.arange(1, 200) / 2
@@ -45,9 +46,11 @@ def _drops(name: str, trials: int, seed: int) -> pd.DataFrame:
     scenario = load(name, trials=trials, seed=seed).points[0].scenario
     model, parts = DownlinkModel(scenario), []
     for trial in range(scenario.trials):
-        for tracks in model.world(trial).all_tracks():
+        for tracks in all_tracks(model.world(trial)):
             at = tracks.start
-            parts.append(pd.DataFrame({"gain_db": tracks.gain_db[at], "sinr_db": 10 * np.log10(tracks.snr[at])}))
+            parts.append(
+                pd.DataFrame({"gain_db": tracks.links.gain_db[at], "sinr_db": 10 * np.log10(tracks.links.sinr[at])})
+            )
     return pd.concat(parts)
 
 

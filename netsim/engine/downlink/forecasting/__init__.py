@@ -1,0 +1,1 @@
+"""What policies are told of the future, and forecasters of the past."""

@@ -1,0 +1,42 @@
+"""With Doppler fading, a forecast knows the fade that each user is in, and how long that lasts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.engine.downlink.radio.tracks import Tracks
+from netsim.link.shannon import shannon_bps
+from netsim.world.channel import doppler
+from netsim.world.channel.air import fading_gains
+from netsim.world.downlink import DownlinkWorld
+
+
+class Fades(NamedTuple):
+    rate_ratio: FloatArray
+    """[user]: the rate in its present fade, over its mean rate."""
+    lasting: FloatArray
+    """[user, frame]: the correlation of the power gain with the present one."""
+    length_s: FloatArray
+    """[user]"""
+
+
+def present_fades(world: DownlinkWorld, tracks: Tracks, user: IntArray, now: int, cell: IntArray) -> Fades | None:
+    """Those last reported in this slot, for a forecast in which the users are in `cell[user, frame]`."""
+    carrier, per_frame = world.model.carrier, world.clock.slots_per_frame
+    if not carrier.doppler or not len(user):
+        return None
+    row = tracks.user.searchsorted(user)
+    at = tracks.start[row] + now // per_frame
+    reported = (now - carrier.csi_delay) // carrier.csi_period * carrier.csi_period
+    gain = fading_gains(tracks.tune(carrier.air(world.streams)), tracks.slot_key[row], at, np.full(len(at), reported))
+    sinr = tracks.links.sinr[at]
+    rate_ratio = shannon_bps(1.0, sinr[:, None] * gain).mean(axis=1) / np.maximum(
+        carrier.fading.efficiency(sinr), 1e-300
+    )
+    frame = now // per_frame + np.arange(cell.shape[1])
+    ahead = (np.maximum(frame * per_frame, now) + (frame + 1) * per_frame) / 2 - reported
+    lasting = doppler.power_correlation(tracks.fading_speed[at, None] * ahead)
+    lasting *= (cell == tracks.links.cell[at, None]) & (sinr[:, None] > 0)
+    slots = doppler.ROWS_PER_WAVELENGTH / 2 / np.maximum(tracks.fading_speed[at], 1e-12)
+    return Fades(rate_ratio, lasting, slots * world.clock.slot_s)

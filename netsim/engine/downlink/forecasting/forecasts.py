@@ -1,0 +1,109 @@
+"""Making the forecasts that policies are shown."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray, frozen
+from netsim.engine.downlink.forecasting import outlooks
+from netsim.engine.downlink.forecasting.fades import present_fades
+from netsim.engine.downlink.radio.tracks import Tracks, at_expected_load, first_batch, track
+from netsim.engine.downlink.video import Viewer
+from netsim.link.shannon import shannon_bps
+from netsim.policy.forecast import Forecast, SlotStatistics
+from netsim.scenario.traffic import FILE, VIDEO
+from netsim.world.downlink import DownlinkWorld
+from netsim.world.forecasters import Oracle, Predictor
+
+
+def forecast(
+    world: DownlinkWorld,
+    tracks: Tracks,
+    user: IntArray,
+    remaining_bits: FloatArray,
+    now: int,
+    forecaster: Oracle | Predictor | None = None,
+    exact: bool = False,
+) -> Forecast:
+    """For these users, at the start of the slot `now`. By default it is the oracle's, `exact` or with its errors."""
+    model, clock, carrier = world.model, world.clock, world.model.carrier
+    per_frame = clock.slots_per_frame
+    forecaster = forecaster or Oracle()
+    deadline = (world.requests.deadline if forecaster.foresees else world.requests.told_deadline)[user]
+    deadline = outlooks.foreseen_until(world, user, now, deadline)
+    frame = outlooks.frames_ahead(world, now, deadline)
+    usable = clock.overlap(frame, now, deadline[:, None]) / per_frame
+    outlook = outlooks.shown(world, tracks, user, frame, now, deadline, forecaster, exact)
+    cell, snr, mean_bps = outlook.cell, outlook.sinr, outlook.mean_bps
+    scale = (usable > 0) * outlook.scale
+    band_hz = outlook.band_hz * scale
+    fades = None if exact else present_fades(world, tracks, user, now, cell)
+    if fades:
+        mean_bps = mean_bps * (1 + fades.lasting * (fades.rate_ratio[:, None] - 1))
+    spread = carrier.wideband_fading, model.bandwidth.sd, model.bandwidth.full_hz
+    varying = SlotStatistics(frozen(snr), frozen(band_hz), *spread, not model.config.one_band, fades and fades.lasting)
+    return Forecast(
+        user=frozen(user.copy()),
+        remaining_bits=frozen(remaining_bits.copy()),
+        deadline_s=frozen(deadline.astype(float) * clock.slot_s),
+        rate_bps=frozen(shannon_bps(band_hz, snr * model.fading.mean_gain)),
+        expected_rate_bps=frozen(mean_bps * scale),
+        cell=frozen(cell),
+        usable=frozen(usable),
+        capacity=frozen(np.minimum(frame + 1 - now / per_frame, 1.0)),
+        cells=model.cells,
+        now_s=now * clock.slot_s,
+        frame_s=clock.frame_s,
+        slot_s=clock.slot_s,
+        slot_statistics=varying if model.has_gains else None,
+        retry_s=carrier.retry_s,
+        fade_s=frozen(fades.length_s) if fades else 0.0,
+    )
+
+
+def with_video(files: Forecast, viewers: dict[int, Viewer]) -> Forecast:
+    """With these viewers in these rows."""
+    due, room, total = files.due_bits.copy(), files.room_bits.copy(), files.remaining_bits.copy()
+    edges_s = files.now_s + np.cumsum(files.capacity) * files.frame_s
+    for row, viewer in viewers.items():
+        own_s = np.minimum(edges_s, files.deadline_s[row])
+        due[row], room[row], total[row] = viewer.corridor(own_s, files.now_s, files.remaining_bits[row])
+    return replace(files, remaining_bits=frozen(total), corridor=(frozen(due), frozen(room)))
+
+
+def whole_forecast(world: DownlinkWorld) -> Forecast | None:
+    """The error-free forecast of all requests at time 0, the plan problem's input. None for any other trial."""
+    requests, config = world.requests, world.model.config
+    horizon = world.clock.slots(config.forecast.horizon_s) if config.forecast.horizon_s else np.inf
+    if not world.model.demand.only_files or config.users.arrivals_per_s:
+        return None
+    if not len(requests) or requests.arrival[-1] or requests.deadline.max() > horizon:
+        return None
+    tracks = first_batch(world)
+    user = tracks.user[tracks.window_bps > 0]
+    if world.model.forecaster.foresees and len(user):
+        tracks = at_expected_load(world.model, tracks, tracks.links.cell[tracks.start[user]])
+    return forecast(world, tracks, user, requests.file_bits[user], 0, exact=True) if len(user) else None
+
+
+def typical_forecast(world: DownlinkWorld) -> Forecast | None:
+    """A forecast such as a planner meets in this world, for training. None if nobody has a rate.
+
+    It is the forecaster's, or else the truth. With arrivals it is taken at a random one, as if every earlier file had
+    been sent at an even pace.
+    """
+    forecaster = world.model.forecaster.fresh()
+    if forecaster.foresees and (whole := whole_forecast(world)):
+        return whole
+    requests = world.requests
+    if not requests.scored:
+        return None
+    arrivals = requests.arrival[requests.is_scored]
+    now = int(arrivals[world.streams.pick(len(arrivals), "moment", np.zeros(1, np.int64))[0]])
+    tracks = track(world, np.flatnonzero((requests.arrival <= now) & (now < requests.deadline)))
+    demand, request_class = world.model.demand, requests.request_class
+    user = tracks.user[(tracks.window_bps > 0) & np.isin(demand.kind[request_class[tracks.user]], (FILE, VIDEO))]
+    left = outlooks.foreseen_until(world, user, now, requests.deadline[user]) - now
+    bits = requests.file_bits[user] * (left / (requests.deadline[user] - requests.arrival[user]))
+    bits += demand.video_bps[request_class[user]] * left * world.clock.slot_s  # a video, as one file
+    return forecast(world, tracks, user, bits, now, forecaster, exact=True) if len(user) else None

@@ -1,0 +1,112 @@
+"""Users' pasts, for forecasters. Nothing here reads a later frame, or a later slot of a log."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netsim.arrays import FloatArray, IntArray, frozen
+from netsim.engine.downlink.radio import serving
+from netsim.engine.downlink.radio.tracks import Tracks
+from netsim.errors import InputError
+from netsim.world.channel.measured import readings
+from netsim.world.downlink import DownlinkModel, DownlinkWorld
+from netsim.world.forecasters import History
+from netsim.world.movement.mobility import OwnMobility, Roads
+
+
+def histories_of(world: DownlinkWorld, tracks: Tracks) -> Histories:
+    if "histories" not in world.shared or world.shared["histories"].tracks is not tracks:
+        world.shared["histories"] = Histories(world, tracks)
+    return world.shared["histories"]  # type: ignore[no-any-return]
+
+
+class _Frames(NamedTuple):
+    rate_bps: FloatArray
+    cell: IntArray
+    x_m: FloatArray
+    y_m: FloatArray
+
+
+class Histories:
+    """Those of the users in these tracks."""
+
+    def __init__(self, world: DownlinkWorld, tracks: Tracks) -> None:
+        self.world, self.tracks, self.frames = world, tracks, world.model.history_frames
+        self.arrival = world.requests.arrival[tracks.user]
+        self.first_frame = self.arrival // world.clock.slots_per_frame
+        rate_bps = tracks.known_bps if world.model.has_gains else tracks.mean_bps  # without handovers' interruptions
+        self.since = _Frames(rate_bps, tracks.links.cell, tracks.x_m, tracks.y_m)
+        self.before = self._radio_past() if world.model.has_gains else self._measured_past()
+        """[user, frames before that of its arrival]"""
+
+    def at(self, user: IntArray, now: IntArray, ahead: int) -> History:
+        """Of each user at its own slot."""
+        clock, tracks, row = self.world.clock, self.tracks, self.tracks.user.searchsorted(user)
+        frame = (now // clock.slots_per_frame)[:, None] + np.arange(1 - self.frames, 1)
+        first = self.first_frame[row, None]
+        later, earlier = tracks.start[row, None] + np.maximum(frame, first), np.maximum(first - frame, 0)
+        rate_bps, cell, x_m, y_m = (
+            np.where(earlier > 0, before[row[:, None], earlier], since[later])
+            for before, since in zip(self.before, self.since, strict=True)
+        )
+        if not self.world.model.has_gains:
+            rate_bps[:, -1] = readings(
+                tracks.given, tracks.slot_key[row], self.arrival[row], now, clock.slots_per_frame
+            )
+        known = frozen(rate_bps), frozen(cell), frozen(x_m), frozen(y_m)
+        map_at = partial(_map_at, self.world.model, tracks.fading_speed[later[:, -1]])
+        return History(
+            frozen(user.copy()), frozen(now.astype(float) * clock.slot_s), *known, ahead, clock.frame_s, map_at
+        )
+
+    def _radio_past(self) -> _Frames:
+        """The same processes, run backwards from the arrival. Users' own models can't be, so their values stand."""
+        world, model, user = self.world, self.world.model, self.tracks.user
+        row, first = np.arange(len(user)).repeat(self.frames), np.arange(len(user) + 1) * self.frames
+        frame = (self.first_frame[:, None] - np.arange(self.frames)).ravel()
+        at = world.moments(user, first, row, frame, direction=-1)
+        past = _Frames._make(each[self.tracks.start + self.first_frame][row] for each in self.since)
+        if not isinstance(model.mobility, OwnMobility):
+            x_m, y_m = model.mobility.positions(at)
+            past = past._replace(x_m=x_m, y_m=y_m)
+            if not isinstance(model.config.channel.path_loss, str):
+                links = serving.along_paths(model, at, x_m, y_m)
+                speed = self.tracks.fading_speed[self.tracks.start + self.first_frame][row]
+                past = past._replace(
+                    rate_bps=model.carrier.mean_rates(links.cell, frame, links.sinr, speed)[1], cell=links.cell
+                )
+        return _Frames._make(each.reshape(len(user), self.frames) for each in past)
+
+    def _measured_past(self) -> _Frames:
+        clock, trace, user = self.world.clock, self.world.model.trace, self.tracks.user
+        assert trace
+        source, per_frame = self.world.requests.source[user], clock.slots_per_frame
+        slot = self.first_frame[:, None] * per_frame + np.arange(per_frame)
+        time_s = (slot + 0.5) * clock.slot_s + self.world.requests.offset_s[user, None]
+        rate_bps, cell = np.zeros((len(user), self.frames)), np.zeros((len(user), self.frames), np.int64)
+        for back in range(1, self.frames):
+            held = trace.held(source.repeat(per_frame), (time_s - back * clock.frame_s).ravel())
+            rate_bps[:, back] = np.nan_to_num(held[:, 0]).reshape(-1, per_frame).mean(axis=1)
+            cell[:, back] = held[::per_frame, 1]
+        nowhere = np.broadcast_to(np.nan, cell.shape)
+        return _Frames(rate_bps, cell, nowhere, nowhere)
+
+
+def _map_at(model: DownlinkModel, speed: FloatArray, x_m: ArrayLike, y_m: ArrayLike) -> tuple[FloatArray, IntArray]:
+    if not model.has_gains:
+        raise InputError("measured rates have no map")
+    x, y = np.broadcast_arrays(np.asarray(x_m, float), np.asarray(y_m, float))
+    if not (np.abs(x) + np.abs(y) < 1e15).all():
+        raise InputError("the map needs finite positions, in metres")
+    if not x.size:
+        return np.zeros(x.shape), np.zeros(x.shape, np.int64)
+    along_m = x % model.mobility.length_m if isinstance(model.mobility, Roads) else x
+    links = serving.on_the_map(model, along_m.flatten(), y.flatten())
+    # Places with a row for each user are taken at that user's speed, and others at the mean.
+    speed = speed.repeat(x.size // len(speed)) if x.shape[:1] == speed.shape else np.full(x.size, speed.mean())
+    rate_bps = model.carrier.mean_rates(links.cell, np.full(x.size, 2**40), links.sinr, speed)[
+        1
+    ]  # when no band is lent
+    return rate_bps.reshape(x.shape), links.cell.reshape(x.shape)

@@ -1,0 +1,193 @@
+"""The NR link: a grant is a transport block, whose MCS follows the user's report, and which may fail."""
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray, either
+from netsim.engine.downlink.link_models.reordering import RECEIVED, RETURNED, SLIVER_BITS, Pieces, Reordering
+from netsim.engine.downlink.link_models.sharing import NOBODY
+from netsim.engine.downlink.link_models.subbands import Subbands
+from netsim.engine.downlink.state import State, waiting
+from netsim.link.blocks import add_part, choose_mcs, decode
+from netsim.link.harq import Harq
+from netsim.link.nr import step_of
+from netsim.runtime.jit import inlined, kernel
+from netsim.runtime.struct import FloatMatrix, FloatRow, IntRow
+from netsim.scenario.traffic import PACKETS
+from netsim.world.channel.nr_carrier import NrCarrier
+from netsim.world.downlink import DownlinkWorld
+from netsim.world.draws import draw, unit
+
+
+class Nr(Subbands):
+    harq: Harq
+    reordering: Reordering
+    error_key: IntRow
+    """[seat], as are the next two: the key of the draws that decide whether its blocks fail."""
+    last_cell: IntRow
+    gone_bits: FloatRow
+    """For packets: all that had left the queue, delivered or dropped, when it was last looked at."""
+    retransmits: IntRow
+    """[user who waits], in this slot."""
+    bps_per_bit: FloatMatrix
+    """[group, subband]: the rate that is expected to arrive for each bit that a PRB carries."""
+    offer: FloatArray
+    """[subband]: scratch space."""
+
+    def __init__(self, world: DownlinkWorld) -> None:
+        super().__init__(world)
+        carrier = world.model.carrier
+        assert isinstance(carrier, NrCarrier)
+        self.harq = Harq(carrier.codes, carrier.harq_delay)
+        self.reordering = Reordering(harq=self.harq, pieces=Pieces())
+        self.bps_per_bit = np.zeros((world.model.cells, carrier.subbands))
+        self.offer = np.zeros(carrier.subbands)
+
+    def reserve(self, seats: int) -> None:
+        super().reserve(seats)
+        self.harq.reserve(seats)
+        self.reordering.reserve(seats)
+
+    def clear(self, user: IntArray, seat: IntArray) -> None:
+        super().clear(user, seat)
+        self.harq.clear(seat)
+        self.reordering.clear(seat)
+        self.error_key[seat] = self._world.streams.keys("block errors", user)
+        self.gone_bits[seat] = 0.0
+
+    @kernel
+    def report(self, state: State) -> None:
+        """A subband's rate is that of its CQI: the MCS that it would have alone, after the outer loop."""
+        self.measure(state)
+        users, codes = waiting(state), self.harq.codes
+        count, subbands = users.count, users.subbands
+        for b in range(subbands):
+            whole_bps = self.prbs[b] * codes.success / state.slot_s
+            for g in range(state.cells.groups):
+                self.bps_per_bit[g, b] = self.sharing.free[g, b] * whole_bps
+        for i in range(count):
+            self.harq.hear_feedback(self.seat[i], state.slot)
+        for i in range(count):
+            reported = self.reported_sinr[self.seat[i]]
+            olla_factor = self.harq.olla_factor[self.seat[i]]
+            bps_per_bit = self.bps_per_bit[users.group[i]]
+            total_sinr = total_bps = 0.0
+            for b in range(subbands):
+                rate_bps = codes.prb_bits[step_of(reported[b] * olla_factor)] * bps_per_bit[b]
+                users.subband_rate_bps[b * count + i] = rate_bps
+                total_sinr += reported[b]
+                total_bps += rate_bps
+            users.rate_bps[i] = total_bps
+            if total_sinr < codes.least_sinr * subbands:  # it is out of reach
+                users.rate_bps[i] = 0.0
+                for b in range(subbands):
+                    users.subband_rate_bps[b * count + i] = 0.0
+
+    @kernel
+    def grant(self, state: State) -> None:
+        """Retransmissions go first. A user has one block a slot."""
+        users, sharing = waiting(state), self.sharing
+        sharing.start(state)
+        for i in range(users.count):
+            seat = self.seat[i]
+            dropped_bits = 0.0
+            if users.kind[i] == PACKETS:
+                gone_bits = state.flows.offered_bits[users.user[i]] - users.queued_bits[i]
+                dropped_bits = gone_bits - self.gone_bits[seat]
+                self.gone_bits[seat] = gone_bits
+            self.retransmits[i] = False
+            if dropped_bits > 0 or self.harq.next_due[seat] <= state.slot or self.last_cell[seat] != users.cell[i]:
+                self._see_to_harq(state, i, dropped_bits)
+            sharing.unsent_bits[i] -= self.reordering.sent_bits[seat]
+            has_bits = (sharing.unsent_bits[i] >= SLIVER_BITS) | (self.reordering.count[seat] == 0)
+            sharing.can_take[i] = has_bits & self.reordering.has_room(seat) & (not self.retransmits[i])
+        sharing.share_out(state, self, state.slot_s / self.harq.codes.success)
+
+    @kernel
+    def carries(self, g: int, i: int) -> float:
+        """One block over several subbands carries less than they would apart."""
+        batch, seat = self.batch, self.seat[i]
+        batch.blocks = 1
+        batch.parts = batch.subbands[0] = batch.prbs[0] = 0
+        self.harq.prepare(seat, False, batch, 0)
+        for b in range(len(self.prbs)):
+            if self.sharing.owner[g, b] == self.sharing.grant[i]:
+                add_part(batch, 0, self.prbs[b], self.reported_sinr[seat, b])
+        choose_mcs(self.harq.codes, batch)
+        return float(self.harq.codes.bits[batch.prbs[0], batch.mcs[0]])
+
+    @kernel
+    def send(self, state: State) -> None:
+        self.transmit(state)
+        users, grants, batch, codes = waiting(state), state.grants, self.batch, self.harq.codes
+        for k in range(grants.count):
+            seat = self.seat[grants.column[k]]
+            batch.uniform[k] = unit(draw(self.error_key[seat], state.slot))
+            self.harq.prepare(seat, self.retransmits[grants.column[k]], batch, k)
+        choose_mcs(codes, batch)
+        decode(codes, batch)
+        slots_per_s = 1 / state.slot_s
+        for k in range(grants.count):
+            i = grants.column[k]
+            block_bits = codes.bits[batch.first_prbs[k], batch.mcs[k]] if batch.subbands[k] else 0.0
+            arrived_bits = self._receive(state, k, min(block_bits, self.sharing.unsent_bits[i]))
+            if arrived_bits > 0 and users.queued_bits[i] - arrived_bits < SLIVER_BITS:
+                arrived_bits = users.queued_bits[i]
+            self.gone_bits[self.seat[i]] += arrived_bits
+            grants.rate_bps[k] = block_bits * slots_per_s
+            grants.bits[k] = arrived_bits
+
+    @inlined
+    def _receive(self, state: State, k: int, new_bits: float) -> float:
+        """The bits that leave the queue after grant k, whose block carries `new_bits` if it is new."""
+        i = state.grants.column[k]
+        seat, failed = self.seat[i], self.batch.failed[k]
+        if not self.batch.subbands[k]:
+            return self.reordering.settle(seat, 0, RECEIVED)
+        process = self.harq.conclude(seat, state.slot, self.batch, k)
+        if not self.batch.is_new[k]:
+            return self.reordering.settle(seat, 0 if failed else 1 << process, RECEIVED)
+        user = waiting(state).user[i]
+        state.accounts.first_attempts[user] += 1
+        state.accounts.first_failures[user] += failed
+        if failed or self.reordering.count[seat]:
+            return self.reordering.add_block(seat, new_bits, process)
+        return new_bits
+
+    @kernel
+    def _see_to_harq(self, state: State, i: int, dropped_bits: float) -> None:
+        """A block's bits return to the queue at a handover, or after its last attempt. Or else it is sent again."""
+        users, harq, seat = waiting(state), self.harq, self.seat[i]
+        has_moved = self.last_cell[seat] != users.cell[i]
+        self.last_cell[seat] = users.cell[i]
+        if dropped_bits or has_moved:
+            self.reordering.drop(seat, dropped_bits)
+            self.reordering.settle(seat, harq.busy[seat] if has_moved else 0, RETURNED)
+        while harq.has_given_up(seat, state.slot):
+            self.reordering.settle(seat, 1 << harq.next_process[seat], RETURNED)
+        if self.reordering.can_release(seat):  # they were behind a packet that has been dropped
+            self.sharing.grant_of(state, i)
+        if harq.next_due[seat] <= state.slot and users.sinr[i] > 0:
+            self.retransmits[i] = self._grant_retransmission(state, i)
+
+    @kernel
+    def _grant_retransmission(self, state: State, i: int) -> bool:
+        """It takes as many subbands as before, its best. A cell's first makes do with fewer, if no more are free."""
+        sharing, seat = self.sharing, self.seat[i]
+        g = waiting(state).group[i]
+        wanted = self.harq.processes.subbands[self.harq.next_column(seat)]
+        left, is_first = 0, True
+        for b in range(len(self.offer)):
+            self.offer[b] = self.reported_sinr[seat, b] if sharing.is_open(g, b) else -1.0
+            left += sharing.is_open(g, b)
+            is_first &= sharing.owner[g, b] == NOBODY
+        if not left or (left < wanted and not is_first):
+            return False
+        grant = sharing.grant_of(state, i)
+        for _ in range(min(wanted, left)):
+            best, highest = 0, -1.0
+            for b in range(len(self.offer)):
+                best = either(self.offer[b] > highest, b, best)
+                highest = max(highest, self.offer[b])
+            sharing.owner[g, best] = grant
+            self.offer[best] = -1.0
+        return True

@@ -1,0 +1,166 @@
+"""Handover by event A3: a neighbour has been better than the serving cell, by an offset, for the time to trigger.
+
+RSRPs are known at steps of at most 200 ms, however long a frame is. From one to the next they run straight in dB, plus
+a Brownian bridge for the shadowing on the way. A frame is served by the cell that the user has at its middle step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.runtime.jit import kernel
+from netsim.runtime.struct import Columns, FloatRow
+from netsim.scenario.downlink import Downlink
+from netsim.world import quantiles
+from netsim.world.channel.gains import Gains
+from netsim.world.draws import draw
+from netsim.world.movement.moments import Moments
+
+_PIECE_DB, _MOST_PIECES = 2.0, 16  # the straight pieces of a bridge
+_UNHEARD = -np.inf
+
+
+class Events(NamedTuple):
+    """Each is [position]."""
+
+    cell: IntArray
+    handovers: IntArray
+    """Since the position before."""
+    steps_ago: FloatArray
+    """When the first of those was."""
+
+
+class _Watch(Columns):
+    """One user's measurements, with a column for each cell. Times are in steps from the user's first."""
+
+    offset_db: float
+    time_to_trigger: float
+    interruption: float
+    sectors: int
+    normal: FloatArray
+    serving: int
+    settled: float
+    """When the last interruption ends."""
+    before_db: FloatRow
+    now_db: FloatRow
+    """The RSRP at both ends of a straight piece."""
+    ahead_since: FloatRow
+    heard_since: FloatRow
+    bridge_db: FloatArray
+    """[near cell]"""
+
+
+def follow(config: Downlink, step_s: float, at: Moments, gains: Gains, rsrp_db: FloatArray, cells: int) -> Events:
+    a3 = config.handover
+    assert a3
+    watch = _Watch(
+        offset_db=a3.offset_db + 1e-9,  # so that rounding doesn't hand a user straight back
+        time_to_trigger=a3.time_to_trigger_ms / 1000 / step_s,
+        interruption=a3.interruption_ms / 1000 / step_s,
+        sectors=config.cells.sectors,
+        normal=quantiles.normal(),
+        bridge_db=np.empty(rsrp_db.shape[1]),
+    ).resize(cells)
+    watch.before_db[:] = watch.now_db[:] = _UNHEARD
+    watch.ahead_since[:] = watch.heard_since[:] = np.inf
+    wander_db = np.zeros(rsrp_db.shape) + gains.wander_db
+    pieces = np.minimum((wander_db.max(axis=1) / _PIECE_DB) ** 2 + 1, _MOST_PIECES).astype(np.int64)
+    strongest = gains.cell[np.arange(len(rsrp_db)), rsrp_db.argmax(axis=1)]
+    events = Events(strongest, np.zeros(len(strongest), np.int64), np.zeros(len(strongest)))
+    _follow(watch, at.streams.keys("between frames", at.user), at.first, gains.cell, rsrp_db, wander_db, pieces, events)
+    return events
+
+
+@kernel
+def _follow(
+    watch: _Watch,
+    keys: IntArray,
+    first: IntArray,
+    near: IntArray,
+    rsrp_db: FloatArray,
+    wander_db: FloatArray,
+    pieces: IntArray,
+    events: Events,
+) -> None:
+    for user in range(len(keys)):
+        watch.serving = events.cell[first[user]]
+        watch.settled = 0.0
+        for i in range(first[user], first[user + 1]):
+            time = i - first[user]
+            _start_step(watch, near[i], rsrp_db[i], time)
+            for piece in range(pieces[i] if time else 0):
+                _walk(watch, near[i], rsrp_db[i], wander_db[i], keys[user], time, piece, pieces[i])
+                start, end = time - 1 + piece / pieces[i], time - 1 + (piece + 1) / pieces[i]
+                fired = _hand_over(watch, near[i], start, end)
+                while fired < np.inf:
+                    events.steps_ago[i] = max(events.steps_ago[i], time - fired)
+                    events.handovers[i] += 1
+                    fired = _hand_over(watch, near[i], start, end)
+                _end_piece(watch, near[i - 1], near[i])
+            events.cell[i] = watch.serving
+        for cell in near[first[user + 1] - 1]:
+            watch.before_db[cell] = _UNHEARD
+
+
+@kernel
+def _start_step(watch: _Watch, near: IntArray, rsrp_db: FloatArray, time: int) -> None:
+    for k in range(len(near)):
+        cell = near[k]
+        if watch.before_db[cell] == _UNHEARD < rsrp_db[k]:  # it has come into hearing, about half a step ago
+            watch.before_db[cell] = rsrp_db[k]
+            watch.ahead_since[cell] = watch.heard_since[cell] = time - 0.5
+        watch.bridge_db[k] = watch.before_db[cell]
+
+
+@kernel
+def _walk(
+    watch: _Watch, near: IntArray, rsrp_db: FloatArray, wander_db: FloatArray, key: int, time: int, piece: int, of: int
+) -> None:
+    """Go one piece along the bridge to these RSRPs."""
+    left = of - piece
+    spread = np.sqrt((left - 1) / (left * of))
+    for k in range(len(near)):
+        if left == 1 or rsrp_db[k] == _UNHEARD:
+            watch.bridge_db[k] = rsrp_db[k]
+        else:
+            bits = draw(draw(key, near[k] // watch.sectors), time * _MOST_PIECES + piece)
+            watch.bridge_db[k] += (rsrp_db[k] - watch.bridge_db[k]) / left
+            watch.bridge_db[k] -= wander_db[k] * spread * quantiles.sample(watch.normal, bits)
+        watch.now_db[near[k]] = max(watch.now_db[near[k]], watch.bridge_db[k])
+
+
+@kernel
+def _end_piece(watch: _Watch, were_near: IntArray, near: IntArray) -> None:
+    """A map's rows are filled with a cell that may be among them already, so each loop ends before the next."""
+    for cell in were_near:
+        watch.before_db[cell] = _UNHEARD
+    for cell in near:
+        watch.before_db[cell] = watch.now_db[cell]
+    for cell in near:
+        watch.now_db[cell] = _UNHEARD
+
+
+@kernel
+def _hand_over(watch: _Watch, near: IntArray, start: float, end: float) -> float:
+    """Make the next handover within this straight piece, and return its time, or else inf."""
+    serving = target = watch.serving
+    fired = np.inf
+    for cell in near:
+        lead_before = watch.before_db[cell] - watch.before_db[serving] - watch.offset_db
+        lead = watch.now_db[cell] - watch.now_db[serving] - watch.offset_db
+        if cell == serving or not (lead_before > 0 or lead > 0) or watch.now_db[cell] == _UNHEARD:
+            continue
+        crossed = end - (end - start) * (lead / (lead - lead_before) if np.isfinite(lead - lead_before) else 0.5)
+        if not lead_before > 0:
+            watch.ahead_since[cell] = crossed
+        elif watch.settled >= start:
+            watch.ahead_since[cell] = watch.settled
+        due = max(watch.ahead_since[cell], watch.heard_since[cell], watch.settled) + watch.time_to_trigger
+        is_sooner = due < fired or (due == fired and watch.now_db[cell] > watch.now_db[target])
+        if is_sooner and (due <= end if lead > 0 else due < crossed):
+            target, fired = cell, due
+    if target != serving:
+        watch.serving = target
+        watch.settled = fired + watch.interruption
+    return fired

@@ -1,0 +1,143 @@
+"""Interference by load: who sends on each subband, now and on the average that users measure."""
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.engine.downlink.radio.serve import Links
+from netsim.runtime.jit import kernel
+from netsim.runtime.struct import FloatMatrix, IntMatrix, Struct
+from netsim.world.channel.air import Air, write_free
+from netsim.world.channel.carrier import Carrier
+
+NOW, _AVERAGE, _FIRST_MEASURED = range(3)
+
+
+class Activity(Struct):
+    """Snapshots of [cell, subband]: this slot's, a running average, and a ring of that average at each measurement.
+
+    The average starts at full load, so that the first blocks err on the safe side. Unless interference follows the
+    load, it stays there.
+    """
+
+    follows_load: int
+    cells: int
+    busy: FloatMatrix
+    """[snapshot × cell, subband]: the part of each on which the cell sends, real-time traffic included."""
+    cell_load: FloatArray
+    """[snapshot × cell]: its mean over the subbands."""
+    network_load: FloatArray
+    """[snapshot]: that one's mean over the cells."""
+    slots: int
+    """Those in the average so far."""
+    weight: float
+    """Of the newest."""
+    csi_period: int
+    real_time: FloatArray
+    """[cell]: its mean share of the band."""
+    signal: FloatArray
+    near_cell: IntMatrix
+    near_power: FloatMatrix
+    far_power: FloatArray
+    """As in the `Links` in use."""
+    noise: FloatArray
+    """[subband]: the answer of `measure_noise`."""
+
+    def __init__(self, carrier: Carrier) -> None:
+        cells = len(carrier.usually_free) if carrier.by_load else 0
+        snapshots = _FIRST_MEASURED + carrier.csi_delay // carrier.csi_period + 2
+        averaged_slots = carrier.config.link.interference_average_ms / carrier.clock.slot_ms if carrier.is_nr else 1
+        super().__init__(
+            follows_load=carrier.by_load,
+            cells=cells,
+            busy=np.ones((snapshots * cells, carrier.subbands)),
+            cell_load=np.ones(snapshots * cells),
+            network_load=np.ones(snapshots),
+            weight=1 / max(averaged_slots, 1),
+            csi_period=carrier.csi_period,
+            real_time=1 - carrier.bandwidth.true_mean_hz / carrier.bandwidth.full_hz,
+            noise=np.ones(carrier.subbands),
+        )
+
+    def track(self, links: Links) -> None:
+        self.signal, self.near_cell, self.near_power, self.far_power = links[-4:]
+
+    @kernel
+    def snapshot_of(self, measurement: int) -> int:
+        """It has the average up to the slot before the measurement's, whose own isn't known until all have chosen."""
+        return _FIRST_MEASURED + measurement % (len(self.network_load) - _FIRST_MEASURED)
+
+    @kernel
+    def catch_up(self, slot: int) -> None:
+        """Average in the slots before this one in which nobody waited."""
+        period = self.csi_period
+        while self.follows_load and self.slots < slot:
+            until = min(max(self.slots // period + 1, slot // period - len(self.network_load)) * period, slot)
+            kept = (1 - self.weight) ** float(until - self.slots)
+            for cell in range(self.cells):
+                average = self.busy[_AVERAGE * self.cells + cell]
+                for b in range(len(average)):
+                    average[b] = self.real_time[cell] + kept * (average[b] - self.real_time[cell])
+            self._reach(until)
+
+    @kernel
+    def note(self, air: Air, slot: int, cell: IntArray, owner: IntMatrix) -> None:
+        """Who sends in this slot: real-time traffic, and each of these cells on the subbands that have an `owner`."""
+        if not self.follows_load:
+            return
+        subbands = len(self.noise)
+        for each in range(self.cells):
+            write_free(air, each, slot, self.busy[each])
+            for b in range(subbands):
+                self.busy[each, b] = 1 - self.busy[each, b]
+        for g in range(len(cell)):
+            now = self.busy[cell[g]]
+            for b in range(subbands):
+                now[b] = 1.0 if owner[g, b] >= 0 else now[b]
+        weight = self.weight
+        for each in range(self.cells):
+            average = self.busy[_AVERAGE * self.cells + each]
+            for b in range(subbands):
+                average[b] += weight * (self.busy[each, b] - average[b])
+        self._keep(NOW, NOW)
+        self._reach(slot + 1)
+
+    @kernel(fastmath={"contract", "reassoc"})
+    def measure_noise(self, snapshot: int, at: int) -> None:
+        """At this element of the tracks: noise and interference, over the noise. Far cells count at the mean load."""
+        near = self.near_cell[at]
+        power = self.near_power[at]
+        first = snapshot * self.cells
+        even = 1 + self.far_power[at] * self.network_load[snapshot]
+        some_in_part = False
+        for k in range(len(near)):  # most cells send on all subbands, or on none
+            load = self.cell_load[first + near[k]]
+            even += power[k] if load == 1 else 0.0
+            some_in_part |= (load > 0) & (load < 1)
+        for b in range(len(self.noise)):
+            self.noise[b] = even
+        if some_in_part:
+            for k in range(len(near)):
+                if 0 < self.cell_load[first + near[k]] < 1:
+                    busy, own = self.busy[first + near[k]], power[k]
+                    for b in range(len(busy)):
+                        self.noise[b] += own * busy[b]
+
+    @kernel
+    def _reach(self, slots: int) -> None:
+        self.slots = slots
+        if slots % self.csi_period == 0:
+            self._keep(_AVERAGE, self.snapshot_of(slots // self.csi_period))
+
+    @kernel
+    def _keep(self, source: int, snapshot: int) -> None:
+        """Copy a snapshot, and take its means."""
+        all_loads = 0.0
+        for cell in range(self.cells):
+            old, new = self.busy[source * self.cells + cell], self.busy[snapshot * self.cells + cell]
+            total = 0.0
+            for b in range(len(old)):
+                total += old[b]
+                new[b] = old[b]
+            self.cell_load[snapshot * self.cells + cell] = total / len(old)
+            all_loads += total / len(old)
+        self.network_load[snapshot] = all_loads / self.cells

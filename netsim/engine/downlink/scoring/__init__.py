@@ -1,0 +1,1 @@
+"""The downlink's scores and bounds. docs/model.md defines them."""

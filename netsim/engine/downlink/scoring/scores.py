@@ -1,0 +1,148 @@
+"""The downlink's scores. docs/model.md defines them."""
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray, Rows, rows
+from netsim.engine.downlink.forecasting.forecasts import whole_forecast
+from netsim.engine.downlink.forecasting.outlooks import forecast_error
+from netsim.engine.downlink.foresight import Planning, Previewing
+from netsim.engine.downlink.network import Network
+from netsim.engine.downlink.scoring.bounds import time_per_user_s
+from netsim.engine.downlink.scoring.offered_load import needed_slots
+from netsim.engine.downlink.scoring.user_scores import Columns, user_scores
+from netsim.engine.outcome import Outcome
+from netsim.scenario.traffic import FULL_BUFFER, NAMES, PACKETS, VIDEO
+from netsim.world.downlink import DownlinkModel, DownlinkWorld
+
+_OWN = ("transmission_time_s", "completion_time_s", "throughput_bps", "stall_s", "startup_s", "bitrate_bps", "qoe")
+_OVERRAN = "Some cells had more work than fits in the window over which they are scored. energy_j pays for all of it."
+_MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s", "satisfied", "handovers")}
+
+
+def score(network: Network, foresight: Planning | Previewing | None, logged: range | None) -> Outcome:
+    world, state = network.world, network.state
+    requests, config, trace = world.requests, world.model.config.users, world.model.trace
+    user = np.arange(requests.scored.start, requests.scored.stop)
+    columns, request_class = user_scores(network, user), requests.request_class[user]
+    if config.classes:
+        columns["class"] = np.array(list(config.classes))[request_class]
+    if trace:
+        columns["name"] = np.array([trace.names[each] for each in requests.source[user]], str)
+    delays = state.flows.delays[:, : state.flows.longest + 1] if PACKETS in world.model.demand.kinds else None
+    scores = _summed_up(columns, None if delays is None else delays.sum(axis=0), state.slot_s)
+    scores |= {name: _mean(columns[name]) for name in ("undelivered", "charged_time_s") if name in columns}
+    scores |= _spread(columns["throughput_bps"]) if len(user) else {}
+    scores |= _cell_scores(network, user)
+    if "slot_bound_s" in columns and len(user):  # NaN unless every user has one
+        scores["slot_bound_s"] = columns["slot_bound_s"].sum() / len(user)
+    if world.model.has_gains and (granted_hz_s := state.accounts.band_hz[user].sum() * state.slot_s):
+        scores["spectral_efficiency"] = columns["delivered_bits"].sum() / granted_hz_s
+        scores["granted_hz_s"] = granted_hz_s
+        if attempts := state.accounts.first_attempts[user].sum():
+            scores["first_attempts"] = attempts
+            scores["block_errors"] = state.accounts.first_failures[user].sum() / attempts
+    scores |= _plan_scores(world, foresight) | {"unreachable": float(np.sum(network.census.window_bps[user] == 0))}
+    scores |= {"forecast_error": forecast_error(world)} if foresight and len(user) else {}
+    for index, name in enumerate(config.classes or ()):
+        own = {key: values[request_class == index] for key, values in columns.items()}
+        own_scores = _summed_up(own, None if delays is None else delays[index], state.slot_s)
+        scores |= {f"{name}.{metric}": value for metric, value in own_scores.items() if not metric.endswith("_users")}
+    tables = {"users": rows(**{name: columns[name] for name in user_columns(world.model)})}
+    tables |= _logs(network, logged, delays) if logged is not None else {}
+    overran = "energy_j" in scores and (state.cell_time.busy > len(world.window)).any()
+    return Outcome(scores, tables, [_OVERRAN] if overran else [])
+
+
+def user_columns(model: DownlinkModel) -> list[str]:
+    """Those of the users table."""
+    names = "user arrival_s deadline_s file_bits delivered_bits transmission_time_s completion_time_s missed"
+    names += " class" * bool(model.config.users.classes) + " name" * bool(model.trace)
+    names += " traffic throughput_bps" * (not model.demand.only_files)
+    names += " stall_s startup_s bitrate_bps qoe" * (VIDEO in model.demand.kinds)
+    names += " gain_db sinr_db" * model.has_gains + " handovers" * bool(model.config.handover and model.cells > 1)
+    return (names + " packets missed_share delay_s" * (PACKETS in model.demand.kinds)).split()
+
+
+def _summed_up(columns: Columns, delays: IntArray | None, slot_s: float) -> dict[str, float]:
+    """The metrics that a class has too. Each is a mean over the users who have that number."""
+    scores = {metric: _mean(columns[name]) for metric, name in _MEANS.items() if name in columns}
+    if delays is not None and delays.any():
+        scores["delay_p99_s"] = float(np.cumsum(delays).searchsorted(0.99 * delays.sum())) * slot_s
+    if "traffic" in columns:
+        scores |= {f"{name}_users": float(np.sum(columns["traffic"] == name)) for name in NAMES[:FULL_BUFFER]}
+    return scores | {"requests": len(columns["user"])}
+
+
+def _spread(throughput_bps: FloatArray) -> dict[str, float]:
+    ordered, count = np.sort(throughput_bps), len(throughput_bps)
+    squares = ordered @ ordered
+    return {
+        "edge_throughput_bps": np.interp(0.05 * (count - 1), np.arange(count), ordered),
+        "fairness": min(float(ordered.sum() ** 2 / (count * squares)), 1.0) if squares else np.nan,
+    }
+
+
+def _cell_scores(network: Network, user: IntArray) -> dict[str, float]:
+    world, model = network.world, network.world.model
+    census, time = network.census, network.state.cell_time
+    window_slots = census.window_slots()
+    all_slots = max(window_slots.sum(), len(world.window))
+    scores = {"utilisation": min(np.minimum(time.granted, len(world.window)).sum() / all_slots, 1.0)}
+    if FULL_BUFFER not in model.demand.kinds:
+        if "needed slots" not in world.shared:
+            world.shared["needed slots"] = needed_slots(world, user, census.window_bps[user], census.reach[user])
+        scores["offered_load"] = world.shared["needed slots"] / all_slots
+    if energy := model.config.cells.energy:
+        # Power is in proportion to the bandwidth used. A measured rate has none, and is taken to use it all.
+        used = model.bandwidth.true_mean_hz / model.bandwidth.full_hz if model.has_gains else 1.0
+        output = (time.granted * used).sum() * model.config.cells.power_w
+        awake, asleep = time.awake_and_asleep(window_slots)
+        watt_slots = awake.sum() * energy.awake_w + energy.slope * output + asleep.sum() * energy.sleep_w
+        scores["energy_j"] = watt_slots * world.clock.slot_s
+    return scores
+
+
+def _logs(network: Network, logged: range, delays: IntArray | None) -> dict[str, Rows]:
+    log, slot_s, scored = network.state.log, network.state.slot_s, network.world.requests.scored
+    slot, user, cell = log.integers[:, : log.count]
+    grants = {"slot": slot, "time_s": slot * slot_s, "user": user, "cell": cell}
+    grants |= zip(("rate_bps", "bits", "share"), log.floats[:, : log.count], strict=True)
+    tables = {"grants": rows(**grants, scored=(scored.start <= user) & (user < scored.stop))}
+    if VIDEO in network.world.model.demand.kinds:
+        found = [
+            (user, number, each.level, each.bits, each.due_s, each.arrived_s, each.play_s, viewer.film.config.segment_s)
+            for user, viewer in network.viewers.items()
+            for number, each in enumerate(viewer.segments if user in logged and user in scored else ())
+        ]
+        whole, real = ("user", "segment", "level"), ("bits", "due_s", "arrived_s", "play_s", "length_s")
+        tables["segments"] = np.array(found, [*((name, np.int64) for name in whole), *((name, float) for name in real)])
+    if delays is not None:
+        index, slots = np.nonzero(delays)
+        names = np.array(list(network.world.model.config.users.classes or [""]))
+        tables["delays"] = rows(**{"class": names[index]}, delay_s=slots * slot_s, packets=delays[index, slots])
+    return tables
+
+
+def _plan_scores(world: DownlinkWorld, foresight: Planning | Previewing | None) -> dict[str, float]:
+    share = foresight.first_share if isinstance(foresight, Planning) else None
+    if share is None or not (forecast := whole_forecast(world)) or share.shape != forecast.cell.shape:
+        return {}
+    fitting = np.where(forecast.usable < 1, np.minimum(share, forecast.usable), share)
+    excess = np.maximum(forecast.load(fitting) - 1, 0).sum() + (share - fitting).sum()
+    shortfall = np.maximum(1 - (share * forecast.normalised_rate).sum(axis=1), 0)
+    return {
+        "planned_time_s": time_per_user_s(share, world),
+        "plan_overload": _beyond_rounding(excess / share.sum()) if share.any() else 0.0,
+        "plan_shortfall": _beyond_rounding(_mean(shortfall)),
+    }
+
+
+def _beyond_rounding(share: float) -> float:
+    return share if share > 1e-7 else 0.0
+
+
+def _mean(values: FloatArray) -> float:
+    total = values.sum()
+    if total != total:
+        return _mean(values[~np.isnan(values)])
+    return float(total / len(values)) if len(values) else np.nan

@@ -1,0 +1,128 @@
+"""A slot's draws, in compiled code: the bandwidth that is free, and the fading."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray, element
+from netsim.runtime.jit import inlined
+from netsim.runtime.struct import FloatMatrix, Struct
+from netsim.world import quantiles
+from netsim.world.channel.doppler import ROW_CORRELATION
+from netsim.world.draws import draw
+
+# Where a slot's rate comes from: fading is drawn, or a user's own model has given it, or the rate itself is given.
+DRAWN, GIVEN_GAIN, GIVEN_RATE = range(3)
+
+
+class Wanted(NamedTuple):
+    """Whose fading is wanted, when, and on which subbands. A number stands for an array [user] that is all the same."""
+
+    users: int
+    key: IntArray | int
+    at: IntArray | int
+    """Each one's `slot_key`, and its element of the tracks."""
+    slot: IntArray | int
+    subband: IntArray | int
+    width: int
+    """The first subband, and how many."""
+
+
+class Air(Struct):
+    mean_hz: FloatArray
+    sd: float
+    full_hz: float
+    lent_cell: int
+    lent_hz: float
+    lent_slots: int
+    """As in `Bandwidth`."""
+    subbands: int
+    share: FloatArray
+    """[subband]: its part of the band."""
+    takes_whole_subbands: int
+    """Whether real-time traffic does. Of one Shannon band it takes any part."""
+    bandwidth_key: IntArray
+    real_time_key: IntArray
+    """[cell]: the keys of its draws."""
+    normal: FloatArray
+    fading: FloatArray
+    """Tables of quantiles."""
+    doppler: FloatMatrix
+    """The table of correlated fading, or empty."""
+    source: int
+    given: FloatArray
+    fading_row: FloatArray
+    fading_speed: FloatArray
+    """As in the `Tracks` in use."""
+
+
+@inlined
+def free_hz(air: Air, cell: int, slot: int) -> float:
+    """The bandwidth that real-time traffic and the uplink leave."""
+    spread = air.sd * quantiles.sample(air.normal, draw(air.bandwidth_key[cell], slot))
+    band_hz: float = min(air.mean_hz[cell] * (1 + spread), air.full_hz)
+    if cell == air.lent_cell and slot < air.lent_slots:
+        band_hz -= air.lent_hz
+    return max(band_hz, 0.0)
+
+
+@inlined
+def write_free(air: Air, cell: int, slot: int, free: FloatArray) -> None:
+    """[subband]: the part of each that is left. Whole ones are a run round the band, which starts anywhere."""
+    left = free_hz(air, cell, slot) / air.full_hz
+    if not air.takes_whole_subbands:
+        free[0] = left
+        return
+    subbands = len(free)
+    bits = draw(air.real_time_key[cell], slot)
+    count = int(left * subbands + (bits & 0xFFFFFF) / 2**24)  # rounded at random, which keeps the mean
+    first = (((bits >> 24) & 0xFFFFFF) * subbands) >> 24
+    for b in range(subbands):
+        free[b] = (b - first if b >= first else b - first + subbands) < count
+
+
+@inlined
+def write_fading(air: Air, wanted: Wanted, gain: FloatArray) -> None:
+    """The power gains ‖γ‖², to `gain[i × wanted.width + b]`."""
+    count, key, at, slot, subband, width = wanted
+    if len(air.doppler):
+        for i in range(count):
+            _write_doppler(air, element(at, i), element(slot, i), element(subband, i), width, gain[i * width :])
+    elif air.source == DRAWN:
+        subbands = air.subbands
+        for i in range(count):
+            for b in range(width):  # apart from the look-up, the draws are made in vector instructions
+                index = element(slot, i) * subbands + element(subband, i) + b
+                gain[i * width + b] = quantiles.position(draw(element(key, i), index))
+        for n in range(count * width):
+            gain[n] = quantiles.lookup(air.fading, gain[n])
+    else:
+        for i in range(count):
+            for b in range(width):
+                gain[i * width + b] = air.given[element(key, i) + element(slot, i)]
+
+
+@inlined(fastmath={"contract"})
+def _write_doppler(air: Air, at: int, slot: int, subband: int, width: int, gain: FloatArray) -> None:
+    """At the part t of the way from a row's γ to the next, it is ‖(1 - t) γ + t γ'‖², scaled to keep the mean."""
+    position = air.fading_row[at] + air.fading_speed[at] * slot
+    row = np.int64(np.floor(position))
+    t = position - row
+    scale = 1 / (1 - 2 * t * (1 - t) * (1 - ROW_CORRELATION))
+    ring = len(air.doppler) - 1
+    before = air.doppler[2 * row & ring]
+    product = air.doppler[(2 * row + 1) & ring]
+    after = air.doppler[(2 * row + 2) & ring]
+    for b in range(width):
+        gain[b] = (
+            scale * (1 - t) * (1 - t) * before[subband + b]
+            + scale * 2 * t * (1 - t) * product[subband + b]
+            + scale * t * t * after[subband + b]
+        )
+
+
+def fading_gains(air: Air, key: IntArray, at: IntArray, slot: IntArray) -> FloatArray:
+    """[i, subband], for `key[i]` in `slot[i]`."""
+    gain = np.empty((len(slot), air.subbands))
+    write_fading(air, Wanted(len(slot), key, at, slot, 0, air.subbands), gain.ravel())
+    return gain

@@ -1,0 +1,101 @@
+"""The band and its subbands, on Shannon's link. The paper's link is a carrier with one subband."""
+
+import functools
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.scenario.downlink import Downlink
+from netsim.scenario.link import Doppler
+from netsim.scenario.schema import Clock
+from netsim.world import quantiles
+from netsim.world.channel import doppler
+from netsim.world.channel.air import DRAWN, GIVEN_GAIN, GIVEN_RATE, Air
+from netsim.world.channel.fading import Fading
+from netsim.world.draws import Streams
+from netsim.world.network.bandwidth import Bandwidth
+
+
+class Carrier:
+    is_nr = False
+    retry_s = 0.0
+    """The time that all attempts at a block take, and one more."""
+
+    def __init__(self, config: Downlink, clock: Clock, bandwidth: Bandwidth, fading: Fading) -> None:
+        self.config = config
+        self.clock = clock
+        self.bandwidth = bandwidth
+        self.fading = fading
+        self.notes: list[str] = []
+        self.source = GIVEN_RATE if config.users.rates else GIVEN_GAIN if fading.own else DRAWN
+        self.by_load = config.channel.by_load and not config.one_band and len(bandwidth.mean_hz) > 1
+        """Whether interference follows the load."""
+        self.csi_period, self.csi_delay, self.harq_delay = config.link.slots(clock.slot_ms)
+        self.subbands = config.link.subbands_in(config.band(clock.slot_ms))
+        all_prbs, used_hz = self._width()
+        self.prbs: IntArray = np.diff(np.arange(self.subbands + 1) * all_prbs // self.subbands)
+        """[subband]"""
+        self.doppler: doppler.Spread | None = None
+        if isinstance(own := config.channel.fading, Doppler) and not config.one_band:
+            self.doppler = doppler.Spread(used_hz / self.subbands, own.delay_spread_ns * 1e-9, config.carrier_ghz)
+        left = bandwidth.true_mean_hz / bandwidth.full_hz
+        self.usually_free = np.maximum(np.round(left * self.subbands), 1).astype(np.int64)
+        """[cell], in subbands."""
+        self.grants_a_slot = int(np.median(self.usually_free))
+
+    def air(self, streams: Streams) -> Air:
+        """A new one, as each run points it at its own tracks."""
+        air = _air_of_any_trial(self).copy()
+        cell = np.arange(len(self.usually_free))
+        air.bandwidth_key = streams.keys("bandwidth", cell)
+        if air.takes_whole_subbands:
+            air.real_time_key = streams.keys("real-time subbands", cell)
+        return air
+
+    def mean_rates(
+        self, cell: IntArray, frame: IntArray, sinr: FloatArray, fading_speed: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """`band_hz` and `mean_bps`, as in `Tracks`, of these cell-frames."""
+        stated_hz, true_hz = self.bandwidth.in_frames(cell, frame)
+        share = self.share_of_shannon(sinr, cell, fading_speed)
+        return stated_hz * share, true_hz * self.fading.efficiency(sinr) * share
+
+    def share_of_shannon(self, sinr: FloatArray, cell: IntArray, fading_speed: FloatArray) -> FloatArray | float:
+        """A lone user's mean rate over Shannon's, at these mean SINRs."""
+        return 1.0
+
+    def reaches(self, sinr: FloatArray, cell: IntArray, fading_speed: FloatArray) -> np.ndarray | bool:
+        return True
+
+    @functools.cached_property
+    def wideband_fading(self) -> FloatArray:
+        """The quantiles of a gain that varies as the mean over a slot's free subbands does."""
+        free = self.grants_a_slot
+        if free == 1 or not (self.doppler or self.config.channel.fading == "rayleigh"):
+            return self.fading.table
+        antennas = self.config.cells.antennas
+        correlation = doppler.correlation(free, self.doppler) if self.doppler else np.eye(free)
+        shape = antennas * free**2 / float(np.sum(np.abs(correlation) ** 2))
+        return quantiles.gamma(shape) * (antennas / shape)
+
+    def _width(self) -> tuple[int, float]:
+        """Its PRBs, and the Hz that they fill. On Shannon's link each subband counts as one."""
+        return self.subbands, self.bandwidth.full_hz
+
+
+@functools.lru_cache(maxsize=1)
+def _air_of_any_trial(carrier: Carrier) -> Air:
+    """It isn't kept in the carrier, which is sent to workers."""
+    band = carrier.bandwidth
+    air = Air(
+        **{name: getattr(band, name) for name in ("mean_hz", "sd", "full_hz", "lent_cell", "lent_hz", "lent_slots")},
+        subbands=carrier.subbands,
+        share=carrier.prbs / carrier.prbs.sum(),
+        takes_whole_subbands=carrier.is_nr or carrier.subbands > 1,
+        normal=quantiles.normal(),
+        fading=carrier.fading.table,
+        source=carrier.source,
+    )
+    if carrier.doppler:
+        air.doppler = doppler.table(carrier.config.cells.antennas, carrier.subbands, carrier.doppler)
+    return air

@@ -1,0 +1,105 @@
+"""Fading that is correlated in time and frequency.
+
+It is one long table of [time, subband], in which time is counted in wavelengths travelled. Each user reads it from a
+drawn place for each cell, at its own speed. So it stays a pure function of the slot, and an old report is the same
+function at an earlier one.
+"""
+
+import functools
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from netsim.arrays import FloatArray, IntArray, frozen
+from netsim.scenario.downlink import Users
+from netsim.scenario.schema import Clock
+from netsim.world.movement.mobility import Mobility
+from netsim.world.movement.moments import Moments, steps_m
+
+ROWS_PER_WAVELENGTH = 32
+ROW_CORRELATION = float(special.j0(2 * np.pi / ROWS_PER_WAVELENGTH))
+"""Of the complex gains in neighbouring rows."""
+LIGHT_MPS = 299_792_458.0
+_VALUES = 2**22
+_DRAWN_ANTENNAS = 4
+
+
+class Spread(NamedTuple):
+    """What decides how soon fading changes, over frequency and over distance."""
+
+    subband_hz: float
+    delay_spread_s: float
+    carrier_ghz: float
+
+
+def correlation(subbands: int, spread: Spread) -> np.ndarray:
+    """[subband, subband]: that of the complex gains at their centres, for an exponential profile of delays."""
+    apart_hz = np.subtract.outer(np.arange(subbands), np.arange(subbands)) * spread.subband_hz
+    return 1 / (1 + 2j * np.pi * apart_hz * spread.delay_spread_s)  # type: ignore[no-any-return]
+
+
+def power_correlation(rows: FloatArray) -> FloatArray:
+    """Of the power gains that are so many rows apart."""
+    return np.asarray(special.j0(2 * np.pi * rows / ROWS_PER_WAVELENGTH) ** 2)
+
+
+@functools.lru_cache(maxsize=4)
+def table(antennas: int, subbands: int, spread: Spread) -> FloatArray:
+    """Complex gains γ over independent antennas, each with Jakes's spectrum, in a ring of 2^n rows.
+
+    Row 2r has ‖γ‖² on each subband in row r, and row 2r + 1 the real inner product with the next γ. From those follows
+    the power on the straight line between two complex gains. One between two powers would fill the deep fades in.
+    """
+    from scipy import fft
+
+    rows = 2 ** int(np.clip(np.log2(_VALUES / subbands), 15, 19))
+    turns, rng = rows // ROWS_PER_WAVELENGTH, np.random.default_rng(38901)
+    line = np.arange(-turns, turns + 1)
+    power = np.diff(np.arcsin(np.clip(np.append(line - 0.5, turns + 0.5) / turns, -1, 1))) / np.pi
+    values, vectors = np.linalg.eigh(correlation(subbands, spread))
+    mix, drawn = vectors * np.sqrt(np.maximum(values, 0)), min(antennas, _DRAWN_ANTENNAS)
+    (gain, product), spectrum = np.zeros((2, subbands, rows), np.float32), np.zeros((subbands, rows), np.complex64)
+    for _ in range(drawn):
+        # Random phases alone keep the spectrum exact, and the sum of so many is Gaussian.
+        spectrum[:, line] = mix @ np.exp(2j * np.pi * rng.random((subbands, len(line)))) * np.sqrt(power)
+        complex_gain = fft.ifft(spectrum, norm="forward")
+        gain += np.abs(complex_gain) ** 2
+        product += (complex_gain * np.roll(complex_gain, -1, axis=1).conj()).real
+    cosine = np.clip(product / np.sqrt(gain * np.roll(gain, -1, axis=1)), -1 + 1e-6, 1)
+    gain *= drawn / gain.mean(axis=1, keepdims=True, dtype=float)
+    if antennas > drawn:  # the same ranks in the distribution of more antennas, which are correlated alike
+        knots = np.linspace(0.2, 5.5, 1001) ** 2
+        gain = np.interp(gain, knots, special.gammainccinv(antennas, special.gammaincc(drawn, knots)))
+    found = np.empty((2 * rows, subbands))
+    found[0::2] = gain.T
+    found[1::2] = (cosine * np.sqrt(gain * np.roll(gain, -1, axis=1))).T
+    return frozen(found)
+
+
+def rows_read(
+    spread: Spread, clock: Clock, at: Moments, frame: IntArray, speed_mps: FloatArray, link: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    """`fading_row` and `fading_speed`, as in `Tracks`. `link` numbers each pair of a user and a cell."""
+    speed = speed_mps * clock.slot_s * (ROWS_PER_WAVELENGTH * spread.carrier_ghz * 1e9 / LIGHT_MPS)
+    # In whole numbers, so that a user's sum doesn't depend on who is tracked with it.
+    steps = np.round(speed * clock.slots_per_frame % 2**19 * 2**12).astype(np.int64)
+    before = np.cumsum(steps) - steps
+    travelled = (before - before[at.first[:-1]][at.row]) / 2**12
+    return at.streams.uniform("fading", link) * 2**19 + travelled - speed * frame * clock.slots_per_frame, speed
+
+
+def speeds_mps(
+    users: Users, mobility: Mobility, at: Moments, x_m: FloatArray, y_m: FloatArray, frame_s: float
+) -> FloatArray:
+    """In each of these frames. It is that since the frame before, so that fading tells nothing of the path ahead."""
+    if not (users.trajectories or users.mobility):
+        return at.streams.sample(users.speed_mps, "speed", at.user)[at.row]
+    moved_m, first = steps_m(x_m, y_m), at.first
+    moved_m[first[:-1]] = moved_m[np.minimum(first[:-1] + 1, len(moved_m) - 1)]
+    if len(brief := first[:-1][np.diff(first) == 1]):
+        later_x, later_y = mobility.positions(replace(at, time_s=at.time_s + frame_s))
+        moved_m[brief] = np.hypot(later_x - x_m, later_y - y_m)[brief]
+    speed: FloatArray = moved_m / frame_s
+    return speed

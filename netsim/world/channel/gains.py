@@ -1,0 +1,42 @@
+"""The mean gains from cells to users, whatever they come from."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.world.movement.moments import Moments, Positions
+from netsim.world.network.cells import CellTable
+
+
+class Gains(NamedTuple):
+    gain_db: FloatArray
+    cell: IntArray
+    """Both are [position, near cell]. A gain of -inf is a cell that isn't heard."""
+    far_power: FloatArray
+    """[position]: the mean power from all other cells, over the noise. It may be 0 where they don't interfere."""
+    wander_db: FloatArray | float = 0.0
+    """For handover: how far shadowing strays between the position before and this one."""
+
+
+class Radio(ABC):
+    """A channel that is made of gains: from sites and path loss, or from a map. The other kind is `MeasuredRates`."""
+
+    cells: CellTable
+    digest = ""
+    """Of the files that it was read from."""
+
+    @abstractmethod
+    def drawn(self, at: Moments, x_m: FloatArray, y_m: FloatArray) -> Gains:
+        """Those that these users meet."""
+
+    @abstractmethod
+    def typical(self, x_m: FloatArray, y_m: FloatArray) -> Gains:
+        """Those of any user outdoors: the mean in dB of all that is drawn."""
+
+    @abstractmethod
+    def distance_m(self, x_m: FloatArray, y_m: FloatArray) -> FloatArray:
+        """To the nearest site, or point of a map."""
+
+    def fold(self, x_m: FloatArray, y_m: FloatArray) -> Positions:
+        """With wrap-around, the same places among the sites."""
+        return x_m, y_m

@@ -1,0 +1,1 @@
+"""The cells: where they stand, their antennas and their bandwidth."""

@@ -1,0 +1,1 @@
+"""What users ask for: files, video, packets and full buffers."""
