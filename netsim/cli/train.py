@@ -22,10 +22,10 @@ def train(
     """Train a learned policy and save its weights."""
     import pandas as pd
 
-    from netsim.learning.recipes import describe
     from netsim.report.terminal import print_table
     from netsim.scenario.merge import label_of
     from netsim.scenario.source import parse_value
+    from netsim.study.recipes import describe
     from netsim.study.train import train as train_policy
 
     entry = parse_value(policy, "--policy") if policy.startswith("{") else policy

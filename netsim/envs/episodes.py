@@ -148,7 +148,7 @@ class SlotEpisode(DownlinkEpisode):
         return True
 
     def prepare(self) -> None:
-        self.structs = self.state, self.network.link, self.network.queues, self.seats, self.rewards
+        self.structs: tuple[Any, ...] = self.state, self.network.link, self.network.queues, self.seats, self.rewards
         self.seats.per_cell = np.zeros(2 * self.network.world.model.cells)
         self.simulation.env.process(self._usher())
 
@@ -180,7 +180,7 @@ class SlotEpisode(DownlinkEpisode):
         return *arguments[2:], direct(look, *arguments)(*arguments)
 
     def step(self, action: Action, seat_reward: FloatArray) -> float:
-        arguments = *self.structs, action, seat_reward
+        arguments: Any = *self.structs, action, seat_reward
         earned = direct(play, *arguments)(*arguments)
         return earned if self.state.is_open else earned + self.resume(seat_reward)
 

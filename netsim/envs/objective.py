@@ -8,8 +8,8 @@ from netsim.engine.outcome import Outcome
 from netsim.engine.trial import Trial, links_of
 from netsim.errors import InputError, blaming, suggest
 from netsim.runtime import plugins
+from netsim.scenario.goals import goal_of
 from netsim.scenario.policies import as_entry
-from netsim.scenario.rank import goal_of
 from netsim.scenario.schema import Scenario
 from netsim.world.base import Model
 from netsim.world.downlink import DownlinkModel

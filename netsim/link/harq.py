@@ -1,7 +1,7 @@
 """HARQ and outer-loop link adaptation (OLLA), for the engine and for a lone user's mean rate alike.
 
-A block that fails keeps its process, and is sent again when the NACK has come, `delay` slots later. Each first attempt's
-ACK or NACK also reaches the outer loop then.
+A block that fails keeps its process, and is sent again when the NACK has come, `delay` slots later. Each first
+attempt's ACK or NACK also reaches the outer loop then.
 """
 
 import numpy as np

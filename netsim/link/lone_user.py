@@ -20,7 +20,7 @@ _GOLDEN = 0.6180339887498949  # whose multiples spread evenly
 def ratios(
     codes: Codes, prbs: IntArray, delay: int, sinr: FloatArray, true: FloatArray, reported: FloatArray, free: np.ndarray
 ) -> FloatArray:
-    """[mean SINR]: bits a slot over Shannon's bit/s/Hz, for the whole band. The gains and `free` are [slot, subband]."""
+    """[mean SINR]: bits a slot over Shannon's bit/s/Hz, for the whole band. The last three are [slot, subband]."""
     harq = Harq(codes, delay)
     harq.reserve(len(sinr))
     harq.clear(np.arange(len(sinr)))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, frozen
-from netsim.link.shannon import to_rates
-from netsim.runtime.jit import jit
+from netsim.link.shannon import log2_1p
+from netsim.runtime.jit import kernel
 from netsim.world import quantiles
 
 _ORDERS = 61  # shuffles of the fading strata, from which each user-frame takes one
@@ -117,7 +117,8 @@ class Forecast:
         orders = rng.permuted(np.tile(quantiles.strata(known.fading, count), (_ORDERS, 1)), axis=1)
         spread = 1 + known.band_sd * quantiles.strata(quantiles.normal(), count)
         order = rng.integers(_ORDERS, size=self.cell.shape)
-        rates = _sample_slots(known.snr, known.band_hz, known.full_hz, spread, orders, order)
+        rates = np.zeros((*self.cell.shape, count))
+        _sample_slots(known.snr, known.band_hz, known.full_hz, spread, orders, order, rates)
         if known.shape_only:
             rates *= (self.expected_rate_bps / np.maximum(rates.mean(axis=2), 1e-300))[:, :, None]
         if known.lasting is not None:  # no better slot will come while the present fade lasts
@@ -140,18 +141,21 @@ class SlotStatistics:
     """[user, frame]: with Doppler fading, the correlation of its gain with the present one."""
 
 
-@jit
+@kernel
 def _sample_slots(
-    snr: FloatArray, band_hz: FloatArray, full_hz: float, spread: FloatArray, gains: FloatArray, order: IntArray
-) -> FloatArray:
-    """[user, frame, sample]: rates with the bandwidth `band_hz × spread` and the fading `gains[order]`."""
-    rate, width_hz = np.zeros((*snr.shape, len(spread))), np.empty(len(spread))
+    snr: FloatArray,
+    band_hz: FloatArray,
+    full_hz: float,
+    spread: FloatArray,
+    gains: FloatArray,
+    order: IntArray,
+    rate: FloatArray,
+) -> None:
+    """Write `rate[user, frame, sample]`, with the bandwidth `band_hz × spread` and the fading `gains[order]`."""
     for user in range(snr.shape[0]):
         for frame in range(snr.shape[1]):
-            if band_hz[user, frame] > 0:
+            mean_hz, mean = band_hz[user, frame], snr[user, frame]
+            if mean_hz > 0:
                 own, gain = rate[user, frame], gains[order[user, frame]]
                 for i in range(len(spread)):
-                    own[i] = snr[user, frame] * gain[i]
-                    width_hz[i] = max(min(band_hz[user, frame] * spread[i], full_hz), 0.0)
-                to_rates(own, width_hz)
-    return rate
+                    own[i] = max(min(mean_hz * spread[i], full_hz), 0.0) * log2_1p(mean * gain[i])

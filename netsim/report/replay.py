@@ -1,7 +1,6 @@
 """The figures of an explanation: every user's timeline and every cell's load, or every device's power."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,18 +9,16 @@ from matplotlib.figure import Figure
 
 from netsim.report import timeline
 from netsim.report.charts import legend, set_title
+from netsim.report.replayed import Replayed
 from netsim.report.shares import granted_share, slot_edges
 from netsim.report.style import COLOURS, POINTS, WIDE, literal, new_figure
 from netsim.report.upload import upload_figure
-
-if TYPE_CHECKING:
-    from netsim.report.explanation import Explanation
 
 _PAGE_USERS = 40
 _MOST_CELL_PANELS = 8
 
 
-def figures(trial: Explanation) -> Iterator[tuple[str, Figure]]:
+def figures(trial: Replayed) -> Iterator[tuple[str, Figure]]:
     title = literal(f"{trial.policy}, trial {trial.trial}")
     if trial.cell_count:
         drawn = trial.users[trial.users["user"].isin(trial.tables["paths"]["user"])]
@@ -36,7 +33,7 @@ def figures(trial: Explanation) -> Iterator[tuple[str, Figure]]:
             yield "upload", upload_figure(trial.upload.assign(policy=f"{trial.policy}, trial {trial.trial}"))
 
 
-def _timeline(trial: Explanation, users: pd.DataFrame, title: str) -> Figure:
+def _timeline(trial: Replayed, users: pd.DataFrame, title: str) -> Figure:
     shown, slot_s = list(users["user"]), trial.slot_s
     tables = {name: table[table["user"].isin(shown)] for name, table in trial.tables.items() if "user" in table}
     stays = tables["paths"].groupby("user").agg(start_s=("start_s", "min"), stop_s=("stop_s", "max"))
@@ -74,7 +71,7 @@ def _shifted(table: pd.DataFrame, by_s: pd.Series, slot_s: float) -> pd.DataFram
     return table.assign(slot=table["slot"] - (by_s / slot_s).round()) if "slot" in table else table
 
 
-def _cells(trial: Explanation, title: str) -> Figure:
+def _cells(trial: Replayed, title: str) -> Figure:
     count, paths = trial.cell_count, trial.tables["paths"]
     load = 100 * trial.cells["load"].to_numpy().reshape(count, -1)
     edges_s = np.append(trial.cells["start_s"][: load.shape[1]], trial.cells["stop_s"].max())

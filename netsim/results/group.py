@@ -11,7 +11,7 @@ from netsim.results import statistics
 from netsim.results.metrics import Metric, describe
 from netsim.results.percentiles import Percentile
 from netsim.results.statistics import Estimate
-from netsim.scenario.rank import Goal
+from netsim.scenario.goals import Goal
 
 
 @dataclass(frozen=True)

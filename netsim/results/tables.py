@@ -14,7 +14,7 @@ from netsim.results.group import Group
 from netsim.results.metrics import BOUNDS, COUNTS, NOT_METRICS
 from netsim.results.percentiles import Key, Percentile
 from netsim.results.statistics import Estimate
-from netsim.scenario.rank import Goal
+from netsim.scenario.goals import Goal
 
 EMPTY = {
     "users": "user arrival_s deadline_s file_bits delivered_bits transmission_time_s completion_time_s missed",

@@ -136,7 +136,7 @@ def _prune() -> None:
 
 
 @functools.cache
-def compile_ahead(function: Any, *structs: Any) -> None:
+def compile_ahead(function: Any, structs: tuple[Any, ...]) -> None:
     """Have another process compile a function of these Struct classes, while this one compiles what comes first."""
     if numba.config.DISABLE_JIT or (os.process_cpu_count() or 1) < 2:
         return

@@ -18,12 +18,15 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.np.arrayobj import populate_array
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.runtime.jit import Compiled
+from netsim.runtime.jit import Compiled, inlined
 
 FloatMatrix = Annotated[FloatArray, 2]
 IntMatrix = Annotated[IntArray, 2]
 FloatRow = Annotated[FloatArray, "floats"]
 IntRow = Annotated[IntArray, "integers"]
+
+
+_word_at = ctypes.c_int64.from_address
 
 
 class _Array(types.Array):  # type: ignore[misc]
@@ -122,7 +125,7 @@ class _Pointer:
         if self.form is None and isinstance(value, self.annotation):
             words[word] = value._address
         elif isinstance(value, np.ndarray) and (value.dtype, value.ndim, value.flags.c_contiguous) == self.form:
-            words[word] = value.ctypes.data
+            words[word] = _word_at(id(value) + object.__basicsize__).value  # `value.ctypes.data`, five times as fast
             words[word + 1] = len(value)
             words[word + value.ndim] = value.shape[-1]
         else:
@@ -168,6 +171,13 @@ class Columns(Struct):
             setattr(self, name, block)
         self.size = size
         return self
+
+    @inlined
+    def copy_column(self, column: int, source: Self, from_column: int) -> None:
+        for row in range(len(self.floats)):
+            self.floats[row, column] = source.floats[row, from_column]
+        for row in range(len(self.integers)):
+            self.integers[row, column] = source.integers[row, from_column]
 
 
 @functools.cache

@@ -8,7 +8,8 @@ smoothed: user u wins with the probability (μ_u bits_u)^β / (1 + Σ_v (μ_v bi
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.runtime.jit import inlined, jit, kernel
+from netsim.runtime.jit import inlined, kernel
+from netsim.runtime.struct import FloatMatrix, IntMatrix, Struct
 
 _SQUARINGS = 6
 SHARPNESS = 2.0**_SQUARINGS
@@ -38,10 +39,60 @@ def fit_prices(
     groups, group = np.unique(cell * frames + np.arange(frames), return_inverse=True)
     due = wanted_bits if wanted_bits.ndim == 2 else wanted_bits[:, None] * (np.arange(frames) == frames - 1)
     room = np.full(cell.shape, np.inf) if room_bits is None else room_bits
-    arrays = (np.array(each, float, order="C") for each in (slots / bits.shape[2] * (room > 0), due, room, start))
-    return _fit(
-        np.ascontiguousarray(bits, float), group.reshape(cell.shape), len(groups), steps, wanted_bits.ndim == 2, *arrays
-    )
+    given = {"weight": slots / bits.shape[2] * (room > 0), "due": due, "room": room, "start": start}
+    auction = _Auction(**{name: np.array(each, float, order="C") for name, each in given.items()})
+    auction.prepare(group.reshape(cell.shape), len(groups), bits.shape[2])
+    _fit(auction, np.ascontiguousarray(bits, float), steps, wanted_bits.ndim == 2)
+    prices: FloatArray = np.exp(auction.level[0] / SHARPNESS) / auction.best
+    return prices
+
+
+class _Auction(Struct):
+    """A user bids exp(level), where level = β log(μ × its best bits)."""
+
+    weight: FloatMatrix
+    due: FloatMatrix
+    room: FloatMatrix
+    group: IntMatrix
+    top: FloatMatrix
+    """[user, frame]. A group is a cell's frame, and `top` the appeal of the user's best slot there."""
+    start: FloatArray
+    best: FloatArray
+    bend: IntArray
+    """[user]"""
+    level: FloatMatrix
+    bid: FloatMatrix
+    reach: FloatMatrix
+    last: FloatMatrix
+    """[2, user]. Row 0 is for the frames up to `bend`. Row 1 tells how crowded a video's later ones will be."""
+    listed: IntMatrix
+    count: IntArray
+    next_top: FloatArray
+    place: IntMatrix
+    appeal: FloatMatrix
+    packed: int
+    """A user bids in few of its frames. They are listed, and their (bits / best)^β packed, as its bid rises to them."""
+    crowd: FloatMatrix
+    """[group, sample]: 1 + all bids × appeals."""
+    won: FloatArray
+    slope: FloatArray
+    """[frame], of one user."""
+
+    def prepare(self, group: IntArray, groups: int, samples: int) -> None:
+        users, frames = group.shape
+        self.group = group
+        self.top = np.zeros((users, frames))
+        self.best = np.full(users, 1e-9)
+        self.bend = np.full(users, frames - 1)
+        self.level, self.bid, self.reach, self.last = (
+            np.array([24.0, 0.0, 8.0, 0.0]).repeat(2 * users).reshape(4, 2, users)
+        )
+        self.listed, self.place = np.empty((2, users, frames), np.int64)
+        self.count = np.zeros(users, np.int64)
+        self.next_top = np.ones(users)
+        self.appeal = np.empty((users * frames, samples))
+        self.crowd = np.empty((groups, samples))
+        self.won, self.slope = np.zeros((2, frames))
 
 
 @inlined
@@ -58,87 +109,93 @@ def _largest(values: FloatArray) -> float:
     """Of numbers from 0 up, whose bits are in the same order. A loop over integers is vectorised."""
     most = np.int64(0)
     for s in range(len(values)):
-        most = np.maximum(most, np.float64(values[s]).view(np.int64))
+        most = max(most, np.float64(values[s]).view(np.int64))
     return float(np.int64(most).view(np.float64))
 
 
-@jit
-def _fit(
-    bits: FloatArray,
-    group: IntArray,
-    groups: int,
-    steps: int,
-    has_corridor: bool,
-    weight: FloatArray,
-    due: FloatArray,
-    room: FloatArray,
-    start: FloatArray,
-) -> FloatArray:
-    """Damped Newton steps for all users at once, on level = β log(μ × the user's best bits)."""
+@kernel
+def _fit(auction: _Auction, bits: FloatArray, steps: int, has_corridor: bool) -> None:
+    """Damped Newton steps for all users at once."""
     users, frames, samples = bits.shape
-    best, first, top = np.full(users, 1e-9), np.zeros(users), np.zeros((users, frames))
     for u in range(users):
         for f in range(frames):
-            top[u, f] = _largest(bits[u, f]) if weight[u, f] > 0 else 0.0
-            best[u] = max(best[u], top[u, f])
+            auction.top[u, f] = _largest(bits[u, f]) if auction.weight[u, f] > 0 else 0.0
+            auction.best[u] = max(auction.best[u], auction.top[u, f])
         for f in range(frames):
-            top[u, f] = _appeal(top[u, f] / best[u])
-        first[u] = max(SHARPNESS * np.log(min(start[u] * best[u], _DEAREST)), _LOWEST) if start[u] > 0 else 8.0
-    # A user bids in few of its frames. They are listed, and their (bits / best)^β packed, as its bid rises to them.
-    listed, count, next_top = np.empty((users, frames), np.int64), np.zeros(users, np.int64), np.ones(users)
-    appeal, place, packed = np.empty((users * frames, samples)), np.empty((users, frames), np.int64), 0
-    total, won, slope = np.empty((groups, samples)), np.zeros(frames), np.zeros(frames)
-    # Row 0 is for the frames up to `bend`. Row 1 is for the rest of a video, and only tells how crowded those will be.
-    level, reach, last = np.vstack((first, np.full(users, 24.0))), np.full((2, users), 8.0), np.zeros((2, users))
-    bend = np.full(users, frames - 1)
+            auction.top[u, f] = _appeal(auction.top[u, f] / auction.best[u])
+        dearness = min(auction.start[u] * auction.best[u], _DEAREST)
+        auction.level[0, u] = max(SHARPNESS * np.log(dearness), _LOWEST) if auction.start[u] > 0 else 8.0
     for _ in range(steps):
-        bid = np.exp(level)
-        total[:] = 1.0
+        for g in range(len(auction.crowd)):
+            for s in range(samples):
+                auction.crowd[g, s] = 1.0
         for u in range(users):
-            least = _NEGLIGIBLE / max(bid[0, u], bid[int(bend[u] < frames - 1), u])
-            if next_top[u] > least:
-                newly, next_top[u] = next_top[u], 0.0
-                for f in range(frames):
-                    if least < top[u, f] <= newly:
-                        listed[u, count[u]], place[u, f] = f, packed
-                        for s in range(samples):
-                            appeal[packed, s] = _appeal(bits[u, f, s] / best[u])
-                        count[u], packed = count[u] + 1, packed + 1
-                    elif top[u, f] <= least:
-                        next_top[u] = max(next_top[u], top[u, f])
-            for k in range(count[u]):
-                f = listed[u, k]
-                placed = bid[int(f > bend[u]), u]
-                if placed * top[u, f] > _NEGLIGIBLE:
-                    _join(total[group[u, f]], appeal[place[u, f]], placed)
+            _bid(auction, bits[u], u)
         settled = True
         for u in range(users):
-            all_won, all_slope, later_won, later_slope = 1e-300, 0.0, 1e-300, 0.0
-            for k in range(count[u]):
-                f = listed[u, k]
-                placed = bid[int(f > bend[u]), u]
-                if bid[0, u] * top[u, f] > _NEGLIGIBLE:
-                    gain, rise = _wins(bits[u, f], appeal[place[u, f]], total[group[u, f]], placed, bid[0, u])
-                    won[f], slope[f] = weight[u, f] * gain, weight[u, f] * rise
-                    all_won, all_slope = all_won + won[f], all_slope + slope[f]
-                if f > bend[u] and placed * top[u, f] > _NEGLIGIBLE:
-                    gain, rise = _wins(bits[u, f], appeal[place[u, f]], total[group[u, f]], placed, placed)
-                    later_won, later_slope = later_won + weight[u, f] * gain, later_slope + weight[u, f] * rise
-            touch, wanted, got, got_slope = (
-                _first_bend(won, slope, due[u], room[u])
-                if has_corridor
-                else (frames - 1, due[u, -1], all_won, all_slope)
-            )
-            settled &= _move(level[0], reach[0], last[0], u, wanted / got, got_slope / got)
-            if bend[u] < frames - 1:
-                later_bits = max(due[u, -1] - wanted, 1e-300)
-                _move(level[1], reach[1], last[1], u, later_bits / later_won, later_slope / later_won)
-            bend[u] = touch if wanted < (1 - 1e-6) * due[u, -1] else frames - 1
+            settled &= _respond(auction, bits[u], u, has_corridor)
         if settled:
-            level[:] = np.log(bid)
-            break
-    prices: FloatArray = np.exp(level[0] / SHARPNESS) / best
-    return prices
+            for u in range(users):
+                auction.level[0, u] = np.log(auction.bid[0, u])
+            return
+
+
+@kernel
+def _bid(auction: _Auction, bits: FloatArray, u: int) -> None:
+    frames, samples = bits.shape
+    bid, top = auction.bid, auction.top[u]
+    for row in range(2):
+        bid[row, u] = np.exp(auction.level[row, u])
+    least = _NEGLIGIBLE / max(bid[0, u], bid[int(auction.bend[u] < frames - 1), u])
+    if auction.next_top[u] > least:
+        newly = auction.next_top[u]
+        auction.next_top[u] = 0.0
+        for f in range(frames):
+            if least < top[f] <= newly:
+                auction.listed[u, auction.count[u]] = f
+                auction.place[u, f] = auction.packed
+                appeal, best = auction.appeal[auction.packed], auction.best[u]
+                for s in range(samples):
+                    appeal[s] = _appeal(bits[f, s] / best)
+                auction.count[u] += 1
+                auction.packed += 1
+            elif top[f] <= least:
+                auction.next_top[u] = max(auction.next_top[u], top[f])
+    for f in auction.listed[u, : auction.count[u]]:
+        placed = bid[int(f > auction.bend[u]), u]
+        if placed * top[f] > _NEGLIGIBLE:
+            _join(auction.crowd[auction.group[u, f]], auction.appeal[auction.place[u, f]], placed)
+
+
+@kernel
+def _respond(auction: _Auction, bits: FloatArray, u: int, has_corridor: bool) -> bool:
+    """Move the user's levels by what its bids win, and say whether they had settled."""
+    last_frame = len(bits) - 1
+    bid, bend, due = auction.bid, auction.bend[u], auction.due[u]
+    got = later_got = 1e-300
+    got_slope = later_slope = 0.0
+    for f in auction.listed[u, : auction.count[u]]:
+        placed, weight = bid[int(f > bend), u], auction.weight[u, f]
+        appeal, crowd = auction.appeal[auction.place[u, f]], auction.crowd[auction.group[u, f]]
+        if bid[0, u] * auction.top[u, f] > _NEGLIGIBLE:
+            gain, rise = _wins(bits[f], appeal, crowd, placed, bid[0, u])
+            auction.won[f] = weight * gain
+            auction.slope[f] = weight * rise
+            got += auction.won[f]
+            got_slope += auction.slope[f]
+        if f > bend and placed * auction.top[u, f] > _NEGLIGIBLE:
+            gain, rise = _wins(bits[f], appeal, crowd, placed, placed)
+            later_got += weight * gain
+            later_slope += weight * rise
+    touch, wanted = last_frame, due[last_frame]
+    if has_corridor:
+        touch, wanted, got, got_slope = _first_bend(auction.won, auction.slope, due, auction.room[u])
+    settled = _move(auction.level[0], auction.reach[0], auction.last[0], u, wanted / got, got_slope / got)
+    if bend < last_frame:
+        later_bits = max(due[last_frame] - wanted, 1e-300)
+        _move(auction.level[1], auction.reach[1], auction.last[1], u, later_bits / later_got, later_slope / later_got)
+    auction.bend[u] = touch if wanted < (1 - 1e-6) * due[last_frame] else last_frame
+    return settled
 
 
 @inlined
@@ -193,5 +250,6 @@ def _first_bend(
             low = f, due[f], so_far, rise
         if 0 < room[f] / so_far <= high[1] / high[2]:
             high = f, room[f], so_far, rise
-    won[:], slope[:] = 0.0, 0.0
+    for f in range(len(won)):
+        won[f] = slope[f] = 0.0
     return low

@@ -18,10 +18,10 @@ from netsim.results.store import Store
 from netsim.results.tables import EXAMPLE, About
 from netsim.runtime import versions
 from netsim.runtime.storage import digest
+from netsim.scenario.goals import goal_of
 from netsim.scenario.load import Study
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import as_entry
-from netsim.scenario.rank import goal_of
 from netsim.scenario.source import dump
 from netsim.study.entrants import written
 from netsim.study.layout import Layout, Run

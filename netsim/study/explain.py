@@ -13,7 +13,8 @@ from netsim.engine import simulation
 from netsim.engine.outcome import Outcome
 from netsim.errors import InputError, PolicyError, suggest
 from netsim.learning.trainer import Trainer
-from netsim.report.explanation import Explanation, worst_first
+from netsim.report.explanation import Explanation
+from netsim.report.replayed import worst_first
 from netsim.report.results import Results, load_results
 from netsim.results.group import Group
 from netsim.runtime import plugins

@@ -8,7 +8,7 @@ from netsim.errors import suggest
 from netsim.policy.base import Planner
 from netsim.results.metrics import METRICS
 from netsim.scenario.distributions import extremes
-from netsim.scenario.rank import goal_of
+from netsim.scenario.goals import goal_of
 from netsim.scenario.schema import Scenario
 from netsim.scenario.traffic import FILE, FULL_BUFFER, NAMES, VIDEO
 from netsim.study.entrants import Checked

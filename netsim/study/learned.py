@@ -21,6 +21,7 @@ from netsim.scenario.schema import Scenario
 from netsim.study.entrants import Entrant, plain_arguments
 from netsim.study.recipes import Recipes, alone, describe
 from netsim.world.base import Model
+from netsim.world.downlink import DownlinkModel
 from netsim.world.uplink import UplinkModel
 
 _FEW_SAMPLES = 32
@@ -68,7 +69,7 @@ def _shared_data(entrant: Entrant, trials: Scenario) -> Iterator[str]:
                 f"{entrant.label} trains on the channels that it is scored on, as the file has no other trials. "
                 "Lower `trials`, or name another file in train.set."
             )
-    elif model.trace and trials.downlink:
+    elif isinstance(model, DownlinkModel) and model.trace and trials.downlink:
         own, scored = model.config.users, trials.downlink.users
         if (own.rates, own.trajectories) == (scored.rates, scored.trajectories):
             yield f"{entrant.label} trains on the trace that it is scored on. train.set can name another."

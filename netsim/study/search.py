@@ -17,9 +17,9 @@ from netsim.results.metrics import BOUNDS
 from netsim.results.ranking import allowance, giving_up, ordered, worse
 from netsim.results.store import Store
 from netsim.runtime import progress
+from netsim.scenario.goals import goal_of
 from netsim.scenario.load import Study, load
 from netsim.scenario.merge import assign, label_of
-from netsim.scenario.rank import goal_of
 from netsim.scenario.schema import MAX_TRIALS
 from netsim.study.collect import collect
 from netsim.study.dispatch import Crew, run_missing

@@ -29,7 +29,7 @@ def describe_scenario(study: Study) -> Iterator[str]:
         if labels := [each.label for each in checked[0].entrants if each.policy.link == link]:
             yield f"\n{link.capitalize()}: {', '.join(labels)}"
             models = [each.models[link] for each in sample if link in each.models]
-            sizes = [_downlink(model) if isinstance(model, DownlinkModel) else _uplink(model) for model in models]
+            sizes = [_SIZES[link](model) for model in models]
             for name in sizes[0]:
                 form = _percent if "load" in name else "{:,.0f}".format
                 yield f"  {name:22}{_span([size[name] for size in sizes], form)}"
@@ -63,6 +63,9 @@ def _uplink(model: UplinkModel) -> dict[str, float]:
         "tasks": len(model.config.tasks),
         "blocks a trial": -(-model.slots // model.block_slots),
     }
+
+
+_SIZES: dict[str, Callable[..., dict[str, float]]] = {"downlink": _downlink, "uplink": _uplink}
 
 
 def _span(values: list[float], form: Callable[[float], str]) -> str:

@@ -9,6 +9,7 @@ from netsim.arrays import FloatArray
 from netsim.readers.formats import files_of
 from netsim.readers.trace import Trace, counted
 from netsim.scenario.files import File
+from netsim.world.base import Model
 from netsim.world.channel.radio_map import Mapped
 from netsim.world.downlink import DownlinkModel
 from netsim.world.uplink import UplinkModel
@@ -16,7 +17,7 @@ from netsim.world.uplink import UplinkModel
 _MOST_FILES = 20
 
 
-def describe_files(models: Iterable[DownlinkModel | UplinkModel]) -> Iterator[str]:
+def describe_files(models: Iterable[Model]) -> Iterator[str]:
     """Each file once, however many sweep points use it."""
     found: dict[object, str] = {}
     for model in models:
@@ -24,6 +25,7 @@ def describe_files(models: Iterable[DownlinkModel | UplinkModel]) -> Iterator[st
             if model.config.channels and model.replayed is not None:
                 found[model.config.channels] = f"  {Path(model.config.channels).name}: {_channels(model.replayed)}"
             continue
+        assert isinstance(model, DownlinkModel)
         if isinstance(radio := model.channel, Mapped) and (gains := radio.channel.map):
             found[gains.path] = f"  {Path(gains.path).name}: {_map(radio)}"
         elif sites := model.config.cells.positions:
@@ -84,8 +86,8 @@ def _map(radio: Mapped) -> str:
     held = f"each holding for {_figure(radio.reach_m)} m"
     if radio.tile_m is not None:
         held = "on a grid of {} by {} m".format(*map(_figure, radio.tile_m))
-    best_db = -np.median(radio.typical(*radio.points_m[:: 1 + len(radio.points_m) // 10_000].T).loss_db[:, 0])
-    sizes = f"{counted(radio.cells, 'cell')}, {counted(len(radio.points_m), 'point')} {held}"
+    best_db = np.median(radio.typical(*radio.points_m[:: 1 + len(radio.points_m) // 10_000].T).gain_db[:, 0])
+    sizes = f"{counted(len(radio.cells), 'cell')}, {counted(len(radio.points_m), 'point')} {held}"
     return f"{sizes}; typical best gain {best_db:.1f} dB; {_extent(radio.points_m)}"
 
 

@@ -17,8 +17,8 @@ from netsim.study.entrants import Checked, Entrant
 from netsim.study.learned import briefly_trained
 from netsim.tasks.curves import duration
 from netsim.world.base import Model
+from netsim.world.downlink import DownlinkModel
 from netsim.world.models import model_of
-from netsim.world.uplink import UplinkModel
 
 _ENOUGH_S, _MOST_S = 0.3, 2.0
 """A part of a trial that takes this long stands for the whole: once the network has filled, and before."""
@@ -69,7 +69,7 @@ def _seconds(checked: Checked, link: str, entrant: Entrant | None) -> float:
     scenario, model = checked.point.scenario, checked.models[link]
     with contextlib.suppress(Exception):  # compiles and imports what the trial needs; the policy may not like it
         _time(model_of(Scenario.model_validate(_TINY), link), entrant)
-    if isinstance(model, UplinkModel):
+    if not isinstance(model, DownlinkModel):
         return _time(model, entrant)
     users = model.config.users
     if not (users.arrivals_per_s and users.duration_s):

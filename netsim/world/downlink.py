@@ -225,7 +225,9 @@ class DownlinkWorld(World):
         self.model = model
         self.clock = model.clock
         self.streams = streams
-        self.requests = draw_requests(model.config.users, model.clock, streams, model.trace, model.forecaster.foresees)
+        self.requests = draw_requests(
+            model.config.users, model.demand.classes, model.clock, streams, model.trace, model.forecaster.foresees
+        )
         self.shared: dict[str, Any] = {}
         """What every policy's run would otherwise work out again."""
 
@@ -248,6 +250,6 @@ class DownlinkWorld(World):
     def moments(self, user: IntArray, first: IntArray, row: IntArray, frame: IntArray, direction: int = 1) -> Moments:
         """These users at the middles of these frames."""
         time_s = (frame + 0.5) * self.clock.frame_s
-        arrival_s = self.requests.arrival[user] * self.clock.slot_s
+        arrival_s = self.requests.arrival[user].astype(float) * self.clock.slot_s
         in_trace = self.requests.source[user], self.requests.offset_s[user]
         return Moments(self.streams, user, first, row, time_s, arrival_s, *in_trace, direction)

@@ -3,7 +3,7 @@ import pytest
 
 from netsim.report.results import Results
 from netsim.results.tables import About
-from netsim.scenario.rank import Goal
+from netsim.scenario.goals import Goal
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from netsim.report.scoreboard import boards
 from netsim.results import hdf
 from netsim.results.capacity import COUNT
 from netsim.results.ranking import rank
-from netsim.scenario.rank import Goal
+from netsim.scenario.goals import Goal
 
 TIME, NOISE = "transmission_time_s", np.array([-1.0, 1, -1, 1])
 

@@ -11,7 +11,7 @@ from netsim.arrays import rows
 from netsim.results import hdf
 from netsim.results.percentiles import Percentile, percentile
 from netsim.results.ranking import rank
-from netsim.scenario.rank import Goal
+from netsim.scenario.goals import Goal
 from netsim.study.example import binned_delays
 
 EDGE = "edge_throughput_bps"

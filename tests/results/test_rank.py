@@ -14,8 +14,8 @@ from netsim.report.scoreboard import boards
 from netsim.report.verdict import verdict
 from netsim.results.group import Group
 from netsim.results.ranking import rank
+from netsim.scenario.goals import Goal, goal_of
 from netsim.scenario.load import load
-from netsim.scenario.rank import Goal, goal_of
 
 ADAPTIVE, TIMED = {"video": {"bitrate_mbps": [1, 2]}}, {"packets": {"budget_ms": 50}}
 

@@ -7,7 +7,7 @@ import netsim
 from netsim.results import statistics
 from netsim.results.group import Group
 from netsim.results.ranking import rank
-from netsim.scenario.rank import Goal
+from netsim.scenario.goals import Goal
 
 
 def test_the_summary_has_students_interval(run):

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import netsim
 from netsim.cli import app
 from netsim.results.group import Group
-from netsim.scenario.rank import Goal
+from netsim.scenario.goals import Goal
 from netsim.study import dispatch, search
 
 ONE_DEVICE = {"trials": 3, "uplink": {"rank": {"highest": "sum_rate_bps"}, "devices": [{"task": "cnn"}]}}

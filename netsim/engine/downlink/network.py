@@ -31,7 +31,7 @@ _LOG_ROWS = 100_000  # that one call of the slot loop may add
 
 
 class Network:
-    """`memory` is the scheduler's for a new user. Grants to the `logged` users are logged, up to the slot `log_stop`."""
+    """`memory` is the scheduler's for a new user. Grants to the `logged` users are logged, up to `log_stop`."""
 
     def __init__(
         self, env: simpy.Environment, world: DownlinkWorld, memory: tuple[float, ...], logged: range, log_stop: int
@@ -62,7 +62,8 @@ class Network:
             self.queues = Bursts(has_video=VIDEO in model.demand.kinds)
             self.state.gathered = Users(memory_rows=self.present.memory_rows, subbands=model.carrier.subbands)
         link_model = _link_model(world)
-        compile_ahead(slots.run_slots, State, link_model, type(self.queues))
+        structs: Any = State, link_model, type(self.queues)
+        compile_ahead(slots.run_slots, structs)
         self.link: slots.LinkModel = link_model(world)
         if PACKETS in model.demand.kinds:
             self.state.flows = Flows.of(world)

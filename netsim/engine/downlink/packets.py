@@ -63,8 +63,8 @@ class Flows(Columns):
     def _pop(self, users: Users, i: int) -> None:
         user = users.user[i]
         self.head[user] += 1
-        advance(self.sources, self.head_cursor, user)
         if self.head[user] < self.tail[user]:
+            advance(self.sources, self.head_cursor, user)
             self._show_head(users, i)
         else:
             users.remaining_bits[i] = 0.0
@@ -87,6 +87,7 @@ class Flows(Columns):
             self.behind_bits[user] += bits
             self.offered_bits[user] += bits
             if self.head[user] == self.tail[user]:
+                self.head_cursor.copy_column(user, self.tail_cursor, user)
                 self._show_head(users, i)
             self.tail[user] += 1
             advance(self.sources, self.tail_cursor, user)

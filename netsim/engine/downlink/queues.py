@@ -80,10 +80,7 @@ class Bursts(Struct):
         gathered.changes = present.changes
         for k in range(count):
             i = self.column[k]
-            for row in range(len(present.floats)):
-                gathered.floats[row, k] = present.floats[row, i]
-            for row in range(len(present.integers)):
-                gathered.integers[row, k] = present.integers[row, i]
+            gathered.copy_column(k, present, i)
             for row in range(present.memory_rows):
                 gathered.memory[row * count + k] = present.memory[row * present.count + i]
 

@@ -18,6 +18,7 @@ from netsim.policy.base import Scheduler
 from netsim.policy.views import Slot
 from netsim.runtime.jit import DISABLED, CompileError, address_of, jit
 from netsim.runtime.machine_code import function_ingredients
+from netsim.runtime.plugins import is_built_in
 from netsim.runtime.storage import digest
 from netsim.runtime.struct import Struct
 
@@ -37,7 +38,7 @@ class CompiledRule:
         self.scheduler = scheduler
         held = (name for name in function.__code__.co_names if hasattr(scheduler, name) and name != "rng")
         self.names = tuple(name for name in held if isinstance(getattr(scheduler, name), numbers.Real | np.bool_))
-        state.rule_address = _compile(function, self.names)
+        state.rule_address = (_compile_once if is_built_in(function) else _compile)(function, self.names)
         state.rule_self = self.numbers = _struct_of(self.names)()
         self.load()
 
@@ -141,6 +142,8 @@ def _compile(function: Any, names: tuple[str, ...]) -> int:
     return int(_rules[key][0])
 
 
+_compile_once = functools.cache(_compile)
+"""For a rule whose globals can't have changed."""
 _AS_A_RULE = {"boundscheck": True, "forceinline": True}
 _CANT_COMPILE = (
     "numba can't compile priority, which must return an array with a number for each waiting user, and finds all of "

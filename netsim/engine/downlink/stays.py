@@ -65,10 +65,7 @@ def remove_finished(state: State) -> None:
             continue
         state.first_end = min(state.first_end, users.end[i])
         if kept < i:
-            for row in range(len(users.floats)):
-                users.floats[row, kept] = users.floats[row, i]
-            for row in range(len(users.integers)):
-                users.integers[row, kept] = users.integers[row, i]
+            users.copy_column(kept, users, i)
         kept += 1
     users.count = kept
     users.changes += 1

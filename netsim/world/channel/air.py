@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray, element
+from netsim.arrays import FloatArray, IntArray, element, packed
 from netsim.runtime.jit import inlined
 from netsim.runtime.struct import FloatMatrix, Struct
 from netsim.world import quantiles
@@ -87,13 +87,14 @@ def write_fading(air: Air, wanted: Wanted, gain: FloatArray) -> None:
     count, key, at, slot, subband, width = wanted
     if len(air.doppler):
         for i in range(count):
-            _write_doppler(air, element(at, i), element(slot, i), element(subband, i), width, gain[i * width :])
+            _write_doppler(air, element(at, i), element(slot, i), element(subband, i), packed(gain, count, width)[i])
     elif air.source == DRAWN:
         subbands = air.subbands
-        for i in range(count):
-            for b in range(width):  # apart from the look-up, the draws are made in vector instructions
-                index = element(slot, i) * subbands + element(subband, i) + b
-                gain[i * width + b] = quantiles.position(draw(element(key, i), index))
+        for i in range(count):  # apart from the look-up, the draws are made in vector instructions
+            own_key = element(key, i)
+            first = element(slot, i) * subbands + element(subband, i)
+            for b in range(width):
+                gain[i * width + b] = quantiles.position(draw(own_key, first + b))
         for n in range(count * width):
             gain[n] = quantiles.lookup(air.fading, gain[n])
     else:
@@ -103,7 +104,7 @@ def write_fading(air: Air, wanted: Wanted, gain: FloatArray) -> None:
 
 
 @inlined(fastmath={"contract"})
-def _write_doppler(air: Air, at: int, slot: int, subband: int, width: int, gain: FloatArray) -> None:
+def _write_doppler(air: Air, at: int, slot: int, subband: int, gain: FloatArray) -> None:
     """At the part t of the way from a row's γ to the next, it is ‖(1 - t) γ + t γ'‖², scaled to keep the mean."""
     position = air.fading_row[at] + air.fading_speed[at] * slot
     row = np.int64(np.floor(position))
@@ -113,7 +114,7 @@ def _write_doppler(air: Air, at: int, slot: int, subband: int, width: int, gain:
     before = air.doppler[2 * row & ring]
     product = air.doppler[(2 * row + 1) & ring]
     after = air.doppler[(2 * row + 2) & ring]
-    for b in range(width):
+    for b in range(len(gain)):
         gain[b] = (
             scale * (1 - t) * (1 - t) * before[subband + b]
             + scale * 2 * t * (1 - t) * product[subband + b]

@@ -8,7 +8,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.readers.trace import Trace
 from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
-from netsim.scenario.traffic import FILE
+from netsim.scenario.traffic import FILE, RequestClass
 from netsim.world.draws import Streams
 
 _MOST_TRAILING = 500_000  # requests after duration_s. A deadline that only means "never" would make millions
@@ -45,8 +45,9 @@ class Requests:
         return (self.scored.start <= user) & (user < self.scored.stop)
 
 
-def draw_requests(users: Users, clock: Clock, streams: Streams, trace: Trace | None, oracle: bool) -> Requests:
-    kinds = users.kinds
+def draw_requests(
+    users: Users, kinds: list[RequestClass], clock: Clock, streams: Streams, trace: Trace | None, oracle: bool
+) -> Requests:
     arrival, in_time = _arrivals(users, clock, streams, trace)
     user = np.arange(len(arrival))
     request_class = np.zeros(len(user), np.int64)

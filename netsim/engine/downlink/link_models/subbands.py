@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netsim.arrays import NEVER, FloatArray, IntArray
+from netsim.arrays import NEVER, IntArray
 from netsim.engine.downlink.link_models.sharing import NOBODY, Sharing
 from netsim.engine.downlink.radio.activity import NOW, Activity
 from netsim.engine.downlink.radio.slot_sinr import write_sinrs
@@ -16,14 +16,12 @@ from netsim.world.downlink import DownlinkWorld
 
 
 class _Listed(Columns):
-    """Scratch space for those whose SINRs are wanted. `Wanted` explains it."""
+    """For each part of the batch: what its true SINR is worked out from."""
 
     key: IntRow
     at: IntRow
-    slot: IntRow
     subband: IntRow
     mean_sinr: FloatRow
-    seat: IntRow
 
 
 class Subbands(Columns):
@@ -53,7 +51,6 @@ class Subbands(Columns):
     seat: IntRow
     """[user who waits]"""
     listed: _Listed
-    new_reports: FloatArray
 
     def __init__(self, world: DownlinkWorld) -> None:
         self._world = world
@@ -88,7 +85,6 @@ class Subbands(Columns):
 
     def reserve(self, seats: int) -> None:
         self.reported_sinr = np.pad(self.reported_sinr, ((0, seats - self.size), (0, 0)))
-        self.new_reports = np.empty(self.reported_sinr.size)
         parts = max(seats, min(seats, self._world.model.cells) * len(self.prbs))
         for table, size in ((self, seats), (self.sharing, seats), (self.batch, parts), (self.listed, parts)):
             table.resize(size)
@@ -101,11 +97,12 @@ class Subbands(Columns):
     @kernel
     def measure(self, state: State) -> None:
         """Find the free subbands, and bring the reports of those who wait up to date."""
-        users, listed = waiting(state), self.listed
+        users = waiting(state)
         for g in range(state.cells.groups):
             write_free(self.air, state.cells.cell[g], state.slot, self.sharing.free[g])
+        self.activity.catch_up(state.slot)
         measurement = (state.slot - self.csi_delay) // self.csi_period
-        stale = 0
+        snapshot = self.activity.snapshot_of(measurement)
         for i in range(users.count):
             seat = self.seat[i] = self.seat_of_user[users.user[i]]
             is_same = self.measurement[seat] == measurement and self.measured_frame[seat] == state.frame
@@ -113,21 +110,10 @@ class Subbands(Columns):
                 continue
             self.measurement[seat] = measurement
             self.measured_frame[seat] = state.frame
-            self.measured_mean_sinr[seat] = listed.mean_sinr[stale] = users.sinr[i]
-            listed.key[stale] = users.slot_key[i]
-            listed.at[stale] = users.track[i] + state.frame
-            listed.slot[stale] = max(measurement * self.csi_period, self.first_faded[seat])
-            listed.seat[stale] = seat
-            stale += 1
-        self.activity.catch_up(state.slot)
-        subbands = users.subbands
-        wanted = Wanted(stale, listed.key, listed.at, listed.slot, 0, subbands)
-        snapshot = self.activity.snapshot_of(measurement)
-        write_sinrs(self.air, wanted, listed.mean_sinr, self.activity, snapshot, self.new_reports)
-        for n in range(stale):
-            report = self.reported_sinr[listed.seat[n]]
-            for b in range(subbands):
-                report[b] = self.new_reports[n * subbands + b]
+            self.measured_mean_sinr[seat] = users.sinr[i]
+            slot = max(measurement * self.csi_period, self.first_faded[seat])
+            wanted = Wanted(1, users.slot_key[i], users.track[i] + state.frame, slot, 0, users.subbands)
+            write_sinrs(self.air, wanted, users.sinr[i], self.activity, snapshot, self.reported_sinr[seat])
 
     @kernel
     def transmit(self, state: State) -> None:

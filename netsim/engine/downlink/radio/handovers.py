@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.arrays import NEVER, FloatArray, IntArray, ragged
+from netsim.runtime.jit import kernel
 from netsim.scenario.schema import Clock
 from netsim.world.movement.moments import Moments
 
@@ -14,26 +15,35 @@ class Handovers(NamedTuple):
     """Each user's, ascending and closed by NEVER, laid end to end."""
     first: IntArray
     """[row + 1]: where each user's start."""
+    row: IntArray
+    """Whose each slot is."""
 
     @classmethod
     def of(cls, row: IntArray, slot: IntArray, rows: int) -> Handovers:
         """From a list that is in order."""
-        ends = row.searchsorted(np.arange(rows), "right")
-        return cls(np.insert(slot, ends, NEVER), np.append(0, ends + 1 + np.arange(rows)))
-
-    @property
-    def row(self) -> IntArray:
-        return ragged(np.diff(self.first))[0]
+        first = row.searchsorted(np.arange(rows + 1)) + np.arange(rows + 1)
+        closed = np.full(first[-1], NEVER)
+        closed[np.arange(len(row)) + row] = slot
+        return cls(closed, first, np.arange(rows).repeat(first[1:] - first[:-1]))
 
 
 def between_seconds(clock: Clock, at: Moments, frame: IntArray, opens: IntArray, cell: IntArray) -> Handovers:
     """Without A3, the changes from one second to the next. Under shadowing, finer frames would count ever more."""
-    starts, ends = (np.floor(edge * clock.frame_s + 0.5 - 1e-9) for edge in (frame, frame + 1))
-    is_seen = starts < ends  # the frames that hold the middle of a second, and each user's first and last
-    is_seen[at.first[:-1]] = is_seen[at.first[1:] - 1] = True
-    seen = np.flatnonzero(is_seen)
-    changed = seen[1:][(np.diff(cell[seen]) != 0) & (np.diff(at.row[seen]) == 0)]
-    return Handovers.of(at.row[changed], opens[changed], len(at.user))
+    is_change = np.zeros(len(cell), bool)
+    _mark_changes(at.first, frame, cell, clock.frame_s, is_change)
+    return Handovers.of(at.row[is_change], opens[is_change], len(at.user))
+
+
+@kernel
+def _mark_changes(first: IntArray, frame: IntArray, cell: IntArray, frame_s: float, is_change: np.ndarray) -> None:
+    """It looks at each user's first and last frames, and at those that hold the middle of a second."""
+    for user in range(len(first) - 1):
+        seen = cell[first[user]]
+        for at in range(first[user] + 1, first[user + 1]):
+            starts, ends = np.floor(frame[at] * frame_s + 0.5 - 1e-9), np.floor((frame[at] + 1) * frame_s + 0.5 - 1e-9)
+            if starts < ends or at == first[user + 1] - 1:
+                is_change[at] = cell[at] != seen
+                seen = cell[at]
 
 
 def live_share(handovers: Handovers, lost: int, clock: Clock, start: IntArray, first: IntArray) -> FloatArray:

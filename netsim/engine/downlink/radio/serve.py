@@ -38,7 +38,7 @@ class Links(NamedTuple):
     signal: FloatArray
     near_cell: IntArray
     near_power: FloatArray
-    """[position, near cell], where interference follows the load: the strongest other cells. A power of 0 fills a row."""
+    """[position, near cell], where interference follows the load: the strongest other cells, padded with 0."""
     far_power: FloatArray
     """That of all the other cells together."""
 
@@ -65,26 +65,30 @@ def serve(gains: Gains, cells: CellTable, controls: Controls, channel: Channel) 
     """The scenario's `channel` says whether other cells interfere, and whether by their load."""
     positions, heard = gains.cell.shape
     first = np.arange(0, positions * heard, heard)
+    # Each position's serving cell, as a place in the flattened gains.
     own = first + rsrp_db(gains, cells, controls).argmax(axis=1) if heard > 1 else first
-    """Each position's serving cell, as a place in the flattened gains."""
     cell = gains.cell.take(own)
+    gain_db = gains.gain_db.take(own)
     if controls.cell is not None:
         cell = np.where(controls.cell < 0, cell, controls.cell)
         own = first + (gains.cell == cell[:, None]).argmax(axis=1)
-    is_near = gains.cell.take(own) == cell
-    gain_db = np.where(is_near, gains.gain_db.take(own), -np.inf)
+        is_heard = gains.cell.take(own) == cell
+        gain_db = np.where(is_heard, gains.gain_db.take(own), -np.inf)
+        own = own[is_heard]
 
     sent = np.ones(len(cells))
     for factor in (controls.power, controls.awake):
         sent = sent if factor is None else sent * factor
-    sinr = signal = from_db(cells.power_over_noise_db[cell] + gain_db) * sent[cell]
+    with np.errstate(divide="ignore"):
+        sent_db = cells.power_over_noise_db + 10 * np.log10(sent)
+    sinr = signal = from_db(sent_db.take(cell) + gain_db)
     apart = min(NEAR_CELLS, len(cells) - 1) if channel.by_load else 0
     near_cell = np.zeros((positions, apart), np.int64)
     near_power = np.zeros((positions, apart))
     far_power = gains.far_power
     if channel.interference:
-        power = from_db(cells.power_over_noise_db[gains.cell] + gains.gain_db) * sent[gains.cell]
-        power.put(own[is_near], 0)
+        power = from_db(sent_db.take(gains.cell) + gains.gain_db)
+        power.put(own, 0)
         far_power = far_power * sent.mean()
         sinr = signal / (1 + power.sum(axis=1) + far_power)
         if apart:

@@ -99,6 +99,9 @@ def _stand_still(model: DownlinkModel, at: Moments, x_m: FloatArray, y_m: FloatA
 
 def _in_chunks(radio: Radio, at: Moments, x_m: FloatArray, y_m: FloatArray) -> Iterator[tuple[Moments, Gains]]:
     size = _CHUNK * max(NEAR_CELLS // len(radio.cells), 1)
+    if len(x_m) <= size:
+        yield at, radio.drawn(at, x_m, y_m)
+        return
     cuts = sorted({0, *at.first.searchsorted(np.arange(size, len(x_m), size)).tolist(), len(at.user)})
     for first, stop in itertools.pairwise(cuts):
         some = at.part(first, stop)
@@ -115,4 +118,4 @@ def _keep_in_outage(at: Moments, gains: Gains, radio: Radio) -> Controls:
 
 def _joined[T: Links | a3.Events](parts: list[T]) -> T:
     columns: Any = zip(*parts, strict=True)
-    return parts[0] if len(parts) == 1 else type(parts[0])(*map(np.concatenate, columns))  # type: ignore[return-value]
+    return parts[0] if len(parts) == 1 else type(parts[0])(*map(np.concatenate, columns))

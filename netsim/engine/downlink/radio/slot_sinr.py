@@ -29,16 +29,18 @@ def write_sinrs(
                 activity.measure_noise(snapshot, at)
                 measured_at = at
             signal = activity.signal[at] if element(mean_sinr, i) > 0 else 0.0  # a handover may interrupt it
+            first = element(wanted.subband, i)
             for b in range(width):
-                sinr[i * width + b] *= signal / activity.noise[element(wanted.subband, i) + b]
+                sinr[i * width + b] *= signal / activity.noise[first + b]
     else:
         for i in range(wanted.users):
+            mean = element(mean_sinr, i)
             for b in range(width):
-                sinr[i * width + b] *= element(mean_sinr, i)
+                sinr[i * width + b] *= mean
 
 
 def rates_alone(world: DownlinkWorld, tracks: Tracks, row: int, stop: int = 0) -> tuple[FloatArray, FloatArray]:
-    """[slot, subband] from a user's arrival to `stop`, or its deadline: Shannon's rate, and the bandwidth that it takes.
+    """[slot, subband] from a user's arrival to `stop`, or its deadline: Shannon's rate, and its bandwidth.
 
     Where interference follows the load, there is none here, so these are rates that no policy can better.
     """

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Tracks:
     fading_row: FloatArray
     fading_speed: FloatArray
     """With Doppler fading, a user is at the row `fading_row + fading_speed × slot` of the table."""
-    at_load: dict[int, Tracks] = field(default_factory=dict)
+    at_load: dict[int, Tracks] = field(default_factory=dict, init=False)
     """What `at_expected_load` has worked out."""
 
     def handover_slots(self, row: int) -> IntArray:
@@ -84,23 +84,24 @@ def track(world: DownlinkWorld, user: IntArray) -> Tracks:
     per_frame = world.clock.slots_per_frame
     first = np.zeros(len(user) + 1, np.int64)
     first[1:] = np.cumsum((end - 1) // per_frame + 1 - arrival // per_frame)
-    frames = _Frames(first[:-1] - arrival // per_frame, *np.empty((4, first[-1]), np.int64))
-    _lay_out(first, arrival, deadline, per_frame, *frames)
+    by_frame = np.empty((4, first[-1]), np.int64)
+    _lay_out(first, arrival, deadline, per_frame, by_frame)
+    frames = _Frames(first[:-1] - arrival // per_frame, *by_frame)
     at = world.moments(user, first, frames.row, frames.frame)
     if isinstance(model.channel, MeasuredRates):
-        tracks = _measured(world, model.channel, at, frames)
+        found = _measured(world, model.channel, at, frames)
     else:
-        tracks = _from_gains(world, at, frames)
-    in_reach = at_best = has_rate = (frames.in_time > 0) & (tracks.mean_bps > 0)
-    if model.carrier.is_nr:
-        links = tracks.links
-        in_reach = at_best = has_rate & model.carrier.reaches(links.sinr, links.cell, tracks.fading_speed)
-        if model.carrier.by_load and not in_reach.all():  # who is out of reach at full load may be served at a lighter
-            at_best = has_rate & model.carrier.reaches(links.signal, links.cell, tracks.fading_speed)
-    bit_slots = np.bincount(at.row, frames.in_time * tracks.mean_bps)
-    tracks.window_bps[:] = (np.bincount(at.row, at_best) > 0) * bit_slots / (deadline - arrival)
-    tracks.reach[:] = np.bincount(at.row, frames.in_time * in_reach) / (deadline - arrival)
-    return tracks
+        found = _from_gains(world, at, frames)
+    links, mean_bps, fading_speed = found["links"], found["mean_bps"], found["fading_speed"]
+    has_rate = (frames.in_time > 0) & (mean_bps > 0)
+    in_reach = at_best = has_rate & model.carrier.reaches(links.sinr, links.cell, fading_speed)
+    if model.carrier.by_load and not in_reach.all():  # who is out of reach at full load may be served at a lighter one
+        at_best = has_rate & model.carrier.reaches(links.signal, links.cell, fading_speed)
+    window_bps = (
+        (np.bincount(at.row, at_best) > 0) * np.bincount(at.row, frames.in_time * mean_bps) / (deadline - arrival)
+    )
+    reach = np.bincount(at.row, frames.in_time * in_reach) / (deadline - arrival)
+    return Tracks(user=user, start=frames.start, window_bps=window_bps, reach=reach, **found)
 
 
 def next_batch(world: DownlinkWorld, present: IntArray, first: int) -> Tracks:
@@ -150,16 +151,16 @@ def at_expected_load(model: DownlinkModel, tracks: Tracks, occupied: IntArray) -
     if eighths not in tracks.at_load:
         links = tracks.links
         sinr = links.sinr_at(1 - (1 - eighths / 8) * model.bandwidth.true_mean_hz / model.bandwidth.full_hz)
-        share = np.divide(
-            *(model.carrier.share_of_shannon(each, links.cell, tracks.fading_speed) for each in (sinr, links.sinr))
-        )
+        share = model.carrier.share_of_shannon(sinr, links.cell, tracks.fading_speed)
+        share /= model.carrier.share_of_shannon(links.sinr, links.cell, tracks.fading_speed)
         gain = share * model.fading.efficiency(sinr) / np.maximum(model.fading.efficiency(links.sinr), 1e-300)
-        changed = {"band_hz": tracks.band_hz * share, "mean_bps": tracks.mean_bps * gain, "at_load": {}}
-        tracks.at_load[eighths] = replace(tracks, links=links._replace(sinr=sinr), **changed)
+        tracks.at_load[eighths] = replace(
+            tracks, links=links._replace(sinr=sinr), band_hz=tracks.band_hz * share, mean_bps=tracks.mean_bps * gain
+        )
     return tracks.at_load[eighths]
 
 
-def _from_gains(world: DownlinkWorld, at: Moments, frames: _Frames) -> Tracks:
+def _from_gains(world: DownlinkWorld, at: Moments, frames: _Frames) -> dict[str, Any]:
     model, clock = world.model, world.clock
     arrival, end = world.requests.arrival[at.user], world.requests.end[at.user]
     if model.config.handover:
@@ -186,11 +187,12 @@ def _from_gains(world: DownlinkWorld, at: Moments, frames: _Frames) -> Tracks:
         live = live_share(handovers, model.interruption_slots, clock, frames.start, at.first)
         band_hz, mean_bps = band_hz * live, mean_bps * live
         known_bps = mean_bps if model.forecaster.foresees else known_bps
-    by_user = at.user, frames.start, slot_key, given, *np.empty((2, len(at.user))), handovers
-    return Tracks(*by_user, links, band_hz, mean_bps, known_bps, x_m, y_m, fading_row, fading_speed)
+    rates = {"band_hz": band_hz, "mean_bps": mean_bps, "known_bps": known_bps}
+    fading = {"slot_key": slot_key, "given": given, "fading_row": fading_row, "fading_speed": fading_speed}
+    return {"links": links, "handovers": handovers, "x_m": x_m, "y_m": y_m, **rates, **fading}
 
 
-def _measured(world: DownlinkWorld, channel: MeasuredRates, at: Moments, frames: _Frames) -> Tracks:
+def _measured(world: DownlinkWorld, channel: MeasuredRates, at: Moments, frames: _Frames) -> dict[str, Any]:
     """A rate stands for a bandwidth, at an SINR of 1 without fading."""
     clock = world.clock
     arrival, end = world.requests.arrival[at.user], world.requests.end[at.user]
@@ -210,8 +212,9 @@ def _measured(world: DownlinkWorld, channel: MeasuredRates, at: Moments, frames:
     unknown, one, zero = (np.full(len(cell), each) for each in (np.nan, 1.0, 0.0))
     links = Links(cell, unknown, one, one, np.zeros((len(cell), 0), np.int64), np.zeros((len(cell), 0)), zero)
     handovers = between_seconds(clock, at, frames.frame, frames.opens, cell)
-    by_user = at.user, frames.start, slot_key, given, *np.empty((2, len(at.user))), handovers
-    return Tracks(*by_user, links, mean_bps, mean_bps, known_bps, unknown, unknown, zero, zero)
+    rates = {"band_hz": mean_bps, "mean_bps": mean_bps, "known_bps": known_bps}
+    fading = {"slot_key": slot_key, "given": given, "fading_row": zero, "fading_speed": zero}
+    return {"links": links, "handovers": handovers, "x_m": unknown, "y_m": unknown, **rates, **fading}
 
 
 def _batch(world: DownlinkWorld, first: int, present: int) -> IntArray:
@@ -228,11 +231,11 @@ def _batch_size(model: DownlinkModel, present: int) -> int:
 
 
 @kernel
-def _lay_out(first: IntArray, arrival: IntArray, deadline: IntArray, per_frame: int, *frames: IntArray) -> None:
-    start, row, frame, opens, in_time = frames
+def _lay_out(first: IntArray, arrival: IntArray, deadline: IntArray, per_frame: int, by_frame: IntArray) -> None:
+    row, frame, opens, in_time = by_frame[0], by_frame[1], by_frame[2], by_frame[3]
     for u in range(len(arrival)):
         for at in range(first[u], first[u + 1]):
             row[at] = u
-            frame[at] = at - start[u]
+            frame[at] = at - first[u] + arrival[u] // per_frame
             opens[at] = max(frame[at] * per_frame, arrival[u])
             in_time[at] = max(min((frame[at] + 1) * per_frame, deadline[u]) - opens[at], 0)

@@ -38,7 +38,7 @@ def score(network: Network, foresight: Planning | Previewing | None, logged: ran
     if world.model.has_gains and (granted_hz_s := state.accounts.band_hz[user].sum() * state.slot_s):
         scores["spectral_efficiency"] = columns["delivered_bits"].sum() / granted_hz_s
         scores["granted_hz_s"] = granted_hz_s
-        if attempts := state.accounts.first_attempts[user].sum():
+        if attempts := int(state.accounts.first_attempts[user].sum()):
             scores["first_attempts"] = attempts
             scores["block_errors"] = state.accounts.first_failures[user].sum() / attempts
     scores |= _plan_scores(world, foresight) | {"unreachable": float(np.sum(network.census.window_bps[user] == 0))}

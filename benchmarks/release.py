@@ -1,0 +1,130 @@
+"""This checkout beside other commits, in one run: the slot loops, and the first run on an empty cache.
+
+python benchmarks/release.py loops COMMIT...
+python benchmarks/release.py first-run COMMIT...
+"""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+ROUNDS = 7
+TIMER = """
+import json, sys, time
+import netsim
+class Plain(netsim.Scheduler):
+    memory = (1.0,)
+    def priority(self, slot):
+        average = slot.memory[0]
+        average += 0.02 * (slot.served_bps - average)
+        return slot.rate_bps / average
+for line in sys.stdin:
+    scenario, policy, trials = json.loads(line)
+    start = time.process_time()
+    netsim.run(scenario, policies=[Plain() if policy == "plain" else policy], trials=trials, jobs=1, progress=False)
+    print(time.process_time() - start, flush=True)
+"""
+
+
+def waiting(cells, users, **downlink):
+    users = {"count": users, "file_mbyte": 1e6, "deadline_s": 30, "grace_s": 0}
+    return {"bounds": False, "downlink": {"cells": {"count": cells}, "users": users, **downlink}}
+
+
+def nr(channel, link, traffic=None):
+    cells = {"layout": "hex", "count": 7, "sectors": 3, "wrap_around": True, "antennas": 1}
+    cells |= {"bandwidth_mhz": 100, "residual_mhz": 100, "residual_sd": 0}
+    downlink = {
+        "cells": cells,
+        "channel": {"path_loss": {"model": "uma"}, "noise_dbm": -85, "shadowing": {}, **channel},
+        "link": {"model": "nr", "prbs": 272, "subbands": 17, "mcs_table": 1, **link},
+        "users": {"count": 210, "stay_s": 2.5, "speed_mps": 3, **(traffic or {"full_buffer": True})},
+    }
+    return {"clock": {"slot_ms": 0.5, "slots_per_frame": 2000}, "bounds": False, "downlink": downlink}
+
+
+FAIR = "proportional-fair"
+LOADED = {"fading": "doppler", "interference": "load"}
+AS_SIONNA = {"csi_period_ms": 0, "csi_delay_ms": 0, "harq_attempts": 1, "harq_delay_ms": 0.5}
+FLOW = {"interval_ms": {"exponential": 10}, "size_byte": 200, "budget_ms": 50}
+CALLS = {"cells": {"count": 20}, "users": {"count": 100, "stay_s": 100, "packets": FLOW}}
+LOOPS = {
+    "4 cells, 40 users": (waiting(4, 40), FAIR, 100),
+    "57 cells, 570 users": (waiting(57, 570), FAIR, 10),
+    "4 cells, a plain rule": (waiting(4, 40), "plain", 10),
+    "8 subbands": (waiting(4, 40, link={"subbands": 8}), FAIR, 10),
+    "NR": (nr({"fading": "rayleigh", "interference": True}, AS_SIONNA), FAIR, 1),
+    "NR with Doppler, HARQ and load": (nr(LOADED, {"csi_period_ms": 0}), FAIR, 1),
+    "NR with packets": (nr(LOADED, {}, {"packets": FLOW | {"size_byte": 4000}}), "m-lwdf", 1),
+    "packets": ({"clock": {"slot_ms": 1, "slots_per_frame": 1000}, "bounds": False, "downlink": CALLS}, "m-lwdf", 1),
+    "small trials": ({"extends": "pra", "bounds": False}, "edf", 200),
+    "small trials with bounds": ("pra", "edf", 50),
+}
+FIRST_RUNS = {
+    "pra, edf": "pra --policy edf",
+    "pra, four policies": f"pra --policy edf --policy {FAIR} --policy optimal --policy opportunistic",
+    "urban-macro": f"urban-macro --policy {FAIR}",
+    "highway on NR": "highway --policy edf --set downlink.link.model=nr --set clock.slot_ms=1",
+    "xr (NR)": "xr --policy m-lwdf --set downlink.users.count=21 --set downlink.users.stay_s=0.2",
+}
+
+
+def checkout(commit, folder):
+    """The environment that runs this commit's netsim, with a cache of its own."""
+    subprocess.run(
+        f"git archive {commit} netsim policies scenarios | tar -x -C {folder}", shell=True, cwd=ROOT, check=True
+    )
+    Path(folder, "scenarios").rename(Path(folder, "policies", "netsim_scenarios"))
+    subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
+    return os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{folder}/policies", "NETSIM_CACHE": f"{folder}/cache"}
+
+
+def loops(versions, scratch):
+    """CPU time, the best of several rounds."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": scratch}
+    timers = {name: subprocess.Popen([sys.executable, "-c", TIMER], env=env, **pipes) for name, env in versions.items()}
+
+    def seconds(timer, case):
+        print(json.dumps(case), file=timer.stdin, flush=True)
+        return float(timer.stdout.readline())
+
+    for title, case in LOOPS.items():
+        rounds = [{name: seconds(timer, case) for name, timer in timers.items()} for _ in range(ROUNDS)]
+        show(title, {name: min(each[name] for each in rounds) for name in timers})
+    for timer in timers.values():
+        timer.communicate()
+
+
+def first_run(versions, scratch):
+    """The wait is the wall-clock time of one trial's command on an empty cache, less that of the same again."""
+    for title, arguments in FIRST_RUNS.items():
+        waits = {}
+        for name, env in versions.items():
+            command = [sys.executable, "-m", "netsim", "run", *arguments.split(), "--trials=1", "--fresh"]
+            env = env | {"NETSIM_CACHE": tempfile.mkdtemp(dir=scratch)}
+            times = [time.perf_counter()]
+            for _ in range(2):
+                subprocess.run(command, env=env, cwd=env["NETSIM_CACHE"], capture_output=True, check=True)
+                times.append(time.perf_counter())
+            waits[name] = (times[1] - times[0]) - (times[2] - times[1])
+        show(title, waits)
+
+
+def show(title, seconds):
+    now = seconds.pop("now")
+    others = ", ".join(f"{now / each:.2f} of {name}'s {each:.3g} s" for name, each in seconds.items())
+    print(f"{title}: {now:.3g} s, {others}", flush=True)
+
+
+if __name__ == "__main__":
+    what, *commits = sys.argv[1:]
+    with contextlib.ExitStack() as folders:
+        scratch, *own = (folders.enter_context(tempfile.TemporaryDirectory()) for _ in range(len(commits) + 1))
+        versions = {commit: checkout(commit, folder) for commit, folder in zip(commits, own, strict=True)}
+        {"loops": loops, "first-run": first_run}[what](versions | {"now": dict(os.environ)}, scratch)
