@@ -29,7 +29,7 @@ def checked_plan(decision: Any, shape: tuple[int, ...]) -> FloatArray:
 def checked_wait(decision: Any, users: int) -> FloatArray:
     """One number, or one for each user."""
     meaning = "None, or the seconds to its next call: one number, or one for each user of the forecast"
-    shape = (users,) * bool(np.iterable(decision))
+    shape = (users,) if np.iterable(decision) else ()
     wait_s = numbers(np.inf if decision is None else decision, shape, "on_frame", meaning)
     if not (wait_s >= 0).all():
         raise PolicyError(f"on_frame returned {repr(decision)[:60]}, and should return {meaning}")

@@ -15,7 +15,8 @@ class Trial:
     """One policy's run in one world."""
 
     def __init__(self, link: str, slot_s: float, tables: dict[str, Rows]) -> None:
-        self.link, self.slot_s = link, slot_s
+        self.link = link
+        self.slot_s = slot_s
         self._tables = tables
 
     @cached_property

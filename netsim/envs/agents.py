@@ -53,13 +53,17 @@ class Agent:
             out = np.empty((len(shown), self.senses.slot_features), np.float32)
             return out, shown, observe_slot(views[0], seats, out, shown)
         names, values = columns(self.senses.observe(*views), len(user))
-        seat, out = seats.of[user], np.zeros((len(shown), 1 + len(names)), np.float32)
+        seat = seats.of[user]
+        out = np.zeros((len(shown), 1 + len(names)), np.float32)
         seated = seat != NOBODY
-        shown[seat[seated]], out[seat[seated], 0], out[seat[seated], 1:] = user[seated], 1, values[seated]
+        shown[seat[seated]] = user[seated]
+        out[seat[seated], 0] = 1
+        out[seat[seated], 1:] = values[seated]
         return out, shown, len(user) - int(seated.sum())
 
     def ask(self, user: IntArray, *views: Any) -> Action:
-        act, count = self.senses.act, self.senses.seats
+        act = self.senses.act
+        count = self.senses.seats
         assert act
         sets = self.observation(user, *views)[0]
         return np.concatenate([checked(act(sets[at : at + count]), (count,)) for at in range(0, len(sets), count)])
@@ -76,7 +80,7 @@ class SlotAgent(Agent, Scheduler):
         return self.senses.act is not None
 
     def on_frame(self, slot: Slot, forecast: Forecast) -> None:
-        self.seating.per_cell = np.zeros(2 * forecast.cells)
+        self.seating.reserve_cells(forecast.cells)
         self.seating.assign(slot.user)
 
     def priority(self, slot: Slot) -> FloatArray:
@@ -121,7 +125,8 @@ class Choosy(Scheduler):
     def priority(self, slot: Slot) -> FloatArray:
         margin = np.empty(len(slot.user))
         for i in range(len(margin)):
-            action, quality = slot.memory[0, i], slot.rate_bps[i] / max(slot.mean_rate_bps[i], 1e-100)
+            action = slot.memory[0, i]
+            quality = slot.rate_bps[i] / max(slot.mean_rate_bps[i], 1e-100)
             squared = quality * quality * (1 - action) / max(1 + action, 1e-9)
             margin[i] = squared if squared >= 1 - 1e-9 else -np.inf
         return margin

@@ -52,9 +52,10 @@ class Env(gymnasium.Env[Observation, Any]):
         self.reward_unit = self.setting.objective.unit
         """How much of the ranked metric a reward of 1 stands for."""
         self.seats = int(seats or self.setting.seats)
-        slot_features = SLOT_FEATURES + QUEUE_FEATURES * self.setting.has_queues
+        slot_features = SLOT_FEATURES + QUEUE_FEATURES if self.setting.model.has_queues else SLOT_FEATURES
         self.senses = Senses(self.seats, observe or self._default_observe(), len(slot_features), grows=seats is None)
-        self.prototype, self.own_reward = prototype, reward
+        self.prototype = prototype
+        self.own_reward = reward
         vars(prototype)["senses"] = replace(self.senses, grows=False)
         self.episode: Episode | None = None
         self.features = ("present", *self._names()) if self.senses.observe else slot_features
@@ -75,7 +76,8 @@ class Env(gymnasium.Env[Observation, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
         if not (episode := self.episode):
             raise gymnasium.error.ResetNeeded("no episode is running. Call reset first.")
-        action, seat_reward = checked(action, (self.seats,)), np.zeros(self.seats)
+        action = checked(action, (self.seats,))
+        seat_reward = np.zeros(self.seats)
         if episode.scores is not None:  # a world in which there is nothing to decide
             reward = 0.0 if self.own_reward else episode.objective.worth(episode.scores)
         elif self.own_reward:
@@ -85,7 +87,8 @@ class Env(gymnasium.Env[Observation, Any]):
         observation, info = self.observed(episode)
         info["user_reward"] = seat_reward
         if episode.scores is not None:
-            info["scores"], self.episode = episode.scores, None
+            info["scores"] = episode.scores
+            self.episode = None
         return observation, reward, self.episode is None, False, info
 
     def observed(self, episode: Episode) -> tuple[Observation, Info]:
@@ -105,7 +108,8 @@ class Env(gymnasium.Env[Observation, Any]):
 
     def _own_step(self, episode: Episode, own: Callable[..., Any], action: Action, seat_reward: FloatArray) -> float:
         step = episode.described_step(action, np.zeros(self.seats))
-        step.scores, users = episode.scores, len(step.user)
+        step.scores = episode.scores
+        users = len(step.user)
         given = own(step)
         try:
             earned = np.asarray(given, float)
@@ -151,11 +155,12 @@ class FramesEnv(Env):
         super().__init__(_recast(rule, "FrameAgent", FrameAgent), scenario, **options)
 
     def _default_observe(self) -> Callable[..., Any]:
-        return partial(frame_features, queues=self.setting.has_queues)
+        return partial(frame_features, queues=self.setting.model.has_queues)
 
 
 class UplinkEnv(Env):
-    link, _episodes = "uplink", UplinkEpisode
+    link = "uplink"
+    _episodes = UplinkEpisode
 
     def __init__(self, scenario: ScenarioLike = "lcpa", **options: Any) -> None:
         super().__init__(UplinkAgent(), scenario, **options)

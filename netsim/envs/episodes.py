@@ -32,7 +32,8 @@ class Episode(ABC):
 
     def __init__(self, objective: Objective, world: World, prototype: Policy) -> None:
         logged = world.loggable if objective.own_metrics else None
-        self.objective, self.simulation = objective, Simulation(world, prototype, logged=logged)
+        self.objective = objective
+        self.simulation = Simulation(world, prototype, logged=logged)
         agent: Any = self.simulation.policy
         self.seats: Seats = agent.seating
         self.agent = agent
@@ -64,13 +65,15 @@ class Episode(ABC):
     def finish(self, seat_reward: FloatArray) -> float:
         """What is still owed of the score. The last users share it."""
         self.scores = scores = self.objective.scores(self.simulation.link.outcome())
-        owed, taken = self.objective.worth(scores) - self.paid, self.seats.user != NOBODY
+        owed = self.objective.worth(scores) - self.paid
+        taken = self.seats.user != NOBODY
         seat_reward[taken] += owed / max(taken.sum(), 1)
         return owed
 
     def described_step(self, action: Action, seat_reward: FloatArray) -> SimpleNamespace:
         """Step, and tell what happened to each user."""
-        first, before = self.involved(), {name: each.copy() for name, each in self.counters().items()}
+        first = self.involved()
+        before = {name: each.copy() for name, each in self.counters().items()}
         self.step(action, seat_reward)
         changes = {name: each - before[name] for name, each in self.counters().items()}
         user = np.union1d(first, np.flatnonzero(np.any(list(changes.values()), axis=0)))
@@ -97,7 +100,8 @@ class DownlinkEpisode(Episode):
         """If it isn't, this answers it."""
 
     def resume(self, seat_reward: FloatArray) -> float:
-        self._earned, self._seat_reward = 0.0, seat_reward
+        self._earned = 0.0
+        self._seat_reward = seat_reward
         question = next(filter(self.is_step, self.questions), None)
         self._earned += self._pay(seat_reward)
         if not question:
@@ -149,13 +153,15 @@ class SlotEpisode(DownlinkEpisode):
 
     def prepare(self) -> None:
         self.structs: tuple[Any, ...] = self.state, self.network.link, self.network.queues, self.seats, self.rewards
-        self.seats.per_cell = np.zeros(2 * self.network.world.model.cells)
+        self.seats.reserve_cells(self.network.world.model.cells)
         self.simulation.env.process(self._usher())
 
     def _usher(self) -> Process:
         """Seat users whenever the policy's `on_frame` would. A stop at every frame would cost a fifth more."""
-        env, world = self.simulation.env, self.network.world
-        arrival, per_frame = world.requests.arrival, world.clock.slots_per_frame
+        env = self.simulation.env
+        world = self.network.world
+        arrival = world.requests.arrival
+        per_frame = world.clock.slots_per_frame
         due = arrival[:1].tolist()
         while due:
             yield env.timeout(min(due) - env.now)
@@ -175,7 +181,8 @@ class SlotEpisode(DownlinkEpisode):
     def observation(self) -> tuple[Observation, IntArray, int]:
         if self.agent.senses.observe:
             return super().observation()
-        seats, features = len(self.seats.user), self.agent.senses.slot_features
+        seats = len(self.seats.user)
+        features = self.agent.senses.slot_features
         arguments = self.state, self.seats, np.empty((seats, features), np.float32), np.empty(seats, np.int64)
         return *arguments[2:], direct(look, *arguments)(*arguments)
 
@@ -201,7 +208,8 @@ def play(
     seat_reward: FloatArray,
 ) -> float:
     """One slot, and its reward."""
-    users, were_present = waiting(state), state.present.count
+    users = waiting(state)
+    were_present = state.present.count
     prioritise(action, seats, users.user[: users.count], users.priority)
     slots.run_slots(state, link, queues)
     return rewards.pay_for_slot(state, seats, seat_reward, were_present)
@@ -213,7 +221,8 @@ class UplinkEpisode(Episode):
     def __init__(self, objective: Objective, world: World, prototype: Policy) -> None:
         super().__init__(objective, world, prototype)
         assert isinstance(self.simulation.link, UplinkRun)
-        self.run, self.question = self.simulation.link, next(self.questions)
+        self.run = self.simulation.link
+        self.question = next(self.questions)
         self.seats.assign(self.involved())
 
     def views(self) -> tuple[IntArray, tuple[Any, ...]]:
@@ -227,13 +236,15 @@ class UplinkEpisode(Episode):
         return {"delivered_bits": upload.bits, "energy_mj": upload.energy_mj, "samples": upload.uploaded}
 
     def step(self, action: Action, seat_reward: FloatArray) -> float:
-        upload, seated = self.run.upload, self.seats.user[self.seats.user != NOBODY]
+        upload = self.run.upload
+        seated = self.seats.user[self.seats.user != NOBODY]
         before = upload.bits[seated]
         self.question.answer(self.agent.decide(action, *self.question.views()))
         sum_rate_bps = (upload.bits[seated] - before) / upload.world.model.config.duration_s
         own = self.objective.weights.get("sum_rate_bps", 0.0) * sum_rate_bps  # no other score is a sum over devices
         if question := next(self.questions, None):
-            self.question, scores = question, score(upload, measured=False).scores
+            self.question = question
+            scores = score(upload, measured=False).scores
             formula = scores.get("classification_error", np.nan)
             earned = self.objective.worth(scores | {"measured_error": formula}) - self.paid
         else:

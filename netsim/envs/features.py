@@ -9,7 +9,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.envs.seats import NOBODY, Seats
 from netsim.policy.forecast import Forecast
 from netsim.policy.views import Slot, Uplink
-from netsim.runtime.jit import jit, kernel
+from netsim.runtime.jit import inlined, jit, kernel
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 from netsim.solvers.problem import curve
 
@@ -21,7 +21,8 @@ QUEUE_FEATURES = ("video", "packets", "full_buffer", "queue", "slack", "buffer",
 """They follow the others in a scenario that has more than files."""
 _USUAL_BPS = 1e7
 _TINY = 1e-30
-_DECADES = 1 / np.log(10)  # log10 itself is three times as slow as log
+_PRESENT, _RATE, _FADING, _LEAD, _SERVED, _REMAINING, _TIME_LEFT, _NEED, _CELL_NEED = range(len(SLOT_FEATURES))
+_IS_VIDEO, _IS_PACKETS, _IS_FULL_BUFFER, _QUEUE, _SLACK, _BUFFER, _RECEIVED = range(len(QUEUE_FEATURES))
 
 
 @kernel
@@ -31,54 +32,62 @@ def observe_slot(slot: Slot, seats: Seats, out: Observation, shown: IntArray) ->
     It runs for every slot, so shares of the form x / (1 + x) stand where logarithms would cost too much, and the loops
     that call a function are apart from the arithmetic.
     """
-    cells, count, unseated = len(seats.per_cell) // 2, len(slot.user), 0
-    best, load, seat_of = seats.per_cell[:cells], seats.per_cell[cells:], seats.of
+    best_bps, load = seats.cell_best_bps, seats.cell_load
+    unseated = 0
     out.fill(0)
     shown.fill(NOBODY)
-    for i in range(count):
-        best[slot.cell[i]], load[slot.cell[i]] = _TINY, 0.0
-    for i in range(count):
-        cell, left_s = slot.cell[i], max(slot.deadline_s[i] - slot.now_s, 0.0)
+    for cell in slot.cell:
+        best_bps[cell] = _TINY
+        load[cell] = 0.0
+    for i in range(len(slot.user)):
+        left_s = max(slot.deadline_s[i] - slot.now_s, 0.0)
         need = slot.remaining_bits[i] / (slot.remaining_bits[i] + slot.mean_rate_bps[i] * left_s)
-        best[cell] = max(best[cell], slot.rate_bps[i])
-        load[cell] += need
-        seat = seat_of[slot.user[i]]
+        best_bps[slot.cell[i]] = max(best_bps[slot.cell[i]], slot.rate_bps[i])
+        load[slot.cell[i]] += need
+        seat = seats.of[slot.user[i]]
         if seat == NOBODY:
             unseated += 1
             continue
-        at = seat
-        shown[at] = slot.user[i]
-        out[at, 0] = 1.0
-        out[at, 2] = min(slot.rate_bps[i] / (slot.mean_rate_bps[i] + _TINY) - 1, LIMIT)
-        out[at, 4] = slot.served_bps[i] > 0
-        out[at, 5] = slot.remaining_bits[i] / slot.file_bits[i]
-        out[at, 6] = left_s / max(slot.deadline_s[i] - slot.arrival_s[i], slot.slot_s)
-        out[at, 7] = need
-    for i in range(count):
-        seat, cell, rate_bps = seat_of[slot.user[i]], slot.cell[i], slot.rate_bps[i]
-        if seat != NOBODY:
-            at = seat
-            out[at, 3], out[at, 8] = rate_bps / best[cell], load[cell] / (1 + load[cell])
-            out[at, 1] = min(np.log(np.float32(rate_bps * (1 / _USUAL_BPS) + 1.001e-4)) * _DECADES, LIMIT)
-    for i in range(count if out.shape[1] > len(SLOT_FEATURES) else 0):
-        if seat_of[slot.user[i]] != NOBODY:
-            _observe_queue(slot, i, out[seat_of[slot.user[i]], len(SLOT_FEATURES) :])
+        shown[seat] = slot.user[i]
+        row = out[seat]
+        row[_PRESENT] = 1.0
+        row[_FADING] = min(slot.rate_bps[i] / (slot.mean_rate_bps[i] + _TINY) - 1, LIMIT)
+        row[_SERVED] = slot.served_bps[i] > 0
+        row[_REMAINING] = slot.remaining_bits[i] / slot.file_bits[i]
+        row[_TIME_LEFT] = left_s / max(slot.deadline_s[i] - slot.arrival_s[i], slot.slot_s)
+        row[_NEED] = need
+    for i in range(len(slot.user)):
+        if seats.of[slot.user[i]] != NOBODY:
+            row = out[seats.of[slot.user[i]]]
+            row[_LEAD] = slot.rate_bps[i] / best_bps[slot.cell[i]]
+            row[_CELL_NEED] = load[slot.cell[i]] / (1 + load[slot.cell[i]])
+            row[_RATE] = _decades(np.float32(slot.rate_bps[i] * (1 / _USUAL_BPS) + 1.001e-4))
+            if len(row) > len(SLOT_FEATURES):
+                _observe_queue(slot, i, row[len(SLOT_FEATURES) :])
     return unseated
 
 
 @kernel
 def _observe_queue(slot: Slot, i: int, out: Any) -> None:
     """The `QUEUE_FEATURES`."""
-    kind, mean_bps, now_s, slot_s = slot.kind[i], slot.mean_rate_bps[i] + _TINY, slot.now_s, slot.slot_s
-    out[0], out[1], out[2] = kind == VIDEO, kind == PACKETS, kind == FULL_BUFFER
-    out[3] = min(np.log(1 + slot.queued_bits[i] / (mean_bps * slot_s)) * _DECADES, LIMIT)
-    out[4] = min(np.log(1 + max(slot.deadline_s[i] - now_s, 0.0) / slot_s) * _DECADES, LIMIT) * (
-        slot.queued_bits[i] > 0
-    )
-    out[5] = slot.buffer_s[i] / (slot.buffer_s[i] + 5)
+    kind = slot.kind[i]
+    mean_bps = slot.mean_rate_bps[i] + _TINY
+    out[_IS_VIDEO] = kind == VIDEO
+    out[_IS_PACKETS] = kind == PACKETS
+    out[_IS_FULL_BUFFER] = kind == FULL_BUFFER
+    out[_QUEUE] = _decades(1 + slot.queued_bits[i] / (mean_bps * slot.slot_s))
+    slots_left = max(slot.deadline_s[i] - slot.now_s, 0.0) / slot.slot_s
+    out[_SLACK] = _decades(1 + slots_left) if slot.queued_bits[i] > 0 else 0.0
+    out[_BUFFER] = slot.buffer_s[i] / (slot.buffer_s[i] + 5)
     # Only a file or a full buffer has been there since its `arrival_s`.
-    share = slot.delivered_bits[i] / (mean_bps * (now_s - slot.arrival_s[i] + slot_s))
-    out[6] = min(np.log(share + 1e-3) * _DECADES, LIMIT) if kind == FILE or kind == FULL_BUFFER else 0.0  # noqa: SIM109
+    share = slot.delivered_bits[i] / (mean_bps * (slot.now_s - slot.arrival_s[i] + slot.slot_s))
+    out[_RECEIVED] = _decades(share + 1e-3) if kind == FILE or kind == FULL_BUFFER else 0.0  # noqa: SIM109
+
+
+@inlined
+def _decades(ratio: Any) -> Any:
+    """log10 itself is three times as slow as log."""
+    return min(np.log(ratio) * (1 / np.log(10)), LIMIT)
 
 
 @jit
@@ -114,7 +123,9 @@ def frame_features(slot: Slot, forecast: Forecast, queues: bool = False) -> dict
 def _look_ahead(rate_bps: FloatArray, part: FloatArray, cell: IntArray, cells: int) -> FloatArray:
     """[feature, user]. `part` is the part of a user's queue that each whole frame would carry."""
     users, frames = rate_bps.shape
-    out, wish, load = np.zeros((6, users)), np.zeros((users, frames)), np.zeros((cells, frames))
+    out = np.zeros((6, users))
+    wish = np.zeros((users, frames))
+    load = np.zeros((cells, frames))
     for u in range(users):
         # To tell where users will compete, each is taken to spread its queue over its best few frames.
         best_bps = rate_bps[u].max() + _TINY
@@ -139,7 +150,8 @@ def uplink_features(uplink: Uplink) -> dict[str, FloatArray]:
     most_mw = most_power_mw(uplink)
     even_mw = within_budget(most_mw, uplink)
     heard = uplink.gain * even_mw / uplink.noise_mw
-    own, all_ = np.diagonal(heard), np.ones(len(most_mw))
+    own = np.diagonal(heard)
+    all_ = np.ones(len(most_mw))
     features = {
         "snr": _log(own) / 2,
         "hears": _log(1 + heard.sum(axis=1) - own) / 2,

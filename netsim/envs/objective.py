@@ -22,7 +22,9 @@ _MAY_BE_ABSENT = "delay_p99_s"  # if no packet has arrived
 
 class Objective:
     def __init__(self, scenario: Scenario, model: Model, miss_cost: float) -> None:
-        goal, self._link, self._slot_s = goal_of(scenario, model.link), model.link, model.clock.slot_s
+        goal = goal_of(scenario, model.link)
+        self._link = model.link
+        self._slot_s = model.clock.slot_s
         self.unit = _unit(goal.metric, model)
         signs = {name: 1 if name in goal.safer_high or name.endswith(_SAFER_HIGH) else -1 for name in goal.safe}
         self.weights = {name: sign * miss_cost / _unit(name, model) for name, sign in signs.items()}
@@ -34,7 +36,8 @@ class Objective:
             use = arguments.pop("use", "")
             with blaming("metrics"):
                 code = with_arguments(plugins.load(use) if isinstance(use, str) else plugins.of(use), arguments)
-            self.own_metrics += [code] * (model.link in links_of(code.value, scenario))
+            if model.link in links_of(code.value, scenario):
+                self.own_metrics.append(code)
 
     def scores(self, outcome: Outcome) -> dict[str, float]:
         """A finished trial's, with the user's own and without bounds."""

@@ -31,7 +31,8 @@ class Rewards(Columns):
     paid: FloatRow
 
     def __init__(self, network: Network, weights: Mapping[str, float]) -> None:
-        requests, model = network.world.requests, network.world.model
+        requests = network.world.requests
+        model = network.world.model
         super().__init__(scores=RunningScores(network), present=np.arange(0))
         self.by_grants = model.demand.only_files and "completion_time_s" not in weights
         self.resize(len(requests)).is_scored[:] = requests.is_scored

@@ -14,12 +14,16 @@ class Seats(Struct):
     """[seat], or NOBODY."""
     of: IntArray
     """[user]: its seat, or NOBODY."""
-    per_cell: FloatArray
-    """Scratch space for two numbers a cell."""
+    cell_best_bps: FloatArray
+    cell_load: FloatArray
+    """[cell]: scratch space for the features."""
 
     def __init__(self, count: int, grows: bool = False) -> None:
         super().__init__(user=np.full(count, NOBODY), of=np.full(count, NOBODY))
         self._more = count if grows else 0
+
+    def reserve_cells(self, cells: int) -> None:
+        self.cell_best_bps, self.cell_load = np.zeros((2, cells))
 
     def assign(self, present: IntArray) -> None:
         """Free the seats of those who have left, and give the lowest free ones to those who have waited longest."""
@@ -42,4 +46,5 @@ def _assign(user: IntArray, of: IntArray, present: IntArray) -> None:
             while seat < len(user) and user[seat] != NOBODY:
                 seat += 1
             if seat < len(user):
-                user[seat], of[each] = each, seat
+                user[seat] = each
+                of[each] = seat

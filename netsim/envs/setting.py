@@ -10,9 +10,7 @@ from netsim.envs.objective import Objective
 from netsim.errors import InputError
 from netsim.scenario.load import ScenarioLike, load
 from netsim.world.base import World
-from netsim.world.downlink import DownlinkModel
 from netsim.world.models import built
-from netsim.world.uplink import UplinkModel, UplinkWorld
 
 
 class Setting:
@@ -36,24 +34,15 @@ class Setting:
     def trial(self, number: Any) -> World:
         if not (isinstance(number, int | np.integer) and number >= 0):
             raise InputError(f"trial should be a whole number from 0 up, not {number!r}")
-        if isinstance(self.model, UplinkModel) and (held := self.model.replayed) is not None and number >= len(held):
-            raise InputError(f"the file of channels holds trials 0 to {len(held) - 1}, and not {number}")
+        self.model.check_trial(int(number))
         return self.model.world(int(number))
 
     def training_world(self, rng: np.random.Generator) -> World:
         for _ in range(100):
             world = self._training.world(int(rng.integers(2**62)), "training")
-            held = self.model.replayed if isinstance(self.model, UplinkModel) else None
-            if held is None or not isinstance(world, UplinkWorld):
-                return world
-            # It takes each link from a trial of its own, and may by chance have taken all from the same.
-            if not (held[self._trials, 0] == world.channel(0)).all(axis=(1, 2)).any():
+            if not self.model.repeats_a_trial(world, self._trials):
                 return world
         raise InputError("the file's channels are all those of trials, so none is left to train on. Lower `trials`.")
-
-    @property
-    def has_queues(self) -> bool:
-        return isinstance(self.model, DownlinkModel) and not self.model.demand.only_files
 
     @property
     def seats(self) -> int:

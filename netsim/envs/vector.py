@@ -25,7 +25,8 @@ def _many(kind: Any, num_envs: int, autoreset_mode: Any = AutoresetMode.NEXT_STE
     """The worlds share one reading of the scenario and its files."""
     if not (isinstance(num_envs, int | np.integer) and num_envs >= 1):
         raise InputError(f"num_envs should be a whole number from 1 up, not {num_envs!r}")
-    env, mode = kind(**options), AutoresetMode(autoreset_mode)
+    env = kind(**options)
+    mode = AutoresetMode(autoreset_mode)
     many: Any
     if env.senses.observe or env.own_reward or DISABLED:
         many = SyncVectorEnv([partial(copy.copy, env)] * num_envs, autoreset_mode=mode)
@@ -43,7 +44,9 @@ class ManySlots(VectorEnv[Any, Any, Any]):
     """It returns what a SyncVectorEnv would, from one compiled call. Python sees a world only at its events."""
 
     def __init__(self, envs: list[Env], mode: AutoresetMode) -> None:
-        self.envs, self.num_envs, self.metadata = envs, len(envs), {"render_modes": [], "autoreset_mode": mode}
+        self.envs = envs
+        self.num_envs = len(envs)
+        self.metadata = {"render_modes": [], "autoreset_mode": mode}
         self.single_observation_space, self.single_action_space = envs[0].observation_space, envs[0].action_space
         self.observation_space = batch_space(self.single_observation_space, len(envs))
         self.action_space = batch_space(self.single_action_space, len(envs))
@@ -59,7 +62,8 @@ class ManySlots(VectorEnv[Any, Any, Any]):
             raise InputError(
                 f"a list of seeds, or a reset_mask, should have one entry for each of {self.num_envs} worlds"
             )
-        observation, info = np.zeros((self.num_envs, *self.envs[0].observation_space.shape), np.float32), Info()
+        observation = np.zeros((self.num_envs, *self.envs[0].observation_space.shape), np.float32)
+        info = Info()
         for k, env in enumerate(self.envs):
             if mask[k]:
                 observation[k], own = self._reset(k, seed=seeds[k], options=options)
@@ -69,34 +73,47 @@ class ManySlots(VectorEnv[Any, Any, Any]):
         return observation, info
 
     def step(self, actions: Any) -> tuple[Observation, FloatArray, Any, Any, Info]:
-        worlds, seats, mode = self.num_envs, self.envs[0].seats, self.metadata["autoreset_mode"]
+        worlds = self.num_envs
+        seats = self.envs[0].seats
+        mode = self.metadata["autoreset_mode"]
         if not self._examples or (mode is AutoresetMode.DISABLED and not all(env.episode for env in self.envs)):
             raise ResetNeeded("a world has no episode running. Call reset first.")
         actions = checked(actions, (worlds, seats))
         observation = np.empty((worlds, *self.envs[0].observation_space.shape), np.float32)
-        user, unseated = np.empty((worlds, seats), np.int64), np.zeros(worlds, np.int64)
-        reward, seat_reward, ended = np.zeros(worlds), np.zeros((worlds, seats)), np.zeros(worlds, bool)
+        user = np.empty((worlds, seats), np.int64)
+        unseated = np.zeros(worlds, np.int64)
+        reward = np.zeros(worlds)
+        seat_reward = np.zeros((worlds, seats))
+        ended = np.zeros(worlds, bool)
         info = {"user": user, "unseated": unseated, "user_reward": seat_reward}
         info |= {f"_{name}": ~ended for name in info}
         arguments: Any = *self._examples, self._addresses, actions, reward, seat_reward, observation, user, unseated
         for k in direct(_step_all, *arguments)(*arguments).tolist():
-            env, episode, restarted = self.envs[k], self.envs[k].episode, False
+            env = self.envs[k]
+            episode = self.envs[k].episode
+            restarted = False
             if not isinstance(episode, SlotEpisode):
-                restarted, (observation[k], own) = True, self._reset(k)
+                restarted = True
+                (observation[k], own) = self._reset(k)
             else:
                 reward[k] += (
                     episode.objective.worth(episode.scores) if episode.scores else episode.resume(seat_reward[k])
                 )
                 observation[k], own = env.observed(episode)
                 if episode.scores:
-                    ended[k], env.episode, self._addresses[k] = True, None, 0
+                    ended[k] = True
+                    env.episode = None
+                    self._addresses[k] = 0
                     last = {"scores": episode.scores}
                     if restarted := mode is AutoresetMode.SAME_STEP:
                         last = own | {"user_reward": seat_reward[k].copy()} | last
                         last = {"final_obs": observation[k].copy(), "final_info": last}
-                        seat_reward[k], (observation[k], own) = 0.0, self._reset(k)
+                        seat_reward[k] = 0.0
+                        (observation[k], own) = self._reset(k)
                     self._add_info(info, last, k)
-            user[k], unseated[k], info["_user_reward"][k] = own["user"], own["unseated"], not restarted
+            user[k] = own["user"]
+            unseated[k] = own["unseated"]
+            info["_user_reward"][k] = not restarted
         return observation, reward, ended, np.zeros(worlds, bool), info
 
     def __getstate__(self) -> dict[str, Any]:
@@ -104,7 +121,8 @@ class ManySlots(VectorEnv[Any, Any, Any]):
         return vars(self) | {"_addresses": np.zeros_like(self._addresses), "_examples": ()}
 
     def _reset(self, k: int, **arguments: Any) -> tuple[Observation, Info]:
-        first, episode = self.envs[k].reset(**arguments), self.envs[k].episode
+        first = self.envs[k].reset(**arguments)
+        episode = self.envs[k].episode
         assert isinstance(episode, SlotEpisode)
         self._examples = episode.structs
         self._addresses[k] = 0 if episode.scores else [each._address for each in self._examples]
@@ -127,7 +145,8 @@ def _step_all(
     unseated: IntArray,
 ) -> IntArray:
     """The worlds that are left without an open slot, and so without an observation."""
-    stopped, count = np.empty(len(addresses), np.int64), 0
+    stopped = np.empty(len(addresses), np.int64)
+    count = 0
     for k in range(len(addresses)):
         if addresses[k, 0]:
             state = at_address(any_state, addresses[k, 0])

@@ -26,7 +26,8 @@ def ratios(
     harq.clear(np.arange(len(sinr)))
     bits = np.zeros(len(sinr))
     _run(harq, Batch().resize(len(sinr) * len(prbs)), prbs, sinr, true, reported, reported.mean(axis=1), free, bits)
-    weight, gain = (free * prbs / prbs.sum())[free], true[free]
+    weight = (free * prbs / prbs.sum())[free]
+    gain = true[free]
     return bits / np.array([shannon_bps(1.0, each * gain) @ weight for each in sinr])  # type: ignore[no-any-return]
 
 

@@ -40,8 +40,11 @@ MCS = {1: _ALL[:29], 2: _ALL[np.r_[0:10:2, 11:17, 18:27, 29:37]]}
 """For each table, [MCS, 3]: the bits a symbol, the code rate, and β."""
 _DB = 10 / math.log(10)
 # A float's exponent and its first five mantissa bits number the steps of SINR, of about 0.1 dB, from 2^-20 up to 2^20.
-_SHIFT, _FIRST_STEP, _STEPS = 47, (1023 - 20) << 5, 40 << 5
-MARGINS, MARGIN_STEPS = 8, 32
+_SHIFT = 47
+_FIRST_STEP = (1023 - 20) << 5
+_STEPS = 40 << 5
+MARGINS = 8
+MARGIN_STEPS = 32
 
 
 def block_sizes(elements: ArrayLike, symbol_bits: ArrayLike, rate: ArrayLike) -> tuple[IntArray, IntArray, IntArray]:

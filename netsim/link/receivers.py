@@ -54,7 +54,8 @@ class Reception:
 
     def _combiners(self, power_mw: Array) -> Array:
         """v[device, antenna], at any scale."""
-        h, library = self.channel, _library(self.channel)
+        h = self.channel
+        library = _library(self.channel)
         if self.receiver == "mrc":
             return h
         power_mw = power_mw[..., None]

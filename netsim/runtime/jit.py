@@ -131,7 +131,8 @@ def call_at(_typing: Any, address: Any, first: Any, second: Any) -> Any:
     """In compiled code: call a function of two Structs that returns an integer, and pass on what it raises."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        convention, kinds = context.call_conv, signature.args[1:]
+        convention = context.call_conv
+        kinds = signature.args[1:]
         function = builder.inttoptr(arguments[0], convention.get_function_type(types.int64, kinds).as_pointer())
         status, answer = convention.call_function(builder, function, types.int64, kinds, arguments[1:])
         with cgutils.if_unlikely(builder, status.is_error):

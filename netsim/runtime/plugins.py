@@ -48,7 +48,8 @@ def load(reference: str) -> Code:
         if source.endswith(".py"):
             module, files = _run_file(Path(source))
         else:
-            module, files = importlib.import_module(source), None
+            module = importlib.import_module(source)
+            files = None
     except Exception as error:
         raise InputError(f"{source} can't be imported: {describe(error)}") from error
     if not hasattr(module, name):
@@ -246,7 +247,8 @@ def _run_file(path: Path) -> tuple[types.ModuleType, list[Path]]:
 
     module = types.ModuleType(f"netsim_plugin_{path.stem}")
     module.__file__ = str(path)
-    hidden, writes_bytecode = take_neighbours(), sys.dont_write_bytecode
+    hidden = take_neighbours()
+    writes_bytecode = sys.dont_write_bytecode
     sys.path.insert(0, str(folder))
     sys.modules[module.__name__] = module
     sys.dont_write_bytecode = True  # a .pyc is trusted for an edit of the same size in the same second

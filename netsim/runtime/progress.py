@@ -1,10 +1,13 @@
 """Telling a waiting user what is going on, on standard error."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-_tells_of_compiling = True
+COMPILING = "Compiling the parts of netsim that this needs. That happens once, and takes up to half a minute."
+_unsaid: Any = threading.Semaphore()
 
 
 @contextmanager
@@ -37,22 +40,30 @@ def bar(description: str, total: float, shown: bool = True) -> Iterator[Callable
 
 
 def say_compiling() -> None:
-    """Once in a process."""
-    global _tells_of_compiling
-    say("Compiling the parts of netsim that this needs. That happens once, and can take a minute.", _tells_of_compiling)
-    _tells_of_compiling = False
+    say(COMPILING, _unsaid.acquire(False))
 
 
 @contextmanager
-def compiling(shown: bool) -> Iterator[None]:
-    """Whether `say_compiling` may speak meanwhile."""
-    global _tells_of_compiling
-    before = _tells_of_compiling
-    _tells_of_compiling = before and shown
+def telling_of_compiling(shown: bool) -> Iterator[None]:
+    before = _unsaid
+    if not shown:
+        share_telling(threading.Semaphore(0))
     try:
         yield
     finally:
-        _tells_of_compiling = _tells_of_compiling if shown else before
+        share_telling(before)
+
+
+def is_unsaid() -> bool:
+    if unsaid := _unsaid.acquire(False):
+        _unsaid.release()
+    return bool(unsaid)
+
+
+def share_telling(semaphore: Any) -> None:
+    """Of all processes that share it, the first to compile says so."""
+    global _unsaid
+    _unsaid = semaphore
 
 
 def say(text: str, shown: bool = True) -> None:

@@ -26,7 +26,8 @@ def imported_digests(files: Iterable[Path], names: Iterable[str], counted: Colle
 
     Each file but the `counted` has two: a process keeps running what it imported, whatever is on disk now.
     """
-    wanted, found = {*names, *(name for file in files for name in _imports(file))}, dict[str, list[Path]]()
+    wanted = {*names, *(name for file in files for name in _imports(file))}
+    found = dict[str, list[Path]]()
     while left := wanted - found.keys():
         found |= {name: _own_files(name) for name in left}
         wanted |= {inner for name in left for file in found[name] for inner in _imports(file)}

@@ -8,7 +8,7 @@ import ctypes
 import functools
 import inspect
 import operator
-from typing import Annotated, Any, NamedTuple, NoReturn, Self, get_args
+from typing import Annotated, Any, ClassVar, NamedTuple, NoReturn, Self, get_args
 
 import numba
 import numpy as np
@@ -72,20 +72,27 @@ class Struct:
     """
 
     _numba_type_ = _Type("Struct", {}, 0, {})
+    _empty_arrays: ClassVar[dict[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
         inherited = cls._numba_type_
-        fields, words = dict(inherited.fields), inherited.words
+        fields = dict(inherited.fields)
+        words = inherited.words
         for name, annotation in inspect.get_annotations(cls).items():
             base, extra = get_args(annotation) if hasattr(annotation, "__metadata__") else (annotation, 1)
             if isinstance(extra, str):  # a row of the matrix of that name
-                matrix, row = fields[extra], _rows(fields, extra)
+                matrix = fields[extra]
+                row = _rows(fields, extra)
                 fields[name] = _Field(matrix.kind.copy(ndim=1), matrix.word, row)
                 setattr(cls, name, _row(extra, row))
                 continue
             fields[name] = _Field(_numba_type(base, extra), words)
             setattr(cls, name, _number(words, base) if base in (int, float) else _Pointer(name, fields[name], base))
             words += 1 + getattr(fields[name].kind, "ndim", 0)
+        arrays = {
+            name: each.kind for name, each in fields.items() if isinstance(each.kind, _Array) and each.row is None
+        }
+        cls._empty_arrays = {name: np.zeros((0,) * kind.ndim, kind.dtype.name) for name, kind in arrays.items()}
         methods = inherited.methods | {name: each for name, each in vars(cls).items() if isinstance(each, Compiled)}
         cls._numba_type_ = _Type(f"{cls.__module__}.{cls.__qualname__}", fields, words, methods)
 
@@ -94,6 +101,7 @@ class Struct:
         as_bytes = memoryview(memory).cast("B")
         self._ints, self._floats = as_bytes.cast("q"), as_bytes.cast("d")
         self._address = ctypes.addressof(memory)
+        vars(self).update(self._empty_arrays)
         for name, value in values.items():
             if name not in self._numba_type_.fields:
                 raise TypeError(f"{type(self).__name__} has no field {name}")
@@ -103,7 +111,7 @@ class Struct:
         """With the same numbers, and the very same arrays and Structs."""
         other = type(self)()
         other._ints[:] = self._ints
-        other.__dict__ = self.__dict__ | other.__dict__
+        vars(other).update({name: value for name, value in vars(self).items() if name in self._numba_type_.fields})
         return other
 
     def __reduce__(self) -> NoReturn:
@@ -121,7 +129,8 @@ class _Pointer:
         self.form = (np.dtype(kind.dtype.name), kind.ndim, True) if isinstance(kind, types.Array) else None
 
     def __set__(self, struct: Struct, value: Any) -> None:
-        words, word = struct._ints, self.field.word
+        words = struct._ints
+        word = self.field.word
         if self.form is None and isinstance(value, self.annotation):
             words[word] = value._address
         elif isinstance(value, np.ndarray) and (value.dtype, value.ndim, value.flags.c_contiguous) == self.form:
@@ -232,7 +241,8 @@ def _get(context: Any, builder: Any, struct: _Type, pointer: Any, name: str) -> 
         return builder.load(_word(builder, pointer, word, context.get_value_type(kind)))
     if not isinstance(kind, types.Array):
         return _fixed(builder, pointer, word, context.get_value_type(kind))
-    array, eight = context.make_array(kind)(context, builder), cgutils.intp_t(8)
+    array = context.make_array(kind)(context, builder)
+    eight = cgutils.intp_t(8)
     axes = range(kind.ndim) if row is None else [1]
     shape = [_fixed(builder, pointer, word + 1 + axis, cgutils.intp_t) for axis in axes]
     data = _fixed(builder, pointer, word, array.data.type)

@@ -13,7 +13,7 @@ from netsim.report.results import Results
 from netsim.results.folder import ROWS, TABLES, Folder, publish_rows, write_tables
 from netsim.results.store import Store
 from netsim.results.tables import check_baselines
-from netsim.runtime.progress import say
+from netsim.runtime.progress import say, telling_of_compiling
 from netsim.scenario.load import ScenarioLike, Study, load
 from netsim.study.collect import collect
 from netsim.study.dispatch import Crew, run_missing
@@ -50,7 +50,8 @@ def run(
     """
     study = load(scenario, policies=policies, overrides=overrides, sweep=sweep, trials=trials, seed=seed)
     folder, chosen = None if out is None else Path(out), [baseline] if isinstance(baseline, str) else baseline
-    results = run_study(study, Crew(jobs, cluster), out=folder, shown=progress, baselines=chosen, fresh=fresh)
+    with telling_of_compiling(progress):
+        results = run_study(study, Crew(jobs, cluster), out=folder, shown=progress, baselines=chosen, fresh=fresh)
     raise_failures(results)
     return results
 

@@ -21,8 +21,6 @@ from netsim.scenario.schema import Scenario
 from netsim.study.entrants import Entrant, plain_arguments
 from netsim.study.recipes import Recipes, alone, describe
 from netsim.world.base import Model
-from netsim.world.downlink import DownlinkModel
-from netsim.world.uplink import UplinkModel
 
 _FEW_SAMPLES = 32
 
@@ -60,19 +58,8 @@ def _other_aim(entrant: Entrant, trials: Scenario) -> Iterator[str]:
 
 
 def _shared_data(entrant: Entrant, trials: Scenario) -> Iterator[str]:
-    """Where a file leaves it nothing else to train on."""
-    if not (recipe := entrant.recipe):
-        return
-    if isinstance(model := recipe.model, UplinkModel):
-        if model.replayed is not None and not len(model.spare_trials):
-            yield (
-                f"{entrant.label} trains on the channels that it is scored on, as the file has no other trials. "
-                "Lower `trials`, or name another file in train.set."
-            )
-    elif isinstance(model, DownlinkModel) and model.trace and trials.downlink:
-        own, scored = model.config.users, trials.downlink.users
-        if (own.rates, own.trajectories) == (scored.rates, scored.trajectories):
-            yield f"{entrant.label} trains on the trace that it is scored on. train.set can name another."
+    if entrant.recipe and (overlap := entrant.recipe.model.training_overlap(trials)):
+        yield f"{entrant.label} trains on {overlap}"
 
 
 class _Untrainable(Policy):
@@ -99,7 +86,7 @@ def ready(entrant: Entrant, point: Point, trainer: Trainer) -> Entrant:
             entrant = trained(entrant, trainer)
         except PolicyError as error:
             key = digest(entrant.key, "failed", str(error))
-            kind = _UntrainablePlanner if entrant.policy.link == "downlink" else _UntrainableAllocator
+            kind = {"downlink": _UntrainablePlanner, "uplink": _UntrainableAllocator}[entrant.policy.link]
             return replace(entrant, policy=kind(str(error)), key=key, recipe=None)
     if not isinstance(entrant.policy, Learned) or not entrant.policy.trained:
         return entrant

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from netsim.errors import InputError
 from netsim.learning.aims import aim_of, rank_for
@@ -24,21 +24,72 @@ from netsim.world.uplink import UplinkModel
 
 NOT_IN_SAMPLES = ("gain_error_db", "bandwidth_error", "correlation_s", "replan_s")
 """Keys of `downlink.forecast`."""
-_COUNT = {"downlink": "downlink.users.count", "uplink": "uplink.pairs.count"}
 _NOT_IN_BLOCKS = {"cell", "measure", "mnist", "schedule"}
 _PROBES = 8
 
 
+class _Forecasts:
+    """How a scenario shapes the downlink's samples. `_Blocks` has the same for the uplink's."""
+
+    count_key = "downlink.users.count"
+    flexible = "price-net"
+    changes: ClassVar[dict[str, Any]] = {}
+
+    def count(self, scenario: Scenario) -> Any:
+        return scenario.downlink and scenario.downlink.users.count
+
+    def replayed(self, scenario: Scenario) -> str | None:
+        return None
+
+    def settings(self, scenario: Scenario) -> dict[str, Any]:
+        parts: Any = {"clock": True, "downlink": True}
+        if scenario.uplink and scenario.uplink.cell is not None:
+            parts["uplink"] = {"cell", "bandwidth_khz", "duration_s"}
+        unseen: Any = {"downlink": {"forecast": set(NOT_IN_SAMPLES), "rank": True}}
+        return scenario.model_dump(include=parts, exclude=unseen, exclude_none=True)
+
+    def why_unused(self, key: str, scenario: Scenario) -> str | None:
+        if key.removeprefix("downlink.forecast.") in NOT_IN_SAMPLES:
+            return "each sample is one forecast, without errors"
+        lent = ("uplink", "uplink.cell", *dict(_flat(self.settings(scenario))))
+        return (
+            None
+            if key.startswith(("clock", "downlink")) or key in lent
+            else "it doesn't shape the downlink's forecasts"
+        )
+
+
+class _Blocks:
+    count_key = "uplink.pairs.count"
+    flexible = "power-net"
+    changes: ClassVar[dict[str, Any]] = {"uplink.measure": False}  # it trains no classifier
+
+    def count(self, scenario: Scenario) -> Any:
+        return scenario.uplink and scenario.uplink.pairs and scenario.uplink.pairs.count
+
+    def replayed(self, scenario: Scenario) -> str | None:
+        return (scenario.uplink.channels or scenario.uplink.gains) if scenario.uplink else None
+
+    def settings(self, scenario: Scenario) -> dict[str, Any]:
+        parts = {"clock", "uplink"}
+        data = scenario.model_dump(include=parts, exclude={"uplink": _NOT_IN_BLOCKS | {"rank"}}, exclude_none=True)
+        if (aim := aim_of(scenario.model_dump(include=parts, exclude_none=True))) != aim_of(data):
+            data["uplink"]["rank"] = rank_for(aim)
+        return data
+
+    def why_unused(self, key: str, scenario: Scenario) -> str | None:
+        if key in ("first_trial", "trials") and self.replayed(scenario):
+            return None  # they say which of the file's trials are kept out
+        shapes = key.startswith(("clock", "uplink")) and key.removeprefix("uplink.") not in _NOT_IN_BLOCKS
+        return None if shapes else "it doesn't shape the uplink's blocks"
+
+
+_SAMPLES: dict[str, _Forecasts | _Blocks] = {"downlink": _Forecasts(), "uplink": _Blocks()}
+
+
 def settings_of(scenario: Scenario, link: str) -> dict[str, Any]:
     """The part of a scenario that shapes a link's samples, as plain data."""
-    parts: dict[str, Any] = {"clock": True, link: True}
-    if link == "downlink" and scenario.uplink and scenario.uplink.cell is not None:
-        parts["uplink"] = {"cell", "bandwidth_khz", "duration_s"}
-    unseen: dict[str, Any] = {"downlink": {"forecast": set(NOT_IN_SAMPLES), "rank": True}}
-    unseen["uplink"] = _NOT_IN_BLOCKS | {"rank"} if link == "uplink" else set()
-    data = scenario.model_dump(include=parts, exclude=unseen, exclude_none=True)
-    if link == "uplink" and (aim := aim_of(scenario.model_dump(include=parts, exclude_none=True))) != aim_of(data):
-        data["uplink"]["rank"] = rank_for(aim)
+    data = _SAMPLES[link].settings(scenario)
     return dict(json.loads(json.dumps(data, default=lambda value: f"<{type(value).__name__} passed from Python>")))
 
 
@@ -54,7 +105,7 @@ class Recipes:
     def _largest(self) -> dict[str, int]:
         """The most users or pairs, for each set of points that differ in no other setting."""
         counts = [
-            (_most(each, link) or 0, _apart_from_count(each, link)) for each in self._scenarios for link in _COUNT
+            (_most(each, link) or 0, _apart_from_count(each, link)) for each in self._scenarios for link in _SAMPLES
         ]
         return {others: count for count, others in sorted(counts)}
 
@@ -68,19 +119,20 @@ class Recipes:
         # As in the paper, a network meets the most users in training, and then serves for any fewer.
         link, largest = policy.link, dict[str, Any]()
         if _most(trials, link):
-            largest[_COUNT[link]] = self._largest[_apart_from_count(trials, link)]
+            largest[_SAMPLES[link].count_key] = self._largest[_apart_from_count(trials, link)]
         if largest and trials.uplink and not trials.uplink.gains and (most := getattr(policy, "most_pairs", None)):
-            largest[_COUNT[link]] = min(largest[_COUNT[link]], most)
-        if link == "uplink":  # it trains no classifier
-            largest["uplink.measure"] = False
+            largest[_SAMPLES[link].count_key] = min(largest[_SAMPLES[link].count_key], most)
+        largest |= _SAMPLES[link].changes
         scenario = variant(variant(trials, largest | {"seed": train.seed}, "train"), train.set, "train.set")
         if getattr(scenario, link) is None:
             raise InputError(f"train.set leaves no {link} to train on")
         for key, _ in _flat(train.set):
-            if reason := why_no_effect(scenario, key) or _why_not_trained_on(key, scenario, link):
+            unused = "the samples follow train.seed" if key == "seed" else _SAMPLES[link].why_unused(key, scenario)
+            if reason := why_no_effect(scenario, key) or unused:
                 raise InputError(f"train.set: {key}: this can have no effect, because {reason}")
         scored = None
-        if _replayed(scenario) != _replayed(trials):  # another file needn't hold the trials, and none of its is scored
+        if _SAMPLES[link].replayed(scenario) != _SAMPLES[link].replayed(trials):
+            # Another file needn't hold the trials, and none of its own is scored.
             scenario, scored = variant(scenario, {"trials": 1, "first_trial": 0}, "train"), range(0)
         key = plugins.state_digest((link, scenario.model_dump(), scored))
         if key not in self._models:
@@ -104,7 +156,7 @@ class Recipes:
             assert record
             fault, advice = _misfit(policy, record.size, met), "Train it on this scenario, with `netsim train`"
         if fault:
-            flexible = "price-net" if policy.link == "downlink" else "power-net"
+            flexible = _SAMPLES[policy.link].flexible
             raise InputError(f"{label} {fault}. {advice}, or use {flexible}, which takes any number.")
 
     def _probe(self, model: Model, count: int = _PROBES) -> Size | UplinkSize:
@@ -129,7 +181,7 @@ def describe(label: str, record: Record, trials: Scenario | None = None) -> str:
     if trials is None:
         return f"{text}."
     own, met = dict(_flat(record.scenario)), dict(_flat(settings_of(trials, link)))
-    if isinstance(own.get(count := _COUNT[link]), int) and count in met:  # said already
+    if isinstance(own.get(count := _SAMPLES[link].count_key), int) and count in met:  # said already
         del own[count], met[count]
     other = [f"{key} = {_shown(own.get(key))}" for key in own | met if own.get(key) != met.get(key)]
     return f"{text}, with {', '.join(other)}, unlike the trials." if other else f"{text}, otherwise as the trials."
@@ -153,47 +205,22 @@ def alone(label: str, recipe: Recipe, trials: Scenario) -> dict[str, Any]:
     That would train on its own number of users, and on the other trials of a replayed file.
     """
     link, kept = recipe.policy.link, dict[str, Any]()
-    count = dict(_flat(recipe.settings)).get(_COUNT[link])
+    count = dict(_flat(recipe.settings)).get(_SAMPLES[link].count_key)
     if type(count) is int and count != _most(trials, link):
-        kept[_COUNT[link]] = count
-    if link == "uplink" and _replayed(trials) and _replayed(recipe.scenario) == _replayed(trials):
+        kept[_SAMPLES[link].count_key] = count
+    if (file := _SAMPLES[link].replayed(trials)) and _SAMPLES[link].replayed(recipe.scenario) == file:
         kept |= {"first_trial": recipe.scenario.first_trial, "trials": recipe.scenario.trials}
     return {f"policies.{label}.train.set.{key}": value for key, value in kept.items()}
 
 
-def _replayed(scenario: Scenario) -> str | None:
-    return (scenario.uplink.channels or scenario.uplink.gains) if scenario.uplink else None
-
-
 def _most(scenario: Scenario, link: str) -> int | None:
     """Users, or pairs."""
-    count = scenario.downlink.users.count if scenario.downlink else None
-    if link == "uplink":
-        count = scenario.uplink.pairs.count if scenario.uplink and scenario.uplink.pairs else None
+    count = _SAMPLES[link].count(scenario)
     return None if count is None else int(extremes(count)[1])
 
 
 def _apart_from_count(scenario: Scenario, link: str) -> str:
-    return digest(link, [item for item in _flat(settings_of(scenario, link)) if item[0] != _COUNT[link]])
-
-
-def _why_not_trained_on(key: str, scenario: Scenario, link: str) -> str | None:
-    if key == "seed":
-        return "the samples follow train.seed"
-    if link == "uplink" and key in ("first_trial", "trials") and _replayed(scenario):
-        return None  # they say which of the file's trials are kept out
-    if link == "uplink":
-        shapes = key.startswith(("clock", "uplink")) and key.removeprefix("uplink.") not in _NOT_IN_BLOCKS
-        return None if shapes else "it doesn't shape the uplink's blocks"
-    if key.removeprefix("downlink.forecast.") in NOT_IN_SAMPLES:
-        return "each sample is one forecast, without errors"
-    if key.startswith(("clock", "downlink")) or key in (
-        "uplink",
-        "uplink.cell",
-        *dict(_flat(settings_of(scenario, link))),
-    ):
-        return None
-    return "it doesn't shape the downlink's forecasts"
+    return digest(link, [item for item in _flat(settings_of(scenario, link)) if item[0] != _SAMPLES[link].count_key])
 
 
 def _flat(data: dict[str, Any], at: str = "") -> Iterator[tuple[str, Any]]:

@@ -9,6 +9,7 @@ from netsim.errors import InputError, PolicyError
 from netsim.learning import weights
 from netsim.learning.base import Learned
 from netsim.learning.trainer import Trainer
+from netsim.runtime.progress import telling_of_compiling
 from netsim.scenario.load import ScenarioLike, load
 from netsim.scenario.merge import label_of
 from netsim.study.layout import check
@@ -51,7 +52,8 @@ def train(
     if out is not None:
         weights.check_writable(Path(out))
     try:
-        learned = trained(entrants[0], Trainer(progress)).policy
+        with telling_of_compiling(progress):
+            learned = trained(entrants[0], Trainer(progress)).policy
     except PolicyError as error:
         raise PolicyError(f"{label}: {error}") from error.__cause__
     assert isinstance(learned, Learned) and learned.trained

@@ -15,6 +15,7 @@ from netsim.report.page import REPORT
 from netsim.report.results import Results
 from netsim.results.folder import TABLES, Folder, write_csv
 from netsim.results.store import Store
+from netsim.runtime.progress import telling_of_compiling
 from netsim.scenario.load import ScenarioLike, Study, load
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import as_entry
@@ -77,7 +78,9 @@ def tune(
         if (name == "budget" or value is not None) and (type(value) is not int or not 1 <= value <= most):
             raise InputError(f"{name} should be a whole number from 1 to {most:,}, not {value!r}")
     study, label = _study_with(scenario, policy, dict(overrides or {}), trials, seed), label_of(policy)
-    (checked,), folder = check(study), None if out is None else Path(out)
+    with telling_of_compiling(progress):
+        (checked,) = check(study)
+    folder = None if out is None else Path(out)
     entries = {label_of(entry): as_entry(entry) for entry in study.source.data["policies"]}
     own = next(each.policy for each in checked.entrants if each.label == label)
     baselines = [
@@ -90,7 +93,7 @@ def tune(
     )
     if folder:
         Folder(folder).check((*TABLES, *REPORT, "search.csv"))
-    with contextlib.closing(Crew(jobs, cluster)) as crew:
+    with telling_of_compiling(progress), contextlib.closing(Crew(jobs, cluster)) as crew:
         store = Store(folder and folder.absolute() / "pieces")
         searching = search.Search(study, entries[label], baselines, own.link, store, crew, progress, fresh)
         for name, value in ((name, value) for name, each in space.items() for value in each.corners):

@@ -51,6 +51,7 @@ class Processes:
 
         self._count, self.death = count, loky.BrokenProcessPool
         self._pool: Any = None
+        self._unsaid = loky.backend.get_context().Semaphore(progress.is_unsaid())
 
     def room(self) -> int:
         return self._count
@@ -60,7 +61,7 @@ class Processes:
 
         while True:
             self._pool = self._pool or loky.ProcessPoolExecutor(
-                self._count, initializer=serve, initargs=(os.getpid(),), env=_ONE_THREAD
+                self._count, initializer=_start, initargs=(os.getpid(), self._unsaid), env=_ONE_THREAD
             )
             try:
                 return self._pool.submit(_work_on, *arguments)  # type: ignore[no-any-return]
@@ -71,6 +72,11 @@ class Processes:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
         self._pool = None
+
+
+def _start(parent: int, unsaid: Any) -> None:
+    serve(parent)
+    progress.share_telling(unsaid)
 
 
 class Cluster:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
-from netsim.scenario.schema import Clock
+from netsim.scenario.schema import Clock, Scenario
 from netsim.world.draws import Purpose, Streams
 
 
@@ -16,6 +16,8 @@ class Model(ABC):
     seed: int
     cells: int
     """How many the scores are over. The uplink has none."""
+    has_queues = False
+    """Whether it has other traffic than files."""
     part_noun: ClassVar[str]
     parts: Collection[str]
     """The names of its classes of users, or of its tasks."""
@@ -48,6 +50,17 @@ class Model(ABC):
     def for_training(self) -> Model:
         """One whose training worlds differ from its trials."""
         return self
+
+    def check_trial(self, trial: int) -> None:  # noqa: B027
+        """Refuse one that its files don't hold."""
+
+    def repeats_a_trial(self, world: World, trials: slice) -> bool:
+        """Whether this training world happens to be one of these trials."""
+        return False
+
+    @abstractmethod
+    def training_overlap(self, trials: Scenario) -> str:
+        """If a file leaves it nothing to train on but what those trials are scored on: what, and the cure."""
 
     @property
     def training_inputs(self) -> object:

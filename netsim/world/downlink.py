@@ -53,6 +53,7 @@ class DownlinkModel(Model):
         self.parts = config.users.classes or {}
         self._notes: list[str] = []
         self.demand = Demand(config.users)
+        self.has_queues = not self.demand.only_files
         self._own = [film.own_rule for film in self.demand.films.values() if film.own_rule]
         self.forecaster = forecasters.load(config.forecast.by)
         self.trace: Trace | None = None
@@ -148,6 +149,12 @@ class DownlinkModel(Model):
         model = copy.copy(self)
         model.config = self.config.model_copy(update={"users": users.model_copy(update=windows)})
         return model
+
+    def training_overlap(self, trials: Scenario) -> str:
+        assert trials.downlink
+        own, scored = self.config.users, trials.downlink.users
+        is_same = self.trace and (own.rates, own.trajectories) == (scored.rates, scored.trajectories)
+        return "the trace that it is scored on. train.set can name another." if is_same else ""
 
     def _read_rates(self) -> None:
         from netsim.readers.reading import read_rates

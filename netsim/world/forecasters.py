@@ -79,7 +79,8 @@ class RadioMap(Forecaster):
         jumped = (np.abs(last) > 3 * np.abs(before)) & (before != 0)  # off one end of a road, and on at the other
         moved = np.where(jumped, before, last) * np.arange(history.ahead)
         rate_bps, cell = history.map_at((place[:, -1:] + moved).real, (place[:, -1:] + moved).imag)
-        now_bps, kept = history.rate_bps[:, -1:], np.exp(-np.abs(moved) / _SHADOW_M)
+        now_bps = history.rate_bps[:, -1:]
+        kept = np.exp(-np.abs(moved) / _SHADOW_M)
         better_by = np.divide(now_bps, rate_bps[:, :1], out=np.ones_like(now_bps), where=rate_bps[:, :1] > 0)
         rate_bps = rate_bps * better_by**kept
         rate_bps[:, :1] = now_bps

@@ -17,7 +17,9 @@ _STEP_BITS = 7
 _OCTAVES = 52
 _HALF = (_OCTAVES << _STEP_BITS) + 1
 _FRACTION_BITS = 52 - _STEP_BITS
-_MANTISSA, _ONE, _TWO_TO_20 = 2**52 - 1, 1023 << 52, 1043 << 52  # as the bits of floats
+_MANTISSA = 2**52 - 1  # as the bits of floats
+_ONE = 1023 << 52
+_TWO_TO_20 = 1043 << 52
 _OCTAVE, _STEP = np.divmod(np.arange(_HALF), 1 << _STEP_BITS)
 _TAIL = np.ldexp(1 + _STEP / (1 << _STEP_BITS), _OCTAVE - 53)
 
@@ -62,7 +64,8 @@ def sample(table: FloatArray, bits: int) -> float:
 
 def quadrature(table: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Values and weights with which a weighted sum is an expectation: Simpson's rule on eight steps an octave."""
-    stride, first = 1 << (_STEP_BITS - 3), 23 << _STEP_BITS  # the tails beyond 2^-30 count for nothing
+    stride = 1 << (_STEP_BITS - 3)  # the tails beyond 2^-30 count for nothing
+    first = 23 << _STEP_BITS
     knots = np.arange(first, _HALF, stride)
     width = np.diff(_TAIL[knots[::2]])
     weights = np.zeros(len(knots))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netsim.arrays import FloatArray, IntArray, frozen
-from netsim.errors import blaming
+from netsim.errors import InputError, blaming
 from netsim.link.receivers import Receiver, Reception, squared
 from netsim.link.shannon import from_db
 from netsim.readers.channels import Channels, read_channels, read_gains
@@ -38,14 +38,17 @@ class UplinkModel(Model):
     def __init__(self, scenario: Scenario, scored: range | None = None) -> None:
         """`scored` are the trials of a replayed file that training keeps away from: by default the scenario's."""
         assert scenario.uplink
-        self.config, self.clock, self.seed = scenario.uplink, scenario.clock, scenario.seed
+        self.config = scenario.uplink
+        self.clock = scenario.clock
+        self.seed = scenario.seed
         config = self.config
         self.loss_db = path_loss.model(config.path_loss)
         self.noise_mw = config.noise_mw
         self.task_set = TaskSet(config, self.seed)
         self.parts = names = list(config.tasks)
         self.task = self._per_device([names.index(each.task) for each in config.devices] or [-1])
-        self.max_power_mw, self.energy_mj = self._limit("max_power_mw"), self._limit("energy_mj")
+        self.max_power_mw = self._limit("max_power_mw")
+        self.energy_mj = self._limit("energy_mj")
         self.max_samples = self._limit("max_samples")
         unlimited = config.power_budget_mw == "unlimited"
         self.budget_mw = float(self.max_power_mw.sum() if unlimited else config.power_budget_mw)
@@ -58,7 +61,7 @@ class UplinkModel(Model):
         self.exact_bound = self.draws == 1 and self.block_slots == self.slots and len(self.task) == len(names)
         """Whether the best that a policy can do is known: with one allocation, and one device a task."""
         kind = "none" if config.pairs else "exact" if self.exact_bound else "relaxed"
-        self._notes = [_BOUND_NOTES[kind]] * scenario.bounds
+        self._notes = [_BOUND_NOTES[kind]] if scenario.bounds else []
         unread = {"cell", "channels", "gains", "tasks", "mnist", "schedule", "rank"}
         self._inputs: list[Any] = [self.clock.model_dump(), config.model_dump(exclude=unread)]
         self.own_fading: OwnModel | None = None
@@ -111,6 +114,20 @@ class UplinkModel(Model):
     def prepare(self, shown: bool, kept_since: float) -> None:
         self.task_set.resolve(shown, kept_since)
 
+    def check_trial(self, trial: int) -> None:
+        if self.replayed is not None and trial >= len(self.replayed):
+            raise InputError(f"the file of channels holds trials 0 to {len(self.replayed) - 1}, and not {trial}")
+
+    def repeats_a_trial(self, world: Any, trials: slice) -> bool:
+        """It takes each link from a trial of its own, and may by chance have taken all from the same."""
+        return self.replayed is not None and bool((self.replayed[trials, 0] == world.channel(0)).all(axis=(1, 2)).any())
+
+    def training_overlap(self, trials: Scenario) -> str:
+        if self.replayed is None or len(self.spare_trials):
+            return ""
+        cure = "Lower `trials`, or name another file in train.set."
+        return f"the channels that it is scored on, as the file has no other trials. {cure}"
+
     def world(self, trial: int, purpose: Purpose = "evaluation") -> UplinkWorld:
         return UplinkWorld(self, Streams(self.seed, trial, purpose))
 
@@ -134,7 +151,8 @@ class UplinkWorld(World):
     model: UplinkModel
 
     def __init__(self, model: UplinkModel, streams: Streams) -> None:
-        self.model, self.streams = model, streams
+        self.model = model
+        self.streams = streams
         # A device is (its entry, its place in the entry), so that more of one kind leaves the others as they were.
         self._entities = [(index << 32) + np.arange(each.count) for index, each in enumerate(model.config.senders)]
         self._entity: IntArray = np.concatenate(self._entities)
@@ -160,8 +178,11 @@ class UplinkWorld(World):
 
     def draw(self, draw: int) -> Draw:
         if draw not in self._last:
-            model, true, missed = self.model, self.channel(draw), self.model.config.csi_error
-            estimate, error_gain = true, np.zeros((len(true), 1))
+            model = self.model
+            true = self.channel(draw)
+            missed = self.model.config.csi_error
+            estimate = true
+            error_gain = np.zeros((len(true), 1))
             if missed:  # the MMSE estimate from a noisy pilot, whose error is uncorrelated with it
                 error_gain = missed * self._path_gain
                 estimate = (1 - missed) * true + np.sqrt((1 - missed) * error_gain) * self._normal("pilot", draw)
@@ -178,7 +199,9 @@ class UplinkWorld(World):
     @cached_property
     def _path_gain(self) -> FloatArray:
         """[device, 1], or [device, antenna] where the antennas are apart: the mean of |h|²."""
-        model, streams, pairs = self.model, self.streams, self.model.config.pairs
+        model = self.model
+        streams = self.streams
+        pairs = self.model.config.pairs
         if model.replayed is not None:
             mean: FloatArray = squared(self._replayed).mean(axis=0)
             return mean if model.receiver == "separate" else mean.mean(axis=1, keepdims=True)
@@ -223,10 +246,8 @@ class UplinkWorld(World):
         """[device, draw, antenna]"""
         model = self.model
         assert model.own_fading
-        time_s, shape = (
-            np.arange(model.draws) * model.coherence_slots * model.clock.slot_s,
-            (model.draws, model.antennas),
-        )
+        time_s = np.arange(model.draws) * model.coherence_slots * model.clock.slot_s
+        shape = (model.draws, model.antennas)
         each = [
             model.own_fading(
                 shape, time_s, model.antennas, self.streams.generator("uplink fading", entity), kind=complex

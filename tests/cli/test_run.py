@@ -6,13 +6,14 @@ import pytest
 import netsim
 from netsim.cli.options import results_folder
 from netsim.report.page import publish_report
+from netsim.runtime.progress import COMPILING
 
 
 def test_run_compares_both_links_and_stores_the_tables(cli):
     done = cli(
         "run", "roadside", "--trials", 8, *(f"--policy={name}" for name in ("edf", "optimal", "lcpa", "max-min"))
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr.removeprefix(f"{COMPILING}\n")) == (0, "")
     assert re.search(r"optimal \* +1\d\d\.\d ± \d\.\d .* \+4\d\.\d+ ± .* 0 \(0–\d\.\d\) ", done.stdout)
     assert re.search(r"lcpa \* +\d\.\d+ ± ", done.stdout)
     assert {"trials.csv", "summary.csv", "results.h5", "scenario.yaml"} <= {

@@ -146,7 +146,7 @@ def test_bits_are_conserved_through_harq_for_every_traffic(model):
     network, seen = simulation.link.network, set()
     for _, views, answer in simulation:
         answer(simulation.policy.priority(*views()))
-        seen |= set(network.link.harq.some_returned)
+        seen |= set(network.link.reordering.some_returned)
     done = simulation.link.outcome()
     users, grants = done.tables["users"], done.tables["grants"]
     assert seen == {0, 1} and done.scores["handovers"] > 0 and 0 < done.scores["timed.missed"] < 0.9

@@ -211,7 +211,7 @@ def test_a3_without_offset_or_delay_takes_the_best_cell(model):
     short = {"downlink__users__duration_s": 70, "downlink__users__arrivals_per_s": 1}
     ideal = {"offset_db": 0, "time_to_trigger_ms": 0, "interruption_ms": 0}
     best, same, usual = (tracks_of(model("city", downlink__handover=each, **short)) for each in (None, ideal, {}))
-    assert np.array_equal(best.cell, same.cell)
+    assert np.array_equal(best.links.cell, same.links.cell)
     assert len(usual.handovers.slot) < 0.5 * len(same.handovers.slot)
 
 

@@ -68,7 +68,7 @@ def test_shadowing_has_its_spread_and_decays_with_the_distance_driven(model, ste
 
 def test_shadowing_decides_the_cell_too(model):
     plain, shadowed = (whole_forecast(model("pra", downlink__channel__shadowing=each).world(0)) for each in (None, {}))
-    assert 0.03 < (plain.links.cell != shadowed.cell).mean() < 0.3
+    assert 0.03 < (plain.cell != shadowed.cell).mean() < 0.3
 
 
 OWN = """

@@ -38,7 +38,8 @@ class CellTime(Columns):
 
     @classmethod
     def of(cls, world: DownlinkWorld) -> CellTime:
-        window, config = world.window, world.model.config
+        window = world.window
+        config = world.model.config
         own = cls(first=window.start, stop=window.stop).resize(world.model.cells)
         is_early = world.requests.arrival < (len(window) if config.users.duration_s else NEVER)
         has_end = world.model.demand.kind[world.requests.request_class] != FULL_BUFFER

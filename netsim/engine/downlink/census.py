@@ -19,7 +19,8 @@ class Census:
 
     def add(self, tracks: Tracks, known: int) -> None:
         """The first `known` of their users have been added before."""
-        world, user = self._world, tracks.user
+        world = self._world
+        user = tracks.user
         first_frame = world.requests.arrival[user] // world.clock.slots_per_frame
         self.window_bps[user] = tracks.window_bps
         self.reach[user] = tracks.reach

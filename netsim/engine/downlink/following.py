@@ -34,13 +34,13 @@ class Follower(Scheduler):
     def priority(self, slot: Slot) -> FloatArray:
         order: FloatArray = slot.out[0]
         for i in range(len(order)):
-            behind, kind = min(slot.memory[0, i] - slot.delivered_bits[i], slot.remaining_bits[i]), slot.kind[i]
+            behind = min(slot.memory[0, i] - slot.delivered_bits[i], slot.remaining_bits[i])
+            kind = slot.kind[i]
             slots_left = (slot.deadline_s[i] - slot.now_s) / slot.slot_s
+            is_first_segment = slot.delivered_bits[i] + slot.remaining_bits[i] < slot.file_bits[i] + 1
             if kind == FILE and slots_left <= 0:
                 order[i] = 2 * _IDLE
-            elif (
-                kind == VIDEO and behind > 0 and slot.delivered_bits[i] + slot.remaining_bits[i] < slot.file_bits[i] + 1
-            ):
+            elif kind == VIDEO and behind > 0 and is_first_segment:
                 # First segments go shortest first, and give way to a video that is playing and about to stall.
                 order[i] = -2 * self.rescue_s / slot.slot_s - 1 / (1 + slot.rate_bps[i] / slot.remaining_bits[i])
             elif kind == PACKETS:
@@ -49,10 +49,10 @@ class Follower(Scheduler):
                 order[i] = 0.5 * behind / (behind + 1e7) - slots_left
             elif kind == VIDEO and slot.buffer_s[i] <= self.rescue_s:
                 order[i] = _IDLE - slots_left
+            elif kind == FULL_BUFFER:
+                order[i] = 3 * _IDLE + slot.rate_bps[i] / (slot.mean_rate_bps[i] + 1)
             else:
-                order[i] = (
-                    3 * _IDLE + slot.rate_bps[i] / (slot.mean_rate_bps[i] + 1) if kind == FULL_BUFFER else -np.inf
-                )
+                order[i] = -np.inf
         return order
 
 
@@ -119,7 +119,8 @@ def _guard(
                 if rate[u, frame] > 0:
                     wanted[cell[u, frame]] += (part[u, frame] + moved[u, frame]) / rate[u, frame]
             for u in group:
-                c, kept = cell[u, frame], 0.0
+                c = cell[u, frame]
+                kept = 0.0
                 if rate[u, frame] > 0 and wanted[c] > 0:
                     kept = min(max(limit - used[c], 0.0) / wanted[c], 1.0)
                 moved[u, frame - 1] = (part[u, frame] + moved[u, frame]) * (1 - kept)

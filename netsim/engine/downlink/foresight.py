@@ -23,7 +23,10 @@ class Previewing:
     """A scheduler's `on_frame`: at each frame's start, on arrivals, and when it has asked to be woken."""
 
     def __init__(self, network: Network, plain: PlainRule, local: bool, rule: CompiledRule | None) -> None:
-        self.network, self.plain, self.local, self.rule = network, plain, local, rule
+        self.network = network
+        self.plain = plain
+        self.local = local
+        self.rule = rule
         self.newcomers: list[int] = []
         self._frame_stop = self._wake = 0
         self._wakes: dict[int, int] = {}
@@ -32,11 +35,13 @@ class Previewing:
     def consult(self, now: int) -> Forward:
         if not self.newcomers and now < self._wake:
             return self._wake
-        network, clock = self.network, self.network.world.clock
+        network = self.network
+        clock = self.network.world.clock
         due = self.newcomers + [user for user, slot in self._wakes.items() if slot <= now]
         everyone = not self.local or now >= self._frame_stop
         column = network.foreseen(None if everyone else np.array(due, np.int64))
-        user, self.newcomers = network.user[column], []
+        user = network.user[column]
+        self.newcomers = []
         self._wake = self._frame_stop = (now // clock.slots_per_frame + 1) * clock.slots_per_frame
         dropped = {*due, *user.tolist()}
         self._wakes = {} if everyone else {each: slot for each, slot in self._wakes.items() if each not in dropped}
@@ -67,13 +72,16 @@ class Planning:
     """
 
     def __init__(self, env: simpy.Environment, network: Network, local: bool, guard: bool) -> None:
-        self.network, self.local, self.guard = network, local, guard
+        self.network = network
+        self.local = local
+        self.guard = guard
         self.newcomers: list[int] = []
         self.first_share: FloatArray | None = None
         network.state.targets = np.zeros(1)
         self._used = 1
         self._stale_from = NEVER
-        clock, foresight = network.world.clock, network.world.model.config.forecast
+        clock = network.world.clock
+        foresight = network.world.model.config.forecast
         self._per_frame = clock.slots_per_frame
         self._period = -(-AVERAGING_SLOTS // self._per_frame) * self._per_frame
         # A video's plan ages with each stall and change of level.
@@ -92,25 +100,32 @@ class Planning:
             if self.local and now < self._stale_from and now % self._period:
                 near = network.foreseen(np.array(self.newcomers, np.int64))
                 column = near if 2 * len(near) < len(everyone) else everyone
-            self.newcomers, self._stale_from = [], (now // self._period + 1) * self._period
+            self.newcomers = []
+            self._stale_from = (now // self._period + 1) * self._period
             if column is everyone:
-                self._stale_from, self._used, network.present.plan_last[:] = NEVER, 1, 0
+                self._stale_from = NEVER
+                self._used = 1
+                network.present.plan_last[:] = 0
             if len(column):
                 forecast = network.forecast(column)
                 yield Question("plan", lambda: (forecast,), partial(self._follow, column, forecast))
         return self._stale_from
 
     def _follow(self, column: IntArray, forecast: Forecast, decision: Any) -> None:
-        state, users, share = self.network.state, self.network.present, checked_plan(decision, forecast.rate_bps.shape)
+        state = self.network.state
+        users = self.network.present
+        share = checked_plan(decision, forecast.rate_bps.shape)
         if self.first_share is None:
             self.first_share = share
-        bits, first = users.delivered_bits[column, None] + planned_bits(share, forecast, self.guard), self._used
+        bits = users.delivered_bits[column, None] + planned_bits(share, forecast, self.guard)
+        first = self._used
         self._used += bits.size
         if self._used > len(state.targets):
             state.targets = np.concatenate([state.targets, np.empty(self._used)])
         state.targets[first : self._used] = bits.ravel()
         starts = np.arange(first, self._used, bits.shape[1])
-        users.plan[column], users.plan_last[column] = starts - state.slot // self._per_frame, starts + bits.shape[1] - 1
+        users.plan[column] = starts - state.slot // self._per_frame
+        users.plan_last[column] = starts + bits.shape[1] - 1
         state.frame_stop = 0  # so that the follower is told at once
 
     def _replan(self, env: simpy.Environment, slots: int) -> Process:

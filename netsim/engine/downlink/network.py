@@ -84,7 +84,8 @@ class Network:
 
     def admit(self, first: int, stop: int) -> None:
         """Let these users in. They arrive in the same slot."""
-        requests, users = self.world.requests, self.present
+        requests = self.world.requests
+        users = self.present
         users.reserve(users.count + stop - first)
         self.queues.reserve(self.state)
         if stop > self._tracked:
@@ -143,7 +144,8 @@ class Network:
 
     def foreseen(self, near: IntArray | None = None) -> IntArray:
         """The columns of the users that a forecast covers: all, or those who share a cell with these users."""
-        users, model = self.present, self.world.model
+        users = self.present
+        model = self.world.model
         wanted = users.deadline[: users.count] > self.state.slot
         if not model.demand.only_files:
             wanted = (wanted & (users.kind[: users.count] == FILE)) | (users.kind[: users.count] == VIDEO)
@@ -169,7 +171,8 @@ class Network:
         return with_video(files, viewers) if viewers else files
 
     def _start_traffic(self, column: IntArray) -> None:
-        users, demand = self.present, self.world.model.demand
+        users = self.present
+        demand = self.world.model.demand
         users.kind[column] = kind = demand.kind[self.world.requests.request_class[users.user[column]]]
         full = column[kind == FULL_BUFFER]
         users.queued_bits[full] = users.remaining_bits[full] = users.file_bits[full] = _ENDLESS_BITS
@@ -179,7 +182,8 @@ class Network:
             self.viewers[user] = Viewer(self.env, self.world, user, self.playback, self._queue_segment)
 
     def _queue_segment(self, user: int, bits: float, due_s: float) -> None:
-        state, users = self.state, self.present
+        state = self.state
+        users = self.present
         i = int(self.user.searchsorted(user))
         if i == users.count or users.user[i] != user:  # its stay is over
             return

@@ -38,7 +38,8 @@ class Flows(Columns):
 
     @classmethod
     def of(cls, world: DownlinkWorld) -> Flows:
-        requests, sources = world.requests, world.sources
+        requests = world.requests
+        sources = world.sources
         flows = cls(sources=sources, head_cursor=Cursor.at_first(sources), tail_cursor=Cursor.at_first(sources))
         flows.slot_s = world.clock.slot_s
         flows.resize(len(requests))
@@ -52,7 +53,8 @@ class Flows(Columns):
     @kernel
     def _show_head(self, users: Users, i: int) -> None:
         user = users.user[i]
-        came, budget = self.head_cursor.slot[user], self.sources.budget[user]
+        came = self.head_cursor.slot[user]
+        budget = self.sources.budget[user]
         users.remaining_bits[i] = users.file_bits[i] = packet_bits(self.sources, user, self.head[user])
         self.behind_bits[user] -= users.file_bits[i]
         users.deadline[i] = min(came + budget, self.told_end[user])

@@ -22,11 +22,11 @@ _new = tuple.__new__  # a third of the time of Slot(...)
 
 
 class PlainRule:
-    def __init__(self, state: State, resume: Callable[[], None]) -> None:
+    def __init__(self, state: State, can_idle: bool, resume: Callable[[], None]) -> None:
         self._state = state
         self._resume = resume
         self._slot_s = state.slot_s
-        self._can_idle = "gathered" in vars(state)
+        self._can_idle = can_idle
         self._changes = -1
         self._by_subband = False
 
@@ -39,7 +39,8 @@ class PlainRule:
         user, cell, kind, queued, buffer, mean, size, arrival, deadline, memory, rates, out = self._steady
         now = self._changing.copy()
         now.setflags(False)  # type: ignore[call-arg]
-        left, slot_s = now[2], self._slot_s
+        left = now[2]
+        slot_s = self._slot_s
         shown = (
             user, cell, now[0], mean, now[1], size, left, arrival, deadline, memory, state.slot * slot_s, slot_s,
             now[3], queued if self._can_idle else left,  # a file's queue is its head. Other traffic is never steady

@@ -50,7 +50,8 @@ class Bursts(Struct):
     @kernel
     def refresh(self, state: State) -> int:
         """Bring the queues up to this slot. Returns the next one in which a packet comes or is dropped."""
-        users, slot = state.present, state.slot
+        users = state.present
+        slot = state.slot
         next_change = NEVER
         for i in range(users.count):
             if users.wake[i] <= slot:
@@ -86,7 +87,8 @@ class Bursts(Struct):
 
     @kernel
     def drain(self, state: State) -> None:
-        users, gathered = state.present, state.gathered
+        users = state.present
+        gathered = state.gathered
         if state.some_idle:
             for k in range(gathered.count):
                 users.served_bps[self.column[k]] = 0.0
@@ -114,7 +116,8 @@ type Queues = Backlogs | Bursts
 @inlined
 def _receive(state: State, k: int, i: int) -> None:
     """Grant k reaches the user in column i."""
-    users, grants = state.present, state.grants
+    users = state.present
+    grants = state.grants
     grants.bits[k] = min(grants.bits[k], users.queued_bits[i])
     users.served_bps[i] = grants.rate_bps[k]
     users.delivered_bits[i] += grants.bits[k]

@@ -8,6 +8,7 @@ from netsim.engine.downlink.following import Follower
 from netsim.engine.downlink.foresight import Planning, Previewing
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.plain_rules import PlainRule
+from netsim.engine.downlink.queues import Bursts
 from netsim.engine.downlink.rules import CompiledRule, is_compiled
 from netsim.engine.downlink.scoring.bounds import plan_bound_s
 from netsim.engine.downlink.scoring.scores import score
@@ -30,7 +31,7 @@ class DownlinkRun(LinkRun):
             env, world, self._scheduler.memory, options.logged or range(0), options.log_stop
         )
         rule = CompiledRule(self._scheduler, network.state) if is_compiled(self._scheduler) else None
-        plain = PlainRule(network.state, network.resume)
+        plain = PlainRule(network.state, isinstance(network.queues, Bursts), network.resume)
         self._slot_question = Question("priority", plain.view, plain.decide)
         self.foresight: Planning | Previewing | None = None
         if isinstance(policy, Planner):
@@ -50,7 +51,9 @@ class DownlinkRun(LinkRun):
         return self._admitted >= stop and not (self.network.present.count and self.network.present.user[0] < stop)
 
     def forward(self, now: int, stop: int) -> Forward:
-        network, state, question = self.network, self.network.state, self._slot_question
+        network = self.network
+        state = self.network.state
+        question = self._slot_question
         start = perf_counter()
         if not network.present.count:
             return stop

@@ -97,7 +97,9 @@ def _has_nan(state: State) -> bool:
 @inlined
 def _count(state: State) -> None:
     users = waiting(state)
-    grants, accounts, log = state.grants, state.accounts, state.log
+    grants = state.grants
+    accounts = state.accounts
+    log = state.log
     for k in range(grants.count):
         user, cell = users.user[grants.column[k]], users.cell[grants.column[k]]
         accounts.slots[user] += grants.share[k]

@@ -8,7 +8,9 @@ from netsim.runtime.jit import kernel
 @kernel
 def enter_frame(state: State) -> None:
     """Hand users over to this frame's cells, and list the cells that have any."""
-    users, cells, frames = state.present, state.cells, state.frames
+    users = state.present
+    cells = state.cells
+    frames = state.frames
     state.frame = state.slot // frames.slots
     state.frame_stop = (state.frame + 1) * frames.slots
     state.first_end = state.first_deadline = NEVER
@@ -36,7 +38,8 @@ def enter_frame(state: State) -> None:
 @kernel
 def _interrupt(state: State, i: int) -> None:
     """Take a user's link down during a handover, and come back when that next changes."""
-    users, frames = state.present, state.frames
+    users = state.present
+    frames = state.frames
     while frames.handover_slot[users.handover[i]] + frames.interruption <= state.slot:
         users.handover[i] += 1
     change = frames.handover_slot[users.handover[i]]

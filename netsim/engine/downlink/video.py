@@ -43,7 +43,8 @@ def buffer_based(player: Player) -> int:
 
     Those times shrink to fit a buffer that is too small for them.
     """
-    top, scale = len(player.bitrates_bps) - 1, min((player.max_buffer_s - player.segment_s) / 16, 1.0)
+    top = len(player.bitrates_bps) - 1
+    scale = min((player.max_buffer_s - player.segment_s) / 16, 1.0)
     level = math.floor(top * (player.buffer_s / scale - 5) / 10 + _EXACT) if player.segment else 1
     return min(max(level, 0), top)
 
@@ -128,22 +129,28 @@ class Viewer:
 
         Also the bits to plan for, which leave the buffer half full at the last of the times.
         """
-        segment_s, first_s = self.film.config.segment_s, max(self.due_s, now_s)
+        segment_s = self.film.config.segment_s
+        first_s = max(self.due_s, now_s)
         last_s = min(self.told_end_s, edges_s[-1] + self.ahead_s) - _EXACT
         bits = self.film.bits(len(self.segments), max(math.ceil((last_s - first_s) / segment_s), 1), self.level)
         bits[0] = head_bits or bits[0]
-        due_s, total = first_s + segment_s * np.arange(len(bits)), np.concatenate([[0], np.cumsum(bits)])
+        due_s = first_s + segment_s * np.arange(len(bits))
+        total = np.concatenate([[0], np.cumsum(bits)])
         least, most = (total[due_s.searchsorted(edges_s + each)] for each in (_EXACT, self.ahead_s - _EXACT))
         return least, np.maximum(most, least), total[max(due_s.searchsorted(edges_s[-1] + self.ahead_s / 2), 1)]
 
     def _watch(self) -> Process:
-        env, config, slot_s = self.env, self.film.config, self.slot_s
-        delay, throughputs = round(config.request_delay_ms / 1000 / slot_s), list[float]()
+        env = self.env
+        config = self.film.config
+        slot_s = self.slot_s
+        delay = round(config.request_delay_ms / 1000 / slot_s)
+        throughputs = list[float]()
         while self.wants_more:
             self._queue(self.user, 0.0, self.due_s)
             if (wait := math.ceil((self.due_s - self.ahead_s - _EXACT) / slot_s) - env.now) > 0:
                 yield env.timeout(wait)
-            asked, self.level = env.now, self._choose(throughputs)
+            asked = env.now
+            self.level = self._choose(throughputs)
             bits = float(self.film.bits(len(self.segments), 1, self.level)[0])
             if delay:
                 yield env.timeout(delay)
@@ -155,7 +162,8 @@ class Viewer:
         self._queue(self.user, 0.0, math.inf)
 
     def _play(self, segment: Segment) -> None:
-        playback, user = self._playback, self.user
+        playback = self._playback
+        user = self.user
         mbps = self.film.bitrate_bps / 1e6
         if self.segments:
             playback.stalled_s[user] += late_s(segment.arrived_s, segment.due_s)
@@ -173,10 +181,13 @@ class Viewer:
             playback.ends_s[user] = min(playback.ends_s[user], self.due_s)
 
     def _choose(self, throughputs: list[float]) -> int:
-        film, config, levels = self.film, self.film.config, len(self.film.bitrate_bps)
+        film = self.film
+        config = self.film.config
+        levels = len(self.film.bitrate_bps)
         if levels == 1:
             return 0
-        buffer_s, rates = max(self.due_s - self.env.now * self.slot_s, 0.0), frozen(film.bitrate_bps.view())
+        buffer_s = max(self.due_s - self.env.now * self.slot_s, 0.0)
+        rates = frozen(film.bitrate_bps.view())
         player = Player(
             buffer_s, len(self.segments), self.level, tuple(throughputs), rates, config.segment_s, config.buffer_s
         )

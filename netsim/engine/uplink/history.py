@@ -14,7 +14,8 @@ class History:
 
     def __init__(self, upload: Upload, tasks: range) -> None:
         model = upload.world.model
-        self.upload, self.tasks = upload, tasks
+        self.upload = upload
+        self.tasks = tasks
         self.step_slots = model.block_slots * -(-model.slots // (model.block_slots * _MOST_STEPS))
         self.slots: list[int] = []
         self.totals: list[FloatArray] = []
@@ -31,7 +32,8 @@ class History:
     def table(self) -> Rows:
         """`power_mw` is the mean since the row before."""
         model = self.upload.world.model
-        tasks, time_s = [model.tasks[each] for each in self.tasks], np.array(self.slots) * model.clock.slot_s
+        tasks = [model.tasks[each] for each in self.tasks]
+        time_s = np.array(self.slots) * model.clock.slot_s
         a, b, floor, initial = np.array([(*each.actual, each.initial_samples) for each in tasks]).T
         energy_mj, samples = np.stack(self.totals, axis=1)
         power_mw = np.diff(energy_mj, axis=0) / np.diff(time_s)[:, None]

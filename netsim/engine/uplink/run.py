@@ -30,7 +30,8 @@ class UplinkRun(LinkRun):
 
     def forward(self, now: int, stop: int) -> Forward:
         """One block. Nothing happens inside one, so SimPy has no event to `stop` for."""
-        uplink, slots = self.upload.view(), self.upload.block_slots
+        uplink = self.upload.view()
+        slots = self.upload.block_slots
 
         def answer(decision: Any) -> None:
             self.upload.send(uplink, checked_powers(decision, uplink.budget_mw, self.world.model.max_power_mw))

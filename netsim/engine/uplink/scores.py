@@ -14,14 +14,15 @@ from netsim.world.uplink import UplinkWorld
 
 
 def score(upload: Upload, history: History | None = None, measured: bool = True) -> Outcome:
-    model, config = upload.world.model, upload.world.model.config
-    whole = np.floor(upload.uploaded * (1 + 1e-12)) * bool(model.tasks)  # not a sample less for a rounding error
+    model = upload.world.model
+    config = upload.world.model.config
+    whole = np.floor(upload.uploaded * (1 + 1e-12))  # not a sample less for a rounding error
     devices = rows(
         device=np.arange(len(whole)),
         task=np.array(list(config.tasks) or ["pairs"])[model.task],
         power_mw=upload.energy_mj / config.duration_s,
         rate_bps=upload.bits / config.duration_s,
-        samples=whole.astype(np.int64),
+        samples=whole.astype(np.int64) if model.tasks else np.zeros(len(whole), np.int64),
     )
     outcome = Outcome({"sum_rate_bps": devices["rate_bps"].sum()}, {"devices": devices})
     if not model.tasks:
@@ -43,7 +44,8 @@ def score(upload: Upload, history: History | None = None, measured: bool = True)
 
 def _measure(world: UplinkWorld, samples: FloatArray, outcome: Outcome) -> None:
     """In a trial all policies take from the same shuffle of the data, so their errors are paired."""
-    errors, keys = {}, list[str]()
+    errors = {}
+    keys = list[str]()
     for task, count in zip(world.model.tasks, samples, strict=True):
         examiner = task.examiner
         assert examiner

@@ -12,7 +12,8 @@ class Upload:
     """Until it is `done`: show a policy the `view`, and `send` with its powers."""
 
     def __init__(self, world: UplinkWorld) -> None:
-        self.world, model = world, world.model
+        self.world = world
+        model = world.model
         self.now = 0
         """In slots."""
         self.sample_bits = np.array([task.sample_bits for task in model.tasks] or [1.0])[model.task]
@@ -36,8 +37,11 @@ class Upload:
 
     def view(self, actual: bool = False) -> Uplink:
         """With the curves that policies are told, or with the actual ones."""
-        model, uploaded, slot_s = self.world.model, self.uploaded, self.world.model.clock.slot_s
-        draw, duration_s = self.now // model.coherence_slots, self.block_slots * slot_s
+        model = self.world.model
+        uploaded = self.uploaded
+        slot_s = self.world.model.clock.slot_s
+        draw = self.now // model.coherence_slots
+        duration_s = self.block_slots * slot_s
         reception = self.world.draw(draw).reception
         # What rounding leaves of a battery is nothing.
         left_mj = np.where(self.energy_mj < model.energy_mj * (1 - 1e-12), model.energy_mj - self.energy_mj, 0)
@@ -75,7 +79,8 @@ class Upload:
 
     def send(self, uplink: Uplink, power_mw: FloatArray) -> None:
         """One block, with checked powers. A device sends with no more than its data and its energy allow."""
-        model, stop = self.world.model, self.now + self.block_slots
+        model = self.world.model
+        stop = self.now + self.block_slots
         power_mw = np.minimum(power_mw, uplink.max_power_mw)
         self.energy_mj += power_mw * uplink.duration_s
         while self.now < stop:  # the channels may change within a block

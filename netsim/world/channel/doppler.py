@@ -55,12 +55,15 @@ def table(antennas: int, subbands: int, spread: Spread) -> FloatArray:
     from scipy import fft
 
     rows = 2 ** int(np.clip(np.log2(_VALUES / subbands), 15, 19))
-    turns, rng = rows // ROWS_PER_WAVELENGTH, np.random.default_rng(38901)
+    turns = rows // ROWS_PER_WAVELENGTH
+    rng = np.random.default_rng(38901)
     line = np.arange(-turns, turns + 1)
     power = np.diff(np.arcsin(np.clip(np.append(line - 0.5, turns + 0.5) / turns, -1, 1))) / np.pi
     values, vectors = np.linalg.eigh(correlation(subbands, spread))
-    mix, drawn = vectors * np.sqrt(np.maximum(values, 0)), min(antennas, _DRAWN_ANTENNAS)
-    (gain, product), spectrum = np.zeros((2, subbands, rows), np.float32), np.zeros((subbands, rows), np.complex64)
+    mix = vectors * np.sqrt(np.maximum(values, 0))
+    drawn = min(antennas, _DRAWN_ANTENNAS)
+    (gain, product) = np.zeros((2, subbands, rows), np.float32)
+    spectrum = np.zeros((subbands, rows), np.complex64)
     for _ in range(drawn):
         # Random phases alone keep the spectrum exact, and the sum of so many is Gaussian.
         spectrum[:, line] = mix @ np.exp(2j * np.pi * rng.random((subbands, len(line)))) * np.sqrt(power)
@@ -96,7 +99,8 @@ def speeds_mps(
     """In each of these frames. It is that since the frame before, so that fading tells nothing of the path ahead."""
     if not (users.trajectories or users.mobility):
         return at.streams.sample(users.speed_mps, "speed", at.user)[at.row]
-    moved_m, first = steps_m(x_m, y_m), at.first
+    moved_m = steps_m(x_m, y_m)
+    first = at.first
     moved_m[first[:-1]] = moved_m[np.minimum(first[:-1] + 1, len(moved_m) - 1)]
     if len(brief := first[:-1][np.diff(first) == 1]):
         later_x, later_y = mobility.positions(replace(at, time_s=at.time_s + frame_s))

@@ -14,7 +14,8 @@ from netsim.world import quantiles
 from netsim.world.own_code import OwnModel
 
 _LOG_SNR = np.linspace(-40, 60, 2001)
-_SAMPLE_RUNS, _SAMPLE_SLOTS = 500, 1000
+_SAMPLE_RUNS = 500
+_SAMPLE_SLOTS = 1000
 
 
 @dataclass(frozen=True)

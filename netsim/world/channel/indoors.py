@@ -24,7 +24,8 @@ class Places(NamedTuple):
 def places(config: Tr38901, share: float, streams: Streams, user: IntArray, row: IntArray, site: IntArray) -> Places:
     """Of `user[row]`, towards `site[position, near site]`. Rural buildings have one floor, and low-loss walls."""
     where, floors, floor, one, other, kind = streams.uniform("indoors", user, np.arange(6)).T[:, row, None]
-    inside, urban = where < share, config.area != "rma"
+    inside = where < share
+    urban = config.area != "rma"
     height_m = config.user_height_m + 3 * np.floor(floor * (4 + np.floor(5 * floors))) * (inside & urban)
     if share and urban and config.carrier_ghz < _MATERIALS_FROM_GHZ:  # table 7.4.3-3
         depth_m = 25.0 * streams.uniform("indoor depth", user[row], site)

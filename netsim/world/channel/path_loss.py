@@ -13,7 +13,8 @@ LossDb = Callable[[FloatArray], FloatArray]
 
 _LIGHT_MPS = 3e8  # as TR 38.901 rounds it
 _SITE_HEIGHT_M = {"uma": 25.0, "umi": 10.0, "rma": 35.0}
-_BUILDING_M, _STREET_M = 5.0, 20.0
+_BUILDING_M = 5.0
+_STREET_M = 20.0
 _SHADOWING = {
     "uma-los": (4.0, 37.0),
     "uma-nlos": (6.0, 50.0),
@@ -65,10 +66,14 @@ def clear_and_blocked(
     config: Tr38901, distance_m: FloatArray, user_m: float | FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Table 7.4.1-1 of 3GPP TR 38.901. Without line of sight, the loss is never less than with it."""
-    area, site_m, log_f = config.area, heights_m(config)[0], np.log10(config.carrier_ghz)
-    ground_m, break_m = np.maximum(distance_m, 10.0), breakpoint_m(config, user_m)
+    area = config.area
+    site_m = heights_m(config)[0]
+    log_f = np.log10(config.carrier_ghz)
+    ground_m = np.maximum(distance_m, 10.0)
+    break_m = breakpoint_m(config, user_m)
     direct_m = np.sqrt(ground_m**2 + (site_m - user_m) ** 2)
-    log_d, log_break = np.log10(direct_m), np.log10(break_m**2 + (site_m - user_m) ** 2)
+    log_d = np.log10(direct_m)
+    log_break = np.log10(break_m**2 + (site_m - user_m) ** 2)
     if area == "uma":
         clear = np.where(ground_m <= break_m, 22 * log_d, 40 * log_d - 9 * log_break) + (28 + 20 * log_f)
         blocked = 39.08 * log_d + (13.54 + 20 * log_f - 0.6 * (user_m - 1.5))

@@ -16,7 +16,8 @@ def markov(
 
     At frames' middles it is the same whether or not there are times between them, so handover changes no user's draws.
     """
-    normal, moved = frozen(quantiles.normal()), steps_m(*places) / decorrelation_m
+    normal = frozen(quantiles.normal())
+    moved = steps_m(*places) / decorrelation_m
     if (middle := at.is_middle) is None:
         return _markov(at.streams.keys("shadowing", at.user), at.first, site, moved, sites, normal, at.direction)
     shadow = _markov(at.streams.keys("shadowing in frames", at.user), at.first, site, moved, sites, normal, 1)
@@ -39,7 +40,8 @@ def smooth(at: Moments, site: IntArray, places: Positions, unit_m: float) -> Flo
         latest = np.maximum(np.cumsum(middle) - 1, middles.first[at.row])
         straight = _travelled(steps_m(places[0][middle], places[1][middle]), middles.first)
         travelled += (straight - travelled[middle])[latest]
-    keys, normal = at.streams.keys("sight", at.user), frozen(quantiles.normal())
+    keys = at.streams.keys("sight", at.user)
+    normal = frozen(quantiles.normal())
     return _smooth(keys, at.row, site, travelled * at.direction / unit_m, normal)
 
 
@@ -72,7 +74,8 @@ def _pin(
             # Up to the next middle on this side, or the end of the user's positions.
             other = middle[m + side] if 0 <= m + side < len(middle) and row[middle[m + side]] == row[pinned] else -1
             span = moved[min(pinned, other) + 1 : max(pinned, other) + 1].sum() if other >= 0 else np.inf
-            i, away = pinned + side, 0.0
+            i = pinned + side
+            away = 0.0
             while 0 <= i < len(row) and row[i] == row[pinned] and i != other:
                 away += moved[max(i, i - side)]
                 weight = np.exp(-away) * np.expm1(-2 * (span - away)) / np.expm1(-2 * span) if span else 0.5
@@ -88,13 +91,20 @@ def _markov(
 ) -> FloatArray:
     """A site that drops out of the near ones and comes back carries on."""
     shadow = np.empty(site.shape)
-    value, seen_at, seen_by = np.zeros(sites), np.zeros(sites), np.full(sites, -1)
-    since, kept, fresh = 0.0, 1.0, 0.0
+    value = np.zeros(sites)
+    seen_at = np.zeros(sites)
+    seen_by = np.full(sites, -1)
+    since = 0.0
+    kept = 1.0
+    fresh = 0.0
     for user in range(len(keys)):
-        travelled, key = 0.0, keys[user]
+        travelled = 0.0
+        key = keys[user]
         for i in range(starts[user], starts[user + 1]):
             travelled += moved[i] if i > starts[user] else 0.0
-            index, own, near = direction * (i - starts[user]), shadow[i], site[i]
+            index = direction * (i - starts[user])
+            own = shadow[i]
+            near = site[i]
             for k in range(len(near)):  # on its own, this loop is vectorised
                 own[k] = quantiles.position(draw(draw(key, near[k]), index))
             for k in range(len(near)):

@@ -24,7 +24,8 @@ class Mobility(Protocol):
 
 
 def drawn_mobility(config: Downlink, sites_m: FloatArray, least_m: LeastDistance) -> Mobility:
-    radius_m, users = config.cells.radius_m, config.users
+    radius_m = config.cells.radius_m
+    users = config.users
     if config.cells.layout == "line":
         return Roads(users, 2 * radius_m * len(sites_m))
     if config.cells.layout == "hex":
@@ -40,7 +41,8 @@ class Roads:
     length_m: float
 
     def positions(self, at: Moments) -> Positions:
-        streams, user = at.streams, at.user
+        streams = at.streams
+        user = at.user
         start_m = streams.uniform("start", user) * self.length_m
         road_m = np.array(self.users.roads_m)[streams.pick(len(self.users.roads_m), "road", user)]
         velocity = streams.sample(self.users.driving_mps, "speed", user) * (2 * streams.pick(2, "direction", user) - 1)

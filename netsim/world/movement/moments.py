@@ -33,7 +33,8 @@ class Moments:
 
     def part(self, first: int, stop: int) -> Moments:
         """The users from row `first` up to `stop`."""
-        users, own = slice(first, stop), slice(self.first[first], self.first[stop])
+        users = slice(first, stop)
+        own = slice(self.first[first], self.first[stop])
         elements = self.first[first : stop + 1] - own.start, self.row[own] - first, self.time_s[own]
         each = self.arrival_s[users], self.source[users], self.offset_s[users]
         is_middle = None if self.is_middle is None else self.is_middle[own]

@@ -24,7 +24,9 @@ class Plane:
     """The `count` nearest sites, nearest first."""
 
     def __init__(self, cells: Cells, sites_m: FloatArray, rivals: bool) -> None:
-        self.cells, self.sites_m, self.count = cells, sites_m, min(NEAR_SITES, len(sites_m)) if rivals else 1
+        self.cells = cells
+        self.sites_m = sites_m
+        self.count = min(NEAR_SITES, len(sites_m)) if rivals else 1
         self.index = None
         if cells.layout != "line" or self.count > 1:
             from scipy.spatial import KDTree
@@ -53,7 +55,9 @@ class Torus:
     """Rings of hexagons that tile the plane. Every site is near, at the nearest of its seven copies."""
 
     def __init__(self, cells: Cells, sites_m: FloatArray) -> None:
-        self.sites_m, self.count, self.apart_m = sites_m, len(sites_m), 2 * cells.radius_m
+        self.sites_m = sites_m
+        self.count = len(sites_m)
+        self.apart_m = 2 * cells.radius_m
         rings = round((np.sqrt(12 * self.count - 3) - 3) / 6)
         self.shift = rings + 1 + rings * _TURN
         shifts_m = np.append(0, self.apart_m * self.shift * _TURN ** np.arange(6))
@@ -94,8 +98,8 @@ def _from_copies(
         for copy in range(copies):
             for s in range(sites):
                 east, north = x_m[i] - copy_x_m[copy, s], y_m[i] - copy_y_m[copy, s]
-                nearer = east * east + north * north < east_m[i, s] ** 2 + north_m[i, s] ** 2
-                east_m[i, s], north_m[i, s] = east if nearer else east_m[i, s], north if nearer else north_m[i, s]
+                if east * east + north * north < east_m[i, s] ** 2 + north_m[i, s] ** 2:
+                    east_m[i, s], north_m[i, s] = east, north
     return east_m, north_m
 
 
@@ -108,12 +112,15 @@ def _nearest(
     Only the neighbours of the nearest site can then displace one, as far out as the triangle inequality allows.
     """
     distance_m, site = np.empty((len(x_m), count)), np.empty((len(x_m), count), np.int64)
-    square, order, taken = np.empty(count), np.arange(count), np.arange(len(sites_m)) < count
+    square = np.empty(count)
+    order = np.arange(count)
+    taken = np.arange(len(sites_m)) < count
     for i in range(len(x_m)):
         x, y = x_m[i], y_m[i]
         for k in range(count):
             _insert(square, order, k, (x - sites_m[order[k], 0]) ** 2 + (y - sites_m[order[k], 1]) ** 2, order[k])
-        centre, reach_m = order[0], (np.sqrt(square[0]) + np.sqrt(square[-1])) * (1 + 1e-9)
+        centre = order[0]
+        reach_m = (np.sqrt(square[0]) + np.sqrt(square[-1])) * (1 + 1e-9)
         everywhere = apart_m[centre, -1] <= reach_m
         for k in range(len(sites_m) if everywhere else listed.shape[1]):
             if not everywhere and apart_m[centre, k] > reach_m:

@@ -43,9 +43,11 @@ def districts(sites_m: FloatArray, radius_m: float) -> list[FloatArray]:
     """The sites in groups, so that the rectangle around each, widened by the radius, has no land far from a site."""
     from scipy.spatial import KDTree
 
-    index, reach_m = KDTree(sites_m), REACH_RADII * radius_m
+    index = KDTree(sites_m)
+    reach_m = REACH_RADII * radius_m
     grid = np.indices((33, 33)).reshape(2, -1).T / 32
-    found, left = [], [sites_m]
+    found = []
+    left = [sites_m]
     while left:
         group = left.pop()
         corner_m, size_m = group.min(axis=0) - radius_m, np.ptp(group, axis=0) + 2 * radius_m

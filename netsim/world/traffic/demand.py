@@ -30,7 +30,8 @@ class Film:
 
     @classmethod
     def of(cls, config: Video, key: str) -> Film:
-        bitrate_bps, rule = np.array(config.bitrate_mbps) * 1e6, None
+        bitrate_bps = np.array(config.bitrate_mbps) * 1e6
+        rule = None
         if ":" in config.choose:
             rule = OwnModel.load(f"{key}.choose", config.choose, "level = function(player)")
         with blaming(f"{key}.sizes"):
@@ -75,11 +76,12 @@ class Demand:
         self.kind = np.array([each.kind for each in self.classes])
         self.kinds = {each.kind for each in self.classes if each.share}
         self.only_files = self.kinds == {FILE}
-        own = [f"downlink.users.classes.{name}" if each.video else "" for name, each in (users.classes or {}).items()]
+        keys = [
+            f"downlink.users.classes.{name}" if each.video else "downlink.users"
+            for name, each in (users.classes or {}).items()
+        ] or ["downlink.users"]
         self.films = {
-            index: Film.of(each.video, f"{(own and own[index]) or 'downlink.users'}.video")
-            for index, each in enumerate(self.classes)
-            if each.video
+            index: Film.of(each.video, f"{keys[index]}.video") for index, each in enumerate(self.classes) if each.video
         }
         self.video_bps = np.array([each.video.bitrate_mbps[0] * 1e6 if each.video else 0.0 for each in self.classes])
         """[class]: the lowest bitrate, or 0."""
@@ -110,9 +112,11 @@ class Demand:
         """[user]: the length of the interval between packets in which it arrives. A longer one is the likelier."""
         interval_ms = np.zeros(len(uniform))
         for index in range(len(self.classes)):
-            table, choices = self.tables[3 * index + INTERVAL], self.choices[3 * index + INTERVAL]
+            table = self.tables[3 * index + INTERVAL]
+            choices = self.choices[3 * index + INTERVAL]
             values_ms, chance = (table[:choices], 1.0) if choices else quantiles.quadrature(table)
-            total_ms, own = np.cumsum(values_ms * chance), request_class == index
+            total_ms = np.cumsum(values_ms * chance)
+            own = request_class == index
             interval_ms[own] = values_ms[total_ms.searchsorted(uniform[own] * total_ms[-1])]
         return interval_ms
 

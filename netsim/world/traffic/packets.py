@@ -36,7 +36,8 @@ class Sources(Columns):
 
     @classmethod
     def of(cls, requests: Requests, demand: Demand, clock: Clock, streams: Streams) -> Sources:
-        user, request_class = np.arange(len(requests)), requests.request_class
+        user = np.arange(len(requests))
+        request_class = requests.request_class
         own = cls(tables=demand.tables, choices=demand.choices, slots_per_ms=1 / clock.slot_ms).resize(len(user))
         own.key[:] = streams.keys("packets", user)
         own.request_class[:] = request_class
@@ -93,7 +94,8 @@ def packet_bits(sources: Sources, user: int, number: int) -> float:
 @kernel
 def advance(sources: Sources, cursor: Cursor, user: int) -> None:
     """Go to the packet that comes next."""
-    present, soonest = (cursor.time[user], cursor.index[user]), (np.inf, -1)
+    present = (cursor.time[user], cursor.index[user])
+    soonest = (np.inf, -1)
     index = cursor.oldest_index[user]
     nominal = cursor.oldest_nominal[user]
     while nominal + sources.least_jitter[user] < soonest[0]:

@@ -62,7 +62,9 @@ def draw_requests(
         allowed_s[own] = streams.sample(each.allowed_s, "deadline", own)
     deadline = arrival + np.maximum(clock.each_slots(allowed_s), 1)
     linger = clock.each_slots(np.array([each.linger_s(users.grace_s) for each in kinds]))
-    end, source, offset_s = deadline + linger[request_class], user, np.zeros(len(user))
+    end = deadline + linger[request_class]
+    source = user
+    offset_s = np.zeros(len(user))
     asked = deadline, end
     if trace:
         if users.count or users.arrivals_per_s:

@@ -5,7 +5,7 @@ from netsim.arrays import FloatArray
 from netsim.solvers.prices import SHARPNESS, fit_prices
 
 PRICE, FITTED_S, EXPECTED_BPS, USUAL = range(4)
-STRETCH_SLOTS = 100  # over which fading evens out. A stretch is as long, or a frame if that is longer
+AVERAGING_SLOTS = 100  # over which fading evens out. An averaging period is as long, or a frame if that is longer
 SPARE_SLOTS = 4
 LOW_S = 1.0  # a video with less in hand is about to stall
 EARLY_S = 3.0  # what its price aims to keep in hand
@@ -17,8 +17,9 @@ class Opportunistic(netsim.Scheduler):
 
     Each user has a price per bit, and a cell serves its largest price × bits in this slot, if that exceeds 1. The
     prices are those at which every file just arrives, on slots sampled from the forecast. They are fitted again in each
-    stretch, and more often near a deadline. The last stretch before one is counted at `last_frame` of its slots: less
-    is safer, and takes longer. A video's price is the one that takes it to where its buffer is next empty or full.
+    averaging period, and more often near a deadline. The last period before one is counted at `last_frame` of its
+    slots: less is safer, and takes longer. A video's price is the one that takes it to where its buffer is next empty
+    or full.
 
     Where blocks are lost, the rate that a cell believes is not what arrives. A slot then counts for the forecast's
     rate, times how much better it looks than usual.
@@ -38,18 +39,18 @@ class Opportunistic(netsim.Scheduler):
         column, left_s = np.searchsorted(slot.user, forecast.user), forecast.deadline_s - slot.now_s
         price, fitted_s = slot.memory[PRICE], slot.memory[FITTED_S]
         slot.memory[EXPECTED_BPS, column] = forecast.expected_rate_bps[:, 0] * (forecast.retry_s > 0)
-        stretch_s = max(forecast.frame_s, STRETCH_SLOTS * slot.slot_s)
-        # A price lasts for a stretch, or near a deadline for a third of the time left.
-        lasts_s = np.where(left_s < 1.5 * stretch_s, left_s / 3, np.inf)
+        period_s = max(forecast.frame_s, AVERAGING_SLOTS * slot.slot_s)
+        # A price lasts for an averaging period, or near a deadline for a third of the time left.
+        lasts_s = np.where(left_s < 1.5 * period_s, left_s / 3, np.inf)
         if not len(column) or (
-            stretch_s > forecast.frame_s and (slot.now_s - fitted_s[column] < np.minimum(lasts_s, stretch_s)).all()
+            period_s > forecast.frame_s and (slot.now_s - fitted_s[column] < np.minimum(lasts_s, period_s)).all()
         ):
             return lasts_s
         # From each frame's edge to the deadline: the time, and the part of it that the user may count on.
         edges_s = np.concatenate([[0], np.cumsum(forecast.capacity)]) * forecast.frame_s
         spare_s = SPARE_SLOTS * slot.slot_s + 2 * forecast.retry_s + forecast.fade_margin_s
         ahead_s = np.maximum((left_s - spare_s)[:, None] - edges_s, 0)
-        counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, stretch_s)
+        counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, period_s)
         slots = -np.diff(counted_s, axis=1) / slot.slot_s
         slots[:, 0] = np.maximum(slots[:, 0], 1e-3)
         due, room = forecast.safe_corridor(EARLY_S) if forecast.corridor else (forecast.remaining_bits, None)
@@ -66,7 +67,7 @@ class Opportunistic(netsim.Scheduler):
             value = slot.memory[PRICE, i] * slot.rate_bps[i]
             if slot.memory[EXPECTED_BPS, i] > 0:
                 looks = slot.rate_bps[i] / (slot.mean_rate_bps[i] + 1)
-                slot.memory[USUAL, i] += (looks - slot.memory[USUAL, i]) / STRETCH_SLOTS
+                slot.memory[USUAL, i] += (looks - slot.memory[USUAL, i]) / AVERAGING_SLOTS
                 value = slot.memory[PRICE, i] * slot.memory[EXPECTED_BPS, i] * looks / (slot.memory[USUAL, i] + 1e-9)
             if value > 0.8:
                 # The prices were fitted to a slightly random choice. Without the same dither here, a user whose rate

@@ -23,7 +23,8 @@ class Fades(NamedTuple):
 
 def present_fades(world: DownlinkWorld, tracks: Tracks, user: IntArray, now: int, cell: IntArray) -> Fades | None:
     """Those last reported in this slot, for a forecast in which the users are in `cell[user, frame]`."""
-    carrier, per_frame = world.model.carrier, world.clock.slots_per_frame
+    carrier = world.model.carrier
+    per_frame = world.clock.slots_per_frame
     if not carrier.doppler or not len(user):
         return None
     row = tracks.user.searchsorted(user)

@@ -26,7 +26,9 @@ def forecast(
     exact: bool = False,
 ) -> Forecast:
     """For these users, at the start of the slot `now`. By default it is the oracle's, `exact` or with its errors."""
-    model, clock, carrier = world.model, world.clock, world.model.carrier
+    model = world.model
+    clock = world.clock
+    carrier = world.model.carrier
     per_frame = clock.slots_per_frame
     forecaster = forecaster or Oracle()
     deadline = (world.requests.deadline if forecaster.foresees else world.requests.told_deadline)[user]
@@ -34,7 +36,9 @@ def forecast(
     frame = outlooks.frames_ahead(world, now, deadline)
     usable = clock.overlap(frame, now, deadline[:, None]) / per_frame
     outlook = outlooks.shown(world, tracks, user, frame, now, deadline, forecaster, exact)
-    cell, snr, mean_bps = outlook.cell, outlook.sinr, outlook.mean_bps
+    cell = outlook.cell
+    snr = outlook.sinr
+    mean_bps = outlook.mean_bps
     scale = (usable > 0) * outlook.scale
     band_hz = outlook.band_hz * scale
     fades = None if exact else present_fades(world, tracks, user, now, cell)
@@ -73,7 +77,8 @@ def with_video(files: Forecast, viewers: dict[int, Viewer]) -> Forecast:
 
 def whole_forecast(world: DownlinkWorld) -> Forecast | None:
     """The error-free forecast of all requests at time 0, the plan problem's input. None for any other trial."""
-    requests, config = world.requests, world.model.config
+    requests = world.requests
+    config = world.model.config
     horizon = world.clock.slots(config.forecast.horizon_s) if config.forecast.horizon_s else np.inf
     if not world.model.demand.only_files or config.users.arrivals_per_s:
         return None
@@ -101,7 +106,8 @@ def typical_forecast(world: DownlinkWorld) -> Forecast | None:
     arrivals = requests.arrival[requests.is_scored]
     now = int(arrivals[world.streams.pick(len(arrivals), "moment", np.zeros(1, np.int64))[0]])
     tracks = track(world, np.flatnonzero((requests.arrival <= now) & (now < requests.deadline)))
-    demand, request_class = world.model.demand, requests.request_class
+    demand = world.model.demand
+    request_class = requests.request_class
     user = tracks.user[(tracks.window_bps > 0) & np.isin(demand.kind[request_class[tracks.user]], (FILE, VIDEO))]
     left = outlooks.foreseen_until(world, user, now, requests.deadline[user]) - now
     bits = requests.file_bits[user] * (left / (requests.deadline[user] - requests.arrival[user]))

@@ -33,7 +33,9 @@ class Histories:
     """Those of the users in these tracks."""
 
     def __init__(self, world: DownlinkWorld, tracks: Tracks) -> None:
-        self.world, self.tracks, self.frames = world, tracks, world.model.history_frames
+        self.world = world
+        self.tracks = tracks
+        self.frames = world.model.history_frames
         self.arrival = world.requests.arrival[tracks.user]
         self.first_frame = self.arrival // world.clock.slots_per_frame
         rate_bps = tracks.known_bps if world.model.has_gains else tracks.mean_bps  # without handovers' interruptions
@@ -43,7 +45,9 @@ class Histories:
 
     def at(self, user: IntArray, now: IntArray, ahead: int) -> History:
         """Of each user at its own slot."""
-        clock, tracks, row = self.world.clock, self.tracks, self.tracks.user.searchsorted(user)
+        clock = self.world.clock
+        tracks = self.tracks
+        row = self.tracks.user.searchsorted(user)
         frame = (now // clock.slots_per_frame)[:, None] + np.arange(1 - self.frames, 1)
         first = self.first_frame[row, None]
         later, earlier = tracks.start[row, None] + np.maximum(frame, first), np.maximum(first - frame, 0)
@@ -63,8 +67,11 @@ class Histories:
 
     def _radio_past(self) -> _Frames:
         """The same processes, run backwards from the arrival. Users' own models can't be, so their values stand."""
-        world, model, user = self.world, self.world.model, self.tracks.user
-        row, first = np.arange(len(user)).repeat(self.frames), np.arange(len(user) + 1) * self.frames
+        world = self.world
+        model = self.world.model
+        user = self.tracks.user
+        row = np.arange(len(user)).repeat(self.frames)
+        first = np.arange(len(user) + 1) * self.frames
         frame = (self.first_frame[:, None] - np.arange(self.frames)).ravel()
         at = world.moments(user, first, row, frame, direction=-1)
         past = _Frames._make(each[self.tracks.start + self.first_frame][row] for each in self.since)
@@ -80,12 +87,16 @@ class Histories:
         return _Frames._make(each.reshape(len(user), self.frames) for each in past)
 
     def _measured_past(self) -> _Frames:
-        clock, trace, user = self.world.clock, self.world.model.trace, self.tracks.user
+        clock = self.world.clock
+        trace = self.world.model.trace
+        user = self.tracks.user
         assert trace
-        source, per_frame = self.world.requests.source[user], clock.slots_per_frame
+        source = self.world.requests.source[user]
+        per_frame = clock.slots_per_frame
         slot = self.first_frame[:, None] * per_frame + np.arange(per_frame)
         time_s = (slot + 0.5) * clock.slot_s + self.world.requests.offset_s[user, None]
-        rate_bps, cell = np.zeros((len(user), self.frames)), np.zeros((len(user), self.frames), np.int64)
+        rate_bps = np.zeros((len(user), self.frames))
+        cell = np.zeros((len(user), self.frames), np.int64)
         for back in range(1, self.frames):
             held = trace.held(source.repeat(per_frame), (time_s - back * clock.frame_s).ravel())
             rate_bps[:, back] = np.nan_to_num(held[:, 0]).reshape(-1, per_frame).mean(axis=1)

@@ -70,7 +70,8 @@ def truth(world: DownlinkWorld, tracks: Tracks, user: IntArray, frame: IntArray,
 
 
 def _blurred(world: DownlinkWorld, true: Outlook, user: IntArray, frame: IntArray) -> Outlook:
-    model, foresight = world.model, world.model.config.forecast
+    model = world.model
+    foresight = world.model.config.forecast
     if foresight.gain_error_db:
         sinr = true.sinr * from_db(foresight.gain_error_db * _errors(world, "gain error", user, frame))
         change = model.fading.efficiency(sinr) / np.maximum(model.fading.efficiency(true.sinr), 1e-300)
@@ -86,7 +87,8 @@ def _predicted(
     world: DownlinkWorld, tracks: Tracks, user: IntArray, frame: IntArray, now: int, predictor: Predictor
 ) -> Outlook:
     """The SINR is the one that gives the predicted rate in the predicted cell's band, by Shannon's formula."""
-    model, shape = world.model, (len(user), len(frame))
+    model = world.model
+    shape = (len(user), len(frame))
     if not len(user):
         return Outlook(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), np.zeros(shape))
     mean_bps, cell = predictor(histories_of(world, tracks).at(user, np.full(len(user), now), len(frame)), model.cells)
@@ -102,8 +104,11 @@ def forecast_error(world: DownlinkWorld) -> float:
 
     It is measured apart from any policy: at evenly spread moments, for all who are between arrival and deadline.
     """
-    model, requests, per_frame = world.model, world.requests, world.clock.slots_per_frame
-    foresight, scored = model.config.forecast, np.array(requests.scored, np.int64)
+    model = world.model
+    requests = world.requests
+    per_frame = world.clock.slots_per_frame
+    foresight = model.config.forecast
+    scored = np.array(requests.scored, np.int64)
     if model.forecaster.foresees and not (foresight.gain_error_db or foresight.bandwidth_error):
         return 0.0
     if "forecast error" not in world.shared:

@@ -70,7 +70,8 @@ class Band(Columns):
 
     @inlined
     def send(self, state: State) -> None:
-        users, grants = waiting(state), state.grants
+        users = waiting(state)
+        grants = state.grants
         for k in range(grants.count):
             i = grants.column[k]
             grants.share[k] = 1.0

@@ -58,7 +58,8 @@ class Nr(Subbands):
     def report(self, state: State) -> None:
         """A subband's rate is that of its CQI: the MCS that it would have alone, after the outer loop."""
         self.measure(state)
-        users, codes = waiting(state), self.harq.codes
+        users = waiting(state)
+        codes = self.harq.codes
         count, subbands = users.count, users.subbands
         for b in range(subbands):
             whole_bps = self.prbs[b] * codes.success / state.slot_s
@@ -85,7 +86,8 @@ class Nr(Subbands):
     @kernel
     def grant(self, state: State) -> None:
         """Retransmissions go first. A user has one block a slot."""
-        users, sharing = waiting(state), self.sharing
+        users = waiting(state)
+        sharing = self.sharing
         sharing.start(state)
         for i in range(users.count):
             seat = self.seat[i]
@@ -105,7 +107,8 @@ class Nr(Subbands):
     @kernel
     def carries(self, g: int, i: int) -> float:
         """One block over several subbands carries less than they would apart."""
-        batch, seat = self.batch, self.seat[i]
+        batch = self.batch
+        seat = self.seat[i]
         batch.blocks = 1
         batch.parts = batch.subbands[0] = batch.prbs[0] = 0
         self.harq.prepare(seat, False, batch, 0)
@@ -118,7 +121,10 @@ class Nr(Subbands):
     @kernel
     def send(self, state: State) -> None:
         self.transmit(state)
-        users, grants, batch, codes = waiting(state), state.grants, self.batch, self.harq.codes
+        users = waiting(state)
+        grants = state.grants
+        batch = self.batch
+        codes = self.harq.codes
         for k in range(grants.count):
             seat = self.seat[grants.column[k]]
             batch.uniform[k] = unit(draw(self.error_key[seat], state.slot))
@@ -140,7 +146,8 @@ class Nr(Subbands):
     def _receive(self, state: State, k: int, new_bits: float) -> float:
         """The bits that leave the queue after grant k, whose block carries `new_bits` if it is new."""
         i = state.grants.column[k]
-        seat, failed = self.seat[i], self.batch.failed[k]
+        seat = self.seat[i]
+        failed = self.batch.failed[k]
         if not self.batch.subbands[k]:
             return self.reordering.settle(seat, 0, RECEIVED)
         process = self.harq.conclude(seat, state.slot, self.batch, k)
@@ -156,7 +163,9 @@ class Nr(Subbands):
     @kernel
     def _see_to_harq(self, state: State, i: int, dropped_bits: float) -> None:
         """A block's bits return to the queue at a handover, or after its last attempt. Or else it is sent again."""
-        users, harq, seat = waiting(state), self.harq, self.seat[i]
+        users = waiting(state)
+        harq = self.harq
+        seat = self.seat[i]
         has_moved = self.last_cell[seat] != users.cell[i]
         self.last_cell[seat] = users.cell[i]
         if dropped_bits or has_moved:
@@ -172,10 +181,12 @@ class Nr(Subbands):
     @kernel
     def _grant_retransmission(self, state: State, i: int) -> bool:
         """It takes as many subbands as before, its best. A cell's first makes do with fewer, if no more are free."""
-        sharing, seat = self.sharing, self.seat[i]
+        sharing = self.sharing
+        seat = self.seat[i]
         g = waiting(state).group[i]
         wanted = self.harq.processes.subbands[self.harq.next_column(seat)]
-        left, is_first = 0, True
+        left = 0
+        is_first = True
         for b in range(len(self.offer)):
             self.offer[b] = self.reported_sinr[seat, b] if sharing.is_open(g, b) else -1.0
             left += sharing.is_open(g, b)

@@ -46,7 +46,8 @@ class Shannon(Subbands):
     @kernel
     def send(self, state: State) -> None:
         self.transmit(state)
-        grants, batch = state.grants, self.batch
+        grants = state.grants
+        batch = self.batch
         for part in range(batch.parts):
             self.band_hz[part] = grants.band_hz[batch.block[part]] / batch.subbands[batch.block[part]]
         rate_bps = batch.true_sinr[: batch.parts]

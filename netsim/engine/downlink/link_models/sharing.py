@@ -69,7 +69,8 @@ class Sharing(Columns):
     @inlined
     def grant_of(self, state: State, i: int) -> int:
         """A user gets one when it first needs it."""
-        count, is_new = state.grants.count, self.grant[i] == NOBODY
+        count = state.grants.count
+        is_new = self.grant[i] == NOBODY
         state.grants.column[count] = i  # beyond the last, unless it is new
         state.grants.count += is_new
         self.grant[i] = either(is_new, count, self.grant[i])

@@ -118,7 +118,10 @@ class Subbands(Columns):
     @kernel
     def transmit(self, state: State) -> None:
         """Fill the batch with a block for each grant, and a part for each of its subbands, with its SINRs."""
-        users, grants, batch, listed = waiting(state), state.grants, self.batch, self.listed
+        users = waiting(state)
+        grants = state.grants
+        batch = self.batch
+        listed = self.listed
         free, owner = self.sharing.free, self.sharing.owner
         for k in range(grants.count):
             batch.subbands[k] = batch.prbs[k] = 0

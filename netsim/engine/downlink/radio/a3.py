@@ -17,7 +17,8 @@ from netsim.world.channel.gains import Gains
 from netsim.world.draws import draw
 from netsim.world.movement.moments import Moments
 
-_PIECE_DB, _MOST_PIECES = 2.0, 16  # the straight pieces of a bridge
+_PIECE_DB = 2.0  # the straight pieces of a bridge
+_MOST_PIECES = 16
 _UNHEARD = -np.inf
 
 

@@ -118,7 +118,8 @@ class Activity(Struct):
         if some_in_part:
             for k in range(len(near)):
                 if 0 < self.cell_load[first + near[k]] < 1:
-                    busy, own = self.busy[first + near[k]], power[k]
+                    busy = self.busy[first + near[k]]
+                    own = power[k]
                     for b in range(len(busy)):
                         self.noise[b] += own * busy[b]
 

@@ -50,7 +50,8 @@ def live_share(handovers: Handovers, lost: int, clock: Clock, start: IntArray, f
     """[element of `Tracks`]: the part of its frame that no interruption of `lost` slots takes."""
     per_frame = clock.slots_per_frame
     real = np.flatnonzero(handovers.slot != NEVER)
-    row, begin = handovers.row[real], handovers.slot[real]
+    row = handovers.row[real]
+    begin = handovers.slot[real]
     stop = np.minimum(np.minimum(begin + lost, handovers.slot[real + 1]), (first[row + 1] - start[row]) * per_frame)
     which, later = ragged(np.maximum((stop - 1) // per_frame + 1 - begin // per_frame, 0))
     frame = begin[which] // per_frame + later

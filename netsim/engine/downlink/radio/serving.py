@@ -69,7 +69,8 @@ def with_a3(model: DownlinkModel, at: Moments, arrival: IntArray, end: IntArray)
         return (x_m[kept], y_m[kept]), links, Handovers.of(np.arange(0), np.arange(0), len(arrival))
 
     radio = _radio(model)
-    parts, events = [], []
+    parts = []
+    events = []
     for some, gains in _in_chunks(radio, stepped, x_m, y_m):
         events.append(a3.follow(model.config, step_s, some, gains, rsrp_db(gains, radio.cells, _USUAL), model.cells))
         parts.append(serve(gains, radio.cells, Controls(cell=events[-1].cell), model.config.channel))

@@ -44,7 +44,8 @@ def rates_alone(world: DownlinkWorld, tracks: Tracks, row: int, stop: int = 0) -
 
     Where interference follows the load, there is none here, so these are rates that no policy can better.
     """
-    carrier, user = world.model.carrier, tracks.user[row]
+    carrier = world.model.carrier
+    user = tracks.user[row]
     if world.shared.get("air for") is not tracks:
         world.shared |= {"air for": tracks, "air": tracks.tune(carrier.air(world.streams))}
     first = world.requests.arrival[user]

@@ -92,7 +92,9 @@ def track(world: DownlinkWorld, user: IntArray) -> Tracks:
         found = _measured(world, model.channel, at, frames)
     else:
         found = _from_gains(world, at, frames)
-    links, mean_bps, fading_speed = found["links"], found["mean_bps"], found["fading_speed"]
+    links = found["links"]
+    mean_bps = found["mean_bps"]
+    fading_speed = found["fading_speed"]
     has_rate = (frames.in_time > 0) & (mean_bps > 0)
     in_reach = at_best = has_rate & model.carrier.reaches(links.sinr, links.cell, fading_speed)
     if model.carrier.by_load and not in_reach.all():  # who is out of reach at full load may be served at a lighter one
@@ -161,7 +163,8 @@ def at_expected_load(model: DownlinkModel, tracks: Tracks, occupied: IntArray) -
 
 
 def _from_gains(world: DownlinkWorld, at: Moments, frames: _Frames) -> dict[str, Any]:
-    model, clock = world.model, world.clock
+    model = world.model
+    clock = world.clock
     arrival, end = world.requests.arrival[at.user], world.requests.end[at.user]
     if model.config.handover:
         (x_m, y_m), links, handovers = serving.with_a3(model, at, arrival, end)

@@ -34,7 +34,8 @@ def least_slots(world: DownlinkWorld, user: IntArray, missed: np.ndarray) -> Flo
     A late file may meet better slots than any before its deadline, so one that was missed is bounded over its stay.
     """
     known: FloatArray = world.shared.setdefault("least slots", np.full((2, len(world.requests)), np.nan))
-    requests, late = world.requests, missed.astype(np.int64)
+    requests = world.requests
+    late = missed.astype(np.int64)
     wanted = np.isnan(known[late, user])
     is_late = dict(zip(user[wanted].tolist(), late[wanted].tolist(), strict=True))
     for tracks, row in each_track(world, user[wanted]):
@@ -89,7 +90,8 @@ def _best_first(bits: FloatArray, share: FloatArray) -> IntArray:
 def _least_share(world: DownlinkWorld, tracks: Tracks, row: int, stop: int, is_late: bool) -> float:
     """As in `least_slots`, with a user's best subbands, and just the part of the last that it needs."""
     bits, share = _pieces(world, tracks, row, stop)
-    order, wanted = _best_first(bits, share), world.requests.file_bits[tracks.user[row]] * _ROUNDING
+    order = _best_first(bits, share)
+    wanted = world.requests.file_bits[tracks.user[row]] * _ROUNDING
     got, slots = (np.append(0, np.cumsum(each.ravel()[order])) for each in (bits, share))
     least = np.interp(wanted, got, slots, right=len(bits))
     mean_slot_bits = tracks.window_bps[row] * world.clock.slot_s or np.inf
@@ -102,7 +104,8 @@ def least_video_slots(world: DownlinkWorld, viewers: list[Viewer], delivered_bit
 
     That is the same segments, playing at the same times. So without stalls, it bounds any way of playing without them.
     """
-    least, slot_s = np.zeros(len(viewers)), world.clock.slot_s
+    least = np.zeros(len(viewers))
+    slot_s = world.clock.slot_s
     tracked = each_track(world, np.array([each.user for each in viewers], np.int64))
     for index, (viewer, (tracks, row)) in enumerate(zip(viewers, tracked, strict=True)):
         found = [(each.bits, each.due_s, each.play_s) for each in viewer.segments]
@@ -130,7 +133,9 @@ def _fill(
     played, opened = np.zeros(span[-1] + 1), np.zeros(span[-1] + 1)
     for t in range(len(span)):
         played[span[t]], opened[span[t]] = total[first[t]], total[stop[t]]
-    given, full, slots = np.zeros(len(played) + 1), np.zeros(len(played), np.bool_), 0.0  # before each span
+    given = np.zeros(len(played) + 1)  # before each span
+    full = np.zeros(len(played), np.bool_)
+    slots = 0.0
     for piece in order:
         t, b = divmod(piece, share.shape[1])
         own = span[t]

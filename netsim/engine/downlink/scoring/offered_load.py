@@ -17,15 +17,14 @@ def needed_slots(world: DownlinkWorld, user: IntArray, window_bps: FloatArray, r
     A file, and the packets of one slot, take whole grants. Video counts at its lowest bitrate. Nothing counts that is
     asked for out of reach, and no user counts for more than all the slots that it can stay.
     """
-    requests, demand = world.requests, world.model.demand
+    requests = world.requests
+    demand = world.model.demand
     reached = (window_bps > 0) & (reach > 0)
     user, reach = user[reached], reach[reached]
     grants_a_slot = world.model.carrier.grants_a_slot
     grant_bits = window_bps[reached] / reach * world.clock.slot_s / grants_a_slot
-    request_class, stay_s = (
-        requests.request_class[user],
-        (requests.deadline - requests.arrival)[user] * world.clock.slot_s,
-    )
+    request_class = requests.request_class[user]
+    stay_s = (requests.deadline - requests.arrival)[user] * world.clock.slot_s
     grants = np.ceil(requests.file_bits[user] / grant_bits - _ROUNDING)
     grants += reach * demand.video_bps[request_class] * stay_s / grant_bits
     if (own := demand.kind[request_class] == PACKETS).any():
@@ -40,7 +39,8 @@ def _packet_grants(sources: Sources, cursor: Cursor, users: IntArray, grant_bits
     for i, user in enumerate(users):
         number = 0
         while cursor.slot[user] != NEVER:
-            slot, bits = cursor.slot[user], 0.0
+            slot = cursor.slot[user]
+            bits = 0.0
             while cursor.slot[user] == slot:
                 bits += packet_bits(sources, user, number)
                 number += 1

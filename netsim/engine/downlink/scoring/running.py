@@ -54,7 +54,8 @@ class RunningScores(Columns):
     playback: Playback
 
     def __init__(self, network: Network) -> None:
-        requests, demand = network.world.requests, network.world.model.demand
+        requests = network.world.requests
+        demand = network.world.model.demand
         super().__init__(
             arrival=requests.arrival,
             deadline=requests.deadline,
@@ -96,7 +97,8 @@ class RunningScores(Columns):
         self.completion_time_s[user] = stay * state.slot_s
         self.missed[user] = now >= self.deadline[user]
         if has_left:
-            granted, lacking_bits = state.accounts.slots[user], state.accounts.undelivered_bits[user]
+            granted = state.accounts.slots[user]
+            lacking_bits = state.accounts.undelivered_bits[user]
             charged = min(charged_slots(lacking_bits, self.window_bps[user] * state.slot_s), stay - granted)
             self.charged_time_s[user] = charged * state.slot_s
             self.transmission_time_s[user] = (granted + charged) * state.slot_s
@@ -107,10 +109,12 @@ class RunningScores(Columns):
     @kernel
     def _update_video(self, user: int, now_s: float, arrival_s: float, has_left: bool) -> None:
         """A video that never starts has stalled for its whole stay. The first segment counts only if it is the only."""
-        playback, segments = self.playback, self.playback.segments[user]
+        playback = self.playback
+        segments = self.playback.segments[user]
         self.startup_s[user] = min(playback.started_s[user], now_s) - arrival_s
         self.stall_s[user] = playback.stalled_s[user] + late_s(now_s, playback.runs_out_s[user])
-        quality, over = playback.later_quality[user], self.expected[user]
+        quality = playback.later_quality[user]
+        over = self.expected[user]
         if has_left:
             self.throughput_bps[user] = self.delivered_bits[user] / (playback.ends_s[user] - arrival_s)
             over = max(segments - 1, 1)
@@ -122,7 +126,8 @@ class RunningScores(Columns):
 
     @kernel
     def _update_packets(self, state: State, user: int, now: int, has_left: bool) -> None:
-        flows, delivered = state.flows, state.flows.delivered[user]
+        flows = state.flows
+        delivered = state.flows.delivered[user]
         if has_left:
             self.missed[user] = (flows.tail[user] - delivered) / max(flows.tail[user], 1)
             self.delay_s[user] = flows.delay_slots[user] / max(delivered, 1) * state.slot_s

@@ -20,10 +20,14 @@ _MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s",
 
 
 def score(network: Network, foresight: Planning | Previewing | None, logged: range | None) -> Outcome:
-    world, state = network.world, network.state
-    requests, config, trace = world.requests, world.model.config.users, world.model.trace
+    world = network.world
+    state = network.state
+    requests = world.requests
+    config = world.model.config.users
+    trace = world.model.trace
     user = np.arange(requests.scored.start, requests.scored.stop)
-    columns, request_class = user_scores(network, user), requests.request_class[user]
+    columns = user_scores(network, user)
+    request_class = requests.request_class[user]
     if config.classes:
         columns["class"] = np.array(list(config.classes))[request_class]
     if trace:
@@ -55,12 +59,17 @@ def score(network: Network, foresight: Planning | Previewing | None, logged: ran
 
 def user_columns(model: DownlinkModel) -> list[str]:
     """Those of the users table."""
-    names = "user arrival_s deadline_s file_bits delivered_bits transmission_time_s completion_time_s missed"
-    names += " class" * bool(model.config.users.classes) + " name" * bool(model.trace)
-    names += " traffic throughput_bps" * (not model.demand.only_files)
-    names += " stall_s startup_s bitrate_bps qoe" * (VIDEO in model.demand.kinds)
-    names += " gain_db sinr_db" * model.has_gains + " handovers" * bool(model.config.handover and model.cells > 1)
-    return (names + " packets missed_share delay_s" * (PACKETS in model.demand.kinds)).split()
+    applies = {
+        "user arrival_s deadline_s file_bits delivered_bits transmission_time_s completion_time_s missed": True,
+        "class": model.config.users.classes,
+        "name": model.trace,
+        "traffic throughput_bps": not model.demand.only_files,
+        "stall_s startup_s bitrate_bps qoe": VIDEO in model.demand.kinds,
+        "gain_db sinr_db": model.has_gains,
+        "handovers": model.config.handover and model.cells > 1,
+        "packets missed_share delay_s": PACKETS in model.demand.kinds,
+    }
+    return " ".join(names for names, condition in applies.items() if condition).split()
 
 
 def _summed_up(columns: Columns, delays: IntArray | None, slot_s: float) -> dict[str, float]:
@@ -74,7 +83,8 @@ def _summed_up(columns: Columns, delays: IntArray | None, slot_s: float) -> dict
 
 
 def _spread(throughput_bps: FloatArray) -> dict[str, float]:
-    ordered, count = np.sort(throughput_bps), len(throughput_bps)
+    ordered = np.sort(throughput_bps)
+    count = len(throughput_bps)
     squares = ordered @ ordered
     return {
         "edge_throughput_bps": np.interp(0.05 * (count - 1), np.arange(count), ordered),
@@ -83,8 +93,10 @@ def _spread(throughput_bps: FloatArray) -> dict[str, float]:
 
 
 def _cell_scores(network: Network, user: IntArray) -> dict[str, float]:
-    world, model = network.world, network.world.model
-    census, time = network.census, network.state.cell_time
+    world = network.world
+    model = network.world.model
+    census = network.census
+    time = network.state.cell_time
     window_slots = census.window_slots()
     all_slots = max(window_slots.sum(), len(world.window))
     scores = {"utilisation": min(np.minimum(time.granted, len(world.window)).sum() / all_slots, 1.0)}
@@ -103,7 +115,9 @@ def _cell_scores(network: Network, user: IntArray) -> dict[str, float]:
 
 
 def _logs(network: Network, logged: range, delays: IntArray | None) -> dict[str, Rows]:
-    log, slot_s, scored = network.state.log, network.state.slot_s, network.world.requests.scored
+    log = network.state.log
+    slot_s = network.state.slot_s
+    scored = network.world.requests.scored
     slot, user, cell = log.integers[:, : log.count]
     grants = {"slot": slot, "time_s": slot * slot_s, "user": user, "cell": cell}
     grants |= zip(("rate_bps", "bits", "share"), log.floats[:, : log.count], strict=True)

@@ -18,7 +18,9 @@ _SATISFIED = 0.99  # 3GPP TR 38.838
 
 def user_scores(network: Network, user: IntArray) -> Columns:
     """Among them the users table's columns, and whatever the trial's metrics are means of."""
-    world, state, census = network.world, network.state, network.census
+    world = network.world
+    state = network.state
+    census = network.census
     kinds = world.model.demand.kinds
     running = RunningScores(network)
     direct(RunningScores.update_all, running, state, user)(running, state, user)
@@ -55,7 +57,8 @@ def _files(network: Network, running: RunningScores, user: IntArray) -> Columns:
 
 
 def _videos(network: Network, running: RunningScores, user: IntArray) -> Columns:
-    world, playback = network.world, network.playback
+    world = network.world
+    playback = network.playback
     delivered_bits = running.delivered_bits[user]
     columns = {"file_bits": delivered_bits + network.state.accounts.undelivered_bits[user]}
     columns["bitrate_bps"] = 1e6 * (playback.total_mbps[user] / np.maximum(playback.segments[user], 1))
