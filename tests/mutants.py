@@ -23,6 +23,8 @@ from cosmic_ray import plugins
 from cosmic_ray.ast import ast_nodes, get_ast
 from cosmic_ray.mutating import mutate_code
 
+from netsim.runtime.storage import cache_folder
+
 ROOT = Path(__file__).parents[1]
 # The slips that people make. Others, such as << for +, would fail at once and flatter the tests.
 OPERATORS = [
@@ -70,20 +72,6 @@ def sample(seed):
             yield Mutant(path.relative_to(ROOT), line, source)
 
 
-def may_be_compiled(mutant):
-    """Anything but the body of a function that numba never sees."""
-    for node in ast.walk(ast.parse(mutant.source)):
-        if isinstance(node, ast.FunctionDef) and node.body[0].lineno <= mutant.line <= node.end_lineno:
-            decorators = " ".join(map(ast.unparse, node.decorator_list))
-            return "jit" in decorators or "compiled" in decorators or mutant.path.name == "rules.py"
-    return True
-
-
-def compiled_folder(environment):
-    command = [sys.executable, "-c", "from netsim.runtime.machine_code import _folder; print(_folder())"]
-    return Path(subprocess.check_output(command, env=environment, cwd=tempfile.gettempdir(), text=True).strip())
-
-
 def first_failure(mutant, tests=None):
     """The test that notices it, or None."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -94,9 +82,8 @@ def first_failure(mutant, tests=None):
         shutil.move(copy / "scenarios", copy / "policies/netsim_scenarios")
         paths = os.pathsep.join(map(str, (copy, copy / "policies")))
         environment = os.environ | {"PYTHONPATH": paths, "NETSIM_CACHE": f"{scratch}/cache", "OMP_NUM_THREADS": "1"}
-        if not may_be_compiled(mutant) and (warm := compiled_folder(os.environ)).is_dir():
-            with contextlib.suppress(subprocess.CalledProcessError):  # then the first test will fail too
-                shutil.copytree(warm, compiled_folder(environment))
+        if (warm := cache_folder("compiled")).is_dir():  # then only what the fault changes is compiled
+            shutil.copytree(warm, Path(scratch, "cache", "compiled"))
         folders = (tests or TESTS[mutant.path.parts[1]]).split()
         command = [sys.executable, "-m", "pytest", "-qx", "--tb=no", *(f"tests/{each}" for each in folders)]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}

@@ -31,6 +31,7 @@ from netsim.version import VERSION
 
 _UNUSED_S = 30 * 24 * 3600  # after which a file is deleted
 _PATIENCE_S = 120  # with another process that is compiling the same function
+_CHECKS_INDICES = numba.config.BOUNDSCHECK
 # How Python becomes machine code. They are read now, while they are as they were imported.
 _TRANSLATOR = [file_digest(Path(__file__).with_name(name)) for name in ("jit.py", "struct.py", "machine_code.py")]
 
@@ -87,7 +88,7 @@ class Cache(caching.NullCache):  # type: ignore[misc]
     def path(self, signature: Any) -> Path:
         kinds = tuple(sigutils.normalize_signature(signature)[0])
         cpu = self._function.targetctx.codegen().magic_tuple()
-        return _folder() / digest(_own_ingredients(self._function), ingredients(kinds, []), cpu)
+        return _folder() / digest(_own_ingredients(self._function), ingredients(kinds, []), cpu, _CHECKS_INDICES)
 
     @contextlib.contextmanager
     def claim(self, signature: Any) -> Iterator[None]:

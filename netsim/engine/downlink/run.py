@@ -37,9 +37,7 @@ class DownlinkRun(LinkRun):
         if isinstance(policy, Planner):
             self.foresight = Planning(env, network, policy.local, options.guard)
         else:
-            self.decision_time_s = (
-                0.0  # all the time in slots, since timing a rule alone would cost as much as the rule
-            )
+            self.decision_time_s = 0.0  # all the time in slots: timing a rule alone would cost as much as the rule
             self.foresight = Previewing(network, plain, policy.local, rule) if policy.uses_forecast() else None
         self._admitted = 0
         env.process(self._arrive())

@@ -54,7 +54,7 @@ class Users(Columns):
     """Whether the answer is [subband, user], and not [user]."""
 
     def reserve(self, count: int) -> None:
-        """Make room for this many columns."""
+        """Make room for this many columns, and at least one to spare."""
         if count >= self.size:
             memory = np.zeros((count + count // 2 + 9) * self.memory_rows)
             if self.size:

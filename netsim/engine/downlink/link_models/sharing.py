@@ -71,7 +71,7 @@ class Sharing(Columns):
         """A user gets one when it first needs it."""
         count = state.grants.count
         is_new = self.grant[i] == NOBODY
-        state.grants.column[count] = i  # beyond the last, unless it is new
+        state.grants.column[count] = i  # a spare column, unless it is new
         state.grants.count += is_new
         self.grant[i] = either(is_new, count, self.grant[i])
         return int(self.grant[i])
