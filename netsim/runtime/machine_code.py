@@ -51,7 +51,7 @@ def ingredients(value: Any, unnamed: list[Any], names: tuple[str, ...] = ()) -> 
     if type(value) is tuple:
         return [ingredients(each, unnamed, names) for each in value]
     if inspect.ismodule(value):
-        if value.__name__ in ("numpy", "math"):
+        if value.__name__ in ("numpy", "numba", "math"):  # whose versions name the folder
             return value.__name__
         used = {name: getattr(value, name) for name in names if hasattr(value, name)}
         return {name: ingredients(each, unnamed, tuple(n for n in names if n != name)) for name, each in used.items()}

@@ -8,6 +8,7 @@ import ctypes
 import functools
 import inspect
 import operator
+from collections import Counter
 from typing import Annotated, Any, ClassVar, NamedTuple, NoReturn, Self, get_args
 
 import numba
@@ -25,7 +26,7 @@ IntMatrix = Annotated[IntArray, 2]
 FloatRow = Annotated[FloatArray, "floats"]
 IntRow = Annotated[IntArray, "integers"]
 
-
+_definitions: Counter[str] = Counter()
 _word_at = ctypes.c_int64.from_address
 
 
@@ -94,7 +95,9 @@ class Struct:
         }
         cls._empty_arrays = {name: np.zeros((0,) * kind.ndim, kind.dtype.name) for name, kind in arrays.items()}
         methods = inherited.methods | {name: each for name, each in vars(cls).items() if isinstance(each, Compiled)}
-        cls._numba_type_ = _Type(f"{cls.__module__}.{cls.__qualname__}", fields, words, methods)
+        name = f"{cls.__module__}.{cls.__qualname__}"
+        _definitions[name] += 1  # numba tells types apart by name, and a notebook may define a class again
+        cls._numba_type_ = _Type(f"{name}{_definitions[name]}", fields, words, methods)
 
     def __init__(self, **values: Any) -> None:
         memory = (ctypes.c_int64 * self._numba_type_.words)()

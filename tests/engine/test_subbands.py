@@ -113,6 +113,17 @@ def test_the_forecast_is_what_a_lone_user_then_gets(model, snr_db, link, fading,
     assert forecast.sample_rates(np.random.default_rng(0), 8).mean() == pytest.approx(got, rel=0.05)
 
 
+def test_the_forecast_knows_that_a_user_runs_out_of_harq_processes(model):
+    """Half of the blocks fail, and each then holds one of 16 processes for 100 slots."""
+    quick, slow = (
+        model(cell(10, NR | {"bler_target": 0.5, "harq_delay_ms": ms}, "rayleigh", file_mbyte=1e6, deadline_s=15))
+        for ms in (2, 50)
+    )
+    forecast_bps = whole_forecast(slow.world(0)).expected_rate_bps.mean()
+    assert forecast_bps < 0.5 * whole_forecast(quick.world(0)).expected_rate_bps.mean()
+    assert forecast_bps == pytest.approx(simulate(slow.world(0), MaxRate()).scores["throughput_bps"], rel=0.15)
+
+
 MIXED = {
     "clock": {"slot_ms": 1},
     "downlink": {

@@ -1,0 +1,47 @@
+"""One user who hears three cells at 100, 10 and 1 times the noise, unless a test says otherwise."""
+
+import numpy as np
+import pytest
+
+from netsim.engine.downlink.radio.serve import Controls, serve
+from netsim.scenario.downlink import Channel
+from netsim.world.channel.gains import Gains
+from netsim.world.network.cells import CellTable
+
+
+def served(power_db=(100, 100, 100, 100), far_power=0.0, interference=True, **controls):
+    """Cell 3 exists, and isn't heard. The gains aren't in the order of the cells."""
+    gains = Gains(np.array([[-90.0, -80, -100]]), np.array([[1, 0, 2]]), np.array([far_power]))
+    cells = CellTable(np.zeros((4, 2)), np.array(power_db, float))
+    controls = Controls(**{name: np.array(value) for name, value in controls.items()})
+    return serve(gains, cells, controls, Channel(interference=interference))
+
+
+@pytest.mark.parametrize(
+    ("settings", "cell", "sinr"),
+    [
+        ({}, 0, 100 / (1 + 10 + 1)),
+        ({"interference": False}, 0, 100),
+        ({"far_power": 8.0}, 0, 100 / (1 + 10 + 1 + 8)),
+        ({"power_db": (100, 120, 100, 100)}, 1, 1000 / (1 + 100 + 1)),
+        ({"power": [0.01, 0.5, 1, 1]}, 0, 1 / (1 + 5 + 1)),
+        ({"power": [1.0, 0, 0, 0]}, 0, 100),
+        ({"awake": [False, True, True, True]}, 1, 10 / (1 + 1)),
+        ({"awake": [False] * 4}, None, 0),
+        ({"bias_db": [0.0, 9, 0, 0]}, 0, 100 / (1 + 10 + 1)),
+        ({"bias_db": [0.0, 11, 0, 0]}, 1, 10 / (1 + 100 + 1)),
+        ({"cell": [-1]}, 0, 100 / (1 + 10 + 1)),
+        ({"cell": [2]}, 2, 1 / (1 + 100 + 10)),
+        ({"cell": [3]}, 3, 0),
+        ({"cell": [1], "awake": [True, False, True, True]}, 1, 0),
+    ],
+)
+def test_the_cell_and_the_sinr_are_those_worked_by_hand(settings, cell, sinr):
+    links = served(**settings)
+    assert links.sinr == pytest.approx([sinr])
+    assert cell is None or links.cell.tolist() == [cell]
+
+
+def test_near_cells_interfere_by_their_own_load_and_far_ones_by_the_mean():
+    links = served(far_power=8.0, interference="load")
+    assert links.sinr_at(np.array([1, 0.5, 0, 0.5])) == pytest.approx([100 / (1 + 10 * 0.5 + 8 * 0.5)])
