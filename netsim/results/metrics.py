@@ -30,7 +30,8 @@ class Metric(NamedTuple):
     needs: str = ""
     """A setting without which it isn't scored, as `dotted.key: value`."""
     table: str = "More scores"
-    """The title of the table that shows it, or MAIN, or nothing. A ranked metric's whole table joins the main one."""
+    """The title of the table that shows it, or MAIN, or nothing. A ranked metric's whole table joins the main one.
+    The terminal leaves out those in `REPORT_ONLY`."""
     drawn: bool = True
     """Whether the report draws it even where it isn't ranked."""
     if_any: bool = False

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-COMPILING = "Compiling the parts of netsim that this needs. That happens once, and takes up to half a minute."
+COMPILING = "Compiling the parts of netsim that this needs. That happens once for each, and takes up to half a minute."
 _unsaid: Any = threading.Semaphore()
 
 

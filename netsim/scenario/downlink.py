@@ -12,7 +12,7 @@ from netsim.scenario.files import FileOrPath
 from netsim.scenario.forecasters import FORECASTERS
 from netsim.scenario.link import Band, Doppler, Fading, Interference, Link
 from netsim.scenario.own import TakesArguments
-from netsim.scenario.propagation import Antenna, Handover, LogDistance, PathLossOrOwn, Tr38901
+from netsim.scenario.propagation import LOSS_MODELS, Antenna, Handover, LogDistance, PathLossOrOwn, Tr38901
 from netsim.scenario.rank import Rank
 from netsim.scenario.traffic import FILE, KEYS, MAX_SECONDS, Duration, FileSize, RequestClass, Traffic
 
@@ -296,17 +296,15 @@ class Downlink(Section):
         cells, channel, link = (data.get(name, {}) for name in ("cells", "channel", "link"))
         if not all(isinstance(each, dict) for each in (cells, channel, link)):
             return data
-        is_nr, band_mhz = (
-            link.get("model") == "nr",
-            cells.get("bandwidth_mhz", Cells.model_fields["bandwidth_mhz"].default),
-        )
+        is_nr = link.get("model") == "nr"
+        band_mhz = cells.get("bandwidth_mhz", Cells.model_fields["bandwidth_mhz"].default)
         if "residual_mhz" not in cells and _is_positive(band_mhz):
             whole = {"residual_mhz": [band_mhz], "residual_sd": 0.0}
             cells = (whole if is_nr else {"residual_mhz": [band_mhz / 2, band_mhz / 4]}) | cells
         if channel.get("map"):
             cells = {"antennas": 1} | cells
         loss = channel.get("path_loss")
-        is_absolute = isinstance(loss, dict) and str(loss.get("model"))[:3] in ("uma", "umi", "rma")
+        is_absolute = isinstance(loss, dict) and LOSS_MODELS.get(str(loss.get("model")), LogDistance).is_absolute
         if is_absolute and "edge_snr_db" not in channel and not channel.get("map") and _is_positive(band_mhz):
             channel = {"noise_dbm": round(_NOISE_DBM_PER_HZ + 10 * math.log10(band_mhz * 1e6), 2)} | channel
         if is_nr:  # its reports are old, and so mean nothing on fading that is new in each slot

@@ -48,7 +48,7 @@ def _explain(error: Mapping[str, Any], source: Source) -> InputError:
         return source.fault(".".join([*path, cause.key]) if hasattr(cause, "key") else key, str(cause))
     text = expectation(error)
     if kind == "literal_error" and isinstance(given, str):
-        known = re.findall(r"'(.*?)'", error["ctx"]["expected"]) + ["log-distance"] * ("<38901>" in error["loc"])
+        known = re.findall(r"'(.*?)'", error["ctx"]["expected"])
         return source.fault(key, f"it can't be {given[:80]!r}. {suggest(given, known)}")
     if kind in ("too_short", "too_long"):
         return source.fault(key, text[0].lower() + text[1:])

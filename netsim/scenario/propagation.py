@@ -1,13 +1,21 @@
 """The schema of path-loss models, which both links use, and of antennas and handover."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import AfterValidator, Discriminator, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Tag, model_validator
 
+from netsim.errors import suggest
 from netsim.scenario.fields import KeyedError, Section, Whole, between
 
 
-class LogDistance(Section):
+class LossModel(Section):
+    is_absolute: ClassVar[bool] = True
+    """Whether the downlink's noise is thermal by default. If not, `edge_snr_db` sets the level."""
+
+
+class LogDistance(LossModel):
+    is_absolute = False
+
     model: Literal["log-distance"] = "log-distance"
     """intercept_db + slope_db × log10(distance in m), for a distance of at least 1 m."""
     intercept_db: Annotated[float, between(-100, 300)] = 36.8
@@ -16,7 +24,7 @@ class LogDistance(Section):
     """The added loss for ten times the distance."""
 
 
-class Tr38901(Section):
+class Tr38901(LossModel):
     model: Literal["uma", "umi", "rma", "uma-los", "uma-nlos", "umi-los", "umi-nlos", "rma-los", "rma-nlos"]
     """3GPP TR 38.901's urban macro, urban micro or rural macro model, for a ground distance of at least 10 m.
     Without `-los` or `-nlos`, line of sight is drawn for each user and site (on the downlink only)."""
@@ -64,22 +72,35 @@ class Handover(Section):
         return self
 
 
-def _fixed_sight(loss: LogDistance | Tr38901) -> LogDistance | Tr38901:
+_Models = Annotated[LogDistance, Tag("<LogDistance>")] | Annotated[Tr38901, Tag("<Tr38901>")]
+LOSS_MODELS: dict[str, type[LossModel]] = {
+    name: section
+    for section, _ in map(get_args, get_args(_Models))
+    for name in get_args(section.model_fields["model"].annotation)
+}
+
+
+def _tag(value: Any) -> str:
+    name = value.get("model") if isinstance(value, dict) else getattr(value, "model", None)
+    return f"<{LOSS_MODELS.get(str(name), LogDistance).__name__}>"
+
+
+def _known(value: Any) -> Any:
+    """Its other keys mean nothing until its model is known."""
+    if isinstance(value, dict) and (name := str(value.get("model", "log-distance"))) not in LOSS_MODELS:
+        raise KeyedError("model", f"it can't be {name[:80]!r}. {suggest(name, LOSS_MODELS)}")
+    return value
+
+
+def _fixed_sight(loss: LossModel) -> LossModel:
     if isinstance(loss, Tr38901) and loss.drawn:
         raise KeyedError("model", f"only the downlink draws line of sight. Use {loss.model}-los or {loss.model}-nlos.")
     return loss
 
 
-def _kind(value: Any) -> str:
-    if isinstance(value, str):
-        return "<own>"
-    model = value.get("model", "log") if isinstance(value, dict) else getattr(value, "model", "log")
-    return "<log>" if str(model).lower().startswith("log") else "<38901>"
-
-
-_Log = Annotated[LogDistance, Tag("<log>")]
-_Standard = Annotated[Tr38901, Tag("<38901>")]
-PathLoss = Annotated[
-    _Log | _Standard, Discriminator(lambda value: _kind(value).replace("own", "log")), AfterValidator(_fixed_sight)
+PathLoss = Annotated[_Models, Discriminator(_tag), BeforeValidator(_known), AfterValidator(_fixed_sight)]
+PathLossOrOwn = Annotated[
+    _Models | Annotated[str, Tag("<own>")],
+    Discriminator(lambda value: "<own>" if isinstance(value, str) else _tag(value)),
+    BeforeValidator(_known),
 ]
-PathLossOrOwn = Annotated[_Log | _Standard | Annotated[str, Tag("<own>")], Discriminator(_kind)]

@@ -21,6 +21,7 @@ class Flows(Columns):
     tail: IntRow
     """Their numbers. The queue is empty when they are equal."""
     told_end: IntRow
+    """The end of its stay, as policies know it. No packet is due later."""
     longest_stay: int
     """In slots. A packet without a budget is due this long after it comes, so that the oldest is due first."""
     behind_bits: FloatRow
@@ -34,7 +35,7 @@ class Flows(Columns):
     is_scored: IntRow
     delays: IntMatrix
     """[class, slots]: the scored users' packets that were delivered with that delay."""
-    longest: int
+    longest_delay: int
 
     @classmethod
     def of(cls, world: DownlinkWorld) -> Flows:
@@ -110,7 +111,7 @@ class Flows(Columns):
             self.delay_slots[user] += delay
             if self.is_scored[user]:
                 self.delays[self.sources.request_class[user], delay] += 1
-                self.longest = max(self.longest, delay)
+                self.longest_delay = max(self.longest_delay, delay)
             self._pop(users, i)
         if self.head[user] < self.tail[user]:
             users.remaining_bits[i] -= bits

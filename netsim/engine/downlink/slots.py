@@ -1,4 +1,4 @@
-"""The slot loop. A slot is opened, the rule writes its priorities, and it is closed."""
+"""The slot loop. A slot is open from its report until its grant, while the rule writes its priorities."""
 
 from typing import Protocol
 

@@ -11,7 +11,7 @@ class Users(Columns):
 
     count: int
     changes: int
-    """Counts the changes to anything but the next five fields, so that a view can be kept."""
+    """Counts the changes to anything but a slot's rates and the bits that it moves, so that a view can be kept."""
     rate_bps: FloatRow
     served_bps: FloatRow
     remaining_bits: FloatRow
@@ -20,6 +20,7 @@ class Users(Columns):
     buffer_s: FloatRow
     mean_rate_bps: FloatRow
     file_bits: FloatRow
+    """The size of what is at the head of its queue: a file, a segment or a packet."""
     arrival_s: FloatRow
     deadline_s: FloatRow
     sinr: FloatRow

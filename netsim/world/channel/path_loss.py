@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,8 @@ LEAST_M = {"uma": 35.0, "umi": 10.0, "rma": 35.0}
 
 
 def model(config: PathLoss) -> LossDb:
-    return partial(log_distance, config) if isinstance(config, LogDistance) else partial(tr38901, config)
+    formulas: dict[type, Any] = {LogDistance: log_distance, Tr38901: tr38901}
+    return partial(formulas[type(config)], config)
 
 
 def log_distance(config: LogDistance, distance_m: FloatArray) -> FloatArray:

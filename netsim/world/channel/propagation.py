@@ -40,7 +40,7 @@ class Modelled(Radio):
             self.power_over_noise_db = power_over_noise_db(config)
         else:
             self.power_over_noise_db = channel.edge_snr_db + self._typical_db(np.full((1000, 1), cells.radius_m)).mean()
-            if self.standard:
+            if not isinstance(loss, str) and loss.is_absolute:
                 notes.append(
                     "edge_snr_db fixes the SNR at the cell's edge, so the path-loss model gives only the fall with "
                     "distance. For its absolute loss, leave edge_snr_db out."

@@ -135,7 +135,7 @@ class Nr(Subbands):
         for k in range(grants.count):
             i = grants.column[k]
             block_bits = codes.bits[batch.first_prbs[k], batch.mcs[k]] if batch.subbands[k] else 0.0
-            arrived_bits = self._receive(state, k, min(block_bits, self.sharing.unsent_bits[i]))
+            arrived_bits = self._conclude(state, k, min(block_bits, self.sharing.unsent_bits[i]))
             if arrived_bits > 0 and users.queued_bits[i] - arrived_bits < SLIVER_BITS:
                 arrived_bits = users.queued_bits[i]
             self.gone_bits[self.seat[i]] += arrived_bits
@@ -143,12 +143,12 @@ class Nr(Subbands):
             grants.bits[k] = arrived_bits
 
     @inlined
-    def _receive(self, state: State, k: int, new_bits: float) -> float:
+    def _conclude(self, state: State, k: int, new_bits: float) -> float:
         """The bits that leave the queue after grant k, whose block carries `new_bits` if it is new."""
         i = state.grants.column[k]
         seat = self.seat[i]
         failed = self.batch.failed[k]
-        if not self.batch.subbands[k]:
+        if not self.batch.subbands[k]:  # this grant only hands over bits that were received earlier
             return self.reordering.settle(seat, 0, RECEIVED)
         process = self.harq.conclude(seat, state.slot, self.batch, k)
         if not self.batch.is_new[k]:

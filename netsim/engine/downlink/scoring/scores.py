@@ -32,7 +32,7 @@ def score(network: Network, foresight: Planning | Previewing | None, logged: ran
         columns["class"] = np.array(list(config.classes))[request_class]
     if trace:
         columns["name"] = np.array([trace.names[each] for each in requests.source[user]], str)
-    delays = state.flows.delays[:, : state.flows.longest + 1] if PACKETS in world.model.demand.kinds else None
+    delays = state.flows.delays[:, : state.flows.longest_delay + 1] if PACKETS in world.model.demand.kinds else None
     scores = _summed_up(columns, None if delays is None else delays.sum(axis=0), state.slot_s)
     scores |= {name: _mean(columns[name]) for name in ("undelivered", "charged_time_s") if name in columns}
     scores |= _spread(columns["throughput_bps"]) if len(user) else {}
