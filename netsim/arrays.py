@@ -10,6 +10,8 @@ IntArray = NDArray[np.int64]
 Rows = NDArray[Any]
 """A structured array: a small table without the cost of a DataFrame."""
 
+NOBODY = -1
+"""In place of a user."""
 NEVER = 2**62
 """A slot that no trial reaches."""
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import NOBODY, FloatArray, IntArray
 from netsim.envs.features import Observation, most_power_mw, observe_slot, within_budget
-from netsim.envs.seats import NOBODY, Seats
+from netsim.envs.seats import Seats
 from netsim.errors import PolicyError
 from netsim.policy.base import PowerAllocator, Scheduler, compiled
 from netsim.policy.forecast import Forecast
@@ -26,7 +26,7 @@ _LAST_IN_LINE = 1e-300
 
 
 @dataclass(frozen=True)
-class Senses:
+class AgentSpec:
     seats: int
     observe: Callable[..., Any] | None
     slot_features: int
@@ -39,20 +39,20 @@ class Senses:
 class Agent:
     """The part of a policy that seats users, observes them and asks for actions."""
 
-    senses: Senses
+    agent_spec: AgentSpec
 
     @cached_property
     def seating(self) -> Seats:
-        return Seats(self.senses.seats, self.senses.grows)
+        return Seats(self.agent_spec.seats, self.agent_spec.grows)
 
     def observation(self, user: IntArray, *views: Any) -> tuple[Observation, IntArray, int]:
         """With the user that each seat shows, and the number of these users who have no seat."""
         seats = self.seating
         shown = np.full(len(seats.user), NOBODY)
-        if self.senses.observe is None:
-            out = np.empty((len(shown), self.senses.slot_features), np.float32)
+        if self.agent_spec.observe is None:
+            out = np.empty((len(shown), self.agent_spec.slot_features), np.float32)
             return out, shown, observe_slot(views[0], seats, out, shown)
-        names, values = columns(self.senses.observe(*views), len(user))
+        names, values = columns(self.agent_spec.observe(*views), len(user))
         seat = seats.of[user]
         out = np.zeros((len(shown), 1 + len(names)), np.float32)
         seated = seat != NOBODY
@@ -62,8 +62,8 @@ class Agent:
         return out, shown, len(user) - int(seated.sum())
 
     def ask(self, user: IntArray, *views: Any) -> Action:
-        act = self.senses.act
-        count = self.senses.seats
+        act = self.agent_spec.act
+        count = self.agent_spec.seats
         assert act
         sets = self.observation(user, *views)[0]
         return np.concatenate([checked(act(sets[at : at + count]), (count,)) for at in range(0, len(sets), count)])
@@ -77,7 +77,7 @@ class Agent:
 class SlotAgent(Agent, Scheduler):
     def uses_forecast(self) -> bool:
         """Only `on_frame` tells a policy who has left. An episode, which has no `act`, knows that by itself."""
-        return self.senses.act is not None
+        return self.agent_spec.act is not None
 
     def on_frame(self, slot: Slot, forecast: Forecast) -> None:
         self.seating.reserve_cells(forecast.cells)

@@ -10,11 +10,10 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 
-from netsim.arrays import FloatArray
-from netsim.envs.agents import Action, Choosy, FrameAgent, Senses, SlotAgent, UplinkAgent, checked, columns
+from netsim.arrays import NOBODY, FloatArray
+from netsim.envs.agents import Action, AgentSpec, Choosy, FrameAgent, SlotAgent, UplinkAgent, checked, columns
 from netsim.envs.episodes import Episode, FrameEpisode, SlotEpisode, UplinkEpisode
 from netsim.envs.features import LIMIT, QUEUE_FEATURES, SLOT_FEATURES, Observation, frame_features, uplink_features
-from netsim.envs.seats import NOBODY
 from netsim.envs.setting import Setting
 from netsim.errors import InputError, PolicyError, suggest
 from netsim.policy.base import Policy, Scheduler
@@ -53,12 +52,14 @@ class Env(gymnasium.Env[Observation, Any]):
         """How much of the ranked metric a reward of 1 stands for."""
         self.seats = int(seats or self.setting.seats)
         slot_features = SLOT_FEATURES + QUEUE_FEATURES if self.setting.model.has_queues else SLOT_FEATURES
-        self.senses = Senses(self.seats, observe or self._default_observe(), len(slot_features), grows=seats is None)
+        self.agent_spec = AgentSpec(
+            self.seats, observe or self._default_observe(), len(slot_features), grows=seats is None
+        )
         self.prototype = prototype
         self.own_reward = reward
-        vars(prototype)["senses"] = replace(self.senses, grows=False)
+        vars(prototype)["agent_spec"] = replace(self.agent_spec, grows=False)
         self.episode: Episode | None = None
-        self.features = ("present", *self._names()) if self.senses.observe else slot_features
+        self.features = ("present", *self._names()) if self.agent_spec.observe else slot_features
         """The names of an observation's columns."""
         limit = float(np.finfo(np.float32).max) if observe else LIMIT
         self.observation_space: Any = Box(-limit, limit, (self.seats, len(self.features)), np.float32)
@@ -126,13 +127,13 @@ class Env(gymnasium.Env[Observation, Any]):
         return None
 
     def _names(self) -> tuple[str, ...]:
-        assert self.senses.observe
+        assert self.agent_spec.observe
         rng = np.random.default_rng(0)
         for _ in range(1000):
             episode = type(self)._episodes(self.setting.objective, self.setting.training_world(rng), self.prototype)
             if episode.scores is None:
                 user, views = episode.views()
-                return columns(self.senses.observe(*views), len(user))[0]
+                return columns(self.agent_spec.observe(*views), len(user))[0]
         raise InputError("in 1,000 of the scenario's worlds, no user had a request and a rate")
 
 
@@ -189,7 +190,7 @@ def as_policy(env: Any, act: Callable[[Observation], Any], label: str = "agent")
     if not isinstance(env, Env):
         raise InputError(f"env should be one of netsim's environments, from gymnasium.make or make_vec, not {env!r}")
     policy = _recast(env.prototype, label)
-    vars(policy)["senses"] = replace(env.senses, act=act)
+    vars(policy)["agent_spec"] = replace(env.agent_spec, act=act)
     return policy
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import NOBODY, FloatArray, IntArray
 from netsim.engine.downlink import slots
 from netsim.engine.downlink.queues import Queues
 from netsim.engine.downlink.rules import slot_view
@@ -21,7 +21,7 @@ from netsim.envs.agents import Action, prioritise
 from netsim.envs.features import Observation, observe_slot
 from netsim.envs.objective import Objective
 from netsim.envs.rewards import Rewards
-from netsim.envs.seats import NOBODY, Seats
+from netsim.envs.seats import Seats
 from netsim.policy.base import Policy
 from netsim.runtime.jit import direct, kernel
 from netsim.world.base import World
@@ -154,9 +154,9 @@ class SlotEpisode(DownlinkEpisode):
     def prepare(self) -> None:
         self.structs: tuple[Any, ...] = self.state, self.network.link, self.network.queues, self.seats, self.rewards
         self.seats.reserve_cells(self.network.world.model.cells)
-        self.simulation.env.process(self._usher())
+        self.simulation.env.process(self._seat_newcomers())
 
-    def _usher(self) -> Process:
+    def _seat_newcomers(self) -> Process:
         """Seat users whenever the policy's `on_frame` would. A stop at every frame would cost a fifth more."""
         env = self.simulation.env
         world = self.network.world
@@ -179,10 +179,10 @@ class SlotEpisode(DownlinkEpisode):
         return views[0].user, views
 
     def observation(self) -> tuple[Observation, IntArray, int]:
-        if self.agent.senses.observe:
+        if self.agent.agent_spec.observe:
             return super().observation()
         seats = len(self.seats.user)
-        features = self.agent.senses.slot_features
+        features = self.agent.agent_spec.slot_features
         arguments = self.state, self.seats, np.empty((seats, features), np.float32), np.empty(seats, np.int64)
         return *arguments[2:], direct(look, *arguments)(*arguments)
 

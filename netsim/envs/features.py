@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netsim.arrays import FloatArray, IntArray
-from netsim.envs.seats import NOBODY, Seats
+from netsim.arrays import NOBODY, FloatArray, IntArray
+from netsim.envs.seats import Seats
 from netsim.policy.forecast import Forecast
 from netsim.policy.views import Slot, Uplink
 from netsim.runtime.jit import inlined, jit, kernel

@@ -7,14 +7,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import NOBODY, FloatArray, IntArray
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.scoring.running import SCORES, RunningScores
 from netsim.engine.downlink.state import State
 from netsim.envs.objective import airtime_w
-from netsim.envs.seats import NOBODY, Seats
+from netsim.envs.seats import Seats
 from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatRow, IntRow
+
+_FIRST_SCORE = RunningScores.span(*SCORES).start
 
 
 class Rewards(Columns):
@@ -66,7 +68,7 @@ class Rewards(Columns):
             return 0.0
         worth = 0.0
         for score in range(len(self.price)):
-            worth += self.price[score] * self.scores.floats[score, user]
+            worth += self.price[score] * self.scores.floats[_FIRST_SCORE + score, user]
         earned = worth - self.paid[user]
         self.paid[user] = worth
         if seats.of[user] != NOBODY:

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import NOBODY, FloatArray, IntArray
 from netsim.runtime.jit import jit
 from netsim.runtime.struct import Struct
-
-NOBODY = -1
 
 
 class Seats(Struct):

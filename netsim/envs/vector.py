@@ -28,7 +28,7 @@ def _many(kind: Any, num_envs: int, autoreset_mode: Any = AutoresetMode.NEXT_STE
     env = kind(**options)
     mode = AutoresetMode(autoreset_mode)
     many: Any
-    if env.senses.observe or env.own_reward or DISABLED:
+    if env.agent_spec.observe or env.own_reward or DISABLED:
         many = SyncVectorEnv([partial(copy.copy, env)] * num_envs, autoreset_mode=mode)
     else:
         many = ManySlots([copy.copy(env) for _ in range(num_envs)], mode)

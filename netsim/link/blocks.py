@@ -48,7 +48,9 @@ class Batch(Columns):
     per_beta: FloatRow
     exponential: FloatRow
     sum_of_exponentials: FloatRow
-    below_least: FloatRow
+    mean_less_1: FloatRow
+    above_least: FloatRow
+    least_sinr: FloatRow
     sinr_db: FloatRow
     needed_db: FloatRow
     """Scratch space."""
@@ -138,10 +140,11 @@ def _eesm(codes: Codes, batch: Batch, sinr: FloatArray, listed_blocks: int, list
     for part in batch.listed_part[:listed_parts]:
         batch.listed_part[parts] = part
         parts += batch.needs_eesm[batch.block[part]]
+    least = batch.least_sinr
     for k in batch.listed_block[:blocks]:
         batch.sum_of_exponentials[k] = 0.0
         batch.per_beta[k] = 1 / codes.beta[batch.mcs[k]]
-    least = batch.effective_sinr
+        least[k] = batch.effective_sinr[k]
     for part in batch.listed_part[:parts]:
         least[batch.block[part]] = min(least[batch.block[part]], sinr[part])
     for n in range(parts):
@@ -153,12 +156,13 @@ def _eesm(codes: Codes, batch: Batch, sinr: FloatArray, listed_blocks: int, list
         batch.sum_of_exponentials[batch.block[batch.listed_part[n]]] += batch.exponential[n]
     for n in range(blocks):
         k = batch.listed_block[n]
-        batch.below_least[n] = batch.sum_of_exponentials[k] / batch.subbands[k] - 1
+        batch.mean_less_1[n] = batch.sum_of_exponentials[k] / batch.subbands[k] - 1
         batch.beta[n] = codes.beta[batch.mcs[k]]
     for n in range(blocks):
-        batch.below_least[n] = batch.beta[n] * _LN_2 * log2_1p(batch.below_least[n])
+        batch.above_least[n] = -batch.beta[n] * _LN_2 * log2_1p(batch.mean_less_1[n])
     for n in range(blocks):
-        batch.effective_sinr[batch.listed_block[n]] -= batch.below_least[n]
+        k = batch.listed_block[n]
+        batch.effective_sinr[k] = least[k] + batch.above_least[n]
     return blocks, parts
 
 

@@ -123,6 +123,8 @@ def address_of(function: Any, *kinds: Any) -> int:
     """Of its machine code for these types, for `call_at`."""
     function.compile(kinds)
     compiled = function.overloads[kinds]
+    for environment in compiled._find_referenced_environments():  # which `print` and `raise` need
+        compiled.library.codegen.set_env(environment.env_name, environment)
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 

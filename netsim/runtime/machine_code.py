@@ -125,7 +125,8 @@ class Cache(caching.NullCache):  # type: ignore[misc]
 @functools.cache
 def _prune() -> None:
     """Of other versions, only the one used last stays, so that two installations don't delete each other's code."""
-    used = {file: file.stat().st_mtime for file in _folder().parent.glob("*/*")}
+    versions = (each for each in _folder().parent.glob("[0-9a-f]" * 32) if not each.is_symlink())
+    used = {file: file.stat().st_mtime for folder in versions for file in folder.iterdir()}
     others = dict.fromkeys(file.parent for file in sorted(used, key=used.__getitem__, reverse=True))
     others.pop(_folder(), None)
     for file in used:

@@ -184,6 +184,15 @@ class Columns(Struct):
         self.size = size
         return self
 
+    @classmethod
+    def span(cls, *names: str) -> slice:
+        """Where these rows are in `floats` or `integers`, to take them in one go."""
+        fields = [cls._numba_type_.fields[name] for name in names]
+        first = fields[0].row or 0
+        if [(each.word, each.row) for each in fields] != [(fields[0].word, first + n) for n in range(len(names))]:
+            raise TypeError(f"{cls.__name__} should have these rows next to each other: {', '.join(names)}")
+        return slice(first, first + len(names))
+
     @inlined
     def copy_column(self, column: int, source: Self, from_column: int) -> None:
         for row in range(len(self.floats)):

@@ -2,8 +2,9 @@
 
 import copy
 import math
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import pdtrik
@@ -235,8 +236,13 @@ class DownlinkWorld(World):
         self.requests = draw_requests(
             model.config.users, model.demand.classes, model.clock, streams, model.trace, model.forecaster.foresees
         )
-        self.shared: dict[str, Any] = {}
-        """What every policy's run would otherwise work out again."""
+        self._shared: dict[str, tuple[object, Any]] = {}
+
+    def shared[T](self, name: str, make: Callable[[], T], of: object = None) -> T:
+        """What every policy's run would otherwise work out again. It is kept until it is asked `of` something else."""
+        if name not in self._shared or self._shared[name][0] is not of:
+            self._shared[name] = of, make()
+        return cast(T, self._shared[name][1])
 
     @property
     def loggable(self) -> range:

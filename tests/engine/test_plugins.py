@@ -1,6 +1,7 @@
 import copy
 import types
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -147,6 +148,26 @@ def _raises(self, uplink):
 def _writes(self, slot):
     slot.remaining_bits[0] = 0
     return slot.rate_bps
+
+
+@numba.njit
+def _inverse(rate_bps):
+    return 1 / (rate_bps + 1)
+
+
+def _chatty(self, slot):
+    """With a helper of its own it is compiled in each process."""
+    if slot.now_s == 0:
+        print("users", len(slot.user))
+    if slot.now_s > 0.5:
+        raise ValueError(f"{len(slot.user)} still wait")
+    return [_inverse(each) for each in slot.rate_bps]
+
+
+def test_a_compiled_rule_may_print_return_a_list_and_raise_with_a_value(run, steady, capsys):
+    with pytest.raises(netsim.PolicyError, match="2 still wait"):
+        run(steady(count=2, file_mbyte=10), [broken(netsim.Scheduler, "priority", netsim.compiled(_chatty))])
+    assert "users 2" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ def served(power_db=(100, 100, 100, 100), far_power=0.0, interference=True, **co
         ({"far_power": 8.0}, 0, 100 / (1 + 10 + 1 + 8)),
         ({"power_db": (100, 120, 100, 100)}, 1, 1000 / (1 + 100 + 1)),
         ({"power": [0.01, 0.5, 1, 1]}, 0, 1 / (1 + 5 + 1)),
-        ({"power": [1.0, 0, 0, 0]}, 0, 100),
+        ({"power": [1.0, 0, 0, 0], "far_power": 8.0}, 0, 100),
+        ({"power": [1.0, 0, 0, 0.5], "far_power": 8.0}, 0, 100 / (1 + 4)),
         ({"awake": [False, True, True, True]}, 1, 10 / (1 + 1)),
         ({"awake": [False] * 4}, None, 0),
         ({"bias_db": [0.0, 9, 0, 0]}, 0, 100 / (1 + 10 + 1)),
@@ -45,3 +46,9 @@ def test_the_cell_and_the_sinr_are_those_worked_by_hand(settings, cell, sinr):
 def test_near_cells_interfere_by_their_own_load_and_far_ones_by_the_mean():
     links = served(far_power=8.0, interference="load")
     assert links.sinr_at(np.array([1, 0.5, 0, 0.5])) == pytest.approx([100 / (1 + 10 * 0.5 + 8 * 0.5)])
+
+
+def test_gains_of_the_nearest_cell_alone_are_refused_where_a_user_may_need_another():
+    gains = Gains(np.array([[-90.0]]), np.array([[0]]), np.zeros(1))
+    with pytest.raises(ValueError, match="nearest cell's alone"):
+        serve(gains, CellTable(np.zeros((2, 2)), np.zeros(2)), Controls(awake=np.array([False, True])), Channel())

@@ -130,15 +130,17 @@ def test_none_of_netsims_code_holds_what_a_later_process_could_not_find_it_by():
 
 
 def test_compiling_prunes_all_other_versions_but_the_last_used_and_files_that_are_long_unused(write, monkeypatch):
-    days_unused = {"now/fresh": 29, "now/stale": 31, "last/fresh": 1, "last/stale": 40, "older/fresh": 2}
+    now, last, older = (digit * 32 for digit in "abc")
+    kept = {f"{now}/fresh": 29, f"{last}/fresh": 1, "not netsim's/notes": 90}
+    days_unused = kept | {f"{now}/stale": 31, f"{last}/stale": 40, f"{older}/fresh": 2}
     for name, days in days_unused.items():
         file = write(f"compiled/{name}", "")
         os.utime(file, (time.time() - days * 86400,) * 2)
     compiled = file.parents[1]
-    monkeypatch.setattr(machine_code, "_folder", lambda: compiled / "now")
+    monkeypatch.setattr(machine_code, "_folder", lambda: compiled / now)
     machine_code._prune.cache_clear()
     runpy.run_path(write("code.py", SOURCE))["double"](1)
-    assert [name for name in days_unused if (compiled / name).exists()] == ["now/fresh", "last/fresh"]
+    assert [name for name in days_unused if (compiled / name).exists()] == list(kept)
 
 
 def test_a_first_run_says_once_that_it_compiles_and_a_second_is_silent(tmp_path):

@@ -150,3 +150,10 @@ def test_a_column_moves_as_a_whole():
     source.bits[1], source.user[1], source.rate[1] = 1.5, 2, 3.5
     table.copy_column(2, source, 1)
     assert (table.bits.tolist(), table.user.tolist(), table.rate.tolist()) == ([0, 0, 1.5], [0, 0, 2], [0, 0, 3.5])
+
+
+def test_rows_are_taken_in_one_go_only_if_they_are_neighbours_in_that_order():
+    assert (Table.span("bits", "rate"), Table.span("rate")) == (slice(0, 2), slice(1, 2))
+    for names in (("rate", "bits"), ("user", "rate")):
+        with pytest.raises(TypeError, match="next to each other"):
+            Table.span(*names)

@@ -74,7 +74,7 @@ class Draws:
         self.classes = list(config.users.classes or [])
 
         self._world, self._tracks = world, track(world, np.arange(len(world.requests)))
-        self._air = self._tracks.tune(model.carrier.air(world.streams))
+        self._air = self._tracks.set_fading(model.carrier.air(world.streams))
         self._gains = {}
         self.requests = [self._request(user) for user in range(len(world.requests))]
 

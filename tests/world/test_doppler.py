@@ -22,7 +22,7 @@ def faded(model):
         }
         world = model({"clock": {"slot_ms": 0.5}, "downlink": downlink}).world(0)
         tracks, slot = first_batch(world), np.arange(SLOTS)
-        air = tracks.tune(world.model.carrier.air(world.streams))
+        air = tracks.set_fading(world.model.carrier.air(world.streams))
         return np.array([fading_gains(air, 0, start + slot // 100, slot) for start in tracks.start])
 
     return faded

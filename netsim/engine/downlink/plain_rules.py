@@ -18,6 +18,9 @@ from netsim.policy.views import Slot
 
 _MEANING = "a number for each waiting user, or for each subband and user"
 _ARRAY, _FLOAT = np.ndarray, np.dtype(float)
+_CHANGING = Users.span("rate_bps", "served_bps", "remaining_bits", "delivered_bits")
+_STEADY_FLOATS = Users.span("queued_bits", "buffer_s", "mean_rate_bps", "file_bits", "arrival_s", "deadline_s")
+_STEADY_INTEGERS = Users.span("user", "cell", "kind")
 _new = tuple.__new__  # a third of the time of Slot(...)
 
 
@@ -49,16 +52,15 @@ class PlainRule:
         return (_new(Slot, shown),)
 
     def _copy_steady(self, users: Users) -> None:
-        """The rows are in the order of `Users`."""
         count, bands = users.count, users.subbands
         self._changes = users.changes
-        self._changing = users.floats[:4, :count]
+        self._changing = users.floats[_CHANGING, :count]
         self._priority = users.priority[:count]
         self._out = packed(users.priority, bands, count)
         self._usual_shape = None if self._by_subband else (count,)
         self._steady: tuple[Any, ...] = (
-            *frozen(users.integers[:3, :count].copy()),
-            *frozen(users.floats[4:10, :count].copy()),
+            *frozen(users.integers[_STEADY_INTEGERS, :count].copy()),
+            *frozen(users.floats[_STEADY_FLOATS, :count].copy()),
             memory_of(users),
             packed(users.subband_rate_bps, bands, count) if bands > 1 else None,
             self._out,

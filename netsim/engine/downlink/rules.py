@@ -16,7 +16,7 @@ from netsim.engine.downlink.users import Users
 from netsim.errors import PolicyError
 from netsim.policy.base import Scheduler
 from netsim.policy.views import Slot
-from netsim.runtime.jit import DISABLED, CompileError, address_of, inlined, jit
+from netsim.runtime.jit import DISABLED, CompileError, address_of, jit
 from netsim.runtime.machine_code import function_ingredients
 from netsim.runtime.plugins import is_built_in
 from netsim.runtime.storage import digest
@@ -97,7 +97,7 @@ def _template(numbers: Struct, state: State) -> int:
     return _keep(np.asarray(priority), waiting(state)) if _length(priority) else WRONG_SHAPE
 
 
-@inlined
+@jit(forceinline=True)
 def _length(answer: Any) -> int:
     """numba types this first, so that it refuses a plain number in plain words."""
     return len(answer)

@@ -44,13 +44,17 @@ class Carrier:
         self.grants_a_slot = int(np.median(self.usually_free))
 
     def air(self, streams: Streams) -> Air:
-        """A new one, as each run points it at its own tracks."""
+        """A new one, as each run points it at its own tracks. It is a copy, since a small trial feels each field."""
         air = _air_of_any_trial(self).copy()
         cell = np.arange(len(self.usually_free))
         air.bandwidth_key = streams.keys("bandwidth", cell)
         if air.takes_whole_subbands:
             air.real_time_key = streams.keys("real-time subbands", cell)
         return air
+
+    def last_measured[T: (int, IntArray)](self, slot: T) -> T:
+        """The slot whose channel the cell knows in this one."""
+        return (slot - self.csi_delay) // self.csi_period * self.csi_period
 
     def mean_rates(
         self, cell: IntArray, frame: IntArray, sinr: FloatArray, fading_speed: FloatArray

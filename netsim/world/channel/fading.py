@@ -50,6 +50,10 @@ class Fading:
         efficiency: FloatArray = np.exp(low + (position - knot) * (high - low))
         return efficiency * (snr > 0)
 
+    def rate_ratio(self, snr: FloatArray, other_snr: FloatArray) -> FloatArray:
+        """The mean rate at the first, over that at the other."""
+        return self.efficiency(snr) / np.maximum(self.efficiency(other_snr), 1e-300)
+
     def snr_for(self, efficiency: FloatArray) -> FloatArray:
         """The inverse of `efficiency`."""
         snr: FloatArray = np.exp(np.interp(np.log(efficiency + 1e-300), self.log_efficiency, _LOG_SNR))

@@ -64,7 +64,7 @@ class NrCarrier(Carrier):
                 ratios = self._ratios(free, slower + step + _SLOWEST, near)
                 found[own] += weight * np.interp(np.log(inside[own]), np.log(grid[near]), ratios)
         # Past the grid the highest MCS is the limit.
-        top = self.fading.efficiency(grid[-1:]) / np.maximum(self.fading.efficiency(np.maximum(sinr, grid[-1])), 1e-300)
+        top = self.fading.rate_ratio(grid[-1:], np.maximum(sinr, grid[-1]))
         return np.maximum(found * top / (self.clock.slot_s * self.bandwidth.full_hz), _LEAST_SHARE)
 
     def reaches(self, sinr: FloatArray, cell: IntArray, fading_speed: FloatArray) -> np.ndarray:
@@ -102,6 +102,6 @@ class NrCarrier(Carrier):
         air.fading_row = rng.random(runs) * 2**19
         air.fading_speed = np.full(runs, fading_speed)
         true = fading_gains(air, key[run], run, slot)
-        reported = fading_gains(air, key[run], run, (slot - self.csi_delay) // self.csi_period * self.csi_period)
+        reported = fading_gains(air, key[run], run, self.last_measured(slot))
         turned = np.arange(self.subbands) + rng.integers(self.subbands, size=(len(slot), 1))
         return true, reported, turned % self.subbands < free

@@ -29,8 +29,10 @@ def present_fades(world: DownlinkWorld, tracks: Tracks, user: IntArray, now: int
         return None
     row = tracks.user.searchsorted(user)
     at = tracks.start[row] + now // per_frame
-    reported = (now - carrier.csi_delay) // carrier.csi_period * carrier.csi_period
-    gain = fading_gains(tracks.tune(carrier.air(world.streams)), tracks.slot_key[row], at, np.full(len(at), reported))
+    reported = carrier.last_measured(now)
+    gain = fading_gains(
+        tracks.set_fading(carrier.air(world.streams)), tracks.slot_key[row], at, np.full(len(at), reported)
+    )
     sinr = tracks.links.sinr[at]
     rate_ratio = shannon_bps(1.0, sinr[:, None] * gain).mean(axis=1) / np.maximum(
         carrier.fading.efficiency(sinr), 1e-300

@@ -17,9 +17,7 @@ from netsim.world.movement.mobility import OwnMobility, Roads
 
 
 def histories_of(world: DownlinkWorld, tracks: Tracks) -> Histories:
-    if "histories" not in world.shared or world.shared["histories"].tracks is not tracks:
-        world.shared["histories"] = Histories(world, tracks)
-    return world.shared["histories"]  # type: ignore[no-any-return]
+    return world.shared("histories", lambda: Histories(world, tracks), of=tracks)
 
 
 class _Frames(NamedTuple):

@@ -74,7 +74,7 @@ def _blurred(world: DownlinkWorld, true: Outlook, user: IntArray, frame: IntArra
     foresight = world.model.config.forecast
     if foresight.gain_error_db:
         sinr = true.sinr * from_db(foresight.gain_error_db * _errors(world, "gain error", user, frame))
-        change = model.fading.efficiency(sinr) / np.maximum(model.fading.efficiency(true.sinr), 1e-300)
+        change = model.fading.rate_ratio(sinr, true.sinr)
         true = true._replace(sinr=sinr, mean_bps=true.mean_bps * change)
     if foresight.bandwidth_error:
         cells, row = np.unique(true.cell, return_inverse=True)
@@ -104,29 +104,30 @@ def forecast_error(world: DownlinkWorld) -> float:
 
     It is measured apart from any policy: at evenly spread moments, for all who are between arrival and deadline.
     """
-    model = world.model
+    foresight = world.model.config.forecast
+    if world.model.forecaster.foresees and not (foresight.gain_error_db or foresight.bandwidth_error):
+        return 0.0
+    return world.shared("forecast error", lambda: _measure_error(world))
+
+
+def _measure_error(world: DownlinkWorld) -> float:
     requests = world.requests
     per_frame = world.clock.slots_per_frame
-    foresight = model.config.forecast
     scored = np.array(requests.scored, np.int64)
-    if model.forecaster.foresees and not (foresight.gain_error_db or foresight.bandwidth_error):
-        return 0.0
-    if "forecast error" not in world.shared:
-        forecaster = model.forecaster.fresh()
-        wrong = total = 0.0
-        for now in _moments(requests.arrival[scored], requests.deadline[scored]):
-            user = scored[(requests.arrival[scored] <= now) & (now < requests.deadline[scored])]
-            user = user[:: 1 + len(user) // _SCORED_USERS]
-            tracks = tracks_of(world, user)
-            deadline = foreseen_until(world, user, now, requests.deadline[user])
-            frame = frames_ahead(world, now, foreseen_until(world, user, now, requests.told_deadline[user]))
-            true = truth(world, tracks, user, frame, deadline)
-            told = shown(world, tracks, user, frame, now, deadline, forecaster)
-            counts = (frame > frame[0]) & (frame * per_frame < deadline[:, None])
-            wrong += np.abs(told.mean_bps * told.scale - true.mean_bps)[counts].sum()
-            total += true.mean_bps[counts].sum()
-        world.shared["forecast error"] = wrong / total if total else np.nan
-    return float(world.shared["forecast error"])
+    forecaster = world.model.forecaster.fresh()
+    wrong = total = 0.0
+    for now in _moments(requests.arrival[scored], requests.deadline[scored]):
+        user = scored[(requests.arrival[scored] <= now) & (now < requests.deadline[scored])]
+        user = user[:: 1 + len(user) // _SCORED_USERS]
+        tracks = tracks_of(world, user)
+        deadline = foreseen_until(world, user, now, requests.deadline[user])
+        frame = frames_ahead(world, now, foreseen_until(world, user, now, requests.told_deadline[user]))
+        true = truth(world, tracks, user, frame, deadline)
+        told = shown(world, tracks, user, frame, now, deadline, forecaster)
+        counts = (frame > frame[0]) & (frame * per_frame < deadline[:, None])
+        wrong += np.abs(told.mean_bps * told.scale - true.mean_bps)[counts].sum()
+        total += true.mean_bps[counts].sum()
+    return float(wrong / total) if total else np.nan
 
 
 def _moments(arrival: IntArray, deadline: IntArray) -> list[int]:

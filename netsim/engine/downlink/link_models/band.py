@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netsim.arrays import FloatArray, either
+from netsim.arrays import NOBODY, FloatArray, either
 from netsim.engine.downlink.radio.slot_sinr import write_sinrs
 from netsim.engine.downlink.radio.tracks import Tracks
 from netsim.engine.downlink.state import State, waiting
@@ -11,8 +11,6 @@ from netsim.runtime.jit import inlined
 from netsim.runtime.struct import Columns, FloatRow, IntRow
 from netsim.world.channel.air import GIVEN_RATE, Air, Wanted, free_hz
 from netsim.world.downlink import DownlinkWorld
-
-_NOBODY = -1
 
 
 class Band(Columns):
@@ -29,7 +27,7 @@ class Band(Columns):
         self.resize(world.model.cells)
 
     def track(self, tracks: Tracks) -> None:
-        tracks.tune(self.air)
+        tracks.set_fading(self.air)
 
     def admit(self, state: State, newcomers: int) -> None:
         self.user_hz = np.empty(state.present.count)
@@ -51,7 +49,7 @@ class Band(Columns):
         users = waiting(state)
         for g in range(state.cells.groups):
             self.highest[g] = -np.inf
-            self.winner[g] = _NOBODY
+            self.winner[g] = NOBODY
         for i in range(users.count):
             users.priority[i] = users.priority[i] if users.rate_bps[i] > 0 else -np.inf
         for i in range(users.count):
@@ -60,12 +58,12 @@ class Band(Columns):
             self.highest[g] = max(self.highest[g], users.priority[i])
         if state.slot >= state.first_deadline:
             for i in range(users.count):  # an idle slot goes to the late file that has been there longest
-                if self.winner[users.group[i]] == _NOBODY and state.slot >= users.deadline[i] and users.rate_bps[i] > 0:
+                if self.winner[users.group[i]] == NOBODY and state.slot >= users.deadline[i] and users.rate_bps[i] > 0:
                     self.winner[users.group[i]] = i
         count = 0
         for g in range(state.cells.groups):
             state.grants.column[count] = self.winner[g]
-            count += self.winner[g] != _NOBODY
+            count += self.winner[g] != NOBODY
         state.grants.count = count
 
     @inlined

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray, either
+from netsim.arrays import NOBODY, FloatArray, IntArray, either
 from netsim.engine.downlink.link_models.reordering import RECEIVED, RETURNED, SLIVER_BITS, Pieces, Reordering
-from netsim.engine.downlink.link_models.sharing import NOBODY
 from netsim.engine.downlink.link_models.subbands import Subbands
 from netsim.engine.downlink.state import State, waiting
 from netsim.link.blocks import add_part, choose_mcs, decode
@@ -98,7 +97,7 @@ class Nr(Subbands):
                 self.gone_bits[seat] = gone_bits
             self.retransmits[i] = False
             if dropped_bits > 0 or self.harq.next_due[seat] <= state.slot or self.last_cell[seat] != users.cell[i]:
-                self._see_to_harq(state, i, dropped_bits)
+                self._update_harq(state, i, dropped_bits)
             sharing.unsent_bits[i] -= self.reordering.sent_bits[seat]
             has_bits = (sharing.unsent_bits[i] >= SLIVER_BITS) | (self.reordering.count[seat] == 0)
             sharing.can_take[i] = has_bits & self.reordering.has_room(seat) & (not self.retransmits[i])
@@ -161,7 +160,7 @@ class Nr(Subbands):
         return new_bits
 
     @kernel
-    def _see_to_harq(self, state: State, i: int, dropped_bits: float) -> None:
+    def _update_harq(self, state: State, i: int, dropped_bits: float) -> None:
         """A block's bits return to the queue at a handover, or after its last attempt. Or else it is sent again."""
         users = waiting(state)
         harq = self.harq

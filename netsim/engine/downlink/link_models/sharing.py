@@ -4,13 +4,12 @@ from typing import Protocol
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray, either
+from netsim.arrays import NOBODY, FloatArray, IntArray, either
 from netsim.engine.downlink.state import State, waiting
 from netsim.engine.downlink.users import Users
 from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntMatrix, IntRow
 
-NOBODY = -1
 _LAST = -np.finfo(float).max  # the priority of a late file that the rule would leave waiting
 
 
@@ -82,7 +81,7 @@ class Sharing(Columns):
         self._list_takers(waiting(state), state.cells.groups, bits_per_bps)
         for g in range(state.cells.groups):
             takers = self.taker[self.taker_stop[g - 1] if g else 0 : self.taker_stop[g]]
-            self._elect(waiting(state), g, takers)
+            self._find_leaders(waiting(state), g, takers)
             if self.may_cover[g]:
                 self._share_in_order(state, link, g, takers, bits_per_bps)
                 continue
@@ -109,7 +108,7 @@ class Sharing(Columns):
                     self.may_cover[g] = True
 
     @kernel
-    def _elect(self, users: Users, g: int, takers: IntArray) -> None:
+    def _find_leaders(self, users: Users, g: int, takers: IntArray) -> None:
         """Find each open subband's leader."""
         highest = NOBODY if users.by_subband else _highest(users, 0, takers)
         for b in range(len(self.leader)):

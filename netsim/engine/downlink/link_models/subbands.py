@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from netsim.arrays import NEVER, IntArray
-from netsim.engine.downlink.link_models.sharing import NOBODY, Sharing
+from netsim.arrays import NEVER, NOBODY, IntArray
+from netsim.engine.downlink.link_models.sharing import Sharing
 from netsim.engine.downlink.radio.activity import NOW, Activity
 from netsim.engine.downlink.radio.slot_sinr import write_sinrs
 from netsim.engine.downlink.radio.tracks import Tracks
@@ -69,7 +69,7 @@ class Subbands(Columns):
         )
 
     def track(self, tracks: Tracks) -> None:
-        tracks.tune(self.air)
+        tracks.set_fading(self.air)
         self.activity.track(tracks.links)
 
     def admit(self, state: State, newcomers: int) -> None:

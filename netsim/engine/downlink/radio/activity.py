@@ -59,7 +59,10 @@ class Activity(Struct):
         )
 
     def track(self, links: Links) -> None:
-        self.signal, self.near_cell, self.near_power, self.far_power = links[-4:]
+        self.signal = links.signal
+        self.near_cell = links.near_cell
+        self.near_power = links.near_power
+        self.far_power = links.far_power
 
     @kernel
     def snapshot_of(self, measurement: int) -> int:

@@ -62,8 +62,13 @@ def rsrp_db(gains: Gains, cells: CellTable, controls: Controls) -> FloatArray:
 
 
 def serve(gains: Gains, cells: CellTable, controls: Controls, channel: Channel) -> Links:
-    """The scenario's `channel` says whether other cells interfere, and whether by their load."""
+    """The scenario's `channel` says whether other cells interfere, and whether by their load.
+
+    A user is served by one of the near cells in `gains`. Where nothing could make it choose another, that is just one.
+    """
     positions, heard = gains.cell.shape
+    if heard == 1 < len(cells) and not (controls.awake is None and controls.bias_db is None):
+        raise ValueError("these gains are the nearest cell's alone, so they leave no other to choose")
     first = np.arange(0, positions * heard, heard)
     # Each position's serving cell, as a place in the flattened gains.
     own = first + rsrp_db(gains, cells, controls).argmax(axis=1) if heard > 1 else first
@@ -89,7 +94,8 @@ def serve(gains: Gains, cells: CellTable, controls: Controls, channel: Channel) 
     if channel.interference:
         power = from_db(sent_db.take(gains.cell) + gains.gain_db)
         power.put(own, 0)
-        far_power = far_power * sent.mean()
+        if heard < len(cells) and (sent != 1).any():  # far cells count at their mean
+            far_power = far_power * np.maximum(sent.sum() - sent.take(gains.cell).sum(axis=1), 0) / (len(cells) - heard)
         sinr = signal / (1 + power.sum(axis=1) + far_power)
         if apart:
             strongest_first = first[:, None] + np.argsort(-power, axis=1)

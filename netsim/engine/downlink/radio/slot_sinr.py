@@ -46,14 +46,13 @@ def rates_alone(world: DownlinkWorld, tracks: Tracks, row: int, stop: int = 0) -
     """
     carrier = world.model.carrier
     user = tracks.user[row]
-    if world.shared.get("air for") is not tracks:
-        world.shared |= {"air for": tracks, "air": tracks.tune(carrier.air(world.streams))}
+    air = world.shared("air", lambda: tracks.set_fading(carrier.air(world.streams)), of=tracks)
     first = world.requests.arrival[user]
     slot = np.arange(first, stop or world.requests.deadline[user])
     rate_bps, band_hz = np.empty((2, len(slot), carrier.subbands))
     links = tracks.links.cell, tracks.links.signal if carrier.by_load else tracks.links.sinr
     own = tracks.slot_key[row], tracks.start[row], world.clock.slots_per_frame, slot
-    arguments = world.shared["air"], *links, *own, rate_bps.ravel(), band_hz.ravel()
+    arguments = air, *links, *own, rate_bps.ravel(), band_hz.ravel()
     direct(_write_rates, *arguments)(*arguments)
     if lost := world.model.interruption_slots:
         for begins in tracks.handover_slots(row) - first:

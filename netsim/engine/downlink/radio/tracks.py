@@ -39,7 +39,8 @@ class Tracks:
     links: Links
     """These, and all below, are the long arrays."""
     band_hz: FloatArray
-    """The cell's mean bandwidth, as stated. On the NR link, times the part of Shannon's rate that a lone user gets."""
+    """The cell's mean bandwidth, as stated. On the NR link, times the part of Shannon's rate that a lone user gets.
+    A measured rate stands for the bandwidth that gives it at an SINR of 1."""
     mean_bps: FloatArray
     """The expected slot rate."""
     known_bps: FloatArray
@@ -55,7 +56,7 @@ class Tracks:
     def handover_slots(self, row: int) -> IntArray:
         return self.handovers.slot[self.handovers.first[row] : self.handovers.first[row + 1] - 1]
 
-    def tune(self, air: Air) -> Air:
+    def set_fading(self, air: Air) -> Air:
         """Point it at these users' fading."""
         air.given = self.given
         air.fading_row = self.fading_row
@@ -118,9 +119,7 @@ def next_batch(world: DownlinkWorld, present: IntArray, first: int) -> Tracks:
 
 def first_batch(world: DownlinkWorld) -> Tracks:
     """Often all of them, and then every policy of the trial shares the work."""
-    if "first batch" not in world.shared:
-        world.shared["first batch"] = track(world, _batch(world, 0, 0))
-    return world.shared["first batch"]  # type: ignore[no-any-return]
+    return world.shared("first batch", lambda: track(world, _batch(world, 0, 0)))
 
 
 def tracks_of(world: DownlinkWorld, user: IntArray) -> Tracks:
@@ -155,7 +154,7 @@ def at_expected_load(model: DownlinkModel, tracks: Tracks, occupied: IntArray) -
         sinr = links.sinr_at(1 - (1 - eighths / 8) * model.bandwidth.true_mean_hz / model.bandwidth.full_hz)
         share = model.carrier.share_of_shannon(sinr, links.cell, tracks.fading_speed)
         share /= model.carrier.share_of_shannon(links.sinr, links.cell, tracks.fading_speed)
-        gain = share * model.fading.efficiency(sinr) / np.maximum(model.fading.efficiency(links.sinr), 1e-300)
+        gain = share * model.fading.rate_ratio(sinr, links.sinr)
         tracks.at_load[eighths] = replace(
             tracks, links=links._replace(sinr=sinr), band_hz=tracks.band_hz * share, mean_bps=tracks.mean_bps * gain
         )

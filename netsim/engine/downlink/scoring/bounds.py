@@ -33,7 +33,7 @@ def least_slots(world: DownlinkWorld, user: IntArray, missed: np.ndarray) -> Flo
 
     A late file may meet better slots than any before its deadline, so one that was missed is bounded over its stay.
     """
-    known: FloatArray = world.shared.setdefault("least slots", np.full((2, len(world.requests)), np.nan))
+    known = world.shared("least slots", lambda: np.full((2, len(world.requests)), np.nan))
     requests = world.requests
     late = missed.astype(np.int64)
     wanted = np.isnan(known[late, user])

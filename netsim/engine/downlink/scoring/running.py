@@ -26,7 +26,7 @@ SCORES = {
     "qoe": (VIDEO,),
     "delay_s": (PACKETS,),
 }
-"""The first rows of `RunningScores`, and the kinds of traffic that have each."""
+"""Rows of `RunningScores`, and the kinds of traffic that have each."""
 
 
 class RunningScores(Columns):

@@ -9,7 +9,7 @@ from netsim.engine.downlink.foresight import Planning, Previewing
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.scoring.bounds import time_per_user_s
 from netsim.engine.downlink.scoring.offered_load import needed_slots
-from netsim.engine.downlink.scoring.user_scores import Columns, user_scores
+from netsim.engine.downlink.scoring.user_scores import UserColumns, user_scores
 from netsim.engine.outcome import Outcome
 from netsim.scenario.traffic import FULL_BUFFER, NAMES, PACKETS, VIDEO
 from netsim.world.downlink import DownlinkModel, DownlinkWorld
@@ -72,7 +72,7 @@ def user_columns(model: DownlinkModel) -> list[str]:
     return " ".join(names for names, condition in applies.items() if condition).split()
 
 
-def _summed_up(columns: Columns, delays: IntArray | None, slot_s: float) -> dict[str, float]:
+def _summed_up(columns: UserColumns, delays: IntArray | None, slot_s: float) -> dict[str, float]:
     """The metrics that a class has too. Each is a mean over the users who have that number."""
     scores = {metric: _mean(columns[name]) for metric, name in _MEANS.items() if name in columns}
     if delays is not None and delays.any():
@@ -101,9 +101,8 @@ def _cell_scores(network: Network, user: IntArray) -> dict[str, float]:
     all_slots = max(window_slots.sum(), len(world.window))
     scores = {"utilisation": min(np.minimum(time.granted, len(world.window)).sum() / all_slots, 1.0)}
     if FULL_BUFFER not in model.demand.kinds:
-        if "needed slots" not in world.shared:
-            world.shared["needed slots"] = needed_slots(world, user, census.window_bps[user], census.reach[user])
-        scores["offered_load"] = world.shared["needed slots"] / all_slots
+        needed = world.shared("needed", lambda: needed_slots(world, user, census.window_bps[user], census.reach[user]))
+        scores["offered_load"] = needed / all_slots
     if energy := model.config.cells.energy:
         # Power is in proportion to the bandwidth used. A measured rate has none, and is taken to use it all.
         used = model.bandwidth.true_mean_hz / model.bandwidth.full_hz if model.has_gains else 1.0
@@ -118,9 +117,9 @@ def _logs(network: Network, logged: range, delays: IntArray | None) -> dict[str,
     log = network.state.log
     slot_s = network.state.slot_s
     scored = network.world.requests.scored
-    slot, user, cell = log.integers[:, : log.count]
+    slot, user, cell = log.integers[log.span("slot", "user", "cell"), : log.count]
     grants = {"slot": slot, "time_s": slot * slot_s, "user": user, "cell": cell}
-    grants |= zip(("rate_bps", "bits", "share"), log.floats[:, : log.count], strict=True)
+    grants |= {name: getattr(log, name)[: log.count] for name in ("rate_bps", "bits", "share")}
     tables = {"grants": rows(**grants, scored=(scored.start <= user) & (user < scored.stop))}
     if VIDEO in network.world.model.demand.kinds:
         found = [

@@ -12,11 +12,12 @@ from netsim.engine.downlink.scoring.running import SCORES, RunningScores
 from netsim.runtime.jit import direct
 from netsim.scenario.traffic import FILE, NAMES, PACKETS, VIDEO
 
-Columns = dict[str, NDArray[Any]]
+UserColumns = dict[str, NDArray[Any]]
+_SCORE_ROWS = RunningScores.span(*SCORES)
 _SATISFIED = 0.99  # 3GPP TR 38.838
 
 
-def user_scores(network: Network, user: IntArray) -> Columns:
+def user_scores(network: Network, user: IntArray) -> UserColumns:
     """Among them the users table's columns, and whatever the trial's metrics are means of."""
     world = network.world
     state = network.state
@@ -25,8 +26,8 @@ def user_scores(network: Network, user: IntArray) -> Columns:
     running = RunningScores(network)
     direct(RunningScores.update_all, running, state, user)(running, state, user)
     kind = running.kind[user]
-    columns: Columns = {"user": user, "completion_time_s": np.full(len(user), np.nan)}
-    for (name, having), values in zip(SCORES.items(), running.floats[:, user], strict=False):
+    columns: UserColumns = {"user": user, "completion_time_s": np.full(len(user), np.nan)}
+    for (name, having), values in zip(SCORES.items(), running.floats[_SCORE_ROWS, user], strict=True):
         if kinds.intersection(having):
             columns[name] = values if kinds.issubset(having) else np.where(np.isin(kind, having), values, np.nan)
     missed = columns.get("missed", np.zeros(len(user))) > 0
@@ -47,7 +48,7 @@ def user_scores(network: Network, user: IntArray) -> Columns:
     return columns
 
 
-def _files(network: Network, running: RunningScores, user: IntArray) -> Columns:
+def _files(network: Network, running: RunningScores, user: IntArray) -> UserColumns:
     world = network.world
     columns = {"file_bits": world.requests.file_bits[user], "charged_time_s": running.charged_time_s[user]}
     columns["undelivered"] = network.state.accounts.undelivered_bits[user] / columns["file_bits"]
@@ -56,7 +57,7 @@ def _files(network: Network, running: RunningScores, user: IntArray) -> Columns:
     return columns
 
 
-def _videos(network: Network, running: RunningScores, user: IntArray) -> Columns:
+def _videos(network: Network, running: RunningScores, user: IntArray) -> UserColumns:
     world = network.world
     playback = network.playback
     delivered_bits = running.delivered_bits[user]
@@ -68,7 +69,7 @@ def _videos(network: Network, running: RunningScores, user: IntArray) -> Columns
     return columns
 
 
-def _packets(network: Network, running: RunningScores, user: IntArray) -> Columns:
+def _packets(network: Network, running: RunningScores, user: IntArray) -> UserColumns:
     flows = network.state.flows
     packets, delivered = flows.tail[user], flows.delivered[user]
     with np.errstate(invalid="ignore"):  # a user may have had no packet
