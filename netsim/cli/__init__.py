@@ -44,11 +44,16 @@ def _options(
     pass
 
 
+def _skip_the_last_collection() -> None:
+    if "triton" not in sys.modules:  # torch may load it, and it reports all that is left at exit as a leak
+        gc.freeze()
+
+
 def main() -> None:
     """Exit status: 0 done, 1 a policy or trial failed, 2 bad input."""
     # Importing the libraries makes a million objects, which the collector would go through again and again.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and †
     try:
