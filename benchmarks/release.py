@@ -54,6 +54,7 @@ LOADED = {"fading": "doppler", "interference": "load"}
 AS_SIONNA = {"csi_period_ms": 0, "csi_delay_ms": 0, "harq_attempts": 1, "harq_delay_ms": 0.5}
 FLOW = {"interval_ms": {"exponential": 10}, "size_byte": 200, "budget_ms": 50}
 CALLS = {"cells": {"count": 20}, "users": {"count": 100, "stay_s": 100, "packets": FLOW}}
+VOICE = {"clock": {"slot_ms": 1, "slots_per_frame": 1000}, "bounds": False, "downlink": CALLS}
 LOOPS = {
     "4 cells, 40 users": (waiting(4, 40), FAIR, 100),
     "57 cells, 570 users": (waiting(57, 570), FAIR, 10),
@@ -62,7 +63,8 @@ LOOPS = {
     "NR": (nr({"fading": "rayleigh", "interference": True}, AS_SIONNA), FAIR, 1),
     "NR with Doppler, HARQ and load": (nr(LOADED, {"csi_period_ms": 0}), FAIR, 1),
     "NR with packets": (nr(LOADED, {}, {"packets": FLOW | {"size_byte": 4000}}), "m-lwdf", 1),
-    "packets": ({"clock": {"slot_ms": 1, "slots_per_frame": 1000}, "bounds": False, "downlink": CALLS}, "m-lwdf", 1),
+    "packets": (VOICE, "m-lwdf", 1),
+    "packets under edf": (VOICE, "edf", 1),
     "small trials": ({"extends": "pra", "bounds": False}, "edf", 200),
     "small trials with bounds": ("pra", "edf", 50),
 }
