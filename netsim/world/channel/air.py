@@ -82,12 +82,13 @@ def write_free(air: Air, cell: int, slot: int, free: FloatArray) -> None:
 
 
 @inlined
-def write_fading(air: Air, wanted: Wanted, gain: FloatArray) -> None:
-    """The power gains ‖γ‖², to `gain[i × wanted.width + b]`."""
+def write_fading(air: Air, wanted: Wanted, factor: FloatArray | float, gain: FloatArray) -> None:
+    """The power gains ‖γ‖², times each user's `factor`, to `gain[i × wanted.width + b]`."""
     count, key, at, slot, subband, width = wanted
     if len(air.doppler):
         for i in range(count):
-            _write_doppler(air, element(at, i), element(slot, i), element(subband, i), packed(gain, count, width)[i])
+            own = packed(gain, count, width)[i]
+            _write_doppler(air, element(at, i), element(slot, i), element(subband, i), element(factor, i), own)
     elif air.source == DRAWN:
         subbands = air.subbands
         for i in range(count):  # apart from the look-up, the draws are made in vector instructions
@@ -95,21 +96,23 @@ def write_fading(air: Air, wanted: Wanted, gain: FloatArray) -> None:
             first = element(slot, i) * subbands + element(subband, i)
             for b in range(width):
                 gain[i * width + b] = quantiles.position(draw(own_key, first + b))
-        for n in range(count * width):
-            gain[n] = quantiles.lookup(air.fading, gain[n])
+        for i in range(count):
+            own_factor = element(factor, i)
+            for b in range(width):
+                gain[i * width + b] = own_factor * quantiles.lookup(air.fading, gain[i * width + b])
     else:
         for i in range(count):
             for b in range(width):
-                gain[i * width + b] = air.given[element(key, i) + element(slot, i)]
+                gain[i * width + b] = element(factor, i) * air.given[element(key, i) + element(slot, i)]
 
 
 @inlined(fastmath={"contract"})
-def _write_doppler(air: Air, at: int, slot: int, subband: int, gain: FloatArray) -> None:
+def _write_doppler(air: Air, at: int, slot: int, subband: int, factor: float, gain: FloatArray) -> None:
     """At the part t of the way from a row's γ to the next, it is ‖(1 - t) γ + t γ'‖², scaled to keep the mean."""
     position = air.fading_row[at] + air.fading_speed[at] * slot
     row = np.int64(np.floor(position))
     t = position - row
-    scale = 1 / (1 - 2 * t * (1 - t) * (1 - ROW_CORRELATION))
+    scale = factor / (1 - 2 * t * (1 - t) * (1 - ROW_CORRELATION))
     ring = len(air.doppler) - 1
     before = air.doppler[2 * row & ring]
     product = air.doppler[(2 * row + 1) & ring]
@@ -125,5 +128,5 @@ def _write_doppler(air: Air, at: int, slot: int, subband: int, gain: FloatArray)
 def fading_gains(air: Air, key: IntArray, at: IntArray, slot: IntArray) -> FloatArray:
     """[i, subband], for `key[i]` in `slot[i]`."""
     gain = np.empty((len(slot), air.subbands))
-    write_fading(air, Wanted(len(slot), key, at, slot, 0, air.subbands), gain.ravel())
+    write_fading(air, Wanted(len(slot), key, at, slot, 0, air.subbands), 1.0, gain.ravel())
     return gain

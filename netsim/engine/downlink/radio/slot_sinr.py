@@ -19,9 +19,9 @@ def write_sinrs(
 
     The mean is that at full load. With an `activity`, only the cells that send in that snapshot interfere.
     """
-    write_fading(air, wanted, sinr)
-    width = wanted.width
     if activity is not None and activity.network_load[snapshot] < 1:
+        write_fading(air, wanted, 1.0, sinr)
+        width = wanted.width
         measured_at = -1
         for i in range(wanted.users):
             at = element(wanted.at, i)
@@ -33,10 +33,7 @@ def write_sinrs(
             for b in range(width):
                 sinr[i * width + b] *= signal / activity.noise[first + b]
     else:
-        for i in range(wanted.users):
-            mean = element(mean_sinr, i)
-            for b in range(width):
-                sinr[i * width + b] *= mean
+        write_fading(air, wanted, mean_sinr, sinr)
 
 
 def rates_alone(world: DownlinkWorld, tracks: Tracks, row: int, stop: int = 0) -> tuple[FloatArray, FloatArray]:
