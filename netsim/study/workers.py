@@ -75,6 +75,10 @@ class Processes:
 
 
 def _start(parent: int, unsaid: Any) -> None:
+    from joblib.externals.loky import process_executor
+
+    # loky takes 300 MB of growth for a leak, and replaces the worker with a warning. Libraries and compiling add that.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     serve(parent)
     progress.share_telling(unsaid)
 
