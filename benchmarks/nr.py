@@ -12,9 +12,11 @@ import sys
 import time
 from functools import partial
 
+from nr_networks import AS_SIONNA, EVERYTHING, PRBS, SUBBANDS, urban_macro
+
 import netsim
 
-SUBBANDS, PRBS, SLOTS, TRIALS, ROUNDS = 17, 272, 10_000, 4, 3
+SLOTS, TRIALS, ROUNDS = 10_000, 4, 3
 BATCH_USERS = 3_400, 10_000  # over all of Sionna's drops
 NR_CLOCK = {"clock.slot_ms": 1, "clock.slots_per_frame": 1000, "downlink.link.model": "nr", "bounds": False}
 
@@ -29,22 +31,11 @@ class PlainFair(netsim.Scheduler):
 
 
 def netsim_speed(sites, policy, everything=False):
-    """Whole trials through netsim.run, in three-sector urban macro cells with ten full buffers each."""
-    cells = {"layout": "hex", "count": sites, "sectors": 3, "wrap_around": True, "antennas": 1}
-    cells |= {"bandwidth_mhz": 100, "residual_mhz": 100, "residual_sd": 0}
-    channel = {"path_loss": {"model": "uma"}, "noise_dbm": -85, "shadowing": {}, "interference": True}
-    link = {"model": "nr", "prbs": PRBS, "subbands": SUBBANDS, "mcs_table": 1, "csi_period_ms": 0}
-    if everything:
-        channel |= {"fading": "doppler", "interference": "load"}
-    else:  # as in Sionna
-        channel |= {"fading": "rayleigh"}
-        link |= {"csi_delay_ms": 0, "harq_attempts": 1, "harq_delay_ms": 0.5}
-    users = {"count": 30 * sites, "full_buffer": True, "stay_s": SLOTS / 2000, "speed_mps": 3}
-    downlink = {"cells": cells, "channel": channel, "link": link, "users": users}
-    scenario = {"clock": {"slot_ms": 0.5, "slots_per_frame": 2000}, "bounds": False, "downlink": downlink}
+    """Whole trials through netsim.run."""
+    scenario = urban_macro(sites, SLOTS / 2000, *(EVERYTHING if everything else AS_SIONNA))
     start = time.process_time()
     netsim.run(scenario, policies=[policy], trials=TRIALS, jobs=1)
-    return TRIALS * users["count"] * SLOTS / (time.process_time() - start)
+    return TRIALS * scenario["downlink"]["users"]["count"] * SLOTS / (time.process_time() - start)
 
 
 def sionna_timer(cells, drops):

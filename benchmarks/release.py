@@ -13,6 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from nr_networks import AS_SIONNA, EVERYTHING, LOADED, urban_macro
+
 ROOT = Path(__file__).parents[1]
 ROUNDS = 7
 TIMER = """
@@ -37,21 +39,7 @@ def waiting(cells, users, **downlink):
     return {"bounds": False, "downlink": {"cells": {"count": cells}, "users": users, **downlink}}
 
 
-def nr(channel, link, traffic=None):
-    cells = {"layout": "hex", "count": 7, "sectors": 3, "wrap_around": True, "antennas": 1}
-    cells |= {"bandwidth_mhz": 100, "residual_mhz": 100, "residual_sd": 0}
-    downlink = {
-        "cells": cells,
-        "channel": {"path_loss": {"model": "uma"}, "noise_dbm": -85, "shadowing": {}, **channel},
-        "link": {"model": "nr", "prbs": 272, "subbands": 17, "mcs_table": 1, **link},
-        "users": {"count": 210, "stay_s": 2.5, "speed_mps": 3, **(traffic or {"full_buffer": True})},
-    }
-    return {"clock": {"slot_ms": 0.5, "slots_per_frame": 2000}, "bounds": False, "downlink": downlink}
-
-
 FAIR = "proportional-fair"
-LOADED = {"fading": "doppler", "interference": "load"}
-AS_SIONNA = {"csi_period_ms": 0, "csi_delay_ms": 0, "harq_attempts": 1, "harq_delay_ms": 0.5}
 FLOW = {"interval_ms": {"exponential": 10}, "size_byte": 200, "budget_ms": 50}
 CALLS = {"cells": {"count": 20}, "users": {"count": 100, "stay_s": 100, "packets": FLOW}}
 VOICE = {"clock": {"slot_ms": 1, "slots_per_frame": 1000}, "bounds": False, "downlink": CALLS}
@@ -60,9 +48,9 @@ LOOPS = {
     "57 cells, 570 users": (waiting(57, 570), FAIR, 10),
     "4 cells, a plain rule": (waiting(4, 40), "plain", 10),
     "8 subbands": (waiting(4, 40, link={"subbands": 8}), FAIR, 10),
-    "NR": (nr({"fading": "rayleigh", "interference": True}, AS_SIONNA), FAIR, 1),
-    "NR with Doppler, HARQ and load": (nr(LOADED, {"csi_period_ms": 0}), FAIR, 1),
-    "NR with packets": (nr(LOADED, {}, {"packets": FLOW | {"size_byte": 4000}}), "m-lwdf", 1),
+    "NR": (urban_macro(7, 2.5, *AS_SIONNA), FAIR, 1),
+    "NR with Doppler, HARQ and load": (urban_macro(7, 2.5, *EVERYTHING), FAIR, 1),
+    "NR with packets": (urban_macro(7, 2.5, LOADED, {}, {"packets": FLOW | {"size_byte": 4000}}), "m-lwdf", 1),
     "packets": (VOICE, "m-lwdf", 1),
     "packets under edf": (VOICE, "edf", 1),
     "small trials": ({"extends": "pra", "bounds": False}, "edf", 200),
