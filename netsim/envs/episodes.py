@@ -11,7 +11,7 @@ from netsim.engine.downlink import slots
 from netsim.engine.downlink.queues import Queues
 from netsim.engine.downlink.rules import slot_view
 from netsim.engine.downlink.run import DownlinkRun
-from netsim.engine.downlink.scoring.running import SCORES
+from netsim.engine.downlink.scoring.running import SCORE_ROWS, SCORES
 from netsim.engine.downlink.state import State, waiting
 from netsim.engine.questions import Process, Question
 from netsim.engine.simulation import Simulation
@@ -120,7 +120,7 @@ class DownlinkEpisode(Episode):
 
     def counters(self) -> dict[str, FloatArray]:
         self._pay(np.zeros(len(self.seats.user)))
-        return dict(zip(SCORES, self.rewards.scores.floats, strict=False))
+        return dict(zip(SCORES, self.rewards.scores.floats[SCORE_ROWS], strict=True))
 
     def involved(self) -> IntArray:
         return self.network.user.copy()

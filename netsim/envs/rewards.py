@@ -9,14 +9,14 @@ import numpy as np
 
 from netsim.arrays import NOBODY, FloatArray, IntArray
 from netsim.engine.downlink.network import Network
-from netsim.engine.downlink.scoring.running import SCORES, RunningScores
+from netsim.engine.downlink.scoring.running import SCORE_ROWS, SCORES, RunningScores
 from netsim.engine.downlink.state import State
 from netsim.envs.objective import airtime_w
 from netsim.envs.seats import Seats
 from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatRow, IntRow
 
-_FIRST_SCORE = RunningScores.span(*SCORES).start
+_FIRST_SCORE = SCORE_ROWS.start
 
 
 class Rewards(Columns):

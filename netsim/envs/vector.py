@@ -90,11 +90,11 @@ class ManySlots(VectorEnv[Any, Any, Any]):
         arguments: Any = *self._examples, self._addresses, actions, reward, seat_reward, observation, user, unseated
         for k in direct(_step_all, *arguments)(*arguments).tolist():
             env = self.envs[k]
-            episode = self.envs[k].episode
+            episode = env.episode
             restarted = False
             if not isinstance(episode, SlotEpisode):
                 restarted = True
-                (observation[k], own) = self._reset(k)
+                observation[k], own = self._reset(k)
             else:
                 reward[k] += (
                     episode.objective.worth(episode.scores) if episode.scores else episode.resume(seat_reward[k])
@@ -109,7 +109,7 @@ class ManySlots(VectorEnv[Any, Any, Any]):
                         last = own | {"user_reward": seat_reward[k].copy()} | last
                         last = {"final_obs": observation[k].copy(), "final_info": last}
                         seat_reward[k] = 0.0
-                        (observation[k], own) = self._reset(k)
+                        observation[k], own = self._reset(k)
                     self._add_info(info, last, k)
             user[k] = own["user"]
             unseated[k] = own["unseated"]

@@ -84,9 +84,9 @@ class _Auction(Struct):
         self.top = np.zeros((users, frames))
         self.best = np.full(users, 1e-9)
         self.bend = np.full(users, frames - 1)
-        self.level, self.bid, self.reach, self.last = (
-            np.array([24.0, 0.0, 8.0, 0.0]).repeat(2 * users).reshape(4, 2, users)
-        )
+        self.level = np.full((2, users), 24.0)
+        self.reach = np.full((2, users), 8.0)
+        self.bid, self.last = np.zeros((2, 2, users))
         self.listed, self.place = np.empty((2, users, frames), np.int64)
         self.count = np.zeros(users, np.int64)
         self.next_top = np.ones(users)

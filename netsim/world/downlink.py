@@ -94,9 +94,8 @@ class DownlinkModel(Model):
         sites = self.config.cells.positions and digest(self.sites_m.tolist())
         lent = self.bandwidth.lent_cell, self.bandwidth.lent_hz, self.bandwidth.lent_slots
         code = [(each.key, each.code.digest) for each in self._own]
-        hides_ends = (
-            bool(self.trace) and not self.forecaster.foresees
-        )  # of drives, which changes what any policy is told
+        # Hiding the ends of drives changes what any policy is told.
+        hides_ends = bool(self.trace) and not self.forecaster.foresees
         forecast = (self.config.forecast.model_dump(exclude={"by"}), self.forecaster.digest) if with_forecast else None
         return [settings, self.bounds, read, sites, lent, code, hides_ends, forecast]
 

@@ -115,7 +115,6 @@ def _map_at(model: DownlinkModel, speed: FloatArray, x_m: ArrayLike, y_m: ArrayL
     links = serving.on_the_map(model, along_m.flatten(), y.flatten())
     # Places with a row for each user are taken at that user's speed, and others at the mean.
     speed = speed.repeat(x.size // len(speed)) if x.shape[:1] == speed.shape else np.full(x.size, speed.mean())
-    rate_bps = model.carrier.mean_rates(links.cell, np.full(x.size, 2**40), links.sinr, speed)[
-        1
-    ]  # when no band is lent
+    frame = np.full(x.size, 2**40)  # when no band is lent
+    _, rate_bps = model.carrier.mean_rates(links.cell, frame, links.sinr, speed)
     return rate_bps.reshape(x.shape), links.cell.reshape(x.shape)

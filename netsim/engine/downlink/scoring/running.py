@@ -136,3 +136,6 @@ class RunningScores(Columns):
         else:
             self.missed[user] = (flows.head[user] - delivered) / self.expected[user]
             self.delay_s[user] = flows.delay_slots[user] / self.expected[user] * state.slot_s
+
+
+SCORE_ROWS = RunningScores.span(*SCORES)

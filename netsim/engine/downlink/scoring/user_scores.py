@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from netsim.arrays import IntArray
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.scoring import bounds
-from netsim.engine.downlink.scoring.running import SCORES, RunningScores
+from netsim.engine.downlink.scoring.running import SCORE_ROWS, SCORES, RunningScores
 from netsim.runtime.jit import direct
 from netsim.scenario.traffic import FILE, NAMES, PACKETS, VIDEO
 
 UserColumns = dict[str, NDArray[Any]]
-_SCORE_ROWS = RunningScores.span(*SCORES)
 _SATISFIED = 0.99  # 3GPP TR 38.838
 
 
@@ -27,7 +26,7 @@ def user_scores(network: Network, user: IntArray) -> UserColumns:
     direct(RunningScores.update_all, running, state, user)(running, state, user)
     kind = running.kind[user]
     columns: UserColumns = {"user": user, "completion_time_s": np.full(len(user), np.nan)}
-    for (name, having), values in zip(SCORES.items(), running.floats[_SCORE_ROWS, user], strict=True):
+    for (name, having), values in zip(SCORES.items(), running.floats[SCORE_ROWS, user], strict=True):
         if kinds.intersection(having):
             columns[name] = values if kinds.issubset(having) else np.where(np.isin(kind, having), values, np.nan)
     missed = columns.get("missed", np.zeros(len(user))) > 0
