@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netsim.errors import InputError
-from netsim.readers.formats import decoding, opened, suffix_of
+from netsim.readers.formats import decoding
 from netsim.readers.tables import Table
 from netsim.readers.unread import unread_settings
+from netsim.runtime.opening import opened, suffix_of
 
 Channels = NDArray[np.complex128]
 Notes = tuple[str, ...]

@@ -12,8 +12,10 @@ from netsim.scenario.files import File
 Choice = Sequence[tuple[str, ...]]
 """The ways to give one quantity, such as a position. Each is some of netsim's names for columns."""
 
-TIMES = {"time_s": 1, "time_ms": 1000}
+TIMES = {"time_s": 1, "time_ms": 1e3, "time_us": 1e6, "time_ns": 1e9, "time_day": 1 / 86_400}
+GAPS = {"gap_s": 1, "gap_ms": 1e3}
 """How many of each make a second."""
+GAINS = ("gain_db", "gain", "rx_dbm")
 RATES = {
     "rate_mbps": 1e6,
     "rate_kbps": 1e3,
@@ -26,23 +28,38 @@ PAIRS: dict[tuple[str, ...], Unit | None] = {("x_m", "y_m"): "metres", ("lon", "
 
 _USUAL = {
     "user": ("user", "user_id", "vehicle_id", "vehicle", "id"),
-    "time_s": ("time_s", "timestep_time", "time", "timestamp"),
-    "time_ms": ("time_ms", "timestamp_ms"),
+    "time_s": ("time_s", "timestamp_s", "timestep_time", "time", "timestamp", "frame_time_relative"),
+    **{f"time_{unit}": (f"time_{unit}", f"timestamp_{unit}") for unit in ("ms", "ns")},
+    "time_us": ("time_us", "timestamp_us", "time_μs"),
     "x_m": ("x_m", "easting"),
     "y_m": ("y_m", "northing"),
     "lon": ("lon", "longitude", "long", "lng"),
     "lat": ("lat", "latitude"),
     "x": ("x", "vehicle_x"),
     "y": ("y", "vehicle_y"),
+    "site": ("site", "site_id", "site_name", "mast", "mast_id", "tower", "tower_id"),
+    "gain_db": ("gain_db", "path_gain_db"),
+    "gain": ("gain", "path_gain"),
+    "rx_dbm": ("rx_dbm", "rss_dbm", "rx_power_dbm"),
+    "size_byte": ("size_byte", "size_bytes", "bytes", "size", "length", "frame_len"),
+    "flow": ("flow", "flow_id", "stream", "user", "user_id"),
 }
-# The units that a header may state, in `normal` form, and the name of a column in that unit.
-_STATED = (
-    (r"[kmg]?i?(bps|byte_per_s)", r"rate_\1"),
-    (r"bytes", "bytes"),
-    (r"ms|msecs?|millis|milliseconds", "time_ms"),
-    (r"s|secs?|seconds", "time_s"),
-    (r"[uµμn]s|(micro|nano)seconds|mins?|minutes|hours", r"time_\1"),
-)
+# For each quantity: the units that a header may state, in `normal` form, and the name of a column in that unit.
+_TIME_UNITS = {
+    "ms|msecs?|millis|milliseconds": "ms",
+    "s|secs?|seconds": "s",
+    "[uμ]s|[uμ]secs?|micros|microseconds": "us",
+    "ns|nsecs?|nanos|nanoseconds": "ns",
+    "days": "day",
+    "mins?|minutes|hours": r"\1",
+}
+_UNITS: dict[tuple[str, ...], dict[str, str]] = {
+    tuple(TIMES): {unit: f"time_{name}" for unit, name in _TIME_UNITS.items()},
+    tuple(GAPS): {unit: f"gap_{name}" for unit, name in _TIME_UNITS.items()},
+    (*RATES, "bytes"): {"[kmg]?i?(?:bps|byte_per_s)": r"rate_\1", "bytes": "bytes"},
+    GAINS: {"dbm|rssi?": "rx_dbm", "db": "gain_db", "linear": "gain", "m?w|dbw": r"rx_\1"},
+    ("size_byte",): {"[km]i?(?:b|bytes?)|[km]?bits?": r"size_\1"},
+}
 
 
 def pairs(preferred: Unit | None) -> Choice:
@@ -88,21 +105,35 @@ def find_columns(
         wanted += " (`columns` can give other headers these names: take the name with the column's own unit)"
         table = Table.find(path, lambda headers: bool(match(headers) or set(other) & set(headers)), wanted)
     columns = match(table.headers)
-    for name in columns.keys() & {*TIMES, *RATES, "bytes"}:
-        _check_unit(table, name, columns[name], known, name in given)
+    for name, header in columns.items():
+        _check_unit(table, name, header, known, name in given)
     return table, columns
 
 
+def stated_time(header: str) -> str | None:
+    return _stated("time_s", header)
+
+
+def _stated(name: str, header: str) -> str | None:
+    """What a column of the same quantity as `name` is called, in the unit that the header states."""
+    units = next((units for names, units in _UNITS.items() if name in names), {})
+    for unit, template in units.items():
+        if found := re.search(f"(?:^|_)({unit})(?:_|$)", header):
+            return found.expand(template)
+    return None
+
+
 def _check_unit(table: Table, name: str, header: str, known: Collection[str], given: bool) -> None:
-    title = table.titles[table.headers.index(header)].strip()
+    title = table.title_of(header)
     if name == "rate_bps" and "Bps" in title and not given:
         choices = f"columns: {{rate_bps: {title!r}}} or {{rate_byte_per_s: {title!r}}}"
         raise table.fault(table.header_line, f"{title!r} may be bits or bytes a second. Say which: {choices}.")
-    for unit, template in _STATED:
-        if template.startswith("time") == (name in TIMES) and (found := re.search(f"(?:^|_)({unit})(?:_|$)", header)):
-            # Bytes in each second, or bytes since a row that is a second earlier, are often just called bytes.
-            if (stated := found.expand(template)) != name and (stated, name) != ("bytes", "rate_byte_per_s"):
-                cure = f"Write columns: {{{stated}: {title!r}}}" if stated in known else "Convert the column"
-                text = f"{title!r} states another unit than {name}. {cure}, or correct the header."
-                raise table.fault(table.header_line, text)
-            return
+    if name in GAINS and "rsrp" in header:
+        cure = "Add 10 log10(12 × the PRBs), and call the column rx_dbm."
+        raise table.fault(table.header_line, f"{title!r} is the power of one subcarrier, not of the band. {cure}")
+    stated = _stated(name, header)
+    # Bytes in each second, or bytes since a row that is a second earlier, are often just called bytes.
+    if stated not in (None, name) and (stated, name) != ("bytes", "rate_byte_per_s"):
+        cure = f"Write columns: {{{stated}: {title!r}}}" if stated in known else "Convert the column"
+        text = f"{title!r} states another unit than {name}. {cure}, or correct the header."
+        raise table.fault(table.header_line, text)

@@ -1,20 +1,25 @@
-"""Finding a user's files, opening them, and choosing their reader."""
+"""Finding a user's files, and choosing their reader."""
 
 import glob
-import gzip
 import os
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
 from xml.parsers import expat
 
 from netsim.errors import InputError
+from netsim.runtime.opening import opened, suffix_of
 from netsim.scenario.files import File, Format
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".parquet", ".xlsx")
-_BY_SUFFIX: dict[str, Format] = {".xml": "sumo", ".gpx": "gpx", ".tcl": "ns2", ".ns_movements": "ns2"}
+_BY_SUFFIX: dict[str, Format] = {
+    ".xml": "sumo",
+    ".gpx": "gpx",
+    ".tcl": "ns2",
+    ".ns_movements": "ns2",
+    ".movements": "bonnmotion",
+    ".json": "sabre",
+}
 
 
 def files_of(file: File) -> list[Path]:
@@ -28,10 +33,6 @@ def files_of(file: File) -> list[Path]:
     return paths
 
 
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def chosen_format(path: Path, file: File) -> Format:
     return file.format or _BY_SUFFIX.get(suffix_of(path), "table")
 
@@ -41,20 +42,6 @@ def format_of(path: Path, file: File, usable: tuple[Format, ...], content: str) 
     if chosen not in usable:
         raise InputError(f"{path} is read as {chosen}, which holds no {content}. `format` may be: {', '.join(usable)}.")
     return chosen
-
-
-@contextmanager
-def opened(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
-    """A UTF-8 file, gzipped if its name says so. Whatever goes wrong in reading it becomes an InputError."""
-    mode, encoding = ("rb", None) if binary else ("rt", "utf-8-sig")
-    opener: Callable[..., IO[Any]] = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, mode, encoding=encoding) as file:
-            yield file
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8).") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path} can't be read: {getattr(error, 'strerror', None) or error}") from None
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Tables of users' positions or rates over time."""
+"""Tables whose rows have times, and those of users' positions and rates."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -63,9 +63,14 @@ def rates_from_bytes(log: Log) -> Log:
     return replace(log, user=user, time_s=time_s, values=np.column_stack([rate_bps, rows["cell"].last()]))
 
 
-def _timed(table: Table, columns: dict[str, str], file: File, values: Callable[[pd.DataFrame], FloatArray]) -> Log:
-    """A table's rows. Those without a time or a user are left out. Without a user column, the file is one user."""
-    time = next(name for name in TIMES if name in columns)
+def timed_rows(
+    table: Table, columns: dict[str, str], file: File, values: Callable[[pd.DataFrame], FloatArray], long_step_s: float
+) -> tuple[Log, bool]:
+    """A table's rows, and whether it names their users. If not, it is one. Rows without a time or user are left out.
+
+    `long_step_s` is a time from row to row that would be unusual in such a table.
+    """
+    time = _time_of(columns)
     time_format = "ISO8601" if table.holds_dates(columns[time]) else file.time_format
     dates = times.Dates(table, time_format) if time_format else None
     users: dict[str, int] = {}
@@ -73,7 +78,7 @@ def _timed(table: Table, columns: dict[str, str], file: File, values: Callable[[
         (
             part.index.to_numpy(),
             numbered(part["user"], users) if "user" in part else np.zeros(len(part), np.int64),
-            dates.seconds(part[time]) if dates else part[time].to_numpy() / TIMES[time],
+            dates.seconds(part[time]) if dates else times.seconds(part[time].to_numpy(), time),
             values(part),
         )
         for part in _chunks(table, columns, time, bool(dates))
@@ -91,19 +96,30 @@ def _timed(table: Table, columns: dict[str, str], file: File, values: Callable[[
     if dates:
         time_s = dates.across_midnight(user, time_s)
     else:
-        times.check_unit(table, time, columns[time], time in file.columns, user, time_s)
+        times.check_unit(table, time, columns[time], time in file.columns, user, time_s, long_step_s)
     if (row := times.restart(user, time_s)) is not None:
         cure = "Give each run a name of its own." if named else _NAME_THE_USERS
+        cure = "Give each flow a file of its own." if "size_byte" in columns else cure
         raise table.fault(line[row], f"the time starts again, as if another log began. {cure}")
-    time_s = _unrepeated(table, columns, time, named, user, time_s)
-    if dates and not named:
+    if (dates or time == "time_day") and not named:
         time_s = time_s - time_s.min()  # logs from different days are played at the same time
-    return Log(list(names), user, time_s, measured, notes=unread_settings(table, columns.values(), file.path))
+    notes = unread_settings(table, columns.values(), file.path)
+    return Log(list(names), user, time_s, measured, notes=notes), named
+
+
+def _timed(table: Table, columns: dict[str, str], file: File, values: Callable[[pd.DataFrame], FloatArray]) -> Log:
+    """A log in which each user has one row at a time."""
+    log, named = timed_rows(table, columns, file, values, long_step_s=100)
+    return replace(log, time_s=_unrepeated(table, columns, _time_of(columns), named, log.user, log.time_s))
+
+
+def _time_of(columns: dict[str, str]) -> str:
+    return next(name for name in TIMES if name in columns)
 
 
 def _chunks(table: Table, columns: dict[str, str], time: str, dated: bool) -> Iterator[pd.DataFrame]:
     try:
-        for part in table.chunks(columns, {"user", "cell", *([time] if dated else [])}, optional=columns):
+        for part in table.chunks(columns, {"user", "cell", "flow", *([time] if dated else [])}, optional=columns):
             yield part.dropna(subset=list({"user", time} & columns.keys()))
     except InputError as error:
         dates = re.search(rf": {columns[time]} is '.*\d[-/:. T]\w+[-/:. ]?\d", str(error))
@@ -134,5 +150,5 @@ def _user_like(table: Table, columns: dict[str, str], time: str) -> str | None:
     rows = next(table.chunks(wanted, texts=wanted, optional=wanted)).dropna(subset=time)
     for name, header in unused.items():
         if 1 < rows[name].nunique() <= 0.6 * len(rows) and not rows.duplicated([name, time]).any():
-            return table.titles[table.headers.index(header)].strip()
+            return table.title_of(header)
     return None

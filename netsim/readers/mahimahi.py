@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from netsim.errors import InputError
-from netsim.readers.formats import opened
 from netsim.readers.trace import Log
+from netsim.runtime.opening import opened
 
 _PACKET_BITS = 8 * 1500
 _PATTERN_MS, _PATTERN_LASTS_MS = 1000, 600_000
@@ -30,5 +30,4 @@ def read_mahimahi(path: Path) -> Log:
         repeats = _PATTERN_LASTS_MS // last
         time_ms, packets = (time_ms + last * np.arange(repeats)[:, None]).ravel(), np.tile(packets, repeats)
     rate_bps = np.append(packets * _PACKET_BITS * 1000 / np.diff(time_ms, prepend=0), 0)
-    values = np.column_stack([rate_bps, np.full(len(rate_bps), -1)])
-    return Log([str(path)], np.zeros(len(values), np.int64), np.append(0, time_ms) / 1000, values, unbroken=True)
+    return Log.of_link(path, np.append(0, time_ms) / 1000, rate_bps)

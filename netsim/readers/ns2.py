@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from netsim.errors import InputError
-from netsim.readers.formats import opened
 from netsim.readers.trace import Log
+from netsim.runtime.opening import opened
 
 _NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)"
 _END = r"\s*(?:;.*)?$"

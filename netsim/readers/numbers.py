@@ -12,8 +12,8 @@ from netsim.errors import InputError
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
 _THOUSANDS_SPACE = "[\u00a0\u202f]([0-9]{3})"  # no-break spaces, which only number formats put there
 # By netsim's name for a column: those that never reach a thousand, and those that usually do.
-_SMALL = re.compile(r"lon|lat|error|re|im|gain|.*_db")
-_LARGE = re.compile(r"samples|bytes|time_ms|rate_(k?bps|byte_per_s)")
+_SMALL = re.compile(r"lon|lat|error|re|im|gain|.*_dbm?")
+_LARGE = re.compile(r"samples|bytes|size_byte.*|time_[mun]s|rate_(k?bps|byte_per_s)")
 
 _Place = tuple[object, str]
 
@@ -51,7 +51,7 @@ class DecimalMarks:
             values = text.astype(float)
         except ValueError:
             values = pd.to_numeric(text, errors="coerce").astype(float)  # to find the row: it may be off in a digit
-        if name == "gain_db":  # a ray tracer's gain of 0, where it found no path
+        if name in ("gain_db", "rx_dbm"):  # a ray tracer's gain of 0, where it found no path
             values, column = values.mask(values == -np.inf), column.mask(values == -np.inf)
         if (bad := ~np.isfinite(values) & column.notna()).any():
             written = str(column[bad.idxmax()])[:80]

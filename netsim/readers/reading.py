@@ -12,18 +12,21 @@ import pandas as pd
 
 from netsim.arrays import FloatArray
 from netsim.errors import InputError
-from netsim.readers import logs, sumo
+from netsim.readers import logs, sumo, times
+from netsim.readers.bonnmotion import read_bonnmotion
 from netsim.readers.columns import PAIRS, find_columns, pairs
 from netsim.readers.coordinates import ANOTHER_PLACE_M, Unit, centre_of, project, unit_of
-from netsim.readers.formats import TABLE_SUFFIXES, files_of, format_of, suffix_of
+from netsim.readers.formats import TABLE_SUFFIXES, files_of, format_of
 from netsim.readers.gpx import read_gpx
 from netsim.readers.mahimahi import read_mahimahi
 from netsim.readers.maps import GainTable, read_gains
 from netsim.readers.names import merged, numbered, refuse_twins
 from netsim.readers.ns2 import read_ns2
+from netsim.readers.sabre import read_network
 from netsim.readers.tables import NoHeaderError, Table
 from netsim.readers.trace import Log, Trace, counted
 from netsim.readers.unread import unread_settings
+from netsim.runtime.opening import suffix_of
 from netsim.scenario.files import File
 
 
@@ -80,7 +83,7 @@ def _paths(file: File, paths: list[Path]) -> tuple[Trace, FloatArray | None]:
 
 
 def _positions(path: Path, file: File) -> Log:
-    match format_of(path, file, ("table", "sumo", "gpx", "ns2"), "paths"):
+    match format_of(path, file, ("table", "sumo", "gpx", "ns2", "bonnmotion"), "paths"):
         case "sumo" if suffix_of(path) in TABLE_SUFFIXES:
             return sumo.read_table(Table.find(path, lambda headers: bool({"id", *sumo.ID_HEADERS} & {*headers}), "id"))
         case "sumo":
@@ -89,18 +92,16 @@ def _positions(path: Path, file: File) -> Log:
             return read_gpx(path)
         case "ns2":
             return read_ns2(path)
-    with _or_else(path, "`format: sumo` for SUMO's XML, `format: gpx` or `format: ns2`"):
+        case "bonnmotion":
+            return read_bonnmotion(path)
+    with _or_else(path, "`format: sumo` for SUMO's XML, `format: gpx`, `format: ns2` or `format: bonnmotion`"):
         return logs.read_positions(path, file)
 
 
 def _rates(file: File, paths: list[Path]) -> Trace:
     parts, cells = [], dict[str, int]()
     for path in paths:
-        if format_of(path, file, ("table", "mahimahi"), "rates") == "mahimahi":
-            log = read_mahimahi(path)
-        else:
-            with _or_else(path, "`format: mahimahi` for a Mahimahi trace"):
-                log = logs.read_rates(path, file, cells)
+        log = _link(path, file, cells)
         parts.append(log.only(np.isfinite(log.values[:, 0])))
         if not len(parts[-1].user):
             raise InputError(f"{path} holds no rates")
@@ -113,6 +114,16 @@ def _rates(file: File, paths: list[Path]) -> Trace:
     cell = pd.Series(number[trace.values[:, 1].astype(np.int64)]).groupby(user).ffill().groupby(user).bfill()
     trace.values[:, 1] = pd.factorize(cell.fillna(-1))[0]
     return trace
+
+
+def _link(path: Path, file: File, cells: dict[str, int]) -> Log:
+    match format_of(path, file, ("table", "mahimahi", "sabre"), "rates"):
+        case "mahimahi":
+            return read_mahimahi(path)
+        case "sabre":
+            return read_network(path)
+    with _or_else(path, "`format: mahimahi` or `format: sabre`"):
+        return logs.read_rates(path, file, cells)
 
 
 def _sites(file: File, paths: list[Path], preferred: Unit) -> SiteList:
@@ -164,19 +175,22 @@ def _joined(parts: list[Log]) -> Log:
     each_file = np.cumsum([len(part.names) for part in parts])[:-1]
     number = np.split(numbered(pd.Series(merged(every) if len(parts) > 1 else every), numbers), each_file)
     users = [own[part.user] for own, part in zip(number, parts, strict=True)]
-    spans = [pd.Series(part.time_s).groupby(user).agg(["min", "max"]) for user, part in zip(users, parts, strict=True)]
-    ordered = pd.concat(spans).sort_values("min")
-    if (overlaps := ordered["min"] < ordered.groupby(level=0)["max"].shift()).any():
-        raise InputError(
-            f"the user {list(numbers)[overlaps.idxmax()]!r} is in two files at once. Are they of different runs?"
-        )
+    user = np.concatenate(users)
+    time_s = np.concatenate([part.time_s for part in parts])
+    unbroken = all(part.unbroken for part in parts)
+    if len(numbers) < len(every) and len(parts) > 1:
+        source = np.concatenate([part.user + first for part, first in zip(parts, [0, *each_file], strict=True)])
+        drives = times.drives_beside_earlier(user, source, time_s, np.inf if unbroken else None)
+        if len(rows := drives["row"][drives["shared_s"] > 0]):
+            name = list(numbers)[user[rows.iloc[0]]]
+            raise InputError(f"the user {name!r} is in two files at once. Are they of different runs?")
     # Users who are called after their files keep the folder only where it tells them apart.
     short = pd.Series([Path(name).name if Path(name).is_absolute() else name for name in numbers])
     return Log(
         short.mask(short.duplicated(keep=False), pd.Series(list(numbers))).tolist(),
-        np.concatenate(users),
-        np.concatenate([part.time_s for part in parts]),
+        user,
+        time_s,
         np.concatenate([part.values for part in parts]),
-        unbroken=all(part.unbroken for part in parts),
-        notes=tuple(note for part in parts for note in part.notes),
+        unbroken=unbroken,
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +13,9 @@ from pathlib import Path
 import pandas as pd
 
 from netsim.errors import InputError
-from netsim.readers.formats import decoding, opened, suffix_of
+from netsim.readers.formats import decoding
 from netsim.readers.numbers import DecimalMarks, shows_decimal_point
+from netsim.runtime.opening import opened, suffix_of
 
 MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None"]
 _HEADER_WITHIN_LINES = 30
@@ -33,7 +35,7 @@ def read_numbers(path: Path) -> pd.DataFrame:
 
 def normal(header: str) -> str:
     """`Rate (Mbit/s)` and `rate_mbps` are the same header. `Rate (MBps)` is `rate_mbyte_per_s`."""
-    header = _BYTES_A_SECOND.sub(r" \1\2\3byte_per_s ", header)
+    header = _BYTES_A_SECOND.sub(r" \1\2\3byte_per_s ", unicodedata.normalize("NFKC", header))
     return re.sub(r"[\W_]+", "_", _BITS_A_SECOND.sub(r" \1\2bps ", header).lower()).strip("_")
 
 
@@ -84,6 +86,9 @@ class Table:
     def headers(self) -> list[str]:
         """In `normal` form."""
         return [normal(title) for title in self.titles]
+
+    def title_of(self, header: str) -> str:
+        return self.titles[self.headers.index(header)].strip()
 
     def numbered(self) -> Table:
         """With its header taken for a row, and its columns called 1, 2 and so on."""

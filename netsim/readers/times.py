@@ -7,9 +7,14 @@ import pandas as pd
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.errors import InputError
+from netsim.readers.columns import TIMES, stated_time
 from netsim.readers.tables import Table
+from netsim.readers.trace import starts_drive
 
 _HOUR_S, _DAY_S = 3600, 86_400
+_UNIX_S = range(10**8, 10**11)
+_DAY_NUMBERS = range(29_000, 73_000), range(723_000, 767_000)  # 1980 to 2100, in a spreadsheet and in MATLAB
+_LONG_RUN = 5  # rows whose times ascend
 _ZONE = re.compile(r"^(.*?) ?\b([A-Z]{3,5})\b([^A-Z]*)$")
 # Hours ahead of UTC. They matter only where a log has several names, as when summer time ends.
 _ZONES = {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
@@ -55,28 +60,48 @@ class Dates:
         return time_s
 
 
+def seconds(written: FloatArray, name: str) -> FloatArray:
+    """From the numbers of the column that netsim calls `name`."""
+    time_s = written / TIMES[name]
+    return time_s.round(2) if name == "time_day" else time_s  # eight decimals of a day are nearly a millisecond
+
+
 def unix_s(dates: pd.Series) -> FloatArray:
     seconds: FloatArray = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
     return seconds
 
 
-def check_unit(table: Table, name: str, header: str, given: bool, user: IntArray, time_s: FloatArray) -> None:
-    """Refuse numbers that are hardly in the unit of the column `name`, which the scenario may have `given`."""
-    title = table.titles[table.headers.index(header)].strip()
-    rename = f"columns: {{time_ms: {title if title.isdigit() else repr(title)}}}"
-    largest = time_s.max() * (1000 if name == "time_ms" else 1)
-    if name == "time_s" and 1e11 < largest < 1e13:
-        raise InputError(f"{table.path}: times such as {largest:.0f} are Unix milliseconds. Say so: {rename}.")
-    if largest >= 1e13:
+def check_unit(
+    table: Table, name: str, header: str, given: bool, user: IntArray, time_s: FloatArray, long_step_s: float
+) -> None:
+    """Refuse numbers that are hardly in the unit of the column `name`, which the scenario may have `given`.
+
+    Where nothing states the unit, steps from `long_step_s` up may be milliseconds.
+    """
+    title = table.title_of(header)
+
+    def rename(name: str) -> str:
+        return f"columns: {{{name}: {title if title.isdigit() else repr(title)}}}"
+
+    largest = time_s.max() * TIMES[name]
+    if time_s.max() > _UNIX_S.stop:
+        for other, unit in (("time_ms", "milliseconds"), ("time_us", "microseconds"), ("time_ns", "nanoseconds")):
+            if int(largest / TIMES[other]) in _UNIX_S:
+                raise InputError(f"{table.path}: times such as {largest:.0f} are Unix {unit}. Say so: {rename(other)}.")
+        raise InputError(f"{table.path}: times such as {largest:.0f} are too large. For dates, give time_format.")
+    steps = _steps(user, time_s)
+    if name != "time_s" or not len(steps := steps[steps > 0]):
+        return
+    usual = np.median(steps)
+    is_unstated = not given and stated_time(header) is None
+    if any(int(largest) in days for days in _DAY_NUMBERS) and usual < 0.05 and (is_unstated or np.ptp(time_s) < 60):
         raise InputError(
-            f"{table.path}: times such as {largest:.0f} are too large for seconds or milliseconds. Convert "
-            "microseconds and nanoseconds to seconds. For dates, give time_format."
+            f"{table.path}: times such as {largest:.5f} look like a spreadsheet's or MATLAB's day numbers. Say so: "
+            f"{rename('time_day')}. If they are seconds, count them from 0."
         )
-    if header in ("time", "timestamp") and not given and largest < 1e9:
-        steps = _steps(user, time_s)
-        if len(steps := steps[steps > 0]) >= 4 and (usual := np.median(steps)) >= 100:
-            text = f"{title!r} goes up in steps of {usual:g}, which may be milliseconds or seconds"
-            raise InputError(f"{table.path}: {text}. Say which: {rename} or {{time_s: {title!r}}}.")
+    if is_unstated and largest < 1e9 and len(steps) >= 4 and usual >= long_step_s:
+        text = f"{title!r} goes up in steps of {usual:g}, which may be milliseconds or seconds"
+        raise InputError(f"{table.path}: {text}. Say which: {rename('time_ms')} or {{time_s: {title!r}}}.")
 
 
 def restart(user: IntArray, time_s: FloatArray) -> int | None:
@@ -86,13 +111,36 @@ def restart(user: IntArray, time_s: FloatArray) -> int | None:
     """
     order = np.argsort(user, kind="stable")
     user, time_s = user[order], time_s[order]
-    first = np.flatnonzero(np.append(True, (np.diff(time_s) < 0) | (np.diff(user) != 0)))
-    rows = np.diff(first, append=len(user))
-    start_s, end_s = time_s[first], time_s[first + rows - 1]
-    shared_s, span_s = np.minimum(end_s[1:], end_s[:-1]) - np.maximum(start_s[1:], start_s[:-1]), end_s - start_s
-    again = (np.diff(user[first]) == 0) & (shared_s > np.minimum(np.minimum(span_s[1:], span_s[:-1]) / 2, 600))
-    again &= (np.minimum(rows[1:], rows[:-1]) >= 5) & (np.median(rows) >= 5) & (shared_s > 3)
-    return int(order[first[1:][again.argmax()]]) if again.any() else None
+    run = np.cumsum(np.append(False, (np.diff(time_s) < 0) | (np.diff(user) != 0)))
+    rows = np.bincount(run)
+    if np.median(rows) < _LONG_RUN:
+        return None
+    long = rows[run] >= _LONG_RUN
+    drives = drives_beside_earlier(user[long], run[long], time_s[long])
+    again = drives["shared_s"] > (drives["shorter_s"] / 2).clip(3, 600)
+    return int(order[long][drives["row"][again].min()]) if again.any() else None
+
+
+def drives_beside_earlier(
+    user: IntArray, source: IntArray, time_s: FloatArray, max_gap_s: float | None = None
+) -> pd.DataFrame:
+    """Each drive against its user's drive before it: the time that they share, and that of the shorter.
+
+    A `source` is a part of one user's rows, and drives don't span two. `row` starts the one that is written later.
+    """
+    order = np.lexsort((time_s, source))
+    first = np.flatnonzero(starts_drive(source[order], time_s[order], max_gap_s))
+    first, last = order[first], order[np.append(first[1:], len(order)) - 1]
+    own = pd.DataFrame({"user": user[first], "row": first, "start_s": time_s[first], "end_s": time_s[last]})
+    own = own.sort_values(["start_s", "end_s"])
+    earlier = own.groupby("user").shift()
+    return pd.DataFrame(
+        {
+            "row": np.fmax(own["row"], earlier["row"]).astype(np.int64),
+            "shared_s": np.minimum(own["end_s"], earlier["end_s"]) - own["start_s"],
+            "shorter_s": np.minimum(own["end_s"] - own["start_s"], earlier["end_s"] - earlier["start_s"]),
+        }
+    )
 
 
 def repeated_share(user: IntArray, time_s: FloatArray) -> float:

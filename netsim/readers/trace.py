@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -28,6 +29,12 @@ class Log:
     """Whether its format has no pauses, so that rows may be any time apart."""
     notes: tuple[str, ...] = ()
 
+    @classmethod
+    def of_link(cls, path: Path, time_s: FloatArray, rate_bps: FloatArray, notes: tuple[str, ...] = ()) -> Log:
+        """The rates of a file that is one user, without gaps or cells."""
+        values = np.column_stack([rate_bps, np.full(len(rate_bps), -1)])
+        return cls([str(path)], np.zeros(len(values), np.int64), time_s, values, unbroken=True, notes=notes)
+
     def only(self, kept: np.ndarray) -> Log:
         return replace(self, user=self.user[kept], time_s=self.time_s[kept], values=self.values[kept])
 
@@ -52,11 +59,7 @@ class Trace:
         user, time_s = log.user[order], np.round(log.time_s[order] - log.time_s.min(), 6)
         last = np.append((np.diff(user) != 0) | (np.diff(time_s) != 0), True)
         order, user, time_s = order[last], user[last], time_s[last]
-        same, step_s = np.diff(user) == 0, np.round(np.diff(time_s), 6)
-        limit_s = max_gap_s or (
-            np.inf if log.unbroken else _gap_limits(user[1:][same], step_s[same], len(log.names))[user[1:]]
-        )
-        starts = np.append(True, ~same | (step_s > limit_s))
+        starts = starts_drive(user, time_s, max_gap_s or (np.inf if log.unbroken else None))
         names = [log.names[each] for each in user[starts].tolist()]
         # Ties go by name, so that the order of a file's rows changes nothing.
         ranked = np.lexsort((names, [len(name) for name in names], time_s[starts]))
@@ -85,6 +88,13 @@ class Trace:
         step_s = np.diff(self.time_s, append=0)
         step_s[self.first_row[1:] - 1] = 0
         return step_s
+
+    @property
+    def speed_mps(self) -> FloatArray:
+        """[row] of paths: on the way to the next row of its drive, or 0."""
+        way_m = np.linalg.norm(np.diff(self.values, axis=0, append=0), axis=1)
+        speed_mps: FloatArray = np.divide(way_m, self.step_s, out=np.zeros(len(way_m)), where=self.step_s > 0)
+        return speed_mps
 
     @cached_property
     def digest(self) -> str:
@@ -149,6 +159,14 @@ class Trace:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def starts_drive(user: IntArray, time_s: FloatArray, max_gap_s: float | None = None) -> np.ndarray:
+    """For rows in order of user and time: whether each is a user's first, or the first after a gap."""
+    same, step_s = np.diff(user) == 0, np.round(np.diff(time_s), 6)
+    later = same & (step_s > 0)
+    limit_s = max_gap_s or _gap_limits(user[1:][later], step_s[later], user[-1] + 1)[user[1:]]
+    return np.append(True, ~same | (step_s > limit_s))
 
 
 def _gap_limits(user: IntArray, step_s: FloatArray, users: int) -> FloatArray:

@@ -6,15 +6,15 @@ from pydantic import BeforeValidator
 
 from netsim.scenario.fields import Section, positive
 
-Format = Literal["table", "sumo", "gpx", "ns2", "mahimahi"]
+Format = Literal["table", "sumo", "gpx", "ns2", "bonnmotion", "mahimahi", "sabre"]
 
 
 class File(Section):
     path: str
     """A file, or a pattern such as `logs/*.csv`. A bare path stands for `{path: ...}`."""
     format: Format | None = None
-    """By default the suffix says: `.xml` is `sumo`, `.gpx` is `gpx`, `.tcl` and `.ns_movements` are `ns2`, and any
-    other is a `table`."""
+    """By default the suffix says: `.xml` is `sumo`, `.gpx` is `gpx`, `.tcl` and `.ns_movements` are `ns2`,
+    `.movements` is `bonnmotion`, `.json` is `sabre`, and any other is a `table`."""
     columns: dict[str, str | int] = {}
     """For netsim's names, the file's own headers. In a file without headers, the columns' numbers from 1."""
     time_format: str | None = None

@@ -77,7 +77,7 @@ def fit_file(path: str | os.PathLike[str], first: int | None = None, floor: bool
         raise table.fault(
             table.header_line, "this is a table of accuracies. Give a column error, which is 1 - accuracy"
         )
-    if "%" in table.titles[table.headers.index("error")]:
+    if "%" in table.title_of("error"):
         raise table.fault(table.header_line, "the errors are percentages. Divide them by 100, and remove the %")
     points = table.read(["samples", "error"])
     if fault := _bad_point(points["samples"].to_numpy(), points["error"].to_numpy()):

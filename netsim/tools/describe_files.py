@@ -52,10 +52,9 @@ def _paths(file: File) -> str:
     from netsim.readers.reading import read_paths  # a scenario without files needs no pandas
 
     trace, origin = read_paths(file)
-    if not len(row := np.flatnonzero(trace.step_s)):
+    if not trace.step_s.any():
         return str(trace)
-    speed_mps = np.linalg.norm(trace.values[row + 1] - trace.values[row], axis=1) / trace.step_s[row]
-    typical, high = _over_time(speed_mps, trace.step_s[row], [0.5, 0.95])
+    typical, high = _over_time(trace.speed_mps, trace.step_s, [0.5, 0.95])
     place = "" if origin is None else f" around longitude {origin[0]:.3f}, latitude {origin[1]:.3f}"
     speeds = f"typical speed {_figure(typical)} m/s, and 95% up to {_figure(high)}"
     return f"{_timing(trace)}; {speeds}; {_extent(trace.values)}{place}"

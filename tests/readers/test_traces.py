@@ -132,7 +132,7 @@ DEGREES = "user,time_s,{}\na,0,13.60,52.31\na,5,13.61,52.31\n"
         (PATHS.replace("x_m,y_m", "lon,lat"), None, "no longitude and latitude"),
         ("user,time_s,x_m,y_m\na,0,500,0\n", None, "each needs two"),
         ("user,time_s,x_m,y_m\na,2024-01-01,500,0\n", None, "give time_format"),
-        ("user,x_m,y_m\na,500,0\n", None, "needs a header line with time_s or time_ms, and x_m,y_m"),
+        ("user,x_m,y_m\na,500,0\n", None, "needs a header line with time_s or time_ms.*, and x_m,y_m"),
         ("ue,time_s,x_m,y_m\na,0,500,0\nb,0,0,0\na,1,500,0\nb,1,0,0\n", None, "as if it held several users"),
         (PATHS + "d,1700000000,1,1\n", None, "Are its times in seconds"),
     ],

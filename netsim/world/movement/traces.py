@@ -6,8 +6,13 @@ import numpy as np
 
 from netsim.errors import InputError
 from netsim.readers.trace import Trace
-from netsim.scenario.downlink import MAX_CELLS, MAX_USERS
+from netsim.scenario.distributions import mean_of
+from netsim.scenario.downlink import MAX_CELLS, MAX_USERS, Users
 from netsim.scenario.schema import Scenario
+
+_SHORT_DRIVE_S = 1.0
+_MOST_MPS = 1000
+_LEAST_BPS, _MOST_BPS = 100, 20e9  # the latter is IMT-2020's peak
 
 
 def check_trace(trace: Trace, scenario: Scenario, cells: int, has_files: bool) -> Iterator[str]:
@@ -16,6 +21,7 @@ def check_trace(trace: Trace, scenario: Scenario, cells: int, has_files: bool) -
     if not (trace.leaves_s - trace.appears_s >= scenario.clock.slot_s).any():
         text = "A drive ends at its last row, or at a gap of over max_gap_s, so each needs two."
         raise InputError(f"no user stays for as long as a slot. {text}")
+    _check_units(trace, users)
     if cells > MAX_CELLS or len(trace.first_drives) > MAX_USERS:
         raise InputError(f"it passes the limit of {MAX_CELLS:,} cells or {MAX_USERS:,} users")
     if not (users.count or users.arrivals_per_s):
@@ -45,3 +51,24 @@ def check_trace(trace: Trace, scenario: Scenario, cells: int, has_files: bool) -
             )
     yield from trace.notes
     yield f"The trace has {trace}. The intervals hold for this trace only."
+
+
+def _check_units(trace: Trace, users: Users) -> None:
+    """Refuse figures that only a mistaken unit explains."""
+    longest_s = (trace.leaves_s - trace.appears_s).max()
+    asked_s = min(mean_of(each.allowed_s) for each in users.kinds)
+    if longest_s < min(_SHORT_DRIVE_S, asked_s / 2):
+        raise InputError(
+            f"its longest drive lasts {longest_s:.3g} s, and users ask for {asked_s:g} s. If its times are in another "
+            "unit, name it, as in columns: {time_day: HEADER}. If they are right, shorten deadline_s or stay_s."
+        )
+    if users.rates:
+        rate_bps = trace.values[:, 0]
+        typical_bps = np.median(rate_bps[rate_bps > 0]) if rate_bps.any() else _LEAST_BPS
+        if not _LEAST_BPS <= typical_bps <= _MOST_BPS:
+            raise InputError(
+                f"its typical rate is {typical_bps / 1e6:,.6g} Mbit/s. Take the name with the column's own unit, as in "
+                "columns: {rate_kbps: HEADER}, or rate_mbps or rate_bps."
+            )
+    elif (typical_mps := np.median(trace.speed_mps[trace.step_s > 0])) > _MOST_MPS:
+        raise InputError(f"its typical speed is {typical_mps:,.0f} m/s. Are its times seconds, and its places metres?")
