@@ -23,7 +23,7 @@ from netsim.readers.channels import read_channels
 from netsim.readers.reading import read_paths, read_rates, read_sites
 from netsim.report.page import publish_report
 from netsim.results.folder import write_tables
-from netsim.scenario.files import File
+from netsim.scenario.files import ChannelFile, File
 from netsim.scenario.load import load
 
 DOWNLINK = ("edf", "round-robin", "max-rate", "proportional-fair", "optimal", "opportunistic")
@@ -130,8 +130,16 @@ def readers(folder):
 
     def array_s(suffix, size):
         h = rng.normal(0, 1e-5, (500 * size, 2, 200)).view(complex)
+        axes = ["trial", "device", "antenna"]
         np.save(folder / "h.npy", h) if suffix == "npy" else savemat(folder / "h.mat", {"h": h})
-        return busy_s(partial(read_channels, folder / f"h.{suffix}", (len(h), 1, *h.shape[1:]), False))
+        return busy_s(
+            partial(
+                read_channels,
+                ChannelFile(path=str(folder / f"h.{suffix}"), axes=axes),
+                (len(h), 1, *h.shape[1:]),
+                False,
+            )
+        )
 
     def channels_s(size):
         trial, device, antenna = np.indices((500 * size, 2, 100)).reshape(3, -1)
@@ -139,7 +147,7 @@ def readers(folder):
         saved(
             "h.csv", pd.DataFrame({"trial": trial, "device": device, "antenna": antenna, "re": real, "im": imaginary})
         )
-        return busy_s(partial(read_channels, folder / "h.csv", (500 * size, 1, 2, 100), False))
+        return busy_s(partial(read_channels, ChannelFile(path=str(folder / "h.csv")), (500 * size, 1, 2, 100), False))
 
     def scenario_s(size):
         (folder / "s.yaml").write_text(

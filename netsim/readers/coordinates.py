@@ -34,6 +34,12 @@ def unit_of(points: FloatArray, told: Unit | None, stated: Unit | None, source: 
     return unit or "metres"
 
 
+def one_unit(units: set[Unit], source: object) -> Unit:
+    if len(units) > 1:
+        raise InputError(f"some of {source} are in metres and some in degrees")
+    return next(iter(units))
+
+
 def centre_of(lon_lat: FloatArray) -> FloatArray:
     """Also of points on both sides of the date line."""
     lon = np.radians(lon_lat[:, 0])

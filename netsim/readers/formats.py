@@ -22,14 +22,14 @@ _BY_SUFFIX: dict[str, Format] = {
 }
 
 
-def files_of(file: File) -> list[Path]:
+def files_of(pattern: str) -> list[Path]:
     """As much of the path as exists is taken literally, so that a folder may have brackets in its name."""
-    path = Path(file.path)
+    path = Path(pattern)
     root = next(each for each in (path, *path.parents) if os.path.exists(each))  # noqa: PTH110
     names = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
     found = [path] if root == path else [root / name for name in sorted(names)]
     if not (paths := [each for each in found if os.path.isfile(each)]):  # noqa: PTH113
-        raise InputError(f"there is no file {file.path}")
+        raise InputError(f"there is no file {pattern}")
     return paths
 
 

@@ -12,7 +12,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.errors import InputError
 from netsim.readers import sumo, times
 from netsim.readers.columns import PAIRS, RATES, TIMES, find_columns, pairs
-from netsim.readers.names import merged, numbered, refuse_twins
+from netsim.readers.names import distinct, numbered
 from netsim.readers.tables import Table
 from netsim.readers.trace import Log
 from netsim.readers.unread import unread_settings
@@ -88,11 +88,10 @@ def timed_rows(
         raise InputError(f"{table.path} has no row with both a time and a user")
     row_numbers = columns.get("user") == "id" and "user" not in file.columns and len(users) == len(user)
     if named := "user" in columns and not row_numbers:
-        names: dict[str, int] = {}
-        user = numbered(pd.Series(merged(list(users))), names)[user]
-        refuse_twins(names, "user", table.path)
+        number, names = distinct(list(users), "user", table.path)
+        user = number[user]
     else:
-        names, user = {str(table.path): 0}, np.zeros_like(user)
+        names, user = [str(table.path)], np.zeros_like(user)
     if dates:
         time_s = dates.across_midnight(user, time_s)
     else:
@@ -104,7 +103,7 @@ def timed_rows(
     if (dates or time == "time_day") and not named:
         time_s = time_s - time_s.min()  # logs from different days are played at the same time
     notes = unread_settings(table, columns.values(), file.path)
-    return Log(list(names), user, time_s, measured, notes=notes), named
+    return Log(names, user, time_s, measured, notes=notes), named
 
 
 def _timed(table: Table, columns: dict[str, str], file: File, values: Callable[[pd.DataFrame], FloatArray]) -> Log:

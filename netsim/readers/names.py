@@ -20,6 +20,14 @@ def numbered(names: pd.Series, numbers: dict[str, int]) -> IntArray:
     return known
 
 
+def distinct(spellings: list[str], kind: str, source: object) -> tuple[IntArray, list[str]]:
+    """Each spelling's number, and the names that they stand for, in order of appearance."""
+    numbers: dict[str, int] = {}
+    number = numbered(pd.Series(merged(spellings), dtype=str), numbers)
+    _refuse_twins(numbers, kind, source)
+    return number, list(numbers)
+
+
 def merged(names: list[str]) -> list[str]:
     """With 7.0 as 7 where there are both: a column of whole numbers gains decimals when one is missing.
 
@@ -31,7 +39,7 @@ def merged(names: list[str]) -> list[str]:
     return [first.setdefault(re.sub(r"^(-?\d+)[.,]0+$", r"\1", name), name) for name in names]
 
 
-def refuse_twins(names: Iterable[str], kind: str, source: object) -> None:
+def _refuse_twins(names: Iterable[str], kind: str, source: object) -> None:
     """A spreadsheet capitalises what is typed and drops a number's leading zeros, which would split one user in two."""
     seen: dict[str, str] = {}
     for name in names:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,30 +12,20 @@ import pandas as pd
 
 from netsim.arrays import FloatArray
 from netsim.errors import InputError
-from netsim.readers import logs, sumo, times
+from netsim.readers import logs, packets, sites, sumo, times
 from netsim.readers.bonnmotion import read_bonnmotion
-from netsim.readers.columns import PAIRS, find_columns, pairs
-from netsim.readers.coordinates import ANOTHER_PLACE_M, Unit, centre_of, project, unit_of
+from netsim.readers.coordinates import Unit, centre_of, one_unit, project, unit_of
 from netsim.readers.formats import TABLE_SUFFIXES, files_of, format_of
 from netsim.readers.gpx import read_gpx
 from netsim.readers.mahimahi import read_mahimahi
 from netsim.readers.maps import GainTable, read_gains
-from netsim.readers.names import merged, numbered, refuse_twins
+from netsim.readers.names import distinct, merged, numbered
 from netsim.readers.ns2 import read_ns2
 from netsim.readers.sabre import read_network
 from netsim.readers.tables import NoHeaderError, Table
-from netsim.readers.trace import Log, Trace, counted
-from netsim.readers.unread import unread_settings
+from netsim.readers.trace import Log, Trace
 from netsim.runtime.opening import suffix_of
-from netsim.scenario.files import File
-
-
-@dataclass(frozen=True)
-class SiteList:
-    points: FloatArray
-    """[site, 2]. Rows with the same position, such as a mast's sectors, are one site."""
-    unit: Unit
-    notes: tuple[str, ...]
+from netsim.scenario.files import File, MapFile
 
 
 def read_paths(file: File) -> tuple[Trace, FloatArray | None]:
@@ -47,22 +37,30 @@ def read_rates(file: File) -> Trace:
     return _once(_rates, file)
 
 
-def read_sites(file: File, preferred: Unit) -> SiteList:
-    return _once(_sites, file, preferred)
+def read_sites(file: File, preferred: Unit) -> sites.SiteList:
+    return _once(sites.read_sites, file, preferred)
 
 
-def read_map(file: File, preferred: Unit) -> GainTable:
+def read_map(file: MapFile, preferred: Unit) -> GainTable:
     return _once(read_gains, file, preferred)
 
 
+def read_packets(file: File) -> packets.PacketTrace:
+    return _once(packets.read_packets, file)
+
+
 def _once[T](read: Callable[..., T], file: File, *more: Any) -> T:
-    stamps = tuple((path, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in files_of(file))
-    return _cached(read, file.model_dump_json(), stamps, *more)  # type: ignore[no-any-return]
+    stamps = tuple(
+        (path, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in files_of(file.path)
+    )
+    return _cached(read, type(file), file.model_dump_json(), stamps, *more)  # type: ignore[no-any-return]
 
 
-@functools.lru_cache(maxsize=4)
-def _cached(read: Callable[..., Any], file: str, stamps: tuple[tuple[Any, ...], ...], *more: Any) -> Any:
-    return read(File.model_validate_json(file), [stamp[0] for stamp in stamps], *more)
+@functools.lru_cache(maxsize=8)
+def _cached(
+    read: Callable[..., Any], form: type[File], file: str, stamps: tuple[tuple[Any, ...], ...], *more: Any
+) -> Any:
+    return read(form.model_validate_json(file), [stamp[0] for stamp in stamps], *more)
 
 
 def _paths(file: File, paths: list[Path]) -> tuple[Trace, FloatArray | None]:
@@ -78,7 +76,7 @@ def _paths(file: File, paths: list[Path]) -> tuple[Trace, FloatArray | None]:
             raise InputError(f"{path} holds no positions")
         parts.append(log)
     trace = Trace.of(_joined(parts), file.max_gap_s)
-    origin = centre_of(trace.values) if _one_unit(units, file) == "degrees" else None
+    origin = centre_of(trace.values) if one_unit(units, file.path) == "degrees" else None
     return (trace, None) if origin is None else (replace(trace, values=project(trace.values, origin)), origin)
 
 
@@ -105,9 +103,7 @@ def _rates(file: File, paths: list[Path]) -> Trace:
         parts.append(log.only(np.isfinite(log.values[:, 0])))
         if not len(parts[-1].user):
             raise InputError(f"{path} holds no rates")
-    distinct: dict[str, int] = {}
-    number = np.append(numbered(pd.Series(merged(list(cells)), dtype=str), distinct), np.nan)
-    refuse_twins(distinct, "cell", file.path)
+    number = np.append(distinct(list(cells), "cell", file.path)[0], np.nan)
     trace = Trace.of(_joined(parts), file.max_gap_s)
     # A row without a cell stays in the user's last one, and users who never name one share one.
     user = np.repeat(pd.factorize(pd.Series(trace.names))[0], np.diff(trace.first_row))
@@ -124,37 +120,6 @@ def _link(path: Path, file: File, cells: dict[str, int]) -> Log:
             return read_network(path)
     with _or_else(path, "`format: mahimahi` or `format: sabre`"):
         return logs.read_rates(path, file, cells)
-
-
-def _sites(file: File, paths: list[Path], preferred: Unit) -> SiteList:
-    parts, units, notes = [], set(), list[str]()
-    for path in paths:
-        format_of(path, file, ("table",), "sites")
-        table, columns = find_columns(path, file, [pairs(file.coordinates or preferred)])
-        notes += unread_settings(table, columns.values(), file.path)
-        rows = pd.concat(list(table.chunks(columns, optional=columns)))
-        points, blank = rows.to_numpy(float), rows.isna().any(axis=1).to_numpy()
-        if blank.all():
-            raise InputError(f"{path} holds no positions")
-        units.add(unit := unit_of(points[~blank], file.coordinates, PAIRS[tuple(columns)], path))
-        zero = ~points.any(axis=1)
-        others_m = np.hypot(*points[~blank & ~zero].T)
-        # In metres, 0,0 is an ordinary place, unless all other sites are far from it, as on a national grid.
-        unknown = blank | zero & (unit == "degrees" or (len(others_m) > 0 and others_m.min() > ANOTHER_PLACE_M))
-        if unknown.all():
-            raise InputError(f"{path} holds no positions")
-        if unknown.any():
-            left_out = f"{counted(int(unknown.sum()), 'row')} at 0,0 or with a blank"
-            notes.append(f"{path.name}: left out {left_out}, from line {rows.index[unknown][0]} on.")
-        parts.append(points[~unknown])
-    points = pd.DataFrame(np.concatenate(parts)).drop_duplicates().to_numpy()
-    return SiteList(points, _one_unit(units, file), tuple(notes))
-
-
-def _one_unit(units: set[Unit], file: File) -> Unit:
-    if len(units) > 1:
-        raise InputError(f"some of {file.path} are in metres and some in degrees")
-    return next(iter(units))
 
 
 @contextmanager

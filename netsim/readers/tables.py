@@ -27,10 +27,10 @@ _BYTES_A_SECOND = re.compile(r"([kKMG]i?)Bps|([kKMG]i?)?B/s(?:ec)?\b|(?i:([kmg]?
 _BITS_A_SECOND = re.compile(r"([kKMG])b(?:ps|/s(?:ec)?\b)|(?i:([kmg]?)bits?(?:/|.per.)s(?:ec|econd)?\b)")
 
 
-def read_numbers(path: Path) -> pd.DataFrame:
-    """All columns of a table of numbers, in any table format, indexed by line number."""
-    table = Table.choose(path, _heads_numbers, "a name above each column of numbers")
-    return table.read([header for header in table.headers if header])
+def table_of_numbers(path: Path) -> Table:
+    """A table of large numbers, whose columns may have any names, or none."""
+    table = Table.choose(path, lambda table: _heads_numbers(table) or _is_numbers(table), "numbers below it")
+    return table if _heads_numbers(table) else table.numbered()
 
 
 def normal(header: str) -> str:
@@ -58,6 +58,7 @@ class Table:
     """In a format with typed cells: all rows, by line number."""
     plain_numbers: bool = False
     """Whether a program is known to have written it, with decimal points and no other marks."""
+    has_header: bool = True
 
     @classmethod
     def find(cls, path: Path, fits: Callable[[Collection[str]], bool], wanted: str) -> Table:
@@ -94,7 +95,7 @@ class Table:
         """With its header taken for a row, and its columns called 1, 2 and so on."""
         titles = tuple(str(index + 1) for index in range(len(self.titles)))
         header_line = max(self.header_line - 1, 0)
-        return replace(self, header_line=header_line, titles=titles, head=[self.titles, *self.head])
+        return replace(self, header_line=header_line, titles=titles, head=[self.titles, *self.head], has_header=False)
 
     def holds_dates(self, header: str) -> bool:
         """As typed cells, not as text."""
@@ -226,11 +227,35 @@ def _first_rows(cells: pd.DataFrame) -> list[list[str]]:
     return [[str(cell) for cell in row] for row in first.to_numpy(na_value="")]
 
 
+def _is_numbers(table: Table) -> bool:
+    """Half are enough, so that a first row with a fault is refused, and not passed over as a title."""
+    cells = [cell.strip() for cell in table.titles if cell.strip()]
+    width = len(next((row for row in table.head if any(row)), table.titles))
+    is_row = bool(cells) and len(table.titles) == width and _is_split_rightly(table)
+    return is_row and 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= len(cells)
+
+
 def _heads_numbers(table: Table) -> bool:
     below = next((row for row in table.head if any(row)), ())
     pairs = [(title.strip(), cell.strip()) for title, cell in itertools.zip_longest(table.titles, below, fillvalue="")]
-    if (table.delimiter not in ("", ",") and len(pairs) == 1) or re.search(r"[,;\t|]", "".join(table.titles[:1])):
-        return False  # it has been split at another mark than its own
-    return bool(below) and all(
-        _NUMBER.fullmatch(cell) and title and not _NUMBER.fullmatch(title) for title, cell in pairs if title or cell
-    )
+    if pairs[1:] and not pairs[0][0] and all(title for title, _ in pairs[1:]):
+        pairs = pairs[1:]  # pandas writes no title above its index
+    pairs = [(title, cell) for title, cell in pairs if title or cell]
+    return bool(below) and _is_split_rightly(table) and all(_heads(title, cell) for title, cell in pairs)
+
+
+def _heads(title: str, cell: str) -> bool:
+    """A number, such as 720 or a bitrate, is a name only above one that is far larger."""
+    if not (title and _NUMBER.fullmatch(cell)):
+        return False
+    if not _NUMBER.fullmatch(title):
+        return True
+    named, number = (pd.to_numeric(each.replace(",", "."), errors="coerce") for each in (title, cell))
+    return bool(100 * named < number)
+
+
+def _is_split_rightly(table: Table) -> bool:
+    """Not at another mark than its own."""
+    is_single = table.delimiter not in ("", ",") and len(table.titles) == 1
+    first = "".join(table.titles[:1])
+    return not is_single and (bool(_NUMBER.fullmatch(first)) or not re.search(r"[,;\t|]", first))

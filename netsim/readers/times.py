@@ -12,7 +12,9 @@ from netsim.readers.tables import Table
 from netsim.readers.trace import starts_drive
 
 _HOUR_S, _DAY_S = 3600, 86_400
-_UNIX_S = range(10**8, 10**11)
+_MOST_S = 1e11
+_UNIX_S = range(10**9, 3 * 10**9)  # 2001 to 2065
+_UNIX_UNITS = {"time_s": "seconds", "time_ms": "milliseconds", "time_us": "microseconds", "time_ns": "nanoseconds"}
 _DAY_NUMBERS = range(29_000, 73_000), range(723_000, 767_000)  # 1980 to 2100, in a spreadsheet and in MATLAB
 _LONG_RUN = 5  # rows whose times ascend
 _ZONE = re.compile(r"^(.*?) ?\b([A-Z]{3,5})\b([^A-Z]*)$")
@@ -84,15 +86,18 @@ def check_unit(
         return f"columns: {{{name}: {title if title.isdigit() else repr(title)}}}"
 
     largest = time_s.max() * TIMES[name]
-    if time_s.max() > _UNIX_S.stop:
-        for other, unit in (("time_ms", "milliseconds"), ("time_us", "microseconds"), ("time_ns", "nanoseconds")):
-            if int(largest / TIMES[other]) in _UNIX_S:
-                raise InputError(f"{table.path}: times such as {largest:.0f} are Unix {unit}. Say so: {rename(other)}.")
-        raise InputError(f"{table.path}: times such as {largest:.0f} are too large. For dates, give time_format.")
     steps = _steps(user, time_s)
-    if name != "time_s" or not len(steps := steps[steps > 0]):
+    steps = steps[steps > 0]
+    usual = np.median(steps) if len(steps) else 0.0
+    # A clock that counts from a machine's start passes these numbers too, but hardly in so short and dense a log.
+    is_cramped = 0 < usual < 0.01 and np.ptp(time_s) < time_s.max() / 1000
+    for other, unit in _UNIX_UNITS.items():
+        if other != name and int(largest / TIMES[other]) in _UNIX_S and (time_s.max() > _MOST_S or is_cramped):
+            raise InputError(f"{table.path}: times such as {largest:.0f} are Unix {unit}. Say so: {rename(other)}.")
+    if time_s.max() > _MOST_S:
+        raise InputError(f"{table.path}: times such as {largest:.0f} are too large. For dates, give time_format.")
+    if name != "time_s" or not usual:
         return
-    usual = np.median(steps)
     is_unstated = not given and stated_time(header) is None
     if any(int(largest) in days for days in _DAY_NUMBERS) and usual < 0.05 and (is_unstated or np.ptp(time_s) < 60):
         raise InputError(

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from netsim.errors import suggest
 from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_between, extremes
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, Whole, between, either, positive
-from netsim.scenario.files import FileOrPath
+from netsim.scenario.files import FileOrPath, MapOrPath
 from netsim.scenario.forecasters import FORECASTERS
 from netsim.scenario.link import Band, Doppler, Fading, Interference, Link
 from netsim.scenario.own import TakesArguments
@@ -21,8 +21,15 @@ MAX_CELLS = 10_000
 WRAPPING = (7, 19, 37, 61, 91, 127)  # whole rings of hexagons
 _NOISE_DBM_PER_HZ = -174 + 9  # thermal, and the noise figure of TR 38.901
 MOVING = ("mobility", "trajectories", "rates")
-TABLES = ("downlink.cells.positions", "downlink.users.trajectories", "downlink.users.rates", "downlink.channel.map")
-PATHS = (*TABLES, *(f"{key}.path" for key in TABLES), "downlink.users*.video.sizes")
+FILES = (
+    "downlink.cells.positions",
+    "downlink.users.trajectories",
+    "downlink.users.rates",
+    "downlink.users*.packets.trace",
+    "downlink.channel.map",
+)
+"""Keys that hold a path or `{path: ...}`."""
+PATHS = ("downlink.users*.video.sizes",)
 CODE = (
     "downlink.users.mobility",
     "downlink.channel.path_loss",
@@ -37,6 +44,7 @@ ALTERNATIVES = [
     ("downlink.users", [{"count"}, {"arrivals_per_s", "duration_s"}]),
     ("downlink.users", [{key} for key in MOVING]),
     ("downlink.users", [{key} for key in KEYS]),
+    ("downlink.users*.packets", [{"size_byte", "interval_ms"}, {"trace"}]),
     ("downlink.users.classes.*", [{"file_mbyte", "deadline_s"}, *({key} for key in KEYS)]),
 ]
 
@@ -118,8 +126,9 @@ class Shadowing(Section):
 class Channel(Section):
     path_loss: Annotated[PathLossOrOwn, TakesArguments] = LogDistance()
     """The loss by distance: one of the models below, or your own `file.py:function`."""
-    map: FileOrPath | None = None
-    """A table `x_m,y_m,cell,gain_db` from a ray tracer or a survey, in place of the sites and their path loss."""
+    map: MapOrPath | None = None
+    """Gains from a ray tracer or a survey, in place of the sites and their path loss: a table of `x_m,y_m,cell` and
+    `gain_db`, `gain` or `rx_dbm`, or an array of ratios."""
     map_reach_m: Annotated[float, positive(1e6)] | None = None
     """How far from a point of the map its gains hold. By default over its tile of a grid, or else for three times the
     usual distance between points."""

@@ -47,6 +47,7 @@ def _downlink(downlink: Downlink) -> Reasons:
     for table in ("downlink.cells.positions", "downlink.channel.map"):
         yield f"{table}.time_format {table}.max_gap_s", "this table has no times"
     yield "downlink.users.rates.coordinates", "measured rates have no positions"
+    yield "downlink.users*.trace.coordinates downlink.users*.trace.max_gap_s", "a trace of packets has no drives"
     if channel.map and not users.rates:
         sites = (f"downlink.cells.{key}" for key in ("layout", "count", "positions", "radius_m", "antenna"))
         yield f"{' '.join(sites)} downlink.channel.path_loss downlink.users.roads_m", "the map takes their place"
@@ -116,11 +117,7 @@ def _classes(users: Users) -> Reasons:
 
 def _uplink(uplink: UplinkSettings) -> Reasons:
     if uplink.channels or uplink.gains:
-        yield (
-            "uplink.path_loss uplink.devices.*.path_loss_db uplink.devices.*.distance_m uplink.fading "
-            "uplink.pairs.distance_m",
-            f"the channels are replayed from uplink.{'gains' if uplink.gains else 'channels'}, path loss included",
-        )
+        yield "uplink.fading", f"the channels are replayed from uplink.{'gains' if uplink.gains else 'channels'}"
     if uplink.pairs or uplink.gains:
         yield "uplink.antennas", "each device has a receiver of its own, with one antenna"
     if uplink.pairs and not uplink.pairs.area_m:

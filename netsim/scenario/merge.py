@@ -14,7 +14,8 @@ _REPLACED_WHOLE = {"uplink.tasks"}
 # For the sections that match each pattern: groups of keys, of which setting one drops the inherited others.
 _ALTERNATIVES = [*downlink.ALTERNATIVES, *uplink.ALTERNATIVES, *rank.ALTERNATIVES]
 # Patterns of the keys that hold a path, and of those that may hold file.py:name.
-_FILES = (*downlink.PATHS, *uplink.PATHS, *policies.PATHS)
+_FILES = (*downlink.FILES, *uplink.FILES)
+_PATHS = (*_FILES, *(f"{key}.path" for key in _FILES), *downlink.PATHS, *uplink.PATHS, *policies.PATHS)
 _MODELS = (*downlink.CODE, *uplink.CODE, "metrics.*")
 _BUILT_IN = {"model", "rician_k_db"}  # the keys that name a model of netsim's
 _CODE = (*_MODELS, *(f"{key}.use" for key in _MODELS), *policies.CODE)
@@ -34,7 +35,7 @@ def _longhand(value: Any, key: str) -> Any:
     """A bare path, or the bare name of the user's code, as the mapping that it stands for."""
     if (callable(value) or (isinstance(value, str) and ":" in value)) and _matches(key, _MODELS):
         return {"use": value}
-    return as_file(value) if key in downlink.TABLES else value
+    return as_file(value) if _matches(key, _FILES) else value
 
 
 def _overlay(old: dict[str, Any], new: dict[str, Any], key: str) -> dict[str, Any]:
@@ -103,7 +104,7 @@ def anchor(value: Any, folder: Path, key: str = "") -> Any:
     file, colon, name = value.rpartition(":")
     if _matches(key, _CODE) and file.endswith(".py"):
         return f"{(folder / Path(file).expanduser()).resolve()}{colon}{name}"
-    if _matches(key, _FILES):
+    if _matches(key, _PATHS):
         return str((folder / Path(value).expanduser()).resolve())
     return value
 

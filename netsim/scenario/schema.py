@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ValidationError, model_validator
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.scenario.distributions import extremes, floor_of, mean_of
-from netsim.scenario.downlink import Downlink, Users
+from netsim.scenario.downlink import Downlink
 from netsim.scenario.fields import KeyedError, Section, Whole, between, is_multiple
 from netsim.scenario.link import NR_SLOTS_MS, is_own
 from netsim.scenario.policies import PolicyEntry, as_entry
@@ -17,8 +17,6 @@ from netsim.scenario.traffic import FILE
 from netsim.scenario.uplink import UplinkSettings
 
 MAX_TRIALS = 10_000_000
-MAX_PACKETS = 2_000_000_000
-MAX_SEGMENTS = 10_000_000
 MAX_SLOTS = 100_000_000
 MAX_USER_FRAMES = 50_000_000
 MAX_USER_SLOTS = 200_000_000  # where each slot's rate or fading has to be held
@@ -109,7 +107,6 @@ class Scenario(Section):
                     at = f"downlink.users.{f'classes.{name}.' if own else ''}{key}"
                     slots = "a slot" if least == 1 else f"{least} slots"
                     raise KeyedError(at, f"{seconds:g} s is shorter than {slots} (see clock.slot_ms)")
-        self._check_traffic(users)
         downlink.link.check(downlink.band(clock.slot_ms))
         if (replan_s := downlink.forecast.replan_s) and not is_multiple(replan_s, clock.slot_s):
             raise KeyedError("downlink.forecast.replan_s", f"{replan_s:g} s is not a whole number of slots")
@@ -135,14 +132,6 @@ class Scenario(Section):
         history_s = self.downlink.forecast.history_s
         frames = math.ceil((history_s or 10) / self.clock.frame_s - 1e-6)
         return max(frames, 1) if history_s else min(max(frames, 3), 1000)
-
-    def _check_traffic(self, users: Users) -> None:
-        count = extremes(users.count)[1] if users.count else (users.arrivals_per_s or 1) * (users.duration_s or 1)
-        seconds = [(count * each.share * mean_of(each.allowed_s), each) for each in users.kinds if each.kind != FILE]
-        if sum(1000 * s / mean_of(each.packets.interval_ms) for s, each in seconds if each.packets) > MAX_PACKETS:
-            raise KeyedError("downlink.users", f"a trial would pass the limit of {MAX_PACKETS:,} packets")
-        if sum(s / each.video.segment_s for s, each in seconds if each.video) > MAX_SEGMENTS:
-            raise KeyedError("downlink.users", f"a trial would pass the limit of {MAX_SEGMENTS:,} video segments")
 
     def too_large(self, arriving_s: float, at_once: float) -> str | None:
         """The limit that a trial passes, if requests arrive for this long and this many can be present."""

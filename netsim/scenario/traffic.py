@@ -1,12 +1,15 @@
 """The schema of what a user asks for: a file, a video, packets, or all that it can get."""
 
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from netsim.errors import suggest
-from netsim.scenario.distributions import CutMoments, Normal, Random, always_between, extremes, mean_of
+from netsim.errors import InputError, suggest
+from netsim.scenario.distributions import CutMoments, Normal, Random, always_between
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, between, either, positive
+from netsim.scenario.files import FileOrPath
+from netsim.scenario.movie import is_movie, read_movie, settings_of
 from netsim.scenario.own import TakesArguments
 
 FILE, VIDEO, PACKETS, FULL_BUFFER = range(4)
@@ -14,12 +17,11 @@ FILE, VIDEO, PACKETS, FULL_BUFFER = range(4)
 NAMES = ("file", "video", "packets", "full_buffer")
 MAX_SECONDS = 1e6
 STAY_S = 120.0
-MAX_OVERTAKEN = 10_000  # packets, all of which are drawn to find the next
 KEYS = NAMES[1:]
 
 FileSize = Annotated[Random, always_between(1e-6, 1e9)]
 Duration = Annotated[Random, always_between(1e-6, MAX_SECONDS)]
-_RULES = ("buffer-based", "throughput-based")
+_RULES = ("buffer-based", "throughput-based", "mpc")
 
 
 def _rule(name: str) -> str:
@@ -36,11 +38,24 @@ class Video(Section):
     buffer_s: Annotated[float, positive(MAX_SECONDS)] = 30.0
     """The most that the player holds. It asks for the next segment when that fits."""
     choose: Annotated[str, AfterValidator(_rule), TakesArguments] = "buffer-based"
-    """How it picks a level: `buffer-based`, `throughput-based` or your own `file.py:function`."""
+    """How it picks a level: `buffer-based`, `throughput-based`, `mpc` or your own `file.py:function`."""
     sizes: Annotated[str, Field(min_length=1)] | None = None
-    """A table of bytes, with a row for each segment and a column for each level. By default, bitrate × `segment_s`."""
+    """A table of bytes with a row for each segment and a column for each level, or a pattern with a file for each
+    level. Or Sabre's movie JSON, which gives `bitrate_mbps` and `segment_s` too. By default, bitrate × `segment_s`."""
     request_delay_ms: Annotated[float, between(0, 1e6)] = 0.0
     """From asking for a segment until the cell has it, to the nearest slot."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_movie(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or data.keys() >= {"bitrate_mbps", "segment_s"}:
+            return data
+        if not (isinstance(sizes := data.get("sizes"), str) and is_movie(Path(sizes))):
+            return data
+        try:
+            return settings_of(read_movie(Path(sizes))) | data
+        except InputError as error:
+            raise KeyedError("sizes", str(error)) from None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -52,23 +67,28 @@ class Video(Section):
 
 
 class Packets(Section):
-    size_byte: Annotated[Random, always_between(1, 1e12)] = 1500.0
-    """The size of each packet."""
-    interval_ms: Annotated[Random, always_between(1e-3, 1e9)] = 20.0
-    """The time from one packet to the next. The flow is already running when the user arrives."""
+    size_byte: Annotated[Random, always_between(1, 1e12)] | None = None
+    """The size of each packet: 1,500 unless there is a `trace`."""
+    interval_ms: Annotated[Random, always_between(1e-3, 1e9)] | None = None
+    """The time from one packet to the next: 20 unless there is a `trace`. The flow is already running when the user
+    arrives."""
+    trace: FileOrPath | None = None
+    """A table of `size_byte`, and `time_s` or `gap_s` (to the next packet), in place of those two. It repeats."""
     jitter_ms: Annotated[Random, always_between(-1e9, 1e9)] = 0.0
     """Added to each packet's own time, so it doesn't accumulate, and packets can overtake each other. A plain number
     is a normal deviation, cut at twice that."""
     budget_ms: Annotated[float, positive(1e9)] | None = None
     """A packet that isn't in by then is dropped. By default it waits until `grace_s` after the user's stay."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _drawn_or_traced(cls, data: Any) -> Any:
+        return either(either(data, "size_byte", 1500.0, "trace"), "interval_ms", 20.0, "trace")
+
     @model_validator(mode="after")
     def _spread(self) -> Self:
         if isinstance(self.jitter_ms, float) and self.jitter_ms < 0:
             raise KeyedError("jitter_ms", "should be at least 0")
-        least_ms, most_ms = extremes(self.jitter)
-        if most_ms - least_ms > MAX_OVERTAKEN * mean_of(self.interval_ms):
-            raise KeyedError("jitter_ms", f"its range passes the limit of {MAX_OVERTAKEN:,} intervals")
         return self
 
     @property

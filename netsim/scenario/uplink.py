@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 from netsim.errors import suggest
 from netsim.scenario.distributions import Random, Uniform, always_between
 from netsim.scenario.fields import KeyedError, Section, Whole, between, either, positive
+from netsim.scenario.files import ChannelFile, ChannelsOrPath, as_file
 from netsim.scenario.own import TakesArguments
 from netsim.scenario.propagation import LogDistance, PathLoss
 from netsim.scenario.rank import Rank
@@ -16,7 +17,9 @@ from netsim.scenario.rank import Rank
 MAX_DEVICES = 2_000
 MAX_OWN_FADING = 50_000_000  # values of h, which are all held
 LEAST_TO_EXTRAPOLATE = 20
-PATHS = ("uplink.channels", "uplink.gains", "uplink.mnist", "uplink.tasks.*.curve")
+DEFAULT_LOSS_DB = 100.0
+FILES = ("uplink.channels", "uplink.gains")
+PATHS = ("uplink.mnist", "uplink.tasks.*.curve")
 CODE = ("uplink.tasks.*.classifier", "uplink.fading")
 ALTERNATIVES = [
     ("uplink", [{"pairs"}, {"devices", "tasks"}]),
@@ -101,8 +104,8 @@ class Device(Section):
     """The task whose samples it uploads."""
     count: Annotated[Whole, between(1, MAX_DEVICES)] = 1
     """This many such devices, each drawn independently."""
-    path_loss_db: Annotated[Random, always_between(0, 300)] | None = None
-    """Its path loss: 100 unless `distance_m` is given."""
+    path_loss_db: Annotated[Random, always_between(0, 300)] | None = DEFAULT_LOSS_DB
+    """Its path loss, unless `distance_m` is given."""
     distance_m: Annotated[Random, always_between(1e-6, 1e6)] | None = None
     """Its distance, which `uplink.path_loss` turns into a loss."""
     max_power_mw: Annotated[float, positive(1e9)] | None = None
@@ -115,7 +118,13 @@ class Device(Section):
     @model_validator(mode="before")
     @classmethod
     def _one_loss(cls, data: Any) -> Any:
-        return either(data, "path_loss_db", 100.0, "distance_m")
+        if isinstance(data, dict) and data.get("distance_m") is not None:
+            return either(data, "path_loss_db", None, "distance_m") | {"path_loss_db": None}
+        return data
+
+    @property
+    def states_loss(self) -> bool:
+        return "path_loss_db" in self.model_fields_set
 
 
 class Pairs(Section):
@@ -175,10 +184,10 @@ class UplinkSettings(Section):
     """Ask the policy this often, so that devices can take turns. By default, with each draw of the channels."""
     cell: Annotated[Whole, between(0, 10**6)] | None = None
     """The downlink cell, counted from 0, that loses this band for `duration_s`."""
-    channels: str | None = None
-    """A table `trial,device,antenna,re,im` of channels to replay, path loss included. Or an array with those three
-    axes, in `.npy` or `.mat`. With a `block` after `trial`, each block lasts `coherence_s`."""
-    gains: str | None = None
+    channels: ChannelsOrPath | None = None
+    """A table `trial,device,antenna,re,im` of channels to replay, or an array with those three axes in `.npy`,
+    `.npz` or `.mat`. With a `block` after `trial`, each block lasts `coherence_s`."""
+    gains: ChannelsOrPath | None = None
     """A table `trial,block,receiver,device,gain` or such an array to replay: any interference channel, in which device
     k's own receiver is number k."""
     path_loss: PathLoss = LogDistance()
@@ -208,6 +217,12 @@ class UplinkSettings(Section):
         if self.noise_dbm is not None:
             return 10 ** (self.noise_dbm / 10)
         return 1.0 if self.pairs and not self.pairs.area_m else 10**-8.7 * self.bandwidth_khz / 180
+
+    @property
+    def replay(self) -> ChannelFile | None:
+        """The file of `channels` or `gains`."""
+        file = self.channels or self.gains
+        return ChannelFile.model_validate(as_file(file)) if file else None
 
     @property
     def senders(self) -> Sequence[Device | Pairs]:

@@ -11,7 +11,9 @@ from netsim.scenario.idle import Reasons, first_reason, why_no_effect
 from netsim.scenario.load import FOLLOW_OTHERS, Study
 from netsim.scenario.schema import Clock
 from netsim.study.entrants import Checked
+from netsim.world.channel.radio_map import Mapped
 from netsim.world.downlink import DownlinkModel
+from netsim.world.uplink import UplinkModel
 
 _LENDS_THE_BAND = ("uplink.cell", "uplink.bandwidth_khz", "uplink.duration_s")
 _BAND, _RESIDUAL = "downlink.cells.bandwidth_mhz", "downlink.cells.residual_mhz"
@@ -47,6 +49,11 @@ def _reasons(checked: Checked) -> Reasons:
     for link in ("downlink", "uplink"):
         if link not in checked.models:
             yield link, f"no {link} policy is run"
+    if isinstance(devices := checked.models.get("uplink"), UplinkModel) and not devices.has_own_loss:
+        yield (
+            "uplink.path_loss uplink.devices.*.path_loss_db uplink.devices.*.distance_m uplink.pairs.distance_m",
+            "the replayed channels include their path loss",
+        )
     if isinstance(model := checked.models.get("downlink"), DownlinkModel):
         yield from _downlink(checked, model)
     elif uplink := checked.point.scenario.uplink:
@@ -66,9 +73,11 @@ def _downlink(checked: Checked, model: DownlinkModel) -> Reasons:
         yield " ".join(f"downlink.forecast.{key}" for key in keys), "no policy that is run looks at the forecast"
     if model.cells == 1:
         yield "downlink.channel.interference downlink.handover", "there is only one cell"
+    if isinstance(model.channel, Mapped) and model.channel.is_received and not model.config.cells.energy:
+        yield "downlink.cells.power_w", "the map holds the power that is received"
     for name in ("trajectories", "rates"):
         file = getattr(model.config.users, name)
-        if file and "table" not in (formats := {chosen_format(path, file) for path in files_of(file)}):
+        if file and "table" not in (formats := {chosen_format(path, file) for path in files_of(file.path)}):
             keys_of_tables = f"downlink.users.{name}.columns downlink.users.{name}.time_format"
             yield keys_of_tables, f"it is for tables, and the file is read as {min(formats)}"
 

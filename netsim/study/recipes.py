@@ -67,8 +67,8 @@ class _Blocks:
     def count(self, scenario: Scenario) -> Any:
         return scenario.uplink and scenario.uplink.pairs and scenario.uplink.pairs.count
 
-    def replayed(self, scenario: Scenario) -> str | None:
-        return (scenario.uplink.channels or scenario.uplink.gains) if scenario.uplink else None
+    def replayed(self, scenario: Scenario) -> object:
+        return scenario.uplink and scenario.uplink.replay
 
     def settings(self, scenario: Scenario) -> dict[str, Any]:
         parts = {"clock", "uplink"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,11 @@ from netsim.scenario.files import File
 from netsim.world.base import Model
 from netsim.world.channel.radio_map import Mapped
 from netsim.world.downlink import DownlinkModel
-from netsim.world.uplink import UplinkModel
+from netsim.world.traffic.demand import Film
+from netsim.world.uplink import UplinkModel, typical_gain_db
+
+if TYPE_CHECKING:
+    from netsim.readers.packets import PacketTrace
 
 _MOST_FILES = 20
 
@@ -20,25 +25,34 @@ _MOST_FILES = 20
 def describe_files(models: Iterable[Model]) -> Iterator[str]:
     """Each file once, however many sweep points use it."""
     found: dict[object, str] = {}
+
+    def add(path: str, text: str) -> None:
+        found[path] = f"  {Path(path).name}: {text}"
+
     for model in models:
         if isinstance(model, UplinkModel):
-            if model.config.channels and model.replayed is not None:
-                found[model.config.channels] = f"  {Path(model.config.channels).name}: {_channels(model.replayed)}"
+            if file_of_channels := model.config.replay:
+                add(file_of_channels.path, _channels(model))
             continue
         assert isinstance(model, DownlinkModel)
         if isinstance(radio := model.channel, Mapped) and (gains := radio.channel.map):
-            found[gains.path] = f"  {Path(gains.path).name}: {_map(radio)}"
+            add(gains.path, _map(radio))
         elif sites := model.config.cells.positions:
-            found[sites.path] = f"  {Path(sites.path).name}: {_sites(model.sites_m)}"
+            add(sites.path, _sites(model.sites_m))
         for file, describe in ((model.config.users.trajectories, _paths), (model.config.users.rates, _rates)):
             if file and (key := file.model_dump_json()) not in found:
                 found[key] = "\n".join(_each_file(file, describe))
+        for index, each in enumerate(model.demand.classes):
+            if each.video and each.video.sizes:
+                add(each.video.sizes, _film(model.demand.films[index]))
+            elif each.packets and each.packets.trace:
+                add(each.packets.trace.path, _packets(model.demand.traces[index]))
     if found:
         yield "\n".join(["\nFiles, with typical figures as medians:", *found.values(), ""])
 
 
 def _each_file(file: File, describe: Callable[[File], str]) -> Iterator[str]:
-    paths = files_of(file)
+    paths = files_of(file.path)
     several = f" ({len(paths):,} files)" if len(paths) > 1 else ""
     yield f"  {Path(file.path).name}{several}: {describe(file)}"
     if several:
@@ -84,20 +98,40 @@ def _sites(sites_m: FloatArray) -> str:
 def _map(radio: Mapped) -> str:
     held = f"each holding for {_figure(radio.reach_m)} m"
     if radio.tile_m is not None:
-        held = "on a grid of {} by {} m".format(*map(_figure, radio.tile_m))
-    best_db = np.median(radio.typical(*radio.points_m[:: 1 + len(radio.points_m) // 10_000].T).gain_db[:, 0])
+        held = "on a grid of {} by {} m".format(*map(_figure, np.hypot(*radio.tile_m.T)))
+    best_db = radio.typical(*radio.points_m[:: 1 + len(radio.points_m) // 10_000].T).gain_db[:, 0]
+    heard = np.isfinite(best_db)
+    gain = f"typical best gain {np.median(best_db[heard]):.1f} dB" if heard.any() else "hardly any gains"
+    gain += " (rx_dbm less cells.power_w)" * radio.is_received
+    gain += f", and no signal at {1 - heard.mean():.0%} of the points" * (not heard.all())
+    corner = "from x = {:,.7g}, y = {:,.7g}".format(*radio.points_m.min(axis=0).round(1))
     sizes = f"{counted(len(radio.cells), 'cell')}, {counted(len(radio.points_m), 'point')} {held}"
-    return f"{sizes}; typical best gain {best_db:.1f} dB; {_extent(radio.points_m)}"
+    return f"{sizes}; {gain}; {_extent(radio.points_m)} {corner}"
 
 
-def _channels(channels: np.ndarray) -> str:
-    gain_db = 10 * np.log10(np.median((np.abs(channels) ** 2).mean(axis=-1)))
-    sizes = (
-        counted(len(channels), "trial"),
-        counted(channels.shape[-2], "device"),
-        counted(channels.shape[-1], "antenna"),
-    )
-    return f"{', '.join(sizes)} in use; typical gain {gain_db:.1f} dB an antenna"
+def _channels(model: UplinkModel) -> str:
+    assert model.replayed is not None
+    trials, blocks, devices, antennas = model.replayed.shape
+    ends = "receiver" if model.receiver == "separate" else "antenna"
+    sizes = [counted(trials, "trial"), *[counted(blocks, "block")] * (blocks > 1), counted(devices, "device")]
+    gain = f"typical gain {typical_gain_db(model.replayed, model.receiver):.1f} dB"
+    where = "at a device's own receiver" if model.receiver == "separate" else "an antenna"
+    loss = ", before the scenario's path loss" * model.has_own_loss
+    return f"{', '.join(sizes)}, {counted(antennas, ends)} in use; {gain} {where}{loss}"
+
+
+def _film(film: Film) -> str:
+    assert film.sizes_bits is not None
+    segments, levels = film.sizes_bits.shape
+    segment_s = film.config.segment_s
+    means = ", ".join(map(_figure, film.sizes_bits.mean(axis=0) / segment_s / 1e6))
+    length = f"{counted(segments, 'segment')} of {segment_s:g} s, {_figure(segments * segment_s)} s in all"
+    return f"{length}; {counted(levels, 'level')}, whose sizes have means of {means} Mbit/s"
+
+
+def _packets(trace: PacketTrace) -> str:
+    sizes = f"typical size {_figure(np.median(trace.size_byte))} bytes, at most {_figure(trace.size_byte.max())}"
+    return f"{trace}; {sizes}; typical gap {_figure(np.median(trace.gap_ms))} ms"
 
 
 def _timing(trace: Trace) -> str:

@@ -52,8 +52,8 @@ class DownlinkModel(Model):
         self.bounds = scenario.bounds
         self.history_frames = scenario.history_frames
         self.parts = config.users.classes or {}
-        self._notes: list[str] = []
         self.demand = Demand(config.users)
+        self._notes = list(self.demand.notes)
         self.has_queues = not self.demand.only_files
         self._own = [film.own_rule for film in self.demand.films.values() if film.own_rule]
         self.forecaster = forecasters.load(config.forecast.by)

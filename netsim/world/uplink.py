@@ -14,7 +14,7 @@ from netsim.link.shannon import from_db
 from netsim.readers.channels import Channels, read_channels, read_gains
 from netsim.runtime.storage import file_digest
 from netsim.scenario.schema import Scenario
-from netsim.scenario.uplink import Rician
+from netsim.scenario.uplink import DEFAULT_LOSS_DB, Rician
 from netsim.tasks.resolved import ResolvedTask
 from netsim.tasks.task_set import TaskSet
 from netsim.world.base import Model, World
@@ -23,6 +23,8 @@ from netsim.world.draws import Purpose, Streams
 from netsim.world.own_code import OwnModel
 
 _DRAWS_PER_BLOCK = 2**20  # far above 2 × antennas, so that more antennas keep the first ones' draws
+_NEAR_UNITY_DB = 20
+_MOST_REAL_NOISE_MW = 1e-5  # thermal noise over 100 GHz is less
 _BOUND_NOTES = {
     "none": "Pairs have no bound: the best sum rate with interference is too hard to find.",
     "exact": "The objective's bound is for one power over the whole upload. Taking turns (allocate_s) can do better.",
@@ -74,17 +76,20 @@ class UplinkModel(Model):
         self.spare_trials: IntArray = np.arange(0)
         """Those of the replayed file that are not scored."""
         antennas = len(self.task) if self.receiver == "separate" else config.antennas
-        if path := config.channels or config.gains:
+        self.has_own_loss = True
+        """Whether the path loss is the scenario's. If not, it is part of the replayed channels."""
+        if file := config.replay:
             stop = scenario.first_trial + scenario.trials
             with blaming("uplink.channels" if config.channels else "uplink.gains"):
                 read = read_channels if config.channels else read_gains
                 shape = stop, self.draws, len(self.task), antennas
-                self.replayed, notes = read(Path(path), shape, in_blocks=config.coherence_s is not None)
+                self.replayed, notes = read(file, shape, in_blocks=config.coherence_s is not None)
+                self.has_own_loss = self._is_fading_alone(self.replayed, Path(file.path))
             antennas = self.replayed.shape[3]
             scored = range(scenario.first_trial, stop) if scored is None else scored
             self.spare_trials = np.setdiff1d(np.arange(len(self.replayed)), scored)
             self._notes += notes
-            self._inputs.append(file_digest(Path(path)))
+            self._inputs.append([file_digest(Path(file.path)), file.variable, file.axes, self.has_own_loss])
         assert antennas
         self.antennas = antennas
 
@@ -120,7 +125,9 @@ class UplinkModel(Model):
 
     def repeats_a_trial(self, world: Any, trials: slice) -> bool:
         """It takes each link from a trial of its own, and may by chance have taken all from the same."""
-        return self.replayed is not None and bool((self.replayed[trials, 0] == world.channel(0)).all(axis=(1, 2)).any())
+        return self.replayed is not None and bool(
+            (self.replayed[trials, 0] == world.replayed[0]).all(axis=(1, 2)).any()
+        )
 
     def training_overlap(self, trials: Scenario) -> str:
         if self.replayed is None or len(self.spare_trials):
@@ -131,12 +138,39 @@ class UplinkModel(Model):
     def world(self, trial: int, purpose: Purpose = "evaluation") -> UplinkWorld:
         return UplinkWorld(self, Streams(self.seed, trial, purpose))
 
+    def _is_fading_alone(self, replayed: Channels, path: Path) -> bool:
+        """No path has a gain near 0 dB. Such channels lack their loss, unless the noise is scaled to suit them."""
+        config = self.config
+        gain_db = typical_gain_db(replayed, self.receiver)
+        if config.pairs:
+            states_loss = expects_loss = bool(config.pairs.area_m)
+        else:
+            states_loss = all(each.states_loss for each in config.devices)
+            expects_loss = any(each.path_loss_db != DEFAULT_LOSS_DB for each in config.devices)
+        if gain_db < -_NEAR_UNITY_DB or not (expects_loss or self.noise_mw < _MOST_REAL_NOISE_MW):
+            return False
+        if gain_db > _NEAR_UNITY_DB or not states_loss:
+            where = "the pairs an area_m" if config.pairs else "each device its path_loss_db or distance_m"
+            raise InputError(
+                f"{path} has a typical gain of {gain_db:.0f} dB, which no path has. If it holds fading alone, with a "
+                f"mean power of 1, give {where}. If it is scaled to a noise of 1, set noise_dbm: 0."
+            )
+        self._notes.append(f"{path.name} holds fading alone, so the scenario's path loss is applied to it.")
+        return True
+
     def _limit(self, key: str) -> FloatArray:
         given = (getattr(each, key, None) for each in self.config.senders)
         return self._per_device([np.inf if each is None else float(each) for each in given])
 
     def _per_device(self, values: list[Any]) -> NDArray[Any]:
         return frozen(np.repeat(values, [each.count for each in self.config.senders]))
+
+
+def typical_gain_db(channels: Channels, receiver: Receiver) -> float:
+    """Of h[..., device, antenna]: the median power at an antenna of a device's own receiver."""
+    power = squared(channels)
+    own = power.diagonal(axis1=-2, axis2=-1) if receiver == "separate" else power.mean(axis=-1)
+    return float(10 * np.log10(np.median(own)))
 
 
 class Draw(NamedTuple):
@@ -164,9 +198,11 @@ class UplinkWorld(World):
 
     def channel(self, draw: int) -> Channels:
         """The true h[device, antenna], path loss included."""
+        if not self.model.has_own_loss:
+            return self.replayed[draw]  # type: ignore[no-any-return]
         if self.model.replayed is not None:
-            return self._replayed[draw]  # type: ignore[no-any-return]
-        if self.model.own_fading:
+            fading = self.replayed[draw]
+        elif self.model.own_fading:
             fading = self._own_fading[:, draw]
         elif isinstance(rician := self.model.config.fading, Rician):
             direct = 1 / (1 + from_db(-rician.rician_k_db))
@@ -202,8 +238,8 @@ class UplinkWorld(World):
         model = self.model
         streams = self.streams
         pairs = self.model.config.pairs
-        if model.replayed is not None:
-            mean: FloatArray = squared(self._replayed).mean(axis=0)
+        if not model.has_own_loss:
+            mean: FloatArray = squared(self.replayed).mean(axis=0)
             return mean if model.receiver == "separate" else mean.mean(axis=1, keepdims=True)
         if pairs is None:
             losses = [
@@ -221,7 +257,7 @@ class UplinkWorld(World):
         return from_db(-model.loss_db(np.abs(sender_m[:, None] - sender_m - apart_m)))
 
     @cached_property
-    def _replayed(self) -> Channels:
+    def replayed(self) -> Channels:
         """[draw, device, antenna]. A training world takes each link from a trial of its own: a spare one, if any."""
         held = self.model.replayed
         assert held is not None

@@ -182,6 +182,6 @@ def test_each_distribution_is_drawn_for_users_and_for_packets(model, steady, wri
         ({"classes": {"a": {"share": 1, "video": {}, "deadline_s": 1}}}, "this is for a file"),
     ],
 )
-def test_bad_traffic_is_refused_by_name(users, fault):
+def test_bad_traffic_is_refused_by_name(model, users, fault):
     with pytest.raises(netsim.InputError, match=fault):
-        load({"clock": {"slot_ms": 10}, "downlink": {"users": users}})
+        model({"clock": {"slot_ms": 10}, "downlink": {"users": users}})

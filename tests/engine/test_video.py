@@ -1,14 +1,17 @@
 """Players worked by hand, mostly in a cell that carries 10 Mbit/s."""
 
+import itertools
+from statistics import harmonic_mean
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import linprog
 
 import netsim
+from netsim.engine.downlink.bitrate_rules import Player, robust_mpc, throughput_based
 from netsim.engine.downlink.radio.slot_sinr import rates_alone
 from netsim.engine.downlink.radio.tracks import first_batch
-from netsim.engine.downlink.video import Player, throughput_based
 from netsim.engine.simulation import simulate
 from netsim_policies.downlink.edf import EarliestDeadline
 from netsim_policies.downlink.max_rate import MaxRate
@@ -50,7 +53,47 @@ def test_the_throughput_rule_takes_the_highest_level_that_fits(model, steady):
 
 def test_the_throughput_rule_takes_a_harmonic_mean_of_five():
     rates, seen = np.array([1.0, 2.4, 2.6, 4]), (0.1, 1.0, 4.0, 4.0, 4.0, 4.0)  # 5 / (1 + 4 / 4) = 2.5
-    assert throughput_based(Player(9, 6, 0, seen, rates, 2, 30)) == 1
+    assert throughput_based(Player(9, 6, 0, seen, rates, 2, 30, 2 * rates[None])) == 1
+
+
+def qoe_of_plan(player, levels, rate_bps):
+    """By equations (1) to (5) of Yin et al."""
+    qoe, buffer_s, before = 0, player.buffer_s, player.bitrates_bps[player.level] / 1e6
+    for sizes, level in zip(player.next_bits, levels, strict=False):
+        takes_s, mbps = sizes[level] / rate_bps, player.bitrates_bps[level] / 1e6
+        qoe += mbps - abs(mbps - before) - 4.3 * max(takes_s - buffer_s, 0)
+        buffer_s = min(max(buffer_s - takes_s, 0) + player.segment_s, player.max_buffer_s - player.segment_s)
+        before = mbps
+    return round(qoe, 7)
+
+
+def test_mpc_starts_the_best_of_all_plans_on_a_cautious_estimate():
+    rng, chosen = np.random.default_rng(1), set()
+    for _ in range(150):
+        rates = np.sort(rng.uniform(0.3e6, 5e6, 3))
+        seen = tuple(rng.uniform(1e6, 5e6) * rng.uniform(0.6, 1.4, rng.integers(1, 14)))
+        sizes = 4 * rates * rng.uniform(0.5, 1.5, (rng.integers(1, 8), 3))
+        player = Player(rng.uniform(0, 8), len(seen), rng.integers(3), seen, rates, 4, 12, sizes)
+        errors = [abs(harmonic_mean(seen[:k][-5:]) - seen[k]) / seen[k] for k in range(1, len(seen))]
+        rate_bps = harmonic_mean(seen[-5:]) / (1 + max([0, *errors[-5:]]))
+        plans = itertools.product(range(3), repeat=min(len(sizes), 5))
+        level = max(plans, key=lambda levels: (qoe_of_plan(player, levels, rate_bps), levels[0]))[0]
+        assert robust_mpc(player) == level
+        chosen.add(level)
+    assert chosen == {0, 1, 2}
+
+
+@pytest.mark.parametrize(
+    ("sizes", "lowest"), [(None, [[2e6] * 3, [2e6] * 2, [2e6]]), ("s.csv", [[16e5, 24e5], [24e5]])]
+)
+def test_a_player_sees_the_sizes_to_come(model, steady, write, sizes, lowest):
+    write("s.csv", "low,high\n200000,500000\n300000,500000\n")
+    write("rule.py", "seen = []\ndef rule(player):\n    seen.append(player.next_bits)\n    return 0")
+    built = model(steady(count=1, stay_s=6, video={"bitrate_mbps": [1, 2], "sizes": sizes, "choose": "rule.py:rule"}))
+    simulate(built.world(0), EarliestDeadline())
+    seen = built.code[0].__globals__["seen"]
+    assert [each[:, 0].tolist() for each in seen] == lowest
+    assert all((each[:, 1] == 4e6).all() and not each.flags.writeable for each in seen)
 
 
 def test_a_segments_throughput_includes_its_request(model, steady):
@@ -71,7 +114,11 @@ def test_an_own_rule_sees_the_player_and_a_video_ends_with_its_sizes(run, model,
 @pytest.mark.parametrize(
     ("files", "video", "fault"),
     [
-        ({"s.csv": "a\n250000\n"}, {"sizes": "s.csv"}, "1 columns, and should have one for each of the 2 levels"),
+        (
+            {"s.csv": "a\n250000\n"},
+            {"sizes": "s.csv"},
+            "1 columns or files, and should have one for each of the 2 levels",
+        ),
         ({"s.csv": "a,b\n250,500\n"}, {"sizes": "s.csv"}, "Are they bytes"),
         ({"r.py": "def f(player):\n    return 2"}, {"choose": "r.py:f"}, "returned 2, and should return a level"),
         ({}, {"bitrate_mbps": [2, 1]}, "should ascend"),
@@ -134,7 +181,7 @@ def test_planning_saves_air_time_and_stalls(run, bitrate_mbps, metric, most):
     assert (mean["transmission_time_s"] > mean["slot_bound_s"]).all()
 
 
-def test_the_buffer_based_rule_scores_as_on_pensieves_traces(run, data):
+def test_the_rules_score_as_on_pensieves_traces(run, data):
     looped = []
     for name, trace in pd.read_csv(data / "video" / "hsdpa_test_traces.csv").groupby("trace"):
         # A row gives the rate up to its time, of which 95% is payload, and a trace starts again at its end.
@@ -145,5 +192,7 @@ def test_the_buffer_based_rule_scores_as_on_pensieves_traces(run, data):
     video = {"bitrate_mbps": [0.3, 0.75, 1.2, 1.85, 2.85, 4.3], "segment_s": 4, "buffer_s": 60, "request_delay_ms": 80}
     pd.read_csv(data / "video" / "chunk_bytes.csv")[:48].to_csv("sizes.csv", index=False)
     users = {"rates": {"path": "traces.csv", "max_gap_s": 60}, "stay_s": 350, "video": video | {"sizes": "sizes.csv"}}
-    scores = run({"downlink": {"users": users}, "bounds": False}, ["max-rate"]).trials.loc[0]
-    assert (scores["requests"], scores["qoe"]) == (142, pytest.approx(0.603, abs=0.02))
+    sweep = {"downlink.users.video.choose": ["buffer-based", "mpc"]}
+    scores = run({"downlink": {"users": users}, "bounds": False}, ["max-rate"], sweep=sweep).trials
+    assert (scores["requests"][0], scores["qoe"][0]) == (142, pytest.approx(0.603, abs=0.02))
+    assert scores["qoe"][1] > 1.2 * scores["qoe"][0]

@@ -223,7 +223,7 @@ def test_a_pair_earns_its_own_rate(make, play):
 @pytest.mark.parametrize("trials", [2, 3])
 def test_training_takes_replayed_channels_from_spare_trials_or_else_mixes_them(make, trials):
     np.save("h.npy", np.arange(1, 4)[:, None, None] * np.ones((3, 2, 1)))
-    scenario = {"trials": trials, "uplink": {"channels": "h.npy", "antennas": 1}}
+    scenario = {"trials": trials, "uplink": {"channels": "h.npy", "antennas": 1, "noise_dbm": 0}}
     env = make("Uplink", scenario, observe=lambda uplink: uplink.channel.real)
     met = {tuple(env.reset(seed=seed)[0][:, 1]) for seed in range(40)}
     assert met == ({(3, 3)} if trials == 2 else {(1, 2), (1, 3), (2, 1), (2, 3), (3, 1), (3, 2)})

@@ -162,3 +162,102 @@ def test_many_traces_in_one_table_need_their_column(data):
     with pytest.raises(InputError, match="starts again"):
         read_rates(File(path=path, columns=columns))
     assert len(read_rates(File(path=path, columns=columns | {"user": "trace"}, max_gap_s=30)).names) == 142
+
+
+@pytest.mark.parametrize(
+    ("header", "start", "step", "keys"),
+    [
+        ("time_us", 0, 5 * 10**6, {}),
+        ("Time (µs)", 17 * 10**14, 5 * 10**6, {}),
+        ("timestamp_ns", 1_740_000_000_123_456_789, 5 * 10**9, {}),
+        ("t", 45_500.375, 5 / 86_400, {"columns": {"time_day": "t"}}),
+    ],
+)
+def test_times_may_be_in_any_named_unit(rates, header, start, step, keys):
+    text = f"{header},rate_mbps\n" + "".join(f"{round(start + n * step, 8)},{n + 1}\n" for n in range(5))
+    assert rates(text, **keys).time_s == pytest.approx([0, 5, 10, 15, 20], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("header", "start", "step", "cure"),
+    [
+        ("time", 45_500.375, 300 / 86_400, "time_day"),
+        ("time_s", 739_000.5, 1 / 86_400, "time_day"),
+        ("time", 174 * 10**16, 10**9, "time_ns"),
+        ("time_ms", 174 * 10**13, 10**6, "time_us"),
+        ("time_ms", 174 * 10**7, 1, "time_s"),
+    ],
+)
+def test_times_in_another_unit_are_refused_with_its_name(rates, header, start, step, cure):
+    with pytest.raises(InputError, match=f"Say so: columns: {{{cure}: '{header}'}}"):
+        rates(f"{header},rate_mbps\n" + "".join(f"{start + n * step},1\n" for n in range(30)))
+
+
+def test_seconds_since_midnight_are_no_day_numbers(rates):
+    assert rates("time,rate_mbps\n" + lines("{},1", 45_500 + np.arange(30) / 10)).leaves_s == pytest.approx([2.9])
+
+
+def days(*numbers):
+    return "time_s,rate_mbps\n" + "".join(f"{86_400 * day + 5 * n},{day}\n" for day in numbers for n in range(7))
+
+
+def test_drives_may_come_in_any_order_but_not_twice(rates):
+    trace = rates(days(3, 5, 4, 6))
+    assert (trace.appears_s / 86_400).tolist() == [0, 1, 2, 3]
+    assert trace.values[:, 0].tolist() == np.repeat([3e6, 4e6, 5e6, 6e6], 7).tolist()
+    with pytest.raises(InputError, match="line 30: the time starts again"):
+        rates(days(3, 5, 2, 1, 5))
+
+
+def test_a_users_drives_may_be_spread_over_files(write):
+    for name, numbers in (("a.csv", (3, 5)), ("b.csv", (4,)), ("c.txt", (5,))):
+        write(name, days(*numbers).replace("\n", ",car\n").replace("mbps,car", "mbps,user"))
+    assert str(read_rates(File(path="*.csv"))) == "1 user, 3 drives, 90 s in all"
+    with pytest.raises(InputError, match="'car' is in two files at once"):
+        read_rates(File(path="[ac].*"))
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "fault"),
+    [
+        ("rates", "time_s,rate_mbps\n0.375,2\n0.4,2\n0.475,2\n", "longest drive lasts 0.1 s"),
+        ("rates", "time_s,rate_mbps\n0,2000000\n9,2000000\n", "typical rate is 2,000,000,000,000 bit/s"),
+        ("rates", "time_s,rate_bps\n0,25\n9,25\n", "typical rate is 25 bit/s"),
+        ("trajectories", "time_s,x_m,y_m\n0,0,50\n1,1200,50\n2,2400,50\n", "typical speed is 1,200 m/s"),
+    ],
+)
+def test_figures_that_only_a_wrong_unit_explains_are_refused(model, write, key, text, fault):
+    with pytest.raises(InputError, match=fault):
+        model({"downlink": {"users": {key: write("log.csv", text)}}})
+
+
+def test_a_short_drive_suits_a_short_stay(run, write):
+    write("r.csv", "time_s,rate_mbps\n0,2\n0.1,2\n")
+    assert edf(run, rates="r.csv", full_buffer=True, stay_s=0.1).trials["throughput_bps"][0] == pytest.approx(2e6)
+
+
+NETWORK = """[{"duration_ms": 15000, "bandwidth_kbps": 1000, "latency_ms": 40},
+{"duration_ms": 0, "bandwidth_kbps": 9}, {"duration_ms": 1000, "bandwidth_kbps": 0},
+{"duration_ms": 4e3, "bandwidth_kbps": 6250}]"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_each_of_sabres_bandwidths_holds_for_its_duration(run, write, encoding):
+    write("network.json", NETWORK.encode(encoding))
+    results = edf(run, rates="network.json", full_buffer=True, stay_s=60)
+    assert results.trials["throughput_bps"][0] == pytest.approx((15 * 1e6 + 4 * 6.25e6) / 20)
+    assert "latency_ms" in " ".join(results.about.notes)
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        (NETWORK[:-1], "is not JSON"),
+        (NETWORK.replace("6250", "-1"), r"At \[3\]\['bandwidth_kbps'\]"),
+        ('{"segment_duration_ms": 3000}', "should be Sabre's network trace"),
+        ("[]", "no period"),
+    ],
+)
+def test_a_faulty_network_trace_is_refused(rates, text, fault):
+    with pytest.raises(InputError, match=fault):
+        rates(text, format="sabre")

@@ -107,6 +107,7 @@ NOT_CHANGED = {
     *("seed", "trials", "first_trial", "bounds", "policies", "metrics", "slot_ms", "model", "measure", "cell"),
     *("rank", "lowest", "highest", "safe", "use", "label", "guard", "train", "set", "samples", "epochs"),
     *("path", "format", "columns", "mobility", "channels", "gains", "curve", "task", "share", "full_buffer"),
+    *("trace", "variable", "axes", "tile_m", "origin_m"),
 }
 """They choose what is run or read, or have tests of their own."""
 SKIPPED = {

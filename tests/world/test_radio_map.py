@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 from netsim import InputError
 from netsim.engine.downlink.radio.tracks import first_batch, track
@@ -121,3 +122,119 @@ def test_shadowing_comes_on_top_of_a_map(model, road):
     plain, shadowed = (track(each.world(0), np.arange(3000)).links.gain_db for each in (plain, shadowed))
     lone_db = shadowed[plain == -90]
     assert [lone_db.mean(), lone_db.std()] == pytest.approx([-90, 6], abs=0.6)
+
+
+ROWS = [(200, 2, -100), (200, 10, -110), (210, 2, -107), (210, 10, -104), (230, 10, None), (240, 10, -90)]
+SINRS = np.repeat([1, 10**-0.4, 0, 0, 10], 2)
+
+
+@pytest.mark.parametrize(
+    ("header", "written", "no_signal"),
+    [
+        ("gain", lambda db: 10 ** (db / 10), 0),
+        ("rx_dbm", lambda db: db + 30, "-inf"),
+        ("RSS (dBm)", lambda db: db + 30, -999),
+        ("gain_db", lambda db: db, -300),
+    ],
+)
+def test_gains_may_be_ratios_or_received_powers(model, road, write, header, written, no_signal):
+    rows = (f"{x},0,{cell},{no_signal if db is None else written(db)}\n" for x, cell, db in ROWS)
+    write("gains.csv", f"x_m,y_m,cell,{header}\n" + "".join(rows))
+    assert tracks_of(model(road)).links.sinr == pytest.approx(SINRS, rel=1e-9, abs=0)
+
+
+def test_the_power_that_is_sent_does_not_change_one_that_is_received(run, road, write):
+    write("gains.csv", GAINS.replace("gain_db", "rx_dbm"))
+    with pytest.raises(InputError, match="the map holds the power that is received"):
+        run(road, ["edf"], downlink__cells__power_w=2)
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "columns", "fault"),
+    [
+        ("g", (1e-10, 0), {"gain_db": "g"}, r"columns: \{gain: 'g'\}"),
+        ("rss_dbm", (-70, -74), {"gain_db": "rss_dbm"}, r"columns: \{rx_dbm: 'rss_dbm'\}"),
+        ("gain", (-100, -104), {}, r"columns: \{gain_db: 'gain'\}"),
+        ("gain", (100, 104), {}, "below 1"),
+        ("gain_db", (-100, 0), {}, "line 3.*gain of 0 dB"),
+        ("rx_dbm", (-70, 0), {}, "line 3.*leave it blank"),
+        ("rx_dbm", (1e-10, 2e-10), {}, "watts"),
+        ("rx_dbm", (-5, 31), {}, "sends no more"),
+        ("RSRP", (-100, -104), {"rx_dbm": "RSRP"}, "one subcarrier"),
+    ],
+)
+def test_gains_in_another_unit_are_refused(model, road, write, header, values, columns, fault):
+    write("gains.csv", "x_m,y_m,cell,{}\n200,0,a,{}\n210,0,a,{}\n".format(header, *values))
+    with pytest.raises(InputError, match=fault):
+        model(road, downlink__channel__map={"columns": columns})
+
+
+def test_two_unicode_forms_of_a_name_are_one_cell(model, road, write):
+    write("gains.csv", "x_m,y_m,cell,gain_db\n200,0,S\u00fcd,-100\n210,0,Su\u0308d,-100\n")
+    assert model(road).cells == 1
+
+
+TILES = {"tile_m": [10, 20], "origin_m": [200, -20]}
+
+
+def ratios():
+    """[cell, y, x] of ROWS, in the middle one of three rows."""
+    gain = np.full((2, 3, 5), 1e-15)
+    gain[:, 1] = 0
+    for x, cell, db in ROWS:
+        gain[cell // 10, 1, (x - 200) // 10] = np.nan if db is None else 10 ** (db / 10)
+    return gain
+
+
+@pytest.mark.parametrize(
+    ("save", "keys"),
+    [
+        (lambda gain: np.save("g.npy", gain.astype(np.float32)), {"path": "g.npy"}),
+        (lambda gain: [np.save(f"tx{9 + n}.npy", each) for n, each in enumerate(gain)], {"path": "tx*.npy"}),
+        (lambda gain: savemat("g.mat", {"G": gain.transpose(1, 2, 0)}), {"path": "g.mat", "axes": ["y", "x", "cell"]}),
+    ],
+)
+def test_an_array_has_a_ratio_for_each_cell_and_tile(model, road, save, keys):
+    save(ratios())
+    links = tracks_of(model(road, downlink__channel__map=keys | TILES)).links
+    assert (links.sinr, links.cell[:4].tolist()) == (pytest.approx(SINRS), [0, 0, 1, 1])
+
+
+@pytest.mark.parametrize(
+    ("gain", "keys", "fault"),
+    [
+        (ratios(), {}, "tile_m: 10, origin_m"),
+        (np.full((2, 3, 5), -100), TILES, "ratios of power"),
+        (np.ones((4, 5, 1)) * [1e-10, 1e-12], TILES, "cells may be first or last"),
+        (np.zeros((2, 3, 5)), TILES, "no gains"),
+        (np.full((1, 2, 3, 5), 1e-9), TILES, "Name its axes"),
+    ],
+)
+def test_a_faulty_array_is_refused(model, road, gain, keys, fault):
+    np.save("g.npy", gain)
+    with pytest.raises(InputError, match=fault):
+        model(road, downlink__channel__map={"path": "g.npy"} | keys)
+
+
+@pytest.mark.parametrize(
+    ("turn", "off_m", "second_cell_m"), [(0, 0.8, None), (0.5, 0, None), (2, 0.4, None), (0, 0, 1e-6), (0.5, 0, 3 + 4j)]
+)
+def test_a_grid_keeps_its_holes_if_it_is_turned_or_its_points_are_a_little_off(
+    model, road, write, turn, off_m, second_cell_m
+):
+    rng = np.random.default_rng(0)
+    tiles = np.array([complex(x, y) for x in range(12) for y in range(9) if not (4 <= x <= 6 and 3 <= y <= 4)])
+
+    def metres(tiles):
+        return (10 * tiles.real + 15j * tiles.imag) * np.exp(1j * turn)
+
+    points = metres(tiles) + rng.uniform(-off_m, off_m, (len(tiles), 2)) @ [1, 1j]
+    cells = {"a": points} | ({"b": points + second_cell_m * np.exp(1j * turn)} if second_cell_m else {})
+    rows = (f"{each.real},{each.imag},{name},-100\n" for name, own in cells.items() for each in own)
+    write("gains.csv", "x_m,y_m,cell,gain_db\n" + "".join(rows))
+    places = rng.uniform(-3, 14, (20_000, 2)) @ [1, 1j]
+    radio = model(road, downlink__users__trajectories=None).channel
+    heard = np.isfinite(radio.typical(metres(places).real, metres(places).imag).gain_db).sum(axis=1)
+    inside = [np.isin(np.round(places + 0.12 * corner), tiles) for corner in (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)]
+    assert (heard[np.all(inside, axis=0)] == len(cells)).all()
+    assert not heard[~np.any(inside, axis=0)].any()

@@ -2,58 +2,20 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import simpy
 
 from netsim.arrays import FloatArray, frozen
+from netsim.engine.downlink.bitrate_rules import RULES, Player
 from netsim.engine.questions import Process
 from netsim.errors import InputError
 from netsim.runtime.jit import inlined
 from netsim.runtime.struct import Columns, FloatRow, IntRow
 from netsim.world.downlink import DownlinkWorld
 
-STALL_COST = 4.3
-"""In QoE, what a second's stall takes from a segment's Mbit/s, as in Pensieve (Mao, Netravali and Alizadeh, 2017)."""
 _EXACT = 1e-9  # seconds, within which sums of segments and of slots are the same time
-
-
-@dataclass(frozen=True)
-class Player:
-    """What a rule that chooses the next segment's level sees."""
-
-    buffer_s: float
-    """The playing time in hand."""
-    segment: int
-    """The next one's number, from 0."""
-    level: int
-    """The last segment's, or 0 at the start."""
-    throughputs_bps: tuple[float, ...]
-    """Each earlier segment's bits, over the time from its request to its end."""
-    bitrates_bps: FloatArray
-    """[level]"""
-    segment_s: float
-    max_buffer_s: float
-
-
-def buffer_based(player: Player) -> int:
-    """Huang et al.'s rule, with Pensieve's settings: the level rises evenly from 5 s to 15 s in hand.
-
-    Those times shrink to fit a buffer that is too small for them.
-    """
-    top = len(player.bitrates_bps) - 1
-    scale = min((player.max_buffer_s - player.segment_s) / 16, 1.0)
-    level = math.floor(top * (player.buffer_s / scale - 5) / 10 + _EXACT) if player.segment else 1
-    return min(max(level, 0), top)
-
-
-def throughput_based(player: Player) -> int:
-    """The highest bitrate within the harmonic mean of the last five throughputs."""
-    recent = player.throughputs_bps[-5:]
-    estimate = len(recent) / sum(1 / each for each in recent) if recent else 0.0
-    return max(int(np.searchsorted(player.bitrates_bps, estimate * (1 + _EXACT))) - 1, 0)
 
 
 class Segment(NamedTuple):
@@ -132,7 +94,8 @@ class Viewer:
         segment_s = self.film.config.segment_s
         first_s = max(self.due_s, now_s)
         last_s = min(self.told_end_s, edges_s[-1] + self.ahead_s) - _EXACT
-        bits = self.film.bits(len(self.segments), max(math.ceil((last_s - first_s) / segment_s), 1), self.level)
+        count = max(math.ceil((last_s - first_s) / segment_s), 1)
+        bits = self.film.bits_from(len(self.segments), count)[:count, self.level].copy()
         bits[0] = head_bits or bits[0]
         due_s = first_s + segment_s * np.arange(len(bits))
         total = np.concatenate([[0], np.cumsum(bits)])
@@ -150,8 +113,10 @@ class Viewer:
             if (wait := math.ceil((self.due_s - self.ahead_s - _EXACT) / slot_s) - env.now) > 0:
                 yield env.timeout(wait)
             asked = env.now
-            self.level = self._choose(throughputs)
-            bits = float(self.film.bits(len(self.segments), 1, self.level)[0])
+            to_play = math.ceil((self.told_end_s - _EXACT - self.due_s) / config.segment_s)
+            next_bits = self.film.bits_from(len(self.segments), to_play)
+            self.level = self._choose(throughputs, next_bits)
+            bits = next_bits.item(0, self.level)
             if delay:
                 yield env.timeout(delay)
             self.arrived = env.event()
@@ -180,7 +145,7 @@ class Viewer:
         if not self.wants_more:
             playback.ends_s[user] = min(playback.ends_s[user], self.due_s)
 
-    def _choose(self, throughputs: list[float]) -> int:
+    def _choose(self, throughputs: list[float], next_bits: FloatArray) -> int:
         film = self.film
         config = self.film.config
         levels = len(self.film.bitrate_bps)
@@ -188,11 +153,10 @@ class Viewer:
             return 0
         buffer_s = max(self.due_s - self.env.now * self.slot_s, 0.0)
         rates = frozen(film.bitrate_bps.view())
-        player = Player(
-            buffer_s, len(self.segments), self.level, tuple(throughputs), rates, config.segment_s, config.buffer_s
-        )
+        past = len(self.segments), self.level, tuple(throughputs)
+        player = Player(buffer_s, *past, rates, config.segment_s, config.buffer_s, next_bits)
         if not film.own_rule:
-            return (buffer_based if config.choose == "buffer-based" else throughput_based)(player)
+            return RULES[config.choose](player)
         if (level := float(film.own_rule((), player))) not in range(levels):
             raise InputError(
                 f"it returned {level:g}, and should return a level from 0 to {levels - 1}", film.own_rule.key

@@ -6,9 +6,10 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.errors import InputError
 from netsim.link.shannon import from_db
 from netsim.readers.coordinates import Unit, centre_of, project
+from netsim.readers.trace import counted
 from netsim.runtime.storage import bytes_digest
 from netsim.scenario.downlink import MAX_CELLS, Downlink
-from netsim.world.channel import path_loss, shadowing
+from netsim.world.channel import grid, path_loss, shadowing
 from netsim.world.channel.gains import Gains, Radio
 from netsim.world.movement.moments import Moments
 from netsim.world.network.cells import CellTable, power_over_noise_db
@@ -38,19 +39,27 @@ class Mapped(Radio):
         points_m = table.points
         if table.unit == "degrees":
             points_m = project(points_m, centre_of(points_m) if origin is None else origin)
-        self.points_m = points_m
         self.names = table.names
+        self.is_received = table.is_received
         self.power_over_noise_db = power_over_noise_db(config)
-        self._index = KDTree(points_m)
-        self.tile_m, self.reach_m = self._spacing(config.channel.map_reach_m)
-        """The sides of a tile if the points are on a grid, and how far from a point its gains can hold."""
-        sites_m = np.tile(points_m[0], (len(self.names), 1))
-        rising = np.argsort(table.gain_db, kind="stable")
-        sites_m[table.cell[rising]] = points_m[table.point[rising]]  # each cell's best point stands for its site
-        self.cells = CellTable(sites_m, np.full(len(sites_m), self.power_over_noise_db))
-        self._at_points = self._ranked(table.point, table.cell, table.gain_db)
-        self.digest = bytes_digest(b"".join(each.tobytes() for each in (points_m, *self._at_points[:3])))
+        gain_db = table.level_db - 10 * np.log10(1000 * config.cells.power_w) * table.is_received
+        if gain_db.max() >= 0:
+            raise InputError(f"it has a power of {table.level_db.max():g} dBm, and cells.power_w sends no more")
         notes += table.notes
+        self.tile_m: FloatArray | None = None
+        """[side, 2]: a tile's sides as vectors, if the points are on a grid."""
+        point = self._place(points_m, table.point, table.cell, notes)
+        self._index = KDTree(self.points_m)
+        self.reach_m = self._reach_m()
+        """How far from a point its gains can hold."""
+        point, cell, gain_db = _averaged(point, table.cell, gain_db, notes)
+        sites_m = np.tile(self.points_m[0], (len(self.names), 1))
+        rising = np.argsort(gain_db, kind="stable")
+        sites_m[cell[rising]] = self.points_m[point[rising]]  # each cell's best point stands for its site
+        self.cells = CellTable(sites_m, np.full(len(sites_m), self.power_over_noise_db))
+        self._at_points = self._ranked(point, cell, gain_db)
+        held = self.points_m, *self._at_points[:3], np.array(self.reach_m)
+        self.digest = bytes_digest(b"".join(each.tobytes() for each in held))
         if self.names != [str(cell) for cell in range(len(self.cells))]:
             notes.append(f"The map's cells are numbered from 0 in the order of their names, from {self.names[0]!r} on.")
         if (antennas := config.cells.antennas) > 1:
@@ -70,7 +79,11 @@ class Mapped(Radio):
         distance_m, point = self._index.query(place_m)
         covered = distance_m <= self.reach_m
         if self.tile_m is not None:
-            covered &= (np.abs(place_m - self.points_m[point]) <= 0.505 * self.tile_m).all(axis=1)
+            # Points that are a little off the grid leave cracks, so a tile next to the point's is looked for too.
+            step_m = grid.to_own_tile_m(place_m - self.points_m[point], self.tile_m)
+            beyond = covered & step_m.any(axis=1)
+            centre_m = self.points_m[point[beyond]] + step_m[beyond]
+            covered[beyond] = self._index.query(centre_m)[0] < 0.6 * np.hypot(*self.tile_m.T).min()
         gain_db, cell, far = (each[point] for each in self._at_points[:3])
         return Gains(np.where(covered[:, None], gain_db, -np.inf), cell, far * covered)
 
@@ -80,22 +93,32 @@ class Mapped(Radio):
     @property
     def area_m(self) -> tuple[FloatArray, FloatArray]:
         """The corner and the sides of the rectangle around it."""
-        margin_m = 0.0 if self.tile_m is None else self.tile_m
+        margin_m = 0.0 if self.tile_m is None else np.abs(self.tile_m).sum(axis=0)
         return self.points_m.min(axis=0) - margin_m / 2, np.maximum(np.ptp(self.points_m, axis=0) + margin_m, 1e-3)
 
-    def _spacing(self, reach_m: float | None) -> tuple[FloatArray | None, float]:
-        if reach_m:
-            return None, reach_m
-        if len(self.points_m) == 1:
+    def _place(self, points_m: FloatArray, point: IntArray, cell: IntArray, notes: list[str]) -> IntArray:
+        """Settle the points and their tile, and return each row's point."""
+        assert self.channel.map
+        self.points_m = points_m
+        if sides_m := self.channel.map.tile_m:
+            self.tile_m = np.diag(sides_m)
+        elif shared := grid.shared_points(points_m, point, cell):
+            stand_in, self.tile_m = shared
+            kept, point = np.unique(stand_in[point], return_inverse=True)
+            self.points_m = points_m[kept]
+            notes.append("The map's cells have their gains at different points. Those in one tile count as one.")
+        else:
+            self.tile_m = grid.find_tile(points_m)
+        if self.channel.map_reach_m:
+            self.tile_m = None
+        return point
+
+    def _reach_m(self) -> float:
+        if self.tile_m is not None:
+            return float(np.linalg.norm(self.tile_m))
+        if not self.channel.map_reach_m and len(self.points_m) == 1:
             raise InputError("it has only one point, so map_reach_m has to say how far its gains hold")
-        apart_m = float(np.median(self._index.query(self.points_m[:: 1 + len(self.points_m) // 10_000], k=2)[0][:, 1]))
-        gaps_m = [np.diff(np.unique(each)) for each in self.points_m.T]
-        gaps_m = [each[each > apart_m / 100] for each in gaps_m]  # the rest is rounding
-        tile_m = np.array([each.min() if len(each) else apart_m for each in gaps_m])
-        steps = np.concatenate([each / side_m for each, side_m in zip(gaps_m, tile_m, strict=True)])
-        if (np.abs(steps - steps.round()) <= 0.02 * steps).all() and apart_m <= 1.02 * tile_m.min():
-            return tile_m, float(np.hypot(*tile_m))
-        return None, _REACH_SPACINGS * apart_m
+        return self.channel.map_reach_m or _REACH_SPACINGS * grid.spacing_m(self.points_m)
 
     def _ranked(self, point: IntArray, cell: IntArray, gain_db: FloatArray) -> Gains:
         """For each point, its strongest cells. Cells that aren't heard fill a row."""
@@ -109,3 +132,13 @@ class Mapped(Radio):
         ranked.gain_db[point[near], rank[near]] = gain_db[near]
         ranked.cell[point[near], rank[near]] = cell[near]
         return ranked
+
+
+def _averaged(
+    point: IntArray, cell: IntArray, gain_db: FloatArray, notes: list[str]
+) -> tuple[IntArray, IntArray, FloatArray]:
+    """With one row for each point and cell."""
+    keys, row = np.unique(point * MAX_CELLS + cell, return_inverse=True)
+    if repeats := len(row) - len(keys):
+        notes.append(f"{counted(repeats, 'row')} of the map repeat a point and cell, which has their mean in dB.")
+    return keys // MAX_CELLS, keys % MAX_CELLS, np.bincount(row, gain_db) / np.bincount(row)

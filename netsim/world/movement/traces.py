@@ -67,7 +67,7 @@ def _check_units(trace: Trace, users: Users) -> None:
         typical_bps = np.median(rate_bps[rate_bps > 0]) if rate_bps.any() else _LEAST_BPS
         if not _LEAST_BPS <= typical_bps <= _MOST_BPS:
             raise InputError(
-                f"its typical rate is {typical_bps / 1e6:,.6g} Mbit/s. Take the name with the column's own unit, as in "
+                f"its typical rate is {typical_bps:,.0f} bit/s. Take the name with the column's own unit, as in "
                 "columns: {rate_kbps: HEADER}, or rate_mbps or rate_bps."
             )
     elif (typical_mps := np.median(trace.speed_mps[trace.step_s > 0])) > _MOST_MPS:

@@ -1,20 +1,27 @@
-"""What each class of users asks for, ready for the engine: videos' segments, and packets' distributions."""
+"""What each class of users asks for, ready for the engine: videos' segments, and packets' distributions or traces."""
 
 import hashlib
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.errors import InputError, blaming
 from netsim.scenario.distributions import Choice, Distribution, Random, extremes, mean_of
 from netsim.scenario.downlink import Users
-from netsim.scenario.traffic import FILE, Packets, RequestClass, Video
+from netsim.scenario.files import File
+from netsim.scenario.traffic import FILE, PACKETS, VIDEO, Packets, RequestClass, Video
 from netsim.world import quantiles
 from netsim.world.own_code import OwnModel
 
+if TYPE_CHECKING:
+    from netsim.readers.packets import PacketTrace
+
+MAX_PACKETS = 2_000_000_000
+MAX_SEGMENTS = 10_000_000
+MAX_OVERTAKEN = 10_000  # packets, all of which are drawn to find the next
 SIZE, INTERVAL, JITTER = range(3)
 """A packet's draws."""
 
@@ -29,43 +36,30 @@ class Film:
     own_rule: OwnModel | None
 
     @classmethod
-    def of(cls, config: Video, key: str) -> Film:
+    def of(cls, config: Video, key: str, notes: list[str]) -> Film:
         bitrate_bps = np.array(config.bitrate_mbps) * 1e6
         rule = None
         if ":" in config.choose:
             rule = OwnModel.load(f"{key}.choose", config.choose, "level = function(player)")
-        with blaming(f"{key}.sizes"):
-            sizes = _read_sizes(Path(config.sizes), bitrate_bps * config.segment_s) if config.sizes else None
+        sizes = None
+        if config.sizes:
+            from netsim.readers.segments import read_sizes  # a scenario without files needs no pandas
+
+            with blaming(f"{key}.sizes"):
+                sizes, doubts = read_sizes(config)
+            notes += doubts
         return cls(config, bitrate_bps, sizes, rule)
 
     @property
     def segments(self) -> float:
         return np.inf if self.sizes_bits is None else len(self.sizes_bits)
 
-    def bits(self, first: int, count: int, level: int) -> FloatArray:
-        """Of `count` segments from `first`, or as many as there are."""
+    def bits_from(self, first: int, endless: int) -> FloatArray:
+        """[segment, level], to read: of all segments from `first` on, or of `endless` many if it has no end."""
         if self.sizes_bits is None:
-            return np.full(count, np.round(self.bitrate_bps[level] * self.config.segment_s).clip(1))
-        return self.sizes_bits[first : first + count, level].copy()
-
-
-def _read_sizes(path: Path, nominal_bits: FloatArray) -> FloatArray:
-    from netsim.readers.tables import read_numbers
-
-    table = read_numbers(path)
-    if table.shape[1] != len(nominal_bits):
-        levels = f"one for each of the {len(nominal_bits)} levels of bitrate_mbps"
-        raise InputError(f"{path} has {table.shape[1]} columns, and should have {levels}")
-    if (empty := (table < 1).any(axis=1)).any():
-        raise InputError(f"{path}, line {empty.idxmax()}: a segment should have at least one byte")
-    bits: FloatArray = np.round(table.to_numpy(float)) * 8
-    ratio = bits.mean(axis=0) / nominal_bits
-    if (off := np.abs(np.log(ratio)) > np.log(4)).any():
-        raise InputError(
-            f"{path}: the segments of {table.columns[off.argmax()]} are {ratio[off][0]:.3g} times as large as "
-            "bitrate_mbps and segment_s make them. Are they bytes, with the levels in ascending order?"
-        )
-    return bits
+            exact_bits = np.round(self.bitrate_bps * self.config.segment_s).clip(1)
+            return np.broadcast_to(exact_bits, (endless, len(exact_bits)))
+        return frozen(self.sizes_bits[first:])
 
 
 class Demand:
@@ -76,15 +70,23 @@ class Demand:
         self.kind = np.array([each.kind for each in self.classes])
         self.kinds = {each.kind for each in self.classes if each.share}
         self.only_files = self.kinds == {FILE}
-        keys = [
-            f"downlink.users.classes.{name}" if each.video else "downlink.users"
+        self.notes: list[str] = []
+        self._keys = [
+            f"downlink.users.classes.{name}" if each.kind != FILE else "downlink.users"
             for name, each in (users.classes or {}).items()
         ] or ["downlink.users"]
-        self.films = {
-            index: Film.of(each.video, f"{keys[index]}.video") for index, each in enumerate(self.classes) if each.video
-        }
+        self.films: dict[int, Film] = {}
+        self.traces: dict[int, PacketTrace] = {}
+        """These are by class."""
+        for index, (key, each) in enumerate(zip(self._keys, self.classes, strict=True)):
+            if each.video:
+                self.films[index] = Film.of(each.video, f"{key}.video", self.notes)
+            elif each.packets and each.packets.trace:
+                self.traces[index] = _read_trace(each.packets.trace, f"{key}.packets.trace", self.notes)
         self.video_bps = np.array([each.video.bitrate_mbps[0] * 1e6 if each.video else 0.0 for each in self.classes])
         """[class]: the lowest bitrate, or 0."""
+        self.interval_s = np.array([self._interval_s(index) for index in range(len(self.classes))])
+        """[class]: the mean time from one packet or segment to the next. Other traffic has 1."""
         self.jitter_range_ms = np.array([extremes(_draws(each.packets)[JITTER]) for each in self.classes], float)
         """[class, 2]: the least and the most."""
         tables = [_table(value) for each in self.classes for value in _draws(each.packets)]
@@ -93,20 +95,9 @@ class Demand:
         self.choices = np.array([choices for _, choices in tables])
         for row, (table, _) in zip(self.tables, tables, strict=True):
             row[: len(table)] = table
-
-    @cached_property
-    def interval_s(self) -> FloatArray:
-        """[class]: the mean time from one packet or segment to the next. Other traffic has 1."""
-        return np.array(
-            [
-                mean_of(each.packets.interval_ms) / 1000
-                if each.packets
-                else each.video.segment_s
-                if each.video
-                else 1.0
-                for each in self.classes
-            ]
-        )
+        self.traced = np.hstack([np.zeros((2, 0)), *([each.size_byte, each.gap_ms] for each in self.traces.values())])
+        """[SIZE or INTERVAL, packet] of all traces, laid end to end."""
+        self._check_limits(users)
 
     def interval_under_way_ms(self, request_class: IntArray, uniform: FloatArray) -> FloatArray:
         """[user]: the length of the interval between packets in which it arrives. A longer one is the likelier."""
@@ -115,20 +106,52 @@ class Demand:
             table = self.tables[3 * index + INTERVAL]
             choices = self.choices[3 * index + INTERVAL]
             values_ms, chance = (table[:choices], 1.0) if choices else quantiles.quadrature(table)
-            total_ms = np.cumsum(values_ms * chance)
             own = request_class == index
-            interval_ms[own] = values_ms[total_ms.searchsorted(uniform[own] * total_ms[-1])]
+            interval_ms[own] = values_ms[weighted_pick(values_ms * chance, uniform[own])]
         return interval_ms
 
     @property
     def digest(self) -> list[str]:
-        sizes = (film.sizes_bits for film in self.films.values())
-        return [hashlib.sha256(each.tobytes()).hexdigest() for each in sizes if each is not None]
+        arrays = [film.sizes_bits for film in self.films.values()]
+        arrays += [column for each in self.traces.values() for column in (each.size_byte, each.gap_ms)]
+        return [hashlib.sha256(each.tobytes()).hexdigest() for each in arrays if each is not None]
+
+    def _interval_s(self, index: int) -> float:
+        each = self.classes[index]
+        if trace := self.traces.get(index):
+            return trace.lasts_s / len(trace.gap_ms)
+        if each.packets:
+            return mean_of(_draws(each.packets)[INTERVAL]) / 1000
+        return each.video.segment_s if each.video else 1.0
+
+    def _check_limits(self, users: Users) -> None:
+        if (wide := np.ptp(self.jitter_range_ms, axis=1) > MAX_OVERTAKEN * 1000 * self.interval_s).any():
+            key = f"{self._keys[wide.argmax()]}.packets.jitter_ms"
+            raise InputError(f"its range passes the limit of {MAX_OVERTAKEN:,} intervals", key)
+        count = extremes(users.count)[1] if users.count else (users.arrivals_per_s or 1) * (users.duration_s or 1)
+        asked = count * np.array([each.share * mean_of(each.allowed_s) for each in self.classes]) / self.interval_s
+        for kind, most, noun in ((PACKETS, MAX_PACKETS, "packets"), (VIDEO, MAX_SEGMENTS, "video segments")):
+            if asked[self.kind == kind].sum() > most:
+                raise InputError(f"a trial would pass the limit of {most:,} {noun}", "downlink.users")
+
+
+def weighted_pick(weights: FloatArray, uniform: FloatArray) -> IntArray:
+    total = np.cumsum(weights)
+    return np.asarray(total.searchsorted(uniform * total[-1]))
+
+
+def _read_trace(file: File, key: str, notes: list[str]) -> PacketTrace:
+    from netsim.readers.reading import read_packets
+
+    with blaming(key):
+        trace = read_packets(file)
+    notes += [*trace.notes, f"{Path(file.path).name} has {trace}, and repeats."]
+    return trace
 
 
 def _draws(packets: Packets | None) -> tuple[Random, Random, Random]:
-    """Those of other traffic only fill the tables."""
-    return (packets.size_byte, packets.interval_ms, packets.jitter) if packets else (0.0, 1.0, 0.0)
+    """Those that a trace replaces, and those of other traffic, only fill the tables."""
+    return (packets.size_byte or 0.0, packets.interval_ms or 1.0, packets.jitter) if packets else (0.0, 1.0, 0.0)
 
 
 def _table(value: Random) -> tuple[FloatArray, int]:

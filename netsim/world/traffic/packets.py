@@ -1,19 +1,22 @@
 """When each user's packets come, and how large they are.
 
-Their nominal times are a renewal process that was already running when the user arrived. Each packet's own time is its
-nominal time plus its jitter, so packets can overtake each other. They are numbered in the order in which they come.
+Their nominal times are a renewal process, or a trace that repeats, which was already running when the user arrived.
+Each packet's own time is its nominal time plus its jitter, so packets can overtake each other. They are numbered in the
+order in which they come.
 """
 
 import numpy as np
 
-from netsim.arrays import NEVER, IntArray
+from netsim.arrays import NEVER, FloatArray, IntArray
 from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow
 from netsim.scenario.schema import Clock
 from netsim.world import quantiles
 from netsim.world.draws import Streams, draw, unit
-from netsim.world.traffic.demand import INTERVAL, JITTER, SIZE, Demand
+from netsim.world.traffic.demand import INTERVAL, JITTER, SIZE, Demand, weighted_pick
 from netsim.world.traffic.requests import Requests
+
+_EXACT = 1e-6  # slots, so that rounding doesn't put a packet that comes on a slot's edge into the slot before
 
 
 class Sources(Columns):
@@ -29,8 +32,14 @@ class Sources(Columns):
     least_jitter: FloatRow
     start: FloatRow
     """The first nominal time."""
+    trace_first: IntRow
+    trace_rows: IntRow
+    """Where its trace lies in `traced`. Without one it has no rows."""
+    start_row: IntRow
+    """Of its first packet, within that."""
     tables: FloatMatrix
     choices: IntArray
+    traced: FloatMatrix
     """As in `Demand`."""
     slots_per_ms: float
 
@@ -38,7 +47,8 @@ class Sources(Columns):
     def of(cls, requests: Requests, demand: Demand, clock: Clock, streams: Streams) -> Sources:
         user = np.arange(len(requests))
         request_class = requests.request_class
-        own = cls(tables=demand.tables, choices=demand.choices, slots_per_ms=1 / clock.slot_ms).resize(len(user))
+        own = cls(tables=demand.tables, choices=demand.choices, traced=demand.traced, slots_per_ms=1 / clock.slot_ms)
+        own.resize(len(user))
         own.key[:] = streams.keys("packets", user)
         own.request_class[:] = request_class
         budgets_ms = (each.packets.budget_ms if each.packets else 0.0 for each in demand.classes)
@@ -53,7 +63,25 @@ class Sources(Columns):
         which, phase = streams.uniform("first packet", user, [0, 1]).T
         wait_ms = phase * demand.interval_under_way_ms(request_class, which)
         own.start[:] = requests.arrival + (wait_ms - most_ms) * own.slots_per_ms
+        first = 0
+        for index, trace in demand.traces.items():
+            own._enter_trace(user[request_class == index], first, trace.gap_ms, which, phase)
+            first += len(trace.gap_ms)
         return own
+
+    def _enter_trace(
+        self, users: IntArray, first: int, gap_ms: FloatArray, which: FloatArray, phase: FloatArray
+    ) -> None:
+        """The first user comes with the first packet, and the others at random moments, so as not to be in step."""
+        under_way = weighted_pick(gap_ms, which[users])
+        wait_ms = phase[users] * gap_ms[under_way]
+        under_way[:1] = -1
+        wait_ms[:1] = 0
+        self.trace_first[users] = first
+        self.trace_rows[users] = len(gap_ms)
+        self.start_row[users] = (under_way + 1) % len(gap_ms)
+        # Sizes go by the order in which packets come, so jitter may move none to before the user's arrival.
+        self.start[users] = self.first[users] + wait_ms * self.slots_per_ms - self.least_jitter[users] + _EXACT
 
 
 class Cursor(Columns):
@@ -77,6 +105,9 @@ class Cursor(Columns):
 
 @inlined
 def _sample(sources: Sources, user: int, index: int, what: int) -> float:
+    if what != JITTER and sources.trace_rows[user]:
+        place = (sources.start_row[user] + index) % sources.trace_rows[user]
+        return float(sources.traced[what, sources.trace_first[user] + place])
     row = 3 * sources.request_class[user] + what
     if sources.choices[row] == 1:  # a constant needs no draw
         return float(sources.tables[row, 0])

@@ -6,10 +6,11 @@ Until then, a mean over its packets or segments is taken over as many as it can 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.engine.downlink.bitrate_rules import STALL_COST
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.scoring.bounds import charged_slots
 from netsim.engine.downlink.state import State
-from netsim.engine.downlink.video import STALL_COST, Playback, late_s
+from netsim.engine.downlink.video import Playback, late_s
 from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatRow, IntRow
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO

@@ -1,0 +1,83 @@
+"""The sizes of a video's segments: a table, a file for each level, or Sabre's movie."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from netsim.arrays import FloatArray
+from netsim.errors import InputError
+from netsim.readers.formats import files_of
+from netsim.readers.tables import table_of_numbers
+from netsim.scenario.movie import is_movie, read_movie, settings_of
+from netsim.scenario.traffic import Video
+
+# How far a level's mean may be from its bitrate. A ladder may state peaks, but half or double is a wrong length.
+_MOST_FACTOR = 1.8
+_CLOSE_FACTOR = 1.2
+
+
+def read_sizes(video: Video) -> tuple[FloatArray, list[str]]:
+    """The bits [segment, level], with the levels in the order of their means, and any notes."""
+    assert video.sizes
+    path = Path(video.sizes)
+    bits = _from_movie(path, video) if is_movie(path) else _from_tables(files_of(video.sizes), video)
+    bits = bits[:, np.argsort(bits.mean(axis=0), kind="stable")]
+    mean_mbps = bits.mean(axis=0) / video.segment_s / 1e6
+    means = f"[{', '.join(f'{each:.3g}' for each in mean_mbps)}]"
+    if len(mean_mbps) != len(video.bitrate_mbps):
+        raise InputError(
+            f"{video.sizes} has {len(mean_mbps)} columns or files, and should have one for each "
+            f"of the {len(video.bitrate_mbps)} levels of bitrate_mbps. In segments of {video.segment_s:g} s, its "
+            f"means are {means} Mbit/s."
+        )
+    ratio = mean_mbps / video.bitrate_mbps
+    worst, usual = np.exp(np.abs(np.log(ratio)).max()), np.median(ratio)
+    is_length_unstated = "segment_s" not in video.model_fields_set
+    found = f"in segments of {video.segment_s:g} s its levels have means of {means} Mbit/s"
+    if worst > _MOST_FACTOR or (is_length_unstated and max(usual, 1 / usual) > _CLOSE_FACTOR):
+        unit = "bits" if is_movie(path) else "bytes"
+        raise InputError(
+            f"{video.sizes}: {found}, and bitrate_mbps is {video.bitrate_mbps}. Are they {unit}? If so, give the "
+            f"right bitrate_mbps, or the right segment_s, which would be about {usual * video.segment_s:.2g}."
+        )
+    notes = [f"{path.name}: {found}, but QoE counts {video.bitrate_mbps}."] * bool(worst > _CLOSE_FACTOR)
+    return bits, notes
+
+
+def _from_movie(path: Path, video: Video) -> FloatArray:
+    movie = read_movie(path)
+    for key, value in settings_of(movie).items():
+        given = getattr(video, key)
+        if np.shape(given) != np.shape(value) or not np.allclose(given, value, rtol=0.01):
+            raise InputError(f"{path} has {key}: {value}, and the scenario {given}. Leave it out, or set it to null.")
+    levels = len(movie["bitrates_kbps"])
+    for segment, sizes in enumerate(movie["segment_sizes_bits"]):
+        if len(sizes) != levels:
+            raise InputError(f"{path} has {levels} bitrates, and {len(sizes)} sizes for segment {segment}")
+    return np.ceil(movie["segment_sizes_bits"])
+
+
+def _from_tables(paths: list[Path], video: Video) -> FloatArray:
+    parts = [_bytes(path, video) for path in paths]
+    for path, part in zip(paths, parts, strict=True):
+        if len(part) != len(parts[0]):
+            raise InputError(f"{path} has {len(part):,} segments, and {paths[0].name} has {len(parts[0]):,}")
+    return 8 * np.hstack(parts).round()
+
+
+def _bytes(path: Path, video: Video) -> FloatArray:
+    table = table_of_numbers(path)
+    columns = {f"size_byte {header}": header for header in table.headers if header}
+    rows = pd.concat(list(table.chunks(columns, optional=columns)))
+    counts = (rows.diff()[1:] == 1).all() & rows.iloc[0].isin([0, 1])  # such a column numbers the segments
+    rows = rows.loc[:, ~counts & rows.notna().any()]
+    if (empty := ~(rows >= 1).all(axis=1)).any() or rows.empty:
+        raise table.fault(empty.idxmax(), "a segment should have at least one byte at each level")
+    size_byte: FloatArray = rows.to_numpy(float)
+    first, later = np.sort(size_byte[0]), np.sort(size_byte[1:2].ravel())
+    bitrates_bps = np.round(np.array(video.bitrate_mbps) * 1e6)
+    if not table.has_header and np.array_equal(first, bitrates_bps) and not np.array_equal(first, later):
+        text = "these may be the bitrates or the first sizes. Put a line of names in their place, or above them."
+        raise table.fault(rows.index[0], text)
+    return size_byte
