@@ -20,11 +20,12 @@ from scipy.io import savemat
 
 import netsim
 from netsim.readers.channels import read_channels
-from netsim.readers.reading import read_paths, read_rates, read_sites
+from netsim.readers.reading import read_packets, read_paths, read_rates, read_sites
 from netsim.report.page import publish_report
 from netsim.results.folder import write_tables
 from netsim.scenario.files import ChannelFile, File
 from netsim.scenario.load import load
+from netsim.world.models import model_of
 
 DOWNLINK = ("edf", "round-robin", "max-rate", "proportional-fair", "optimal", "opportunistic")
 SUMO_COLUMNS = ("id", "x", "y", "angle", "type", "speed", "pos", "lane", "edge", "slope")
@@ -149,6 +150,17 @@ def readers(folder):
         )
         return busy_s(partial(read_channels, ChannelFile(path=str(folder / "h.csv")), (500 * size, 1, 2, 100), False))
 
+    def map_s(size):
+        cell, x, y = np.indices((4, 100 * size, 250)).reshape(3, -1)
+        rows = {"x_m": 10 * x, "y_m": 10 * y, "cell": cell, "gain_db": rng.uniform(-130, -80, len(x)).round(2)}
+        channel = {"map": saved("m.csv", pd.DataFrame(rows)).path, "noise_dbm": -90}
+        return busy_s(partial(model_of, load({"downlink": {"channel": channel}}).points[0].scenario, "downlink"))
+
+    def packets_s(size):
+        time_s = rng.exponential(1e-3, 100_000 * size).cumsum().round(6)
+        rows = pd.DataFrame({"time_s": time_s, "size_byte": rng.integers(60, 1500, len(time_s))})
+        return busy_s(partial(read_packets, saved("t.csv", rows)))
+
     def scenario_s(size):
         (folder / "s.yaml").write_text(
             "uplink:\n  devices:\n" + "    - {task: cnn, distance_m: 50}\n    - {task: svm}\n" * 50 * size
@@ -191,6 +203,8 @@ def readers(folder):
         "rates": lambda size: busy_s(
             partial(read_rates, saved("r.csv", paths(size).rename(columns={"x_m": "rate_mbps"})))
         ),
+        "a radio map, and finding its grid": map_s,
+        "a trace of packets": packets_s,
         "channels": channels_s,
         "channels, .npy": partial(array_s, "npy"),
         "channels, .mat": partial(array_s, "mat"),

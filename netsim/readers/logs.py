@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,19 @@ from netsim.readers.unread import unread_settings
 from netsim.scenario.files import File
 
 _TIME = [(name,) for name in TIMES]
-_NAME_THE_USERS = "If it holds several users, name their column: columns: {user: HEADER}."
+
+
+class Habits(NamedTuple):
+    """What is usual in a kind of table."""
+
+    long_step_s: float
+    """A time from row to row that would be unusual."""
+    has_blanks: bool
+    """If so, rows without a time or a user are left out. If not, a blank is refused."""
+    if_it_restarts: str
+
+
+_LOGS = Habits(100, True, "If it holds several users, name their column: columns: {user: HEADER}.")
 
 
 def read_positions(path: Path, file: File) -> Log:
@@ -64,12 +77,9 @@ def rates_from_bytes(log: Log) -> Log:
 
 
 def timed_rows(
-    table: Table, columns: dict[str, str], file: File, values: Callable[[pd.DataFrame], FloatArray], long_step_s: float
+    table: Table, columns: dict[str, str], file: File, values: Callable[[pd.DataFrame], FloatArray], habits: Habits
 ) -> tuple[Log, bool]:
-    """A table's rows, and whether it names their users. If not, it is one. Rows without a time or user are left out.
-
-    `long_step_s` is a time from row to row that would be unusual in such a table.
-    """
+    """A table's rows, and whether it names their users. If not, it is one."""
     time = _time_of(columns)
     time_format = "ISO8601" if table.holds_dates(columns[time]) else file.time_format
     dates = times.Dates(table, time_format) if time_format else None
@@ -81,7 +91,7 @@ def timed_rows(
             dates.seconds(part[time]) if dates else times.seconds(part[time].to_numpy(), time),
             values(part),
         )
-        for part in _chunks(table, columns, time, bool(dates))
+        for part in _chunks(table, columns, time, bool(dates), habits.has_blanks)
     ]
     line, user, time_s, measured = (np.concatenate(each) for each in zip(*found, strict=True))
     if not len(line):
@@ -95,10 +105,9 @@ def timed_rows(
     if dates:
         time_s = dates.across_midnight(user, time_s)
     else:
-        times.check_unit(table, time, columns[time], time in file.columns, user, time_s, long_step_s)
+        times.check_unit(table, time, columns[time], time in file.columns, user, time_s, habits.long_step_s)
     if (row := times.restart(user, time_s)) is not None:
-        cure = "Give each run a name of its own." if named else _NAME_THE_USERS
-        cure = "Give each flow a file of its own." if "size_byte" in columns else cure
+        cure = "Give each run a name of its own." if named else habits.if_it_restarts
         raise table.fault(line[row], f"the time starts again, as if another log began. {cure}")
     if (dates or time == "time_day") and not named:
         time_s = time_s - time_s.min()  # logs from different days are played at the same time
@@ -108,7 +117,7 @@ def timed_rows(
 
 def _timed(table: Table, columns: dict[str, str], file: File, values: Callable[[pd.DataFrame], FloatArray]) -> Log:
     """A log in which each user has one row at a time."""
-    log, named = timed_rows(table, columns, file, values, long_step_s=100)
+    log, named = timed_rows(table, columns, file, values, _LOGS)
     return replace(log, time_s=_unrepeated(table, columns, _time_of(columns), named, log.user, log.time_s))
 
 
@@ -116,12 +125,14 @@ def _time_of(columns: dict[str, str]) -> str:
     return next(name for name in TIMES if name in columns)
 
 
-def _chunks(table: Table, columns: dict[str, str], time: str, dated: bool) -> Iterator[pd.DataFrame]:
+def _chunks(table: Table, columns: dict[str, str], time: str, dated: bool, has_blanks: bool) -> Iterator[pd.DataFrame]:
     try:
-        for part in table.chunks(columns, {"user", "cell", "flow", *([time] if dated else [])}, optional=columns):
+        for part in table.chunks(
+            columns, {"user", "cell", "flow", *([time] if dated else [])}, columns if has_blanks else ["flow"]
+        ):
             yield part.dropna(subset=list({"user", time} & columns.keys()))
     except InputError as error:
-        dates = re.search(rf": {columns[time]} is '.*\d[-/:. T]\w+[-/:. ]?\d", str(error))
+        dates = re.search(rf": (column )?{columns[time]} is '.*\d[-/:. T]\w+[-/:. ]?\d", str(error))
         raise InputError(f"{error}. For dates, give time_format, such as ISO8601." if dates else str(error)) from None
 
 

@@ -10,7 +10,7 @@ from netsim.arrays import FloatArray
 from netsim.errors import InputError
 from netsim.readers.columns import GAPS, TIMES, find_columns
 from netsim.readers.formats import format_of
-from netsim.readers.logs import timed_rows
+from netsim.readers.logs import Habits, timed_rows
 from netsim.readers.names import numbered
 from netsim.readers.tables import Table
 from netsim.readers.trace import counted
@@ -18,7 +18,7 @@ from netsim.readers.unread import unread_settings
 from netsim.scenario.files import File
 
 _MOST_BYTES = 1e12
-_LONG_STEP_S = 2
+_PACKETS = Habits(2, False, "Give each flow a file of its own.")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def read_packets(file: File, paths: list[Path]) -> PacketTrace:
         rows = pd.concat(list(table.chunks(columns, texts=["flow"], optional=["flow", time])))
         size_byte, gap_ms = sizes(rows), _gaps_ms(table, rows[time] * (1000 / GAPS[time]))
     else:
-        log, _ = timed_rows(table, columns, file, sizes, _LONG_STEP_S)
+        log, _ = timed_rows(table, columns, file, sizes, _PACKETS)
         order = np.argsort(log.time_s, kind="stable")
         size_byte = log.values[order]
         gap_ms = np.diff(np.round(1000 * (log.time_s[order] - log.time_s.min()), 3), append=np.nan)

@@ -8,7 +8,7 @@ import pandas as pd
 from netsim.arrays import FloatArray
 from netsim.errors import InputError
 from netsim.readers.formats import files_of
-from netsim.readers.tables import table_of_numbers
+from netsim.readers.unnamed import table_of_numbers
 from netsim.scenario.movie import is_movie, read_movie, settings_of
 from netsim.scenario.traffic import Video
 
@@ -67,11 +67,11 @@ def _from_tables(paths: list[Path], video: Video) -> FloatArray:
 
 
 def _bytes(path: Path, video: Video) -> FloatArray:
-    table = table_of_numbers(path)
-    columns = {f"size_byte {header}": header for header in table.headers if header}
+    table, headers = table_of_numbers(path)
+    columns = {f"size_byte {header}": header for header in headers}
     rows = pd.concat(list(table.chunks(columns, optional=columns)))
-    counts = (rows.diff()[1:] == 1).all() & rows.iloc[0].isin([0, 1])  # such a column numbers the segments
-    rows = rows.loc[:, ~counts & rows.notna().any()]
+    is_numbering = (rows.diff()[1:] == 1).all() & rows.iloc[0].isin([0, 1])
+    rows = rows.loc[:, ~is_numbering]
     if (empty := ~(rows >= 1).all(axis=1)).any() or rows.empty:
         raise table.fault(empty.idxmax(), "a segment should have at least one byte at each level")
     size_byte: FloatArray = rows.to_numpy(float)

@@ -21,16 +21,10 @@ MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "N
 _HEADER_WITHIN_LINES = 30
 _CHUNK_ROWS = 200_000
 _TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?")
 # Letter case tells bytes from bits only in the short forms.
 _BYTES_A_SECOND = re.compile(r"([kKMG]i?)Bps|([kKMG]i?)?B/s(?:ec)?\b|(?i:([kmg]?)bytes?(?:/|.per.)s(?:ec|econd)?\b)")
 _BITS_A_SECOND = re.compile(r"([kKMG])b(?:ps|/s(?:ec)?\b)|(?i:([kmg]?)bits?(?:/|.per.)s(?:ec|econd)?\b)")
-
-
-def table_of_numbers(path: Path) -> Table:
-    """A table of large numbers, whose columns may have any names, or none."""
-    table = Table.choose(path, lambda table: _heads_numbers(table) or _is_numbers(table), "numbers below it")
-    return table if _heads_numbers(table) else table.numbered()
 
 
 def normal(header: str) -> str:
@@ -122,10 +116,10 @@ class Table:
                 raise self.fault(raw.index[-1], f"{label!r} looks like a row of totals. Delete it, or rename it.")
             part = pd.DataFrame(index=raw.index)
             for name, header in columns.items():
-                column = raw[place[name]]
-                part[name] = column.astype("str").str.strip() if name in texts else marks.numbers(column, name, header)
+                column, called = raw[place[name]], header if self.has_header else f"column {header}"
+                part[name] = column.astype("str").str.strip() if name in texts else marks.numbers(column, name, called)
                 if name not in optional and part[name].isna().any():
-                    raise self.fault(part[name].isna().idxmax(), f"{header} has no value")
+                    raise self.fault(part[name].isna().idxmax(), f"{called} has no value")
             empty &= part.empty
             yield part
         marks.check()
@@ -198,7 +192,7 @@ def _spaces_separate(table: Table) -> bool:
     """Any title has spaces, so they count only among numbers, or above a row that they alone split likewise."""
     below = next(filter(None, table.head), ())
     alike = len(below) == len(table.titles) and not re.search("[,;|]", "".join(below))
-    return alike or all(map(_NUMBER.fullmatch, table.titles))
+    return alike or all(map(NUMBER.fullmatch, table.titles))
 
 
 def _parquet(path: Path) -> dict[str, list[Table]]:
@@ -225,37 +219,3 @@ def _workbook(path: Path) -> dict[str, list[Table]]:
 def _first_rows(cells: pd.DataFrame) -> list[list[str]]:
     first = cells[:_HEADER_WITHIN_LINES].astype(object)
     return [[str(cell) for cell in row] for row in first.to_numpy(na_value="")]
-
-
-def _is_numbers(table: Table) -> bool:
-    """Half are enough, so that a first row with a fault is refused, and not passed over as a title."""
-    cells = [cell.strip() for cell in table.titles if cell.strip()]
-    width = len(next((row for row in table.head if any(row)), table.titles))
-    is_row = bool(cells) and len(table.titles) == width and _is_split_rightly(table)
-    return is_row and 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= len(cells)
-
-
-def _heads_numbers(table: Table) -> bool:
-    below = next((row for row in table.head if any(row)), ())
-    pairs = [(title.strip(), cell.strip()) for title, cell in itertools.zip_longest(table.titles, below, fillvalue="")]
-    if pairs[1:] and not pairs[0][0] and all(title for title, _ in pairs[1:]):
-        pairs = pairs[1:]  # pandas writes no title above its index
-    pairs = [(title, cell) for title, cell in pairs if title or cell]
-    return bool(below) and _is_split_rightly(table) and all(_heads(title, cell) for title, cell in pairs)
-
-
-def _heads(title: str, cell: str) -> bool:
-    """A number, such as 720 or a bitrate, is a name only above one that is far larger."""
-    if not (title and _NUMBER.fullmatch(cell)):
-        return False
-    if not _NUMBER.fullmatch(title):
-        return True
-    named, number = (pd.to_numeric(each.replace(",", "."), errors="coerce") for each in (title, cell))
-    return bool(100 * named < number)
-
-
-def _is_split_rightly(table: Table) -> bool:
-    """Not at another mark than its own."""
-    is_single = table.delimiter not in ("", ",") and len(table.titles) == 1
-    first = "".join(table.titles[:1])
-    return not is_single and (bool(_NUMBER.fullmatch(first)) or not re.search(r"[,;\t|]", first))

@@ -1,10 +1,11 @@
 """Players worked by hand, mostly in a cell that carries 10 Mbit/s."""
 
 import itertools
+import runpy
+from pathlib import Path
 from statistics import harmonic_mean
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.optimize import linprog
 
@@ -181,18 +182,9 @@ def test_planning_saves_air_time_and_stalls(run, bitrate_mbps, metric, most):
     assert (mean["transmission_time_s"] > mean["slot_bound_s"]).all()
 
 
-def test_the_rules_score_as_on_pensieves_traces(run, data):
-    looped = []
-    for name, trace in pd.read_csv(data / "video" / "hsdpa_test_traces.csv").groupby("trace"):
-        # A row gives the rate up to its time, of which 95% is payload, and a trace starts again at its end.
-        step_s, rate = np.tile(np.diff(trace["time_s"]), 12), np.tile(trace["mbit_per_s"][1:], 12)
-        own = pd.DataFrame({"user": name, "cell": name, "time_s": np.cumsum(step_s) - step_s, "rate_mbps": 0.95 * rate})
-        looped.append(own[own["time_s"] < 400])
-    pd.concat(looped).to_csv("traces.csv", index=False)
-    video = {"bitrate_mbps": [0.3, 0.75, 1.2, 1.85, 2.85, 4.3], "segment_s": 4, "buffer_s": 60, "request_delay_ms": 80}
-    pd.read_csv(data / "video" / "chunk_bytes.csv")[:48].to_csv("sizes.csv", index=False)
-    users = {"rates": {"path": "traces.csv", "max_gap_s": 60}, "stay_s": 350, "video": video | {"sizes": "sizes.csv"}}
-    sweep = {"downlink.users.video.choose": ["buffer-based", "mpc"]}
-    scores = run({"downlink": {"users": users}, "bounds": False}, ["max-rate"], sweep=sweep).trials
-    assert (scores["requests"][0], scores["qoe"][0]) == (142, pytest.approx(0.603, abs=0.02))
-    assert scores["qoe"][1] > 1.2 * scores["qoe"][0]
+def test_the_rules_score_as_on_pensieves_traces(data, tmp_path):
+    scores = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "bitrate_rules.py")["scores"]
+    users = scores(data / "video" / "hsdpa_test_traces.csv", data / "video" / "chunk_bytes.csv", tmp_path)
+    qoe = users.groupby("rule")["qoe"].mean()
+    assert (len(users), qoe["buffer-based"]) == (3 * 142, pytest.approx(0.603, abs=0.02))
+    assert qoe["mpc"] > 1.2 * qoe["buffer-based"]

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from netsim import InputError
-from netsim.readers.tables import Table, table_of_numbers
+from netsim.readers.tables import Table
+from netsim.readers.unnamed import table_of_numbers
 
 
 def read_columns(path, columns):
@@ -76,12 +77,13 @@ SIZES = pd.DataFrame({"Low": [1, 2], "High level": [3.125, 4]})
 )
 def test_every_format_gives_all_its_columns_or_those_asked_for(name, save):
     save(name, index=False)
-    table = table_of_numbers(Path(name))
-    assert table.read(table.headers).to_dict("list") == {"low": [1, 2], "high_level": [3.125, 4]}
+    table, headers = table_of_numbers(Path(name))
+    assert table.read(headers).to_dict("list") == {"low": [1, 2], "high_level": [3.125, 4]}
 
 
 def test_a_first_row_of_numbers_is_never_lost_as_a_header(write):
-    assert table_of_numbers(write("t.csv", "1,2\n3,4\n")).read(["1", "2"]).to_numpy().tolist() == [[1, 2], [3, 4]]
+    table, headers = table_of_numbers(write("t.csv", "1,2\n  \n3,4\n"))
+    assert table.read(headers).to_numpy().tolist() == [[1, 2], [3, 4]]
 
 
 def test_a_workbook_is_read_from_the_one_sheet_that_fits():

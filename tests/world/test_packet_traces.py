@@ -84,6 +84,7 @@ def test_a_trace_replaces_an_inherited_size_and_interval(model, steady, write):
         (TRACE, {"size_byte": 9}, "either size_byte or trace"),
         (TRACE.replace("200", "-2"), {}, "line 3"),
         (TRACE.replace("200", ""), {}, "line 3"),
+        (TRACE.replace("0.07", ""), {}, "line 2: time_s has no value"),
         ("time_s,size_byte\n0,12.5\n0.02,50\n", {}, "whole bytes"),
         ("time_s,size_byte\n4,100\n", {}, "at one time"),
         ("time_ms,size_byte\n0,20000\n0.02,20000\n", {}, "unit of time_ms"),
