@@ -26,3 +26,23 @@ def test_check_gives_speeds_extents_and_gains(write):
     text = checked({"downlink": downlink, "uplink": uplink, "trials": 1, "policies": ["edf", "lcpa"]})
     for fact in ("typical speed 50 m/s", "extent 300 by 400 m", "2 sites, typically 600 m", "gain -100.0 dB"):
         assert fact in text
+
+
+def test_check_gives_a_films_means_a_traces_rate_and_a_maps_tiles(write):
+    write("sizes.csv", "500000,1100000\n500000,1100000\n")
+    write("frames.csv", "size_byte,gap_ms\n1000,10\n4000,10\n1000,40\n")
+    np.save("g.npy", np.array([[[1e-9, 1e-9, 1e-9, 0]]]))
+    film = {"share": 0.5, "video": {"bitrate_mbps": [1, 2], "segment_s": 4, "sizes": "sizes.csv"}}
+    users = {"count": 2, "stay_s": 1, "classes": {"a": film, "b": {"share": 0.5, "packets": {"trace": "frames.csv"}}}}
+    channel = {"map": {"path": "g.npy", "tile_m": [10, 20], "origin_m": [5, -7]}, "noise_dbm": -90}
+    text = checked({"downlink": {"users": users, "channel": channel}, "policies": ["edf"]})
+    assert "sizes.csv: 2 segments of 4 s, 8 s in all; 2 levels, whose sizes have means of 1, 2.2 Mbit/s" in text
+    assert "3 packets in 0.06 s, a mean of 0.8 Mbit/s; typical size 1,000 bytes, at most 4,000; typical gap 10" in text
+    assert "4 points on a grid of 10 by 20 m; typical best gain -90.0 dB, and no signal at 25%" in text
+    assert "extent 30 by 0 m from x = 5, y = -7" in text
+
+
+def test_check_gives_the_gains_of_pairs_at_their_own_receivers():
+    np.save("g.npy", np.array([[[10, 1e-3], [1e-3, 10]]]))
+    text = checked({"uplink": {"pairs": {"count": 2}, "gains": "g.npy"}, "trials": 1, "policies": ["wmmse"]})
+    assert "g.npy: 1 trial, 2 devices, 2 receivers in use; typical gain 10.0 dB" in text
