@@ -20,7 +20,8 @@ Shape = tuple[int, int, int, int | None]
 """The trials, blocks, devices and antennas that are wanted. None is all of a file's antennas."""
 _CHANNEL_AXES = ("trial", "block", "device", "antenna")
 _GAIN_AXES = ("trial", "block", "receiver", "device")
-_MANY_ANTENNAS = 256
+_FEW_TRIALS = 8
+_MANY_ANTENNAS = 64
 
 
 def read_channels(file: ChannelFile, shape: Shape, in_blocks: bool) -> tuple[Channels, Notes]:
@@ -31,6 +32,8 @@ def read_channels(file: ChannelFile, shape: Shape, in_blocks: bool) -> tuple[Cha
     array, notes = _read(file, _CHANNEL_AXES, ("re", "im"), shape, in_blocks)
     channels = array.astype(np.complex128, order="C")
     _refuse(file.path, ~channels.any(axis=3), "the channel of {} is all zero")
+    if not np.iscomplexobj(array):
+        notes += (f"{Path(file.path).name} holds real numbers. Channels are complex: save re + 1j * im as one array.",)
     return channels, notes
 
 
@@ -80,29 +83,31 @@ def _misfit(axes: Sequence[str], lengths: Sequence[int], shape: Shape) -> str:
 
 
 def _usual_axes(path: Path, lengths: tuple[int, ...], axes: Sequence[str], shape: Shape) -> Sequence[str]:
-    """The trials first, unless the array may as well have them last, as MATLAB's users do."""
+    """The trials first, unless the array may as well have them last."""
     dropped_antenna = is_matlab(path) and shape[3] in (1, None) and shape[1] > 1 and len(lengths) == 3
     usual = [axis for axis in axes if axis != "block" or len(lengths) > 3 or dropped_antenna]
-    if len(lengths) != len(usual) or lengths[-1] < lengths[0]:
+    if len(lengths) != len(usual) or not _suggests_trials_last(lengths, shape, is_matlab(path)):
         return usual
-    antennas = shape[3]
-    for pair in (usual[-2:], usual[:-3:-1]):
-        other = [*pair, *usual[-3::-1]]
-        length = dict(zip(other, lengths, strict=True))
-        if _misfit(axes, [length.get(axis, 1) for axis in axes], shape):
-            continue
-        if is_matlab(path):
-            in_doubt = antennas != lengths[-1] or antennas == length[axes[3]]
-        elif antennas:  # NumPy's users have the trials first, so it takes a sign of the opposite
-            in_doubt = lengths[:2] == (shape[2], antennas) and antennas < lengths[-1]
-        else:
-            in_doubt = lengths[-1] > _MANY_ANTENNAS
-        if in_doubt:
+    *draws, one, other = usual
+    for order in ([one, other, *reversed(draws)], [other, one, *reversed(draws)]):
+        length = dict(zip(order, lengths, strict=True))
+        if not _misfit(axes, [length.get(axis, 1) for axis in axes], shape):
             raise InputError(
                 f"{path} has the shape {lengths}, in which the trials may be first or last. Say which, as in "
-                f"{{path: ..., axes: [{', '.join(usual)}]}} or axes: [{', '.join(other)}]."
+                f"{{path: ..., axes: [{', '.join(usual)}]}} or axes: [{', '.join(order)}]."
             )
     return usual
+
+
+def _suggests_trials_last(lengths: tuple[int, ...], shape: Shape, from_matlab: bool) -> bool:
+    """MATLAB's users mostly have them last, and NumPy's first, so it takes more to doubt a file of NumPy's."""
+    _, _, devices, antennas = shape
+    first, last = lengths[0], lengths[-1]
+    if last == antennas:
+        return from_matlab and first == last
+    if from_matlab:
+        return last >= first or last > _FEW_TRIALS
+    return lengths[:2] == (devices, antennas) or last > max(10 * first, _MANY_ANTENNAS)
 
 
 def _refuse(path: object, bad: Any, text: str) -> None:

@@ -43,6 +43,7 @@ _USUAL = {
     "rx_dbm": ("rx_dbm", "rss_dbm", "rx_power_dbm"),
     "size_byte": ("size_byte", "size_bytes", "bytes", "size", "length", "frame_len"),
     "flow": ("flow", "flow_id", "stream", "user", "user_id"),
+    "direction": ("direction", "destination", "ip_dst", "dst"),
 }
 # For each quantity: the units that a header may state, in `normal` form, and the name of a column in that unit.
 _TIME_UNITS = {
@@ -110,6 +111,11 @@ def find_columns(
     return table, columns
 
 
+def renaming(name: str, title: str) -> str:
+    """What a scenario says to give a column this name."""
+    return f"columns: {{{name}: {title if title.isdigit() else repr(title)}}}"
+
+
 def stated_time(header: str) -> str | None:
     return _stated("time_s", header)
 
@@ -134,6 +140,6 @@ def _check_unit(table: Table, name: str, header: str, known: Collection[str], gi
     stated = _stated(name, header)
     # Bytes in each second, or bytes since a row that is a second earlier, are often just called bytes.
     if stated not in (None, name) and (stated, name) != ("bytes", "rate_byte_per_s"):
-        cure = f"Write columns: {{{stated}: {title!r}}}" if stated in known else "Convert the column"
+        cure = f"Write {renaming(stated, title)}" if stated and stated in known else "Convert the column"
         text = f"{title!r} states another unit than {name}. {cure}, or correct the header."
         raise table.fault(table.header_line, text)

@@ -25,14 +25,20 @@ _TIME = [(name,) for name in TIMES]
 class Habits(NamedTuple):
     """What is usual in a kind of table."""
 
-    long_step_s: float
-    """A time from row to row that would be unusual."""
+    doubt: times.Doubt
     has_blanks: bool
     """If so, rows without a time or a user are left out. If not, a blank is refused."""
     if_it_restarts: str
 
 
-_LOGS = Habits(100, True, "If it holds several users, name their column: columns: {user: HEADER}.")
+def _doubt(_: FloatArray, steps: FloatArray) -> tuple[str, str] | None:
+    if len(steps) >= 4 and (usual := np.median(steps)) >= 100:
+        return f"goes up in steps of {usual:g}, which may be milliseconds or seconds", "time_ms"
+    return None
+
+
+_LABELS = ("user", "cell", "flow", "direction")
+_LOGS = Habits(_doubt, True, "If it holds several users, name their column: columns: {user: HEADER}.")
 
 
 def read_positions(path: Path, file: File) -> Log:
@@ -59,11 +65,15 @@ def read_rates(path: Path, file: File, cells: dict[str, int]) -> Log:
     log = _timed(table, columns, file, values)
     if name != "bytes":
         return log
-    steps = pd.Series(log.values[:, 0]).groupby(log.user).diff().dropna()
-    if len(steps) >= 20 and steps.min() >= 0 and steps.median() > 0:
-        text = "only ever grows, like a running total. `bytes` are those since the row before: take differences."
-        raise InputError(f"{path}: {columns['bytes']} {text}")
+    refuse_running_total(path, columns["bytes"], log.user, log.values[:, 0])
     return rates_from_bytes(log)
+
+
+def refuse_running_total(path: Path, header: str, user: IntArray, size_byte: FloatArray) -> None:
+    steps = pd.Series(size_byte).groupby(user).diff().dropna()
+    if len(steps) >= 20 and steps.min() >= 0 and steps.median() > 0:
+        text = "only ever grows, like a running total. Each row should have its own bytes: take differences."
+        raise InputError(f"{path}: {header} {text}")
 
 
 def rates_from_bytes(log: Log) -> Log:
@@ -105,7 +115,7 @@ def timed_rows(
     if dates:
         time_s = dates.across_midnight(user, time_s)
     else:
-        times.check_unit(table, time, columns[time], time in file.columns, user, time_s, habits.long_step_s)
+        times.check_unit(table, time, columns[time], time in file.columns, user, time_s, habits.doubt)
     if (row := times.restart(user, time_s)) is not None:
         cure = "Give each run a name of its own." if named else habits.if_it_restarts
         raise table.fault(line[row], f"the time starts again, as if another log began. {cure}")
@@ -127,9 +137,7 @@ def _time_of(columns: dict[str, str]) -> str:
 
 def _chunks(table: Table, columns: dict[str, str], time: str, dated: bool, has_blanks: bool) -> Iterator[pd.DataFrame]:
     try:
-        for part in table.chunks(
-            columns, {"user", "cell", "flow", *([time] if dated else [])}, columns if has_blanks else ["flow"]
-        ):
+        for part in table.chunks(columns, {*_LABELS, *([time] if dated else [])}, columns if has_blanks else _LABELS):
             yield part.dropna(subset=list({"user", time} & columns.keys()))
     except InputError as error:
         dates = re.search(rf": (column )?{columns[time]} is '.*\d[-/:. T]\w+[-/:. ]?\d", str(error))

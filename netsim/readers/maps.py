@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from netsim.arrays import FloatArray, IntArray
 from netsim.errors import InputError
 from netsim.readers.arrays import arranged, is_array, read_array
-from netsim.readers.columns import GAINS, PAIRS, find_columns, pairs
+from netsim.readers.columns import GAINS, PAIRS, find_columns, pairs, renaming
 from netsim.readers.coordinates import Unit, one_unit, unit_of
 from netsim.readers.formats import format_of
 from netsim.readers.names import distinct
@@ -42,7 +42,7 @@ class GainTable:
     notes: tuple[str, ...] = ()
 
 
-def read_gains(file: MapFile, paths: list[Path], preferred: Unit) -> GainTable:
+def read_levels(file: MapFile, paths: list[Path], preferred: Unit) -> GainTable:
     found = _from_arrays(file, paths) if all(map(is_array, paths)) else _from_tables(file, paths, preferred)
     if not len(found.level_db):
         raise InputError(f"{file.path} holds no gains")
@@ -92,15 +92,14 @@ def _check_levels(table: Table, name: str, title: str, values: pd.Series) -> Non
         if bad.any():
             raise table.fault(bad.idxmax(), f"{title} is {values[bad.idxmax()]:g}. {text}")
 
-    def rename(name: str) -> str:
-        return f"columns: {{{name}: {title if title.isdigit() else repr(title)}}}"
-
     if name == "gain":
-        refuse(values < 0, f"A ratio is never negative. For decibels write {rename('gain_db')}, or rx_dbm for powers.")
+        cure = f"For decibels write {renaming('gain_db', title)}, or rx_dbm for powers."
+        refuse(values < 0, f"A ratio is never negative. {cure}")
         refuse(values >= 1, "A gain is a ratio of powers below 1: a loss of 90 dB is 1e-9.")
         return
     if values.between(0, 1, inclusive="left").all():
-        refuse(values > 0, f"Those are no decibels. For ratios write {rename('gain')}, and convert watts to rx_dbm.")
+        cure = f"For ratios write {renaming('gain', title)}, and convert watts to rx_dbm."
+        refuse(values > 0, f"Those are no decibels. {cure}")
     blank = "Where there is no signal, leave it blank."
     if name == "gain_db":
         refuse(values >= 0, f"No path has a gain of 0 dB, or above 0 dB: a loss of 90 dB is a gain_db of -90. {blank}")
@@ -148,8 +147,8 @@ def _ratios(path: Path, file: MapFile) -> NDArray[Any]:
 
 
 def _may_have_cells_last(gain: NDArray[Any]) -> bool:
-    """Cells are fewer than tiles, and differ more from each other than neighbouring tiles do."""
-    if gain.shape[2] >= min(gain.shape[:2]):
+    """Cells differ more from each other than neighbouring tiles do, though a few may be alike by chance."""
+    if len(gain) < 8 and gain.shape[2] >= min(gain.shape[:2]):
         return False
     level_db = np.fmax(_decibels(gain), _NO_SIGNAL_DB)
     return gain.shape[2] == 1 or bool(np.abs(np.diff(level_db)).mean() > np.abs(np.diff(level_db, axis=0)).mean())

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from netsim.arrays import FloatArray
 from netsim.errors import InputError
-from netsim.readers import logs, packets, sites, sumo, times
+from netsim.readers import logs, packets, sumo, times
 from netsim.readers.bonnmotion import read_bonnmotion
 from netsim.readers.coordinates import Unit, centre_of, one_unit, project, unit_of
 from netsim.readers.formats import TABLE_SUFFIXES, files_of, format_of
 from netsim.readers.gpx import read_gpx
 from netsim.readers.mahimahi import read_mahimahi
-from netsim.readers.maps import GainTable, read_gains
+from netsim.readers.maps import GainTable, read_levels
 from netsim.readers.names import distinct, merged, numbered
 from netsim.readers.ns2 import read_ns2
 from netsim.readers.sabre import read_network
@@ -26,6 +26,9 @@ from netsim.readers.tables import NoHeaderError, Table
 from netsim.readers.trace import Log, Trace
 from netsim.runtime.opening import suffix_of
 from netsim.scenario.files import File, MapFile
+
+if TYPE_CHECKING:
+    from netsim.readers.sites import SiteList
 
 
 def read_paths(file: File) -> tuple[Trace, FloatArray | None]:
@@ -37,12 +40,14 @@ def read_rates(file: File) -> Trace:
     return _once(_rates, file)
 
 
-def read_sites(file: File, preferred: Unit) -> sites.SiteList:
+def read_sites(file: File, preferred: Unit) -> SiteList:
+    from netsim.readers import sites  # it loads parts of SciPy that other files don't need
+
     return _once(sites.read_sites, file, preferred)
 
 
 def read_map(file: MapFile, preferred: Unit) -> GainTable:
-    return _once(read_gains, file, preferred)
+    return _once(read_levels, file, preferred)
 
 
 def read_packets(file: File) -> packets.PacketTrace:

@@ -21,7 +21,8 @@ def read_sizes(video: Video) -> tuple[FloatArray, list[str]]:
     """The bits [segment, level], with the levels in the order of their means, and any notes."""
     assert video.sizes
     path = Path(video.sizes)
-    bits = _from_movie(path, video) if is_movie(path) else _from_tables(files_of(video.sizes), video)
+    notes: list[str] = []
+    bits = _from_movie(path, video) if is_movie(path) else _from_tables(files_of(video.sizes), video, notes)
     bits = bits[:, np.argsort(bits.mean(axis=0), kind="stable")]
     mean_mbps = bits.mean(axis=0) / video.segment_s / 1e6
     means = f"[{', '.join(f'{each:.3g}' for each in mean_mbps)}]"
@@ -36,12 +37,15 @@ def read_sizes(video: Video) -> tuple[FloatArray, list[str]]:
     is_length_unstated = "segment_s" not in video.model_fields_set
     found = f"in segments of {video.segment_s:g} s its levels have means of {means} Mbit/s"
     if worst > _MOST_FACTOR or (is_length_unstated and max(usual, 1 / usual) > _CLOSE_FACTOR):
-        unit = "bits" if is_movie(path) else "bytes"
-        raise InputError(
-            f"{video.sizes}: {found}, and bitrate_mbps is {video.bitrate_mbps}. Are they {unit}? If so, give the "
-            f"right bitrate_mbps, or the right segment_s, which would be about {usual * video.segment_s:.2g}."
+        cure = (
+            f"Give the right bitrate_mbps, or the right segment_s, which would be about {usual * video.segment_s:.2g}."
         )
-    notes = [f"{path.name}: {found}, but QoE counts {video.bitrate_mbps}."] * bool(worst > _CLOSE_FACTOR)
+        if not 1 / 6 < usual < 6:
+            cure = f"That is {usual:.2g} times as much. Are they {'bits' if is_movie(path) else 'bytes'}, with the "
+            cure += "right segment_s and bitrate_mbps?"
+        raise InputError(f"{path}: {found}, and bitrate_mbps is {video.bitrate_mbps}. {cure}")
+    if worst > _CLOSE_FACTOR:
+        notes.append(f"{path.name}: {found}, but QoE counts {video.bitrate_mbps}.")
     return bits, notes
 
 
@@ -58,26 +62,41 @@ def _from_movie(path: Path, video: Video) -> FloatArray:
     return np.ceil(movie["segment_sizes_bits"])
 
 
-def _from_tables(paths: list[Path], video: Video) -> FloatArray:
-    parts = [_bytes(path, video) for path in paths]
+def _from_tables(paths: list[Path], video: Video, notes: list[str]) -> FloatArray:
+    parts, named = zip(*map(_numbers, paths), strict=True)
     for path, part in zip(paths, parts, strict=True):
         if len(part) != len(parts[0]):
             raise InputError(f"{path} has {len(part):,} segments, and {paths[0].name} has {len(parts[0]):,}")
-    return 8 * np.hstack(parts).round()
+    if _starts_with_labels(np.hstack(parts), all(named), video):
+        parts = tuple(part[1:] for part in parts)
+        notes.append(f"{Path(video.sizes or '').name}: the first row of numbers is taken for the levels' names.")
+    for path, part in zip(paths, parts, strict=True):
+        if (empty := ~(part >= 1).all(axis=1)).any():
+            raise InputError(f"{path}, line {empty.idxmax()}: a segment should have at least one byte at each level")
+    return np.asarray(8 * np.hstack(parts).round(), float)
 
 
-def _bytes(path: Path, video: Video) -> FloatArray:
-    table, headers = table_of_numbers(path)
+def _numbers(path: Path) -> tuple[pd.DataFrame, bool]:
+    """By line, and whether the columns have names."""
+    table, headers, has_names = table_of_numbers(path)
     columns = {f"size_byte {header}": header for header in headers}
     rows = pd.concat(list(table.chunks(columns, optional=columns)))
     is_numbering = (rows.diff()[1:] == 1).all() & rows.iloc[0].isin([0, 1])
-    rows = rows.loc[:, ~is_numbering]
-    if (empty := ~(rows >= 1).all(axis=1)).any() or rows.empty:
-        raise table.fault(empty.idxmax(), "a segment should have at least one byte at each level")
-    size_byte: FloatArray = rows.to_numpy(float)
-    first, later = np.sort(size_byte[0]), np.sort(size_byte[1:2].ravel())
-    bitrates_bps = np.round(np.array(video.bitrate_mbps) * 1e6)
-    if not table.has_header and np.array_equal(first, bitrates_bps) and not np.array_equal(first, later):
-        text = "these may be the bitrates or the first sizes. Put a line of names in their place, or above them."
-        raise table.fault(rows.index[0], text)
-    return size_byte
+    return rows.loc[:, ~is_numbering | is_numbering.all()], has_names
+
+
+def _starts_with_labels(rows: FloatArray, has_names: bool, video: Video) -> bool:
+    """Levels are often called by numbers: their bitrates in any unit, their heights in pixels, or 0, 1, 2."""
+    if len(rows) < 2 or not np.isfinite(rows).all():
+        return False
+    first, usual = np.sort(rows[0]), np.sort(np.median(rows[1:], axis=0))
+    if len(first) == len(video.bitrate_mbps) and not np.allclose(first, usual, rtol=0.1):
+        ladders = np.outer([1, 1e3, 1e6], video.bitrate_mbps)
+        if np.isclose(first, ladders, rtol=0.01).all(axis=1).any():
+            return True
+    if has_names or (first > usual / 10).any():
+        return False
+    if (first > usual / 100).any():
+        cure = "Put a line of names in their place, or above them."
+        raise InputError(f"{video.sizes}: the first numbers may be small segments or the levels' names. {cure}")
+    return True

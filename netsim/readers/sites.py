@@ -5,6 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.errors import InputError
@@ -17,7 +20,9 @@ from netsim.readers.unread import unread_settings
 from netsim.scenario.files import File
 
 _MAST_M = 10.0  # TR 38.901's path losses start at this distance, so closer antennas are in one place
-_ROOF_M = 100.0
+_MAST_WIDTH_M = 12.0
+_ROOF_M = 50.0
+_CURE = "Name each row's site in a column `site`, or in one that columns: {site: HEADER} names."
 _MOST_ROWS = 200_000
 
 
@@ -57,19 +62,19 @@ def read_sites(file: File, paths: list[Path], preferred: Unit) -> SiteList:
         raise InputError(f"{file.path} passes the limit of {_MOST_ROWS:,} positions")
     unit = one_unit(units, file.path)
     points = rows[["x", "y"]].to_numpy()
-    site = _sites(file, points if unit == "metres" else project(points, centre_of(points)), rows["name"].to_numpy())
+    points_m = points if unit == "metres" else project(points, centre_of(points))
+    site = _sites(file, points_m, rows["name"].to_numpy())
     points = rows[["x", "y"]].groupby(site, sort=False).mean().to_numpy()
     if len(points) < len(rows):
         joined = f"its {len(rows):,} positions are {counted(len(points), 'site')}"
-        notes.append(f"{Path(file.path).name}: {joined}, as one mast's antennas count at their middle.")
+        notes.append(f"{Path(file.path).name}: {joined}, as a mast's antennas count as one. If they are not: {_CURE}")
+    elif len(points) > 1 and (least_m := KDTree(points_m).query(points_m, k=2)[0][:, 1].min()) < _MAST_M:
+        notes.append(f"{Path(file.path).name} has sites {least_m:.2g} m apart. If they are one mast: {_CURE}")
     return SiteList(points, unit, tuple(notes))
 
 
 def _sites(file: File, points_m: FloatArray, name: IntArray) -> IntArray:
     """[row]: a number for its site. `name` is the number of its name, or -1."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-    from scipy.spatial import KDTree
 
     def joined(links: IntArray) -> IntArray:
         graph = coo_array((np.ones(len(links)), links.T), shape=(len(name), len(name)))
@@ -82,15 +87,12 @@ def _sites(file: File, points_m: FloatArray, name: IntArray) -> IntArray:
         narrow = (np.hypot(most[0] - least[0], most[1] - least[1]) <= width_m) & (group >= 0)
         return np.column_stack([np.flatnonzero(narrow), least["row"][narrow]])
 
-    named = links_within(name, _ROOF_M)
-    if "site" in file.columns:  # the user has said what tells sites apart
-        return joined(named)
     # A long chain of close rows is a dense network, and no mast.
     close = joined(KDTree(points_m).query_pairs(0.999 * _MAST_M, output_type="ndarray"))
-    site = joined(np.concatenate([named, links_within(close, 2 * _MAST_M)]))
-    if not site.any() and joined(named).any():
+    unnamed = links_within(np.where(name < 0, close, -1), _MAST_WIDTH_M)
+    site = joined(np.concatenate([links_within(name, _ROOF_M), unnamed]))
+    if not site.any() and len(unnamed) > 1:
         raise InputError(
-            f"the rows of {file.path} are only metres apart, and may be one mast's antennas or several sites. Name "
-            "each row's site in a column, and give that as columns: {site: HEADER}."
+            f"the rows of {file.path} are only metres apart, and may be one mast's antennas or several sites. {_CURE}"
         )
     return site

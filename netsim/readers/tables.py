@@ -52,7 +52,7 @@ class Table:
     """In a format with typed cells: all rows, by line number."""
     plain_numbers: bool = False
     """Whether a program is known to have written it, with decimal points and no other marks."""
-    has_header: bool = True
+    is_numbered: bool = False
 
     @classmethod
     def find(cls, path: Path, fits: Callable[[Collection[str]], bool], wanted: str) -> Table:
@@ -89,7 +89,7 @@ class Table:
         """With its header taken for a row, and its columns called 1, 2 and so on."""
         titles = tuple(str(index + 1) for index in range(len(self.titles)))
         header_line = max(self.header_line - 1, 0)
-        return replace(self, header_line=header_line, titles=titles, head=[self.titles, *self.head], has_header=False)
+        return replace(self, header_line=header_line, titles=titles, head=[self.titles, *self.head], is_numbered=True)
 
     def holds_dates(self, header: str) -> bool:
         """As typed cells, not as text."""
@@ -112,11 +112,12 @@ class Table:
         marks, empty = DecimalMarks(self.fault, self.delimiter == ";"), True
         for raw in self._text_chunks(unparsed) if self.cells is None else [self._typed]:
             raw = raw.dropna(how="all")
-            if len(raw) and _TOTAL.fullmatch(label := str(raw.iloc[-1].dropna().iloc[0]).strip()):
-                raise self.fault(raw.index[-1], f"{label!r} looks like a row of totals. Delete it, or rename it.")
+            for label in raw.iloc[-1].dropna().iloc[[0, -1]].astype(str).str.strip() if len(raw) else ():
+                if _TOTAL.fullmatch(label):
+                    raise self.fault(raw.index[-1], f"{label!r} looks like a row of totals. Delete it, or rename it.")
             part = pd.DataFrame(index=raw.index)
             for name, header in columns.items():
-                column, called = raw[place[name]], header if self.has_header else f"column {header}"
+                column, called = raw[place[name]], f"column {header}" if self.is_numbered else header
                 part[name] = column.astype("str").str.strip() if name in texts else marks.numbers(column, name, called)
                 if name not in optional and part[name].isna().any():
                     raise self.fault(part[name].isna().idxmax(), f"{called} has no value")

@@ -1,13 +1,15 @@
 """Times as logs write them: numbers, dates, times of day, and whole seconds that several rows share."""
 
 import re
+from collections.abc import Callable
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.errors import InputError
-from netsim.readers.columns import TIMES, stated_time
+from netsim.readers.columns import TIMES, renaming, stated_time
 from netsim.readers.tables import Table
 from netsim.readers.trace import starts_drive
 
@@ -22,6 +24,10 @@ _ZONE = re.compile(r"^(.*?) ?\b([A-Z]{3,5})\b([^A-Z]*)$")
 _ZONES = {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ZONES |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+
+
+Doubt = Callable[[FloatArray, FloatArray], tuple[str, str] | None]
+"""From times of no stated unit, and the steps between them: what is odd if they are seconds, and their other name."""
 
 
 class Dates:
@@ -74,39 +80,35 @@ def unix_s(dates: pd.Series) -> FloatArray:
 
 
 def check_unit(
-    table: Table, name: str, header: str, given: bool, user: IntArray, time_s: FloatArray, long_step_s: float
+    table: Table, name: str, header: str, given: bool, user: IntArray, time_s: FloatArray, doubt: Doubt
 ) -> None:
-    """Refuse numbers that are hardly in the unit of the column `name`, which the scenario may have `given`.
-
-    Where nothing states the unit, steps from `long_step_s` up may be milliseconds.
-    """
+    """Refuse numbers that are hardly in the unit of the column `name`, which the scenario may have `given`."""
     title = table.title_of(header)
-
-    def rename(name: str) -> str:
-        return f"columns: {{{name}: {title if title.isdigit() else repr(title)}}}"
-
+    is_stated = stated_time(header) is not None
     largest = time_s.max() * TIMES[name]
     steps = _steps(user, time_s)
     steps = steps[steps > 0]
-    usual = np.median(steps) if len(steps) else 0.0
+    usual = np.median(steps) if len(steps) else np.inf
+
+    def refuse(what: str, other: str) -> NoReturn:
+        cure = f"Correct its header to {other}" if is_stated else f"Say so: {renaming(other, title)}"
+        raise InputError(f"{table.path}: times such as {largest:.15g} {what}. {cure}, or else count them from 0.")
+
     # A clock that counts from a machine's start passes these numbers too, but hardly in so short and dense a log.
-    is_cramped = 0 < usual < 0.01 and np.ptp(time_s) < time_s.max() / 1000
+    is_cramped = not is_stated and usual < 0.01 and np.ptp(time_s) < time_s.max() / 1000
     for other, unit in _UNIX_UNITS.items():
         if other != name and int(largest / TIMES[other]) in _UNIX_S and (time_s.max() > _MOST_S or is_cramped):
-            raise InputError(f"{table.path}: times such as {largest:.0f} are Unix {unit}. Say so: {rename(other)}.")
+            refuse(f"are Unix {unit}", other)
     if time_s.max() > _MOST_S:
         raise InputError(f"{table.path}: times such as {largest:.0f} are too large. For dates, give time_format.")
-    if name != "time_s" or not usual:
+    if name != "time_s" or is_stated:
         return
-    is_unstated = not given and stated_time(header) is None
-    if any(int(largest) in days for days in _DAY_NUMBERS) and usual < 0.05 and (is_unstated or np.ptp(time_s) < 60):
-        raise InputError(
-            f"{table.path}: times such as {largest:.5f} look like a spreadsheet's or MATLAB's day numbers. Say so: "
-            f"{rename('time_day')}. If they are seconds, count them from 0."
-        )
-    if is_unstated and largest < 1e9 and len(steps) >= 4 and usual >= long_step_s:
-        text = f"{title!r} goes up in steps of {usual:g}, which may be milliseconds or seconds"
-        raise InputError(f"{table.path}: {text}. Say which: {rename('time_ms')} or {{time_s: {title!r}}}.")
+    if any(int(largest) in days for days in _DAY_NUMBERS) and usual < 0.05 and (not given or np.ptp(time_s) < 60):
+        refuse("look like a spreadsheet's or MATLAB's day numbers", "time_day")
+    if not given and largest < 1e9 and len(steps) and (found := doubt(time_s, steps)):
+        what, other = found
+        cure = f"Say which: {renaming(other, title)} or {{time_s: {title!r}}}."
+        raise InputError(f"{table.path}: {title!r} {what}. {cure}")
 
 
 def restart(user: IntArray, time_s: FloatArray) -> int | None:
@@ -129,7 +131,7 @@ def restart(user: IntArray, time_s: FloatArray) -> int | None:
 def drives_beside_earlier(
     user: IntArray, source: IntArray, time_s: FloatArray, max_gap_s: float | None = None
 ) -> pd.DataFrame:
-    """Each drive against its user's drive before it: the time that they share, and that of the shorter.
+    """Each drive against its user's earlier one that ends last: the time that they share, and that of the shorter.
 
     A `source` is a part of one user's rows, and drives don't span two. `row` starts the one that is written later.
     """
@@ -138,7 +140,9 @@ def drives_beside_earlier(
     first, last = order[first], order[np.append(first[1:], len(order)) - 1]
     own = pd.DataFrame({"user": user[first], "row": first, "start_s": time_s[first], "end_s": time_s[last]})
     own = own.sort_values(["start_s", "end_s"])
-    earlier = own.groupby("user").shift()
+    # Of a user's drives so far, the one that ends last.
+    is_longest = own["end_s"] == own.groupby("user")["end_s"].cummax()
+    earlier = own.where(is_longest).groupby(own["user"]).ffill().groupby(own["user"]).shift()
     return pd.DataFrame(
         {
             "row": np.fmax(own["row"], earlier["row"]).astype(np.int64),

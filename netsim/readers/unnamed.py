@@ -2,19 +2,21 @@
 
 import itertools
 import re
+from dataclasses import replace
 from pathlib import Path
-
-import pandas as pd
 
 from netsim.readers.tables import NUMBER, Table
 
 
-def table_of_numbers(path: Path) -> tuple[Table, list[str]]:
-    """The table, and the headers of its columns that hold numbers."""
-    table = Table.choose(path, lambda table: _heads_numbers(table) or _is_numbers(table), "numbers below it")
-    table = table if _heads_numbers(table) else table.numbered()
+def table_of_numbers(path: Path) -> tuple[Table, list[str], bool]:
+    """The table with its columns numbered, those that hold numbers, and whether a line of names is above them."""
+    found = Table.choose(path, lambda table: _heads_numbers(table) or _is_numbers(table), "numbers below it")
+    has_names = _heads_numbers(found)
+    table = found.numbered()
+    if has_names:
+        table = replace(table, header_line=found.header_line, head=found.head)
     columns = zip(table.headers, itertools.zip_longest(*table.head, fillvalue=""), strict=False)
-    return table, [header for header, cells in columns if header and any(map(_is_number, cells))]
+    return table, [header for header, cells in columns if any(map(_is_number, cells))], has_names
 
 
 def _is_number(cell: str) -> bool:
@@ -29,19 +31,12 @@ def _is_numbers(table: Table) -> bool:
 
 def _heads_numbers(table: Table) -> bool:
     below = next((row for row in table.head if "".join(row).strip()), ())
-    pairs = list(itertools.zip_longest(table.titles, below, fillvalue=""))
-    if pairs[1:] and not pairs[0][0].strip():
-        pairs = pairs[1:]  # pandas writes no title above its index
-    fits = [_names(title, cell) for title, cell in pairs if _is_number(title) or _is_number(cell)]
-    return bool(fits) and all(fits) and _is_split_rightly(table)
-
-
-def _names(title: str, cell: str) -> bool:
-    """A number, such as 720 or a bitrate, is a name only above one that is far larger."""
-    if not _is_number(title):
-        return bool(title.strip())
-    named, number = (pd.to_numeric(each.replace(",", "."), errors="coerce") for each in (title, cell))
-    return bool(100 * named < number)
+    pairs = [(title.strip(), cell.strip()) for title, cell in itertools.zip_longest(table.titles, below, fillvalue="")]
+    if not any(_is_number(cell) for _, cell in pairs) or not _is_split_rightly(table):
+        return False
+    if pairs[1:] and pairs[0][1] in ("0", "1") and not _is_number(pairs[0][0]):
+        return all(title for title, cell in pairs[1:] if cell)  # above a numbering, so the others may be numbers
+    return all(not _is_number(title) and (title or not _is_number(cell)) for title, cell in pairs)
 
 
 def _is_split_rightly(table: Table) -> bool:

@@ -25,6 +25,8 @@ def merge(old: Any, new: Any, key: str = "") -> Any:
     """`new` laid over `old`, at this dotted key."""
     if isinstance(new, list):
         return [merge(None, item, f"{key}.{index}") for index, item in enumerate(new)]
+    if isinstance(old, dict) and _matches(key, uplink.FILES):
+        new = as_file(new)  # without its `axes`, another array would be misread with no sign of it
     if not isinstance(new, dict):
         return new
     old = _longhand(old, key)

@@ -84,7 +84,7 @@ class UplinkModel(Model):
                 read = read_channels if config.channels else read_gains
                 shape = stop, self.draws, len(self.task), antennas
                 self.replayed, notes = read(file, shape, in_blocks=config.coherence_s is not None)
-                self.has_own_loss = self._is_fading_alone(self.replayed, Path(file.path))
+                self._settle_loss(self.replayed, Path(file.path))
             antennas = self.replayed.shape[3]
             scored = range(scenario.first_trial, stop) if scored is None else scored
             self.spare_trials = np.setdiff1d(np.arange(len(self.replayed)), scored)
@@ -138,7 +138,7 @@ class UplinkModel(Model):
     def world(self, trial: int, purpose: Purpose = "evaluation") -> UplinkWorld:
         return UplinkWorld(self, Streams(self.seed, trial, purpose))
 
-    def _is_fading_alone(self, replayed: Channels, path: Path) -> bool:
+    def _settle_loss(self, replayed: Channels, path: Path) -> None:
         """No path has a gain near 0 dB. Such channels lack their loss, unless the noise is scaled to suit them."""
         config = self.config
         gain_db = typical_gain_db(replayed, self.receiver)
@@ -147,16 +147,22 @@ class UplinkModel(Model):
         else:
             states_loss = all(each.states_loss for each in config.devices)
             expects_loss = any(each.path_loss_db != DEFAULT_LOSS_DB for each in config.devices)
-        if gain_db < -_NEAR_UNITY_DB or not (expects_loss or self.noise_mw < _MOST_REAL_NOISE_MW):
-            return False
-        if gain_db > _NEAR_UNITY_DB or not states_loss:
+        self.has_own_loss = False
+        if gain_db < -_NEAR_UNITY_DB:
+            return
+        found = f"{path.name} has a typical gain of {round(gain_db)} dB"
+        if not expects_loss and self.noise_mw >= _MOST_REAL_NOISE_MW:
+            if not config.pairs:
+                self._notes.append(f"{found} and the noise suits that, so no path loss is applied to it.")
+        elif gain_db <= _NEAR_UNITY_DB and states_loss:
+            self.has_own_loss = True
+            self._notes.append(f"{found}, as fading alone has, so the scenario's path loss is applied to it.")
+        else:
             where = "the pairs an area_m" if config.pairs else "each device its path_loss_db or distance_m"
             raise InputError(
-                f"{path} has a typical gain of {gain_db:.0f} dB, which no path has. If it holds fading alone, with a "
-                f"mean power of 1, give {where}. If it is scaled to a noise of 1, set noise_dbm: 0."
+                f"{found}, which no path has. If it holds fading alone, with a mean power of 1, give {where}. If it is "
+                "scaled to a noise of 1, give no such loss, and set noise_dbm: 0."
             )
-        self._notes.append(f"{path.name} holds fading alone, so the scenario's path loss is applied to it.")
-        return True
 
     def _limit(self, key: str) -> FloatArray:
         given = (getattr(each, key, None) for each in self.config.senders)

@@ -57,6 +57,11 @@ def test_the_throughput_rule_takes_a_harmonic_mean_of_five():
     assert throughput_based(Player(9, 6, 0, seen, rates, 2, 30, 2 * rates[None])) == 1
 
 
+def test_mpc_starts_at_the_second_level_and_climbs_on_a_fast_link(model, steady):
+    video = {"bitrate_mbps": [1, 2, 4], "choose": "mpc"}
+    assert segments(model, steady(count=1, stay_s=8, video=video))["level"].tolist() == [1, 2, 2, 2]
+
+
 def qoe_of_plan(player, levels, rate_bps):
     """By equations (1) to (5) of Yin et al."""
     qoe, buffer_s, before = 0, player.buffer_s, player.bitrates_bps[player.level] / 1e6

@@ -109,6 +109,9 @@ def test_the_last_axes_that_matlab_drops_have_the_length_one():
         ("h.mat", (2, 2, 2, 9), (2, 2, 2, 2), True),
         ("h.npy", (2, 2, 20), (2, 1, 2, 2), True),
         ("h.npy", (4, 2, 1000), (2, 1, 2, None), True),
+        ("h.mat", (64, 2, 50), (20, 1, 2, None), True),
+        ("h.npy", (8, 2, 1000), (5, 1, 2, 8), True),
+        ("h.mat", (10, 2, 4), (2, 1, 2, None), False),
         ("h.mat", (20, 2, 2), (2, 1, 2, 2), False),
         ("h.mat", (3, 2, 8), (3, 1, 2, 8), False),
         ("h.npy", (10, 2, 100), (10, 1, 2, 10), False),
@@ -157,6 +160,7 @@ def lone_device(file, noise_dbm, **device):
         (2, -20, {"path_loss_db": 30}, 4),
         (2, -36.8, {"distance_m": 1}, 40),
         (2, 0, {}, 40),
+        (50, -90, {"path_loss_db": 100}, 100),
         (2e-10, -90, {"path_loss_db": 70}, 4),
     ],
 )
@@ -182,3 +186,9 @@ def test_other_axes_are_another_world(model):
         for axes in (["trial", "device", "antenna"], ["device", "antenna", "trial"])
     )
     assert first != last
+
+
+def test_another_file_keeps_the_axes_of_the_scenario(model):
+    np.save("g.npy", 1e-5 * H.transpose(2, 1, 0))
+    scenario = {"trials": 1, "uplink": {"channels": {"path": "h.npy", "axes": ["antenna", "device", "trial"]}}}
+    assert (model(scenario, "uplink", uplink__channels="g.npy").replayed == 1e-5 * H[:, None]).all()

@@ -182,15 +182,34 @@ def test_times_may_be_in_any_named_unit(rates, header, start, step, keys):
     ("header", "start", "step", "cure"),
     [
         ("time", 45_500.375, 300 / 86_400, "time_day"),
-        ("time_s", 739_000.5, 1 / 86_400, "time_day"),
+        ("time", 739_000.5, 1 / 86_400, "time_day"),
         ("time", 174 * 10**16, 10**9, "time_ns"),
-        ("time_ms", 174 * 10**13, 10**6, "time_us"),
-        ("time_ms", 174 * 10**7, 1, "time_s"),
+        ("timestamp", 174 * 10**13, 10**6, "time_us"),
     ],
 )
 def test_times_in_another_unit_are_refused_with_its_name(rates, header, start, step, cure):
     with pytest.raises(InputError, match=f"Say so: columns: {{{cure}: '{header}'}}"):
         rates(f"{header},rate_mbps\n" + "".join(f"{start + n * step},1\n" for n in range(30)))
+
+
+def test_a_header_that_states_a_unit_is_believed_where_it_can_be_right(rates):
+    assert rates("time_s,rate_mbps\n36000.00,1\n36000.01,1\n").leaves_s == pytest.approx([0.01])
+    assert rates("time_ms,rate_mbps\n1200000000,1\n1200000005,1\n").leaves_s == pytest.approx([0.005])
+    with pytest.raises(InputError, match="Correct its header to time_us"):
+        rates("time_ms,rate_mbps\n1740000000000000,1\n")
+    with pytest.raises(InputError, match="are Unix seconds"):
+        rates("1740000000,1\n1740000001,1\n", columns={"time_ms": 1, "rate_mbps": 2})
+
+
+def test_an_overlap_is_found_behind_a_short_run(rates):
+    time_s = [*range(300), *(100 + np.arange(8) / 4), 93, *range(200, 290)]
+    with pytest.raises(InputError, match="starts again"):
+        rates("time_s,rate_mbps\n" + lines("{},1", time_s))
+
+
+def test_an_unusual_rate_can_be_confirmed(model, write):
+    rates = {"path": write("r.csv", "time_s,rate_mbps\n0,25000\n9,25000\n"), "columns": {"rate_mbps": "rate_mbps"}}
+    assert model({"downlink": {"users": {"rates": rates}}}).trace.values[0, 0] == 25e9
 
 
 def test_seconds_since_midnight_are_no_day_numbers(rates):

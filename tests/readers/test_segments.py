@@ -37,6 +37,9 @@ def film(model, steady, write):
         "low,high\n" + rows("{},{}"),
         "1080p,480p\n" + rows("{1},{0}"),
         "1000,2000\n" + rows("{},{}"),
+        "1002340,1998700\n" + rows("{},{}"),
+        "0,1\n" + rows("{},{}"),
+        "720p,720p\n1000,2000\n" + rows("{},{}"),
         "segment,1000,2000\n" + rows("{n},{},{}"),
         ",0,1\n" + rows("{n},{},{}"),
         "My film\n\nlow;high;\n" + rows("{},0;{},0;"),
@@ -80,7 +83,9 @@ def test_a_sweep_over_movies_follows_each_and_its_results_open_without_them(run,
         ({"s.csv": rows("{},{}")}, {"segment_s": 2}, "segment_s, which would be about 4"),
         ({"s.csv": "375000,750000\n"}, {"segment_s": None}, "segment_s, which would be about 3"),
         ({"s.csv": rows("{},{}")}, {"bitrate_mbps": [1, 4]}, r"means of \[1, 2\] Mbit/s"),
-        ({"s.csv": "1000000,2000000\n" + rows("{},{}")}, {}, "bitrates or the first sizes"),
+        ({"s.csv": "20000,30000\n" + rows("{},{}")}, {}, "small segments or the levels' names"),
+        ({"s.csv": "4000000,8000000\n"}, {}, "8 times as much. Are they bytes"),
+        ({"s.txt": rows("{0} part{n}.m4s") + "1500000 total\n"}, {"bitrate_mbps": 1}, "row of totals"),
         ({"s.csv": "low,high\n500000,\n" + rows("{},{}")}, {}, "line 2"),
         ({"s.csv": "500000,1e6x\n" + rows("{},{}")}, {}, "line 1"),
         ({"s0": rows("{0}"), "s1": rows("{1}") + "7000\n"}, {"sizes": "s?"}, "4 segments, and s0 has 3"),
@@ -95,5 +100,6 @@ def test_sizes_that_do_not_fit_are_refused(film, files, video, fault):
         film(files, **video)
 
 
-def test_a_ladder_may_state_peaks(film):
-    assert len(film({"s.csv": rows("{},{}")}, bitrate_mbps=[1.4, 3]).sizes_bits) == 3
+def test_a_ladder_may_state_peaks_and_the_results_say_so(model, steady, write):
+    video = {"sizes": write("s.csv", rows("{},{}")), "bitrate_mbps": [1.4, 3], "segment_s": 4}
+    assert "means of [1, 2] Mbit/s, but QoE counts [1.4, 3.0]" in " ".join(model(steady(video=video)).notes)

@@ -60,7 +60,6 @@ def sites(write, header, rows, **keys):
     [
         ("mast,x_m,y_m", MASTS),
         ("colour,x_m,y_m", MASTS),
-        ("site,x_m,y_m", [(f"{name}{y}{x}", x, y) for name, x, y in MASTS]),
         ("site,x_m,y_m", [("A", -20, 0), ("B", 480, 9), ("A", 20, 0), ("B", 520, -9)]),
         ("tower,x_m,y_m", [("steel", 0, 0), ("steel", 500, 0)]),
     ],
@@ -80,3 +79,5 @@ def test_a_dense_network_keeps_its_sites(write):
     with pytest.raises(InputError, match="one mast's antennas or several sites"):
         sites(write, "name,x_m,y_m", corridor[:2])
     assert len(sites(write, "name,x_m,y_m", corridor[:2], columns={"site": "name"})) == 2
+    assert len(sites(write, "site,x_m,y_m", corridor[:2])) == 2
+    assert len(sites(write, "x_m,y_m", [(100 + 9 * (n % 3), 30 * (n // 3)) for n in range(6)])) == 6

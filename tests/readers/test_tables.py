@@ -77,12 +77,12 @@ SIZES = pd.DataFrame({"Low": [1, 2], "High level": [3.125, 4]})
 )
 def test_every_format_gives_all_its_columns_or_those_asked_for(name, save):
     save(name, index=False)
-    table, headers = table_of_numbers(Path(name))
-    assert table.read(headers).to_dict("list") == {"low": [1, 2], "high_level": [3.125, 4]}
+    table, headers, _ = table_of_numbers(Path(name))
+    assert table.read(headers).to_dict("list") == {"1": [1, 2], "2": [3.125, 4]}
 
 
 def test_a_first_row_of_numbers_is_never_lost_as_a_header(write):
-    table, headers = table_of_numbers(write("t.csv", "1,2\n  \n3,4\n"))
+    table, headers, _ = table_of_numbers(write("t.csv", "1,2\n  \n3,4\n"))
     assert table.read(headers).to_numpy().tolist() == [[1, 2], [3, 4]]
 
 

@@ -46,6 +46,11 @@ def test_other_users_come_at_any_moment_of_it(flows):
     assert all((each[each[:, 1] == 3200, 0] - each[each[:, 1] == 800, 0]) % 600 == 400 for each in others)
 
 
+def test_packets_that_share_whole_seconds_are_spread_through_them(flows):
+    text = "time_s,size_byte\n" + "7,100\n" * 4 + "8,100\n" * 2
+    assert [slot for slot, _ in flows(text, stay_s=1.6)[0]] == [0, 250, 500, 750, 1000, 1500]
+
+
 def test_jitter_moves_each_packet_and_loses_none(flows):
     slot, bits = np.transpose(flows("size_byte,gap_ms\n1,20\n2,20\n", stay_s=20, jitter_ms={"uniform": [-4, 4]})[0])
     assert (bits / 8).tolist() == [1, 2] * 500
@@ -91,6 +96,10 @@ def test_a_trace_replaces_an_inherited_size_and_interval(model, steady, write):
         ("time,size_byte\n" + "".join(f"{20 * n},9\n" for n in range(9)), {}, "milliseconds or seconds"),
         ("time_s,size_byte\n" + "".join(f"{n % 9},9\n" for n in range(18)), {}, "line 11: the time starts again"),
         ("flow,time_s,size_byte\na,0,9\nb,1,9\n", {}, "line 3: this is a second flow"),
+        ("Time,Destination,Length\n0,10.0.0.2,1500\n0.01,10.0.0.1,60\n", {}, "second flow, by its destination"),
+        ("time,bytes\n" + "".join(f"{16 * (n // 9) + n % 9 / 10},9\n" for n in range(45)), {}, "milliseconds or"),
+        ("time,bytes\n" + "".join(f"0.0{n * n % 7},9\n" for n in range(45)), {}, "may hold gaps or times"),
+        ("gap_ms,bytes\n" + "".join(f"20,{1200 * n}\n" for n in range(45)), {}, "running total"),
         ("gap_s,size_byte\n,9\n1,9\n", {}, "line 2: the gap"),
         ("gap_s,size_byte\n1e-9,1\n", {"stay_s": 100}, "limit of 2,000,000,000 packets"),
         ("gap_s,size_bits\n1,800\n", {"keys": {"columns": {"size_byte": "size_bits"}}}, "another unit"),

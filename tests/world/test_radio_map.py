@@ -206,6 +206,7 @@ def test_an_array_has_a_ratio_for_each_cell_and_tile(model, road, save, keys):
         (ratios(), {}, "tile_m: 10, origin_m"),
         (np.full((2, 3, 5), -100), TILES, "ratios of power"),
         (np.ones((4, 5, 1)) * [1e-10, 1e-12], TILES, "cells may be first or last"),
+        (np.ones((9, 9, 1)) * np.tile([1e-10, 1e-12], 5), TILES, "cells may be first or last"),
         (np.zeros((2, 3, 5)), TILES, "no gains"),
         (np.full((1, 2, 3, 5), 1e-9), TILES, "Name its axes"),
     ],
@@ -238,3 +239,17 @@ def test_a_grid_keeps_its_holes_if_it_is_turned_or_its_points_are_a_little_off(
     inside = [np.isin(np.round(places + 0.12 * corner), tiles) for corner in (1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j)]
     assert (heard[np.all(inside, axis=0)] == len(cells)).all()
     assert not heard[~np.any(inside, axis=0)].any()
+
+
+def test_cells_with_different_tiles_are_refused(model, road, write):
+    tiles = {"a": range(200, 280, 20), "b": range(200, 280, 5)}
+    rows = (f"{x},{y - 200},{cell},-100\n" for cell, places in tiles.items() for x in places for y in places)
+    write("gains.csv", "x_m,y_m,cell,gain_db\n" + "".join(rows))
+    with pytest.raises(InputError, match="'b' of 5 m and 'a' of 20 m"):
+        model(road)
+
+
+def test_a_survey_along_a_straight_road_is_no_grid(model, road, write):
+    rows = (f"{10 * n + 0.3 * np.sin(n)},{8 + 0.3 * np.cos(n)},a,-100\n" for n in range(15, 30))
+    write("gains.csv", "x_m,y_m,cell,gain_db\n" + "".join(rows))
+    assert tracks_of(model(road)).links.sinr == pytest.approx(1)

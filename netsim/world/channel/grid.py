@@ -7,6 +7,8 @@ from netsim.arrays import FloatArray, IntArray
 _SAMPLE = 2_000  # points that stand for all
 _NEIGHBOURS = 200  # enough to reach the next row, even if a tile is 90 times as long as it is wide
 _OFF_TILES = 0.2  # how far from a whole number of tiles two points may be apart
+_LEAST_POINTS = 9  # that show a cell to have a grid of its own
+_MOST_TRIED = 10
 _HALF_TILE = 0.505  # a position on the very edge belongs to the tile
 
 
@@ -33,9 +35,10 @@ def find_tile(points_m: FloatArray) -> FloatArray | None:
     checked_m = np.concatenate([offset_m[:, :8].ravel(), *beside_m])
     tiles = np.column_stack([checked_m.real, checked_m.imag]) / sides_m
     fits = (np.abs(tiles - tiles.round()) <= _OFF_TILES).all(axis=1) & tiles.round().any(axis=1)
-    # A survey along a straight road is regular too, so a turned grid needs rows and columns.
+    # A survey along a straight road is regular too, so a grid has rows and columns, or else is exact and not turned.
     has_both = min(map(len, beside_m)) > 0.75 * len(offset_m)
-    if fits.mean() < 0.95 or not (has_both or abs(turn) < 0.05):
+    is_exact = abs(turn) < 1e-3 and (np.abs(tiles - tiles.round()) <= 0.02).all()
+    if fits.mean() < 0.95 or not (has_both or is_exact):
         return None
     tile_m = np.array([1, 1j]) * sides_m * np.exp(1j * turn)
     return np.column_stack([tile_m.real, tile_m.imag])
@@ -69,6 +72,22 @@ def shared_points(points_m: FloatArray, point: IntArray, cell: IntArray) -> tupl
         stand_in[left] = np.append(own, -1)[nearest]
         point, cell = point[stand_in[point] < 0], cell[stand_in[point] < 0]
     return stand_in, tile_m
+
+
+def unequal_tiles(points_m: FloatArray, point: IntArray, cell: IntArray) -> list[tuple[int, float]]:
+    """Two cells that have grids with different tiles, each with its tile's shorter side, if there are any."""
+    order = np.argsort(cell, kind="stable")
+    cells, first = np.unique(cell[order], return_index=True)
+    rows = zip(cells.tolist(), map(np.unique, np.split(point[order], first[1:])), strict=True)
+    own = {each: points for each, points in rows if len(points) >= _LEAST_POINTS}
+    if len({len(points) for points in own.values()}) < 2:
+        return []
+    apart_m = {each: spacing_m(points_m[points]) for each, points in own.items()}
+    finest, *others = sorted(apart_m, key=apart_m.__getitem__)
+    coarser = [each for each in others[-_MOST_TRIED:] if apart_m[each] > 1.05 * apart_m[finest]]
+    tiles = [(each, find_tile(points_m[own[each]])) for each in (finest, *coarser) if coarser]
+    sides = [(each, float(np.hypot(*tile_m.T).min())) for each, tile_m in tiles if tile_m is not None]
+    return [sides[0], sides[-1]] if sides and sides[-1][1] > 1.05 * sides[0][1] else []
 
 
 def _usual_side_m(in_line_m: FloatArray, nearest_m: FloatArray) -> float:

@@ -102,6 +102,9 @@ class Mapped(Radio):
         self.points_m = points_m
         if sides_m := self.channel.map.tile_m:
             self.tile_m = np.diag(sides_m)
+        elif unequal := grid.unequal_tiles(points_m, point, cell):
+            found = " and ".join(f"{self.names[each]!r} of {side_m:.3g} m" for each, side_m in unequal)
+            raise InputError(f"its cells have different tiles: {found}. Give all cells' gains on tiles of one size.")
         elif shared := grid.shared_points(points_m, point, cell):
             stand_in, self.tile_m = shared
             kept, point = np.unique(stand_in[point], return_inverse=True)

@@ -60,15 +60,16 @@ def _check_units(trace: Trace, users: Users) -> None:
     if longest_s < min(_SHORT_DRIVE_S, asked_s / 2):
         raise InputError(
             f"its longest drive lasts {longest_s:.3g} s, and users ask for {asked_s:g} s. If its times are in another "
-            "unit, name it, as in columns: {time_day: HEADER}. If they are right, shorten deadline_s or stay_s."
+            "unit, call their column so, such as time_day. If they are right, shorten deadline_s or stay_s."
         )
     if users.rates:
         rate_bps = trace.values[:, 0]
         typical_bps = np.median(rate_bps[rate_bps > 0]) if rate_bps.any() else _LEAST_BPS
-        if not _LEAST_BPS <= typical_bps <= _MOST_BPS:
+        is_confirmed = any(name == header and "rate" in name for name, header in users.rates.columns.items())
+        if not (is_confirmed or _LEAST_BPS <= typical_bps <= _MOST_BPS):
             raise InputError(
                 f"its typical rate is {typical_bps:,.0f} bit/s. Take the name with the column's own unit, as in "
-                "columns: {rate_kbps: HEADER}, or rate_mbps or rate_bps."
+                "columns: {rate_kbps: HEADER}. If it is right, repeat its header, as in {rate_mbps: rate_mbps}."
             )
     elif (typical_mps := np.median(trace.speed_mps[trace.step_s > 0])) > _MOST_MPS:
         raise InputError(f"its typical speed is {typical_mps:,.0f} m/s. Are its times seconds, and its places metres?")
