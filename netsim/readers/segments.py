@@ -40,7 +40,9 @@ def read_sizes(video: Video) -> tuple[FloatArray, list[str]]:
         cure = (
             f"Give the right bitrate_mbps, or the right segment_s, which would be about {usual * video.segment_s:.2g}."
         )
-        if not 1 / 6 < usual < 6:
+        if worst <= _MOST_FACTOR:
+            cure += f" If the bitrates are only nominal, write segment_s: {video.segment_s:g}."
+        elif not 1 / 6 < usual < 6:
             cure = f"That is {usual:.2g} times as much. Are they {'bits' if is_movie(path) else 'bytes'}, with the "
             cure += "right segment_s and bitrate_mbps?"
         raise InputError(f"{path}: {found}, and bitrate_mbps is {video.bitrate_mbps}. {cure}")

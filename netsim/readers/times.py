@@ -103,7 +103,7 @@ def check_unit(
         raise InputError(f"{table.path}: times such as {largest:.0f} are too large. For dates, give time_format.")
     if name != "time_s" or is_stated:
         return
-    if any(int(largest) in days for days in _DAY_NUMBERS) and usual < 0.05 and (not given or np.ptp(time_s) < 60):
+    if any(int(largest) in days for days in _DAY_NUMBERS) and usual < 0.09 and (not given or np.ptp(time_s) < 60):
         refuse("look like a spreadsheet's or MATLAB's day numbers", "time_day")
     if not given and largest < 1e9 and len(steps) and (found := doubt(time_s, steps)):
         what, other = found

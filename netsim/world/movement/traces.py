@@ -12,7 +12,7 @@ from netsim.scenario.schema import Scenario
 
 _SHORT_DRIVE_S = 1.0
 _MOST_MPS = 1000
-_LEAST_BPS, _MOST_BPS = 100, 20e9  # the latter is IMT-2020's peak
+_LEAST_BPS, _MOST_BPS = 1000, 20e9  # the latter is IMT-2020's peak
 
 
 def check_trace(trace: Trace, scenario: Scenario, cells: int, has_files: bool) -> Iterator[str]:
@@ -64,9 +64,10 @@ def _check_units(trace: Trace, users: Users) -> None:
         )
     if users.rates:
         rate_bps = trace.values[:, 0]
-        typical_bps = np.median(rate_bps[rate_bps > 0]) if rate_bps.any() else _LEAST_BPS
+        typical_bps = np.median(rate_bps[rate_bps > 0]) if rate_bps.any() else 0.0
+        is_odd = 0 < rate_bps.max() < _LEAST_BPS or typical_bps > _MOST_BPS
         is_confirmed = any(name == header and "rate" in name for name, header in users.rates.columns.items())
-        if not (is_confirmed or _LEAST_BPS <= typical_bps <= _MOST_BPS):
+        if is_odd and not is_confirmed:
             raise InputError(
                 f"its typical rate is {typical_bps:,.0f} bit/s. Take the name with the column's own unit, as in "
                 "columns: {rate_kbps: HEADER}. If it is right, repeat its header, as in {rate_mbps: rate_mbps}."
