@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,9 +58,12 @@ class Film:
     def bits_from(self, first: int, endless: int) -> FloatArray:
         """[segment, level], to read: of all segments from `first` on, or of `endless` many if it has no end."""
         if self.sizes_bits is None:
-            exact_bits = np.round(self.bitrate_bps * self.config.segment_s).clip(1)
-            return np.broadcast_to(exact_bits, (endless, len(exact_bits)))
+            return np.broadcast_to(self._exact_bits, (endless, len(self._exact_bits)))
         return frozen(self.sizes_bits[first:])
+
+    @cached_property
+    def _exact_bits(self) -> FloatArray:
+        return np.maximum(np.round(self.bitrate_bps * self.config.segment_s), 1.0)
 
 
 class Demand:
