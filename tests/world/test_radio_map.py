@@ -241,8 +241,9 @@ def test_a_grid_keeps_its_holes_if_it_is_turned_or_its_points_are_a_little_off(
     assert not heard[~np.any(inside, axis=0)].any()
 
 
-def test_cells_with_different_tiles_are_refused(model, road, write):
-    tiles = {"a": range(200, 280, 20), "b": range(200, 280, 5)}
+@pytest.mark.parametrize("fine_to_m", [280, 220])
+def test_cells_with_different_tiles_are_refused(model, road, write, fine_to_m):
+    tiles = {"a": range(200, 280, 20), "b": range(200, fine_to_m, 5)}
     rows = (f"{x},{y - 200},{cell},-100\n" for cell, places in tiles.items() for x in places for y in places)
     write("gains.csv", "x_m,y_m,cell,gain_db\n" + "".join(rows))
     with pytest.raises(InputError, match="'b' of 5 m and 'a' of 20 m"):

@@ -80,7 +80,7 @@ def unequal_tiles(points_m: FloatArray, point: IntArray, cell: IntArray) -> list
     cells, first = np.unique(cell[order], return_index=True)
     rows = zip(cells.tolist(), map(np.unique, np.split(point[order], first[1:])), strict=True)
     own = {each: points for each, points in rows if len(points) >= _LEAST_POINTS}
-    if len({len(points) for points in own.values()}) < 2:
+    if all(len(points) == len(points_m) for points in own.values()):
         return []
     apart_m = {each: spacing_m(points_m[points]) for each, points in own.items()}
     finest, *others = sorted(apart_m, key=apart_m.__getitem__)
