@@ -29,8 +29,9 @@ PAIRS: dict[tuple[str, ...], Unit | None] = {("x_m", "y_m"): "metres", ("lon", "
 _USUAL = {
     "user": ("user", "user_id", "vehicle_id", "vehicle", "id"),
     "time_s": ("time_s", "timestamp_s", "timestep_time", "time", "timestamp", "frame_time_relative"),
-    **{f"time_{unit}": (f"time_{unit}", f"timestamp_{unit}") for unit in ("ms", "ns")},
+    "time_ms": ("time_ms", "timestamp_ms"),
     "time_us": ("time_us", "timestamp_us", "time_μs"),
+    "time_ns": ("time_ns", "timestamp_ns"),
     "x_m": ("x_m", "easting"),
     "y_m": ("y_m", "northing"),
     "lon": ("lon", "longitude", "long", "lng"),

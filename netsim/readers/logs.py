@@ -25,6 +25,8 @@ _TIME = [(name,) for name in TIMES]
 class Habits(NamedTuple):
     """What is usual in a kind of table."""
 
+    labels: tuple[str, ...]
+    """The columns that hold names, and no numbers."""
     doubt: times.Doubt
     has_blanks: bool
     """If so, rows without a time or a user are left out. If not, a blank is refused."""
@@ -37,8 +39,7 @@ def _doubt(_: FloatArray, steps: FloatArray) -> tuple[str, str] | None:
     return None
 
 
-_LABELS = ("user", "cell", "flow", "direction")
-_LOGS = Habits(_doubt, True, "If it holds several users, name their column: columns: {user: HEADER}.")
+_LOGS = Habits(("user", "cell"), _doubt, True, "If it holds several users, name their column: columns: {user: HEADER}.")
 
 
 def read_positions(path: Path, file: File) -> Log:
@@ -101,7 +102,7 @@ def timed_rows(
             dates.seconds(part[time]) if dates else times.seconds(part[time].to_numpy(), time),
             values(part),
         )
-        for part in _chunks(table, columns, time, bool(dates), habits.has_blanks)
+        for part in _chunks(table, columns, time, bool(dates), habits)
     ]
     line, user, time_s, measured = (np.concatenate(each) for each in zip(*found, strict=True))
     if not len(line):
@@ -135,9 +136,10 @@ def _time_of(columns: dict[str, str]) -> str:
     return next(name for name in TIMES if name in columns)
 
 
-def _chunks(table: Table, columns: dict[str, str], time: str, dated: bool, has_blanks: bool) -> Iterator[pd.DataFrame]:
+def _chunks(table: Table, columns: dict[str, str], time: str, dated: bool, habits: Habits) -> Iterator[pd.DataFrame]:
+    texts = [*habits.labels, time] if dated else habits.labels
     try:
-        for part in table.chunks(columns, {*_LABELS, *([time] if dated else [])}, columns if has_blanks else _LABELS):
+        for part in table.chunks(columns, texts, columns if habits.has_blanks else habits.labels):
             yield part.dropna(subset=list({"user", time} & columns.keys()))
     except InputError as error:
         dates = re.search(rf": (column )?{columns[time]} is '.*\d[-/:. T]\w+[-/:. ]?\d", str(error))

@@ -57,7 +57,7 @@ def read_packets(file: File, paths: list[Path]) -> PacketTrace:
         rows = pd.concat(list(table.chunks(columns, texts=_FLOW, optional=[*_FLOW, time])))
         size_byte, gap_ms = sizes(rows), _gaps_ms(table, rows[time] * (1000 / GAPS[time]))
     else:
-        habits = Habits(_doubt, has_blanks=False, if_it_restarts="Give each flow a file of its own.")
+        habits = Habits(_FLOW, _doubt, has_blanks=False, if_it_restarts="Give each flow a file of its own.")
         log, _ = timed_rows(table, columns, file, sizes, habits)
         time_s = log.time_s
         if times.repeated_share(log.user, time_s) > 0.5 and (finer_s := times.spread(log.user, time_s)) is not None:

@@ -75,24 +75,22 @@ def read_sites(file: File, paths: list[Path], preferred: Unit) -> SiteList:
 
 def _sites(file: File, points_m: FloatArray, name: IntArray) -> IntArray:
     """[row]: a number for its site. `name` is the number of its name, or -1."""
-
-    def joined(links: IntArray) -> IntArray:
-        graph = coo_array((np.ones(len(links)), links.T), shape=(len(name), len(name)))
-        return connected_components(graph, directed=False)[1]  # type: ignore[no-any-return]
-
-    def links_within(group: IntArray, width_m: float) -> IntArray:
-        """From each row to the first of its group, in the groups that are no wider."""
-        rows = pd.DataFrame(points_m).assign(row=np.arange(len(name))).groupby(group)
-        least, most = rows.transform("min"), rows.transform("max")
-        narrow = (np.hypot(most[0] - least[0], most[1] - least[1]) <= width_m) & (group >= 0)
-        return np.column_stack([np.flatnonzero(narrow), least["row"][narrow]])
-
+    links = KDTree(points_m).query_pairs(0.999 * _MAST_M, output_type="ndarray")
+    close = connected_components(coo_array((np.ones(len(links)), links.T), shape=(len(name),) * 2), directed=False)[1]
     # A long chain of close rows is a dense network, and no mast.
-    close = joined(KDTree(points_m).query_pairs(0.999 * _MAST_M, output_type="ndarray"))
-    unnamed = links_within(np.where(name < 0, close, -1), _MAST_WIDTH_M)
-    site = joined(np.concatenate([links_within(name, _ROOF_M), unnamed]))
-    if not site.any() and len(unnamed) > 1:
+    by_place = _first_of_group(points_m, np.where(name < 0, close, -1), _MAST_WIDTH_M)
+    site = np.where(name < 0, by_place, _first_of_group(points_m, name, _ROOF_M))
+    if not site.any() and (name < 0).sum() > 1:
         raise InputError(
             f"the rows of {file.path} are only metres apart, and may be one mast's antennas or several sites. {_CURE}"
         )
     return site
+
+
+def _first_of_group(points_m: FloatArray, group: IntArray, width_m: float) -> IntArray:
+    """[row]: the first row of its group. A row without one (-1), or in a wider one, stands for itself."""
+    row = np.arange(len(group))
+    groups = pd.DataFrame(points_m).assign(row=row).groupby(group)
+    least, most = groups.transform("min"), groups.transform("max")
+    is_narrow = np.hypot(most[0] - least[0], most[1] - least[1]) <= width_m
+    return np.where(is_narrow & (group >= 0), least["row"], row)

@@ -86,7 +86,7 @@ def check_unit(
     title = table.title_of(header)
     is_stated = stated_time(header) is not None
     largest = time_s.max() * TIMES[name]
-    steps = _steps(user, time_s)
+    steps = np.zeros(0) if is_stated else _steps(user, time_s)  # they take a sort, and only hint at a missing unit
     steps = steps[steps > 0]
     usual = np.median(steps) if len(steps) else np.inf
 
@@ -95,7 +95,7 @@ def check_unit(
         raise InputError(f"{table.path}: times such as {largest:.15g} {what}. {cure}, or else count them from 0.")
 
     # A clock that counts from a machine's start passes these numbers too, but hardly in so short and dense a log.
-    is_cramped = not is_stated and usual < 0.01 and np.ptp(time_s) < time_s.max() / 1000
+    is_cramped = usual < 0.01 and np.ptp(time_s) < time_s.max() / 1000
     for other, unit in _UNIX_UNITS.items():
         if other != name and int(largest / TIMES[other]) in _UNIX_S and (time_s.max() > _MOST_S or is_cramped):
             refuse(f"are Unix {unit}", other)
@@ -120,7 +120,7 @@ def restart(user: IntArray, time_s: FloatArray) -> int | None:
     user, time_s = user[order], time_s[order]
     run = np.cumsum(np.append(False, (np.diff(time_s) < 0) | (np.diff(user) != 0)))
     rows = np.bincount(run)
-    if np.median(rows) < _LONG_RUN:
+    if len(rows) == np.count_nonzero(np.diff(user)) + 1 or np.median(rows) < _LONG_RUN:  # none goes back, or most do
         return None
     long = rows[run] >= _LONG_RUN
     drives = drives_beside_earlier(user[long], run[long], time_s[long])

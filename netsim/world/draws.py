@@ -49,6 +49,12 @@ def _write_uniform(stream: int, entity: IntArray, index: IntArray, values: Float
             values[i, j] = unit(draw(key, index[row, j])) + 2.0**-53
 
 
+def weighted_pick(weights: ArrayLike, uniform: FloatArray) -> IntArray:
+    """An index for each uniform draw, with chances in proportion to the weights."""
+    total = np.cumsum(weights)
+    return np.asarray(total.searchsorted(uniform * total[-1]))
+
+
 @dataclass(frozen=True)
 class Streams:
     """The randomness of one trial. Training and validation never share a stream with evaluation."""

@@ -1,6 +1,5 @@
 """What each class of users asks for, ready for the engine: videos' segments, and packets' distributions or traces."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +9,13 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.errors import InputError, blaming
+from netsim.runtime.storage import bytes_digest
 from netsim.scenario.distributions import Choice, Distribution, Random, extremes, mean_of
 from netsim.scenario.downlink import Users
 from netsim.scenario.files import File
 from netsim.scenario.traffic import FILE, PACKETS, VIDEO, Packets, RequestClass, Video
 from netsim.world import quantiles
+from netsim.world.draws import weighted_pick
 from netsim.world.own_code import OwnModel
 
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ class Demand:
     def digest(self) -> list[str]:
         arrays = [film.sizes_bits for film in self.films.values()]
         arrays += [column for each in self.traces.values() for column in (each.size_byte, each.gap_ms)]
-        return [hashlib.sha256(each.tobytes()).hexdigest() for each in arrays if each is not None]
+        return [bytes_digest(each.tobytes()) for each in arrays if each is not None]
 
     def _interval_s(self, index: int) -> float:
         each = self.classes[index]
@@ -137,11 +138,6 @@ class Demand:
         for kind, most, noun in ((PACKETS, MAX_PACKETS, "packets"), (VIDEO, MAX_SEGMENTS, "video segments")):
             if asked[self.kind == kind].sum() > most:
                 raise InputError(f"a trial would pass the limit of {most:,} {noun}", "downlink.users")
-
-
-def weighted_pick(weights: FloatArray, uniform: FloatArray) -> IntArray:
-    total = np.cumsum(weights)
-    return np.asarray(total.searchsorted(uniform * total[-1]))
 
 
 def _read_trace(file: File, key: str, notes: list[str]) -> PacketTrace:

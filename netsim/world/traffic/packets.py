@@ -12,8 +12,8 @@ from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow
 from netsim.scenario.schema import Clock
 from netsim.world import quantiles
-from netsim.world.draws import Streams, draw, unit
-from netsim.world.traffic.demand import INTERVAL, JITTER, SIZE, Demand, weighted_pick
+from netsim.world.draws import Streams, draw, unit, weighted_pick
+from netsim.world.traffic.demand import INTERVAL, JITTER, SIZE, Demand
 from netsim.world.traffic.requests import Requests
 
 _EXACT = 1e-6  # slots, so that rounding doesn't put a packet that comes on a slot's edge into the slot before

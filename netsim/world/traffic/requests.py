@@ -9,7 +9,7 @@ from netsim.readers.trace import Trace
 from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
 from netsim.scenario.traffic import FILE, RequestClass
-from netsim.world.draws import Streams
+from netsim.world.draws import Streams, weighted_pick
 
 _MOST_TRAILING = 500_000  # requests after duration_s. A deadline that only means "never" would make millions
 
@@ -53,8 +53,7 @@ def draw_requests(
     request_class = np.zeros(len(user), np.int64)
     file_bits, allowed_s = np.zeros((2, len(user)))
     if users.classes:
-        shares = np.cumsum([each.share for each in kinds])
-        request_class = np.searchsorted(shares, streams.uniform("class", user) * shares[-1])
+        request_class = weighted_pick([each.share for each in kinds], streams.uniform("class", user))
     for index, each in enumerate(kinds):
         own = user[request_class == index]
         if each.kind == FILE and each.file_mbyte:
@@ -101,6 +100,6 @@ def _windows(trace: Trace, streams: Streams, allowed_s: FloatArray, clock: Clock
     """A drive, in proportion to its time, and a start that leaves it its whole deadline if any does."""
     stays_s = trace.leaves_s - trace.appears_s
     who, when = streams.uniform("window", np.arange(len(allowed_s)), [0, 1]).T
-    source = np.searchsorted(np.cumsum(stays_s), who * np.cumsum(stays_s)[-1])
+    source = weighted_pick(stays_s, who)
     late_slots = clock.each_slots(when * np.maximum(stays_s[source] - allowed_s, 0))
     return source, trace.appears_s[source] + late_slots * clock.slot_s
