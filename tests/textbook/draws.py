@@ -134,6 +134,7 @@ class Draws:
             request.film = SimpleNamespace(
                 bitrates_bps=[1e6 * each for each in video.bitrate_mbps],
                 segment_bits=[round(1e6 * each * video.segment_s) for each in video.bitrate_mbps],
+                sizes_bits=video.sizes and (8 * np.loadtxt(video.sizes, ndmin=2)).tolist(),
                 segment=self._slots(video.segment_s),
                 buffer=self._slots(video.buffer_s),
                 request_delay=round(self._slots(video.request_delay_ms / 1000)),

@@ -1,6 +1,7 @@
 """Small scenarios that mix every feature of the downlink. The same seed gives the same scenario."""
 
 import random
+from pathlib import Path
 
 import numpy as np
 
@@ -65,6 +66,23 @@ def generate(seed, link=None, kinds=None, arrivals=None, slot_ms=None):
         channel["shadowing"] = {"sd_db": 6, "decorrelation_m": 20}
     clock = {"slot_ms": slot_ms, "slots_per_frame": pick(1, 7, 13, 50)}
     return {"seed": seed, "bounds": False, "clock": clock, "downlink": downlink}
+
+
+def generate_with_files(seed):
+    """A video of real sizes or under `mpc`, beside a trace of packets. The files go into the working folder."""
+    rng = random.Random(seed)
+    scenario = generate(seed, kinds=["video", "packets"])
+    film, flow = scenario["downlink"]["users"]["classes"].values()
+    video, slot_ms = film["video"], scenario["clock"]["slot_ms"]
+    video["choose"] = rng.choice(["mpc", "mpc", video["choose"]])
+    if rng.random() < 0.7:
+        nominal_byte = np.array(video["bitrate_mbps"]) * video["segment_s"] * 1e6 / 8
+        video["sizes"] = "sizes.txt"
+        np.savetxt("sizes.txt", [nominal_byte * rng.uniform(0.7, 1.3) for _ in range(rng.choice([4, 30]))], "%d")
+    rows = (f"{rng.randint(1, 2000)},{rng.choice([0, 2.5, 7, 11]) * slot_ms}\n" for _ in range(9))
+    Path("trace.csv").write_text("size_byte,gap_ms\n" + "".join(rows))
+    flow["packets"] |= {"trace": "trace.csv", "size_byte": None, "interval_ms": None}
+    return scenario
 
 
 def _nr(pick, slot_ms):

@@ -54,11 +54,12 @@ def _file(user, row, slot_s):
 
 def _video(user, row, slot_s):
     request, segments = user.request, user.whole
-    stay_s = (request.end - request.arrival) * slot_s
+    end = min(request.end, user.runs_out) if user.has_all else request.end
+    stay_s = (end - request.arrival) * slot_s
     found = {"file_bits": row["delivered_bits"] + user.queued_bits, "throughput_bps": row["delivered_bits"] / stay_s}
     if not segments:
         return found | {"startup_s": stay_s, "stall_s": stay_s, "bitrate_bps": 0, "qoe": -STALL_COST * stay_s}
-    stalls = [max(segment.done - segment.due, 0) for segment in segments[1:]] + [max(request.end - user.runs_out, 0)]
+    stalls = [max(segment.done - segment.due, 0) for segment in segments[1:]] + [max(end - user.runs_out, 0)]
     mbps = [user.film.bitrates_bps[level] / 1e6 for _, level in user.asked[: len(segments)]]
     quality = [now - abs(now - before) for before, now in pairwise(mbps)] or mbps  # a lone segment counts itself
     return found | {

@@ -16,10 +16,11 @@ from netsim.world.models import model_of
 from textbook import scores
 from textbook.draws import Draws, with_shannons_mean_rates
 from textbook.radio import TooCloseToCall
-from textbook.scenarios import Nobody, generate
+from textbook.scenarios import Nobody, generate, generate_with_files
 from textbook.simulator import RULES, Simulator
 
-SEEDS = range(180)
+WITH_FILES = range(180, 204)
+SEEDS = range(WITH_FILES.stop)
 RULE_NAMES = [*RULES]
 
 
@@ -30,7 +31,8 @@ def rule_of(seed):
 @cache
 def textbook_run(seed):
     """The world of the first trial that has something to compare, the finished run, its rows and its scores."""
-    model = model_of(load(generate(seed)).points[0].scenario, "downlink")
+    scenario = generate_with_files(seed) if seed in WITH_FILES else generate(seed)
+    model = model_of(load(scenario).points[0].scenario, "downlink")
     for trial in range(20):
         world = model.world(trial)
         try:
@@ -99,6 +101,12 @@ def test_the_scenarios_exercise_every_feature():
                 "stalls": any(row.get("stall_s") and row["bitrate_bps"] for row in rows),
                 "videos that never start": any(row.get("bitrate_bps") == 0 for row in rows),
                 "three levels": any(len({level for _, level in getattr(user, "asked", [])}) > 2 for user in scored),
+                "films that end": any(getattr(user, "has_all", False) for user in scored),
+                "changes of level by mpc": any(
+                    user.film.choose == "mpc" and len({level for _, level in user.asked}) > 1
+                    for user in scored
+                    if user.request.kind == "video"
+                ),
                 "full buffers": any(row["traffic"] == "full_buffer" for row in rows),
                 "handovers": world.interruption and found["handovers"] > 0,
                 "users out of reach": found["unreachable"] > 0,
@@ -114,7 +122,14 @@ def test_the_scenarios_exercise_every_feature():
         *("blocks returned at a handover", "bits freed by a drop", "reports out of reach", "interruptions"),
         *("partly busy interferers", "far interferers", "shared slots"),
         *("late files", "charged files", "dropped packets", "satisfied users", "full buffers"),
-        *("stalls", "videos that never start", "three levels", "handovers"),
+        *(
+            "stalls",
+            "videos that never start",
+            "three levels",
+            "films that end",
+            "changes of level by mpc",
+            "handovers",
+        ),
         *("users out of reach", "a warm-up", "later users", "work past the window"),
         *("cells that linger and sleep", "cells that never wake", "nr in slots of 1 ms", "nr in slots of 0.5 ms"),
     ]

@@ -1,5 +1,6 @@
 """The four kinds of user of docs/traffic.md. Times are in slots."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from statistics import harmonic_mean
@@ -89,8 +90,19 @@ class Video(User):
             return self.request.arrival
         return max(self.whole[-1].due, self.whole[-1].done) + self.film.segment
 
+    @property
+    def has_all(self):
+        return bool(self.film.sizes_bits) and len(self.whole) == len(self.film.sizes_bits)
+
     def wants_more(self):
-        return self.runs_out < self.request.end
+        return self.runs_out < self.request.end and not self.has_all
+
+    def to_come(self):
+        """[segment][level]: the bits of the rest of the film or, if it has no end, of the stay."""
+        film = self.film
+        if film.sizes_bits:
+            return film.sizes_bits[len(self.whole) :]
+        return [film.segment_bits] * math.ceil((self.request.end - self.runs_out) / film.segment)
 
     def begin(self, slot):
         film = self.film
@@ -101,22 +113,39 @@ class Video(User):
             self.asked.append((slot, self.choose_level(in_hand)))
         asked_at, level = self.asked[-1]
         if slot == asked_at + film.request_delay:
-            self.queue.append(Item(film.segment_bits[level], slot, self.runs_out))
+            self.queue.append(Item(self.to_come()[0][level], slot, self.runs_out))
         return 0
 
     def choose_level(self, in_hand):
         film, top = self.film, len(self.film.bitrates_bps) - 1
         if not self.whole:
-            return min(1, top) if film.choose == "buffer-based" else 0
+            return 0 if film.choose == "throughput-based" else min(1, top)
         if film.choose == "buffer-based":
             # The times shrink with a buffer that has less than 16 s in hand when it asks.
             in_hand_s = in_hand * max(self.slot_s, 16 / (film.buffer - film.segment))
             return min(max(math.floor(top * (in_hand_s - 5) / (15 - 5)), 0), top)
         times_s = [(item.done - slot) * self.slot_s for item, (slot, _) in zip(self.whole, self.asked, strict=True)]
-        recent_bps = [item.bits / time_s for item, time_s in zip(self.whole, times_s, strict=True)][-5:]
+        seen_bps = [item.bits / time_s for item, time_s in zip(self.whole, times_s, strict=True)]
+        recent_bps = seen_bps[-5:]
+        if film.choose == "mpc":
+            errors = [abs(harmonic_mean(seen_bps[:k][-5:]) / seen_bps[k] - 1) for k in range(1, len(seen_bps))]
+            rate_bps = harmonic_mean(recent_bps) / (1 + max([0, *errors[-5:]]))
+            sizes = self.to_come()[:5]
+            plans = itertools.product(range(top + 1), repeat=len(sizes))
+            return max(plans, key=lambda plan: (round(self.qoe_of(plan, sizes, in_hand, rate_bps), 9), plan[0]))[0]
         return max(
             level for level in range(top + 1) if not level or film.bitrates_bps[level] <= harmonic_mean(recent_bps)
         )
+
+    def qoe_of(self, plan, sizes, in_hand, rate_bps):
+        film, qoe = self.film, 0
+        before = film.bitrates_bps[self.asked[-1][1]]
+        for level, bits in zip(plan, sizes, strict=True):
+            takes, now = bits[level] / rate_bps / self.slot_s, film.bitrates_bps[level]
+            qoe += (now - abs(now - before)) / 1e6 - 4.3 * max(takes - in_hand, 0) * self.slot_s
+            in_hand = min(max(in_hand - takes, 0) + film.segment, film.buffer - film.segment)
+            before = now
+        return qoe
 
 
 KINDS = {"file": File, "video": Video, "packets": Packets, "full_buffer": FullBuffer}
