@@ -71,9 +71,11 @@ def generate(seed, link=None, kinds=None, arrivals=None, slot_ms=None):
 def generate_with_files(seed):
     """A video of real sizes or under `mpc`, beside a trace of packets. The files go into the working folder."""
     rng = random.Random(seed)
-    scenario = generate(seed, kinds=["video", "packets"])
+    # Only with segments of seconds does a stall cost enough to hold `mpc` back.
+    link, slot_ms = rng.choice([("band", 500), ("subbands", 250), ("band", 250), ("nr", 1)])
+    scenario = generate(seed, link, ["video", "packets"], slot_ms=slot_ms)
     film, flow = scenario["downlink"]["users"]["classes"].values()
-    video, slot_ms = film["video"], scenario["clock"]["slot_ms"]
+    video = film["video"]
     video["choose"] = rng.choice(["mpc", "mpc", video["choose"]])
     if rng.random() < 0.7:
         nominal_byte = np.array(video["bitrate_mbps"]) * video["segment_s"] * 1e6 / 8
