@@ -17,11 +17,14 @@ if TYPE_CHECKING:
     from netsim.learning.layers import SharedLinear as SharedLinear
     from netsim.learning.planner import LearnedPlanner as LearnedPlanner
     from netsim.learning.uplink_batch import UplinkBatch as UplinkBatch
+    from netsim.policy.base import Controller as Controller
     from netsim.policy.base import Planner as Planner
     from netsim.policy.base import PowerAllocator as PowerAllocator
     from netsim.policy.base import Scheduler as Scheduler
     from netsim.policy.base import compiled as compiled
     from netsim.policy.base import metric as metric
+    from netsim.policy.controls import Controls as Controls
+    from netsim.policy.controls import Network as Network
     from netsim.policy.forecast import Forecast as Forecast
     from netsim.policy.views import Slot as Slot
     from netsim.policy.views import Task as Task
@@ -47,12 +50,15 @@ _HOMES = {
     "VIDEO": "scenario.traffic",
     "FILE": "scenario.traffic",
     "Batch": "learning.batch",
+    "Controller": "policy.base",
+    "Controls": "policy.controls",
     "Forecast": "policy.forecast",
     "Forecaster": "world.forecasters",
     "History": "world.forecasters",
     "InputError": "errors",
     "LearnedAllocator": "learning.allocator",
     "LearnedPlanner": "learning.planner",
+    "Network": "policy.controls",
     "Planner": "policy.base",
     "PolicyError": "errors",
     "PowerAllocator": "policy.base",

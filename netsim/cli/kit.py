@@ -27,16 +27,17 @@ def check(
     target: Annotated[str, typer.Argument(metavar="TARGET", help="A scenario, or a plug-in's name or file.py:Class.")],
     settings: options.Settings = None,
 ) -> None:
-    """Validate a scenario, or try a policy or a forecaster for faults."""
+    """Validate a scenario, or try a policy, controller or forecaster for faults."""
     from netsim.policy.registry import registered
     from netsim.scenario.forecasters import CAUSAL
     from netsim.scenario.load import load
     from netsim.scenario.source import bundled, parse_value
 
     is_scenario = target in bundled() or (Path(target).suffix != ".py" and Path(target).is_file())
-    is_policy = target in (*registered(), *CAUSAL) or (not is_scenario and (":" in target or target.endswith(".py")))
+    names = [*registered(), *registered("controller")]
+    is_policy = target in (*names, *CAUSAL) or (not is_scenario and (":" in target or target.endswith(".py")))
     if not (is_scenario or is_policy):
-        raise InputError(f"{target!r} is no file, scenario or policy. {suggest(target, [*bundled(), *registered()])}")
+        raise InputError(f"{target!r} is no file, scenario or policy. {suggest(target, [*bundled(), *names])}")
     if is_scenario:
         study = load(target, overrides=options.parse_settings(settings))
         from netsim.tools.check_scenario import describe_scenario

@@ -2,7 +2,7 @@ import typer
 
 
 def list_all() -> None:
-    """Show the bundled scenarios, the installed policies, forecasters and classifiers, and what can be reproduced."""
+    """Show the bundled scenarios, the installed plug-ins and classifiers, and what can be reproduced."""
     from netsim.policy import registry
     from netsim.scenario.classifiers import CLASSIFIERS
     from netsim.scenario.forecasters import FORECASTERS
@@ -17,6 +17,8 @@ def list_all() -> None:
         title = f"{inner[0].capitalize()} policies" if package == "netsim_policies" else f"Policies from {package}"
         clash = f"Registered twice: {' and '.join(targets)}" if len(targets) > 1 else ""
         sections.setdefault(title, {})[name] = clash or registry.summary(targets[0])
+    controllers = registry.registered("controller")
+    sections["Controllers"] = {name: registry.summary(targets[0]) for name, targets in controllers.items()}
     sections["Forecasters"] = FORECASTERS
     sections["Classifiers"] = CLASSIFIERS
     sections["To reproduce"] = NAMES

@@ -22,6 +22,11 @@ def numbers(decision: Any, shape: tuple[int, ...], method: str, meaning: str) ->
     return array
 
 
+def dimensions(decision: Any) -> int:
+    """Also of one that is no array."""
+    return decision.ndim if type(decision) is np.ndarray else np.asarray(decision, object).ndim
+
+
 def checked_plan(decision: Any, shape: tuple[int, ...]) -> FloatArray:
     return _amounts(numbers(decision, shape, "plan", "a share for each user and frame"), "plan", "share")
 

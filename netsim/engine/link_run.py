@@ -8,6 +8,7 @@ import simpy
 from netsim.arrays import NEVER
 from netsim.engine.outcome import Outcome
 from netsim.engine.questions import Forward
+from netsim.policy.base import Controller
 
 
 class Options(NamedTuple):
@@ -17,6 +18,10 @@ class Options(NamedTuple):
     """Adds a table of the grants to these users, or on the uplink of these tasks' progress."""
     log_stop: int = NEVER
     """The slot from which no grant is logged."""
+    watched: bool = False
+    """Adds tables of how the network changes over time, if it has a controller or small cells."""
+    controller: Controller | None = None
+    """What sets the downlink's network up."""
 
 
 class LinkRun(ABC):

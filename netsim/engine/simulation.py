@@ -14,7 +14,7 @@ from netsim.engine.link_run import LinkRun, Options
 from netsim.engine.outcome import Outcome
 from netsim.engine.questions import Question
 from netsim.engine.uplink.run import UplinkRun
-from netsim.policy.base import Policy
+from netsim.policy.base import Controller, Policy
 from netsim.world.base import World
 
 _RUNS: dict[str, type[LinkRun]] = {"downlink": DownlinkRun, "uplink": UplinkRun}
@@ -26,12 +26,15 @@ class Simulation:
     The policy is never called from here: it only says which questions are asked. With a compiled rule, slots ask none.
     """
 
-    def __init__(self, world: World, prototype: Policy, **options: Any) -> None:
-        self.policy = copy.deepcopy(prototype)
-        self.policy._new_rng = partial(world.streams.generator, "policy")
+    def __init__(self, world: World, prototype: Policy, controller: Controller | None = None, **options: Any) -> None:
+        self.policy = _for_trial(prototype, world, "policy")
+        self.controller = controller and _for_trial(controller, world, "controller")
+        """It answers the question `control`, and the policy all others."""
         self.env = simpy.Environment()
         """Its clock is the simulation's, in whole slots."""
-        self.link = _RUNS[world.model.link](self.env, world, self.policy, Options(**options))
+        self.link = _RUNS[world.model.link](
+            self.env, world, self.policy, Options(controller=self.controller, **options)
+        )
         self._questions = self._run()
 
     def __iter__(self) -> Iterator[Question]:
@@ -55,21 +58,27 @@ class Simulation:
                 env.timeout(now - env.now)
 
 
+def _for_trial[P: Policy](prototype: P, world: World, stream: str) -> P:
+    policy = copy.deepcopy(prototype)
+    policy._new_rng = partial(world.streams.generator, stream)
+    return policy
+
+
 def simulate(world: World, prototype: Policy, **options: Any) -> Outcome:
     """Run a policy through a world, with any `Options`."""
     simulation = Simulation(world, prototype, **options)
-    policy = simulation.policy
+    policy, controller = simulation.policy, simulation.controller
     seconds = 0.0
     if simulation.link.decision_time_s is None:
         for method, views, answer in simulation:
             shown = views()
             start = perf_counter()
-            decision = getattr(policy, method)(*shown)
+            decision = getattr(controller if method == "control" else policy, method)(*shown)
             seconds += perf_counter() - start
             answer(decision)
     else:
         for method, views, answer in simulation:
-            answer(getattr(policy, method)(*views()))
+            answer(getattr(controller if method == "control" else policy, method)(*views()))
     outcome = simulation.link.outcome()
     outcome.scores = {"decision_time_s": simulation.link.decision_time_s or seconds} | outcome.scores
     return outcome

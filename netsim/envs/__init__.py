@@ -6,10 +6,11 @@ import gymnasium
 
 from netsim.envs.env import as_policy
 from netsim.envs.features import frame_features, uplink_features
+from netsim.envs.network import network_features
 
-__all__ = ["as_policy", "frame_features", "uplink_features"]
+__all__ = ["as_policy", "frame_features", "network_features", "uplink_features"]
 
-for _name in ("Slots", "Frames", "Uplink"):
+for _name in ("Slots", "Frames", "Network", "Uplink"):
     gymnasium.register(
         f"netsim/{_name}-v0",
         entry_point=f"netsim.envs.env:{_name}Env",

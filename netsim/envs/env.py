@@ -11,14 +11,19 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from netsim.arrays import NOBODY, FloatArray
+from netsim.engine.downlink.control.settings import NEEDS_GAINS, check_period
 from netsim.envs.agents import Action, AgentSpec, Choosy, FrameAgent, SlotAgent, UplinkAgent, checked, columns
 from netsim.envs.episodes import Episode, FrameEpisode, SlotEpisode, UplinkEpisode
 from netsim.envs.features import LIMIT, QUEUE_FEATURES, SLOT_FEATURES, Observation, frame_features, uplink_features
+from netsim.envs.network import ACTIONS, NetworkAgent, NetworkEpisode, network_features
 from netsim.envs.setting import Setting
 from netsim.errors import InputError, PolicyError, suggest
-from netsim.policy.base import Policy, Scheduler
+from netsim.policy import registry
+from netsim.policy.base import Planner, Policy, Scheduler
+from netsim.runtime import plugins
 from netsim.scenario.downlink import MAX_USERS
 from netsim.scenario.load import ScenarioLike
+from netsim.world.downlink import DownlinkModel
 
 Info = dict[str, Any]
 
@@ -50,7 +55,7 @@ class Env(gymnasium.Env[Observation, Any]):
         self.setting = Setting(self.link, scenario, overrides, miss_cost)
         self.reward_unit = self.setting.objective.unit
         """How much of the ranked metric a reward of 1 stands for."""
-        self.seats = int(seats or self.setting.seats)
+        self.seats = int(seats or self._usual_seats())
         slot_features = SLOT_FEATURES + QUEUE_FEATURES if self.setting.model.has_queues else SLOT_FEATURES
         self.agent_spec = AgentSpec(
             self.seats, observe or self._default_observe(), len(slot_features), grows=seats is None
@@ -123,6 +128,9 @@ class Env(gymnasium.Env[Observation, Any]):
         np.add.at(seat_reward, seat[seat != NOBODY], earned[seat != NOBODY])
         return float(earned.sum())
 
+    def _usual_seats(self) -> int:
+        return self.setting.seats
+
     def _default_observe(self) -> Callable[..., Any] | None:
         return None
 
@@ -159,6 +167,40 @@ class FramesEnv(Env):
         return partial(frame_features, queues=self.setting.model.has_queues)
 
 
+class NetworkEnv(Env):
+    _episodes = NetworkEpisode
+
+    def __init__(
+        self,
+        scenario: ScenarioLike = "hetnet",
+        *,
+        control: str = "bias_db",
+        period_s: float = 0.0,
+        rule: Any = "proportional-fair",
+        **options: Any,
+    ) -> None:
+        if control not in ACTIONS:
+            raise InputError(f"control can't be {control!r}. {suggest(str(control), ACTIONS)}")
+        if "seats" in options:
+            raise InputError("this environment has a row for each cell, so it takes no seats")
+        rule = plugins.load(registry.reference(rule)).value if isinstance(rule, str) else rule
+        rule = rule() if isinstance(rule, type) and issubclass(rule, Policy) else rule
+        if not isinstance(rule, Scheduler | Planner):
+            raise InputError(f"rule should be a scheduler or planner, as a name, a class or an instance, not {rule!r}")
+        agent = NetworkAgent(control, period_s, rule)
+        check_period(agent)
+        super().__init__(agent, scenario, **options)
+
+    def _usual_seats(self) -> int:
+        assert isinstance(self.setting.model, DownlinkModel)
+        if not self.setting.model.has_gains:
+            raise InputError(NEEDS_GAINS)
+        return self.setting.model.cells
+
+    def _default_observe(self) -> Callable[..., Any]:
+        return network_features
+
+
 class UplinkEnv(Env):
     link = "uplink"
     _episodes = UplinkEpisode
@@ -170,10 +212,11 @@ class UplinkEnv(Env):
         return uplink_features
 
 
-def as_policy(env: Any, act: Callable[[Observation], Any], label: str = "agent") -> Policy:
+def as_policy(env: Any, act: Callable[[Observation], Any], label: str = "agent") -> Policy | dict[str, Any]:
     """A policy that observes as `env` does, and takes the action `act(observation)`. `env` may be a vector of them.
 
-    In trial n it gets the scores of the episode that `env.reset(options={"trial": n})` starts.
+    In trial n it gets the scores of the episode that `env.reset(options={"trial": n})` starts. An agent that
+    controls the network comes as an entry for `policies`, with the rule beside it.
     """
     if not callable(act):
         raise InputError(f"act should be a function from an observation to an action, not {act!r}")
@@ -191,7 +234,7 @@ def as_policy(env: Any, act: Callable[[Observation], Any], label: str = "agent")
         raise InputError(f"env should be one of netsim's environments, from gymnasium.make or make_vec, not {env!r}")
     policy = _recast(env.prototype, label)
     vars(policy)["agent_spec"] = replace(env.agent_spec, act=act)
-    return policy
+    return {"use": policy.rule, "controller": policy, "label": label} if isinstance(policy, NetworkAgent) else policy
 
 
 _CHANGES = ("observation", "observations", "action", "actions")

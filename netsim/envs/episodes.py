@@ -33,14 +33,18 @@ class Episode(ABC):
     def __init__(self, objective: Objective, world: World, prototype: Policy) -> None:
         logged = world.loggable if objective.own_metrics else None
         self.objective = objective
-        self.simulation = Simulation(world, prototype, logged=logged)
-        agent: Any = self.simulation.policy
+        self.simulation, agent = self.simulation_of(world, prototype, logged)
         self.seats: Seats = agent.seating
         self.agent = agent
         self.questions = iter(self.simulation)
         self.question: Question
         self.scores: dict[str, float] | None = None
         self.paid = 0.0
+
+    def simulation_of(self, world: World, prototype: Policy, logged: range | None) -> tuple[Simulation, Any]:
+        """With its own copy of the agent."""
+        simulation = Simulation(world, prototype, logged=logged)
+        return simulation, simulation.policy
 
     @abstractmethod
     def step(self, action: Action, seat_reward: FloatArray) -> float:
@@ -115,8 +119,11 @@ class DownlinkEpisode(Episode):
         self.seats.assign(self.rewards.present)
 
     def finish(self, seat_reward: FloatArray) -> float:
-        self.paid = float(self.rewards.paid.sum())
+        self.paid = self.paid_so_far()
         return super().finish(seat_reward)
+
+    def paid_so_far(self) -> float:
+        return float(self.rewards.paid.sum())
 
     def counters(self) -> dict[str, FloatArray]:
         self._pay(np.zeros(len(self.seats.user)))

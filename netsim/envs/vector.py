@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink.state import State
 from netsim.envs.agents import Action, checked
-from netsim.envs.env import Env, FramesEnv, Info, SlotsEnv, UplinkEnv
+from netsim.envs.env import Env, FramesEnv, Info, NetworkEnv, SlotsEnv, UplinkEnv
 from netsim.envs.episodes import SlotEpisode, look, play
 from netsim.envs.features import Observation
 from netsim.envs.seats import Seats
@@ -37,7 +37,9 @@ def _many(kind: Any, num_envs: int, autoreset_mode: Any = AutoresetMode.NEXT_STE
     return many
 
 
-many_slots, many_frames, many_uplink = (partial(_many, kind) for kind in (SlotsEnv, FramesEnv, UplinkEnv))
+many_slots, many_frames, many_network, many_uplink = (
+    partial(_many, kind) for kind in (SlotsEnv, FramesEnv, NetworkEnv, UplinkEnv)
+)
 
 
 class ManySlots(VectorEnv[Any, Any, Any]):

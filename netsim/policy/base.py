@@ -1,4 +1,4 @@
-"""The three kinds of policy. A plug-in subclasses one and writes its one method."""
+"""The four kinds of policy. A plug-in subclasses one and writes its one method."""
 
 from __future__ import annotations  # so that `inspect.signature` needs none of the imports that are left to mypy
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike
 
+    from netsim.policy.controls import Controls, Network
     from netsim.policy.forecast import Forecast
     from netsim.policy.views import Slot, Uplink
 
@@ -77,6 +78,18 @@ class Planner(Policy):
     @abstractmethod
     def plan(self, forecast: Forecast) -> ArrayLike:
         """share[user, frame]: the fraction of its cell's slots that each user should get."""
+
+
+class Controller(Policy):
+    """Sets the network up, every so often. A scheduler or planner then works within it."""
+
+    link = "downlink"
+    period_s: float = 1.0
+    """The time to its next call, rounded up to whole frames. It is read after each call, and inf is never."""
+
+    @abstractmethod
+    def control(self, network: Network) -> Controls | None:
+        """It is first called at time 0. None leaves all as it is."""
 
 
 class PowerAllocator(Policy):

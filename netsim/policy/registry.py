@@ -1,4 +1,4 @@
-"""Policies that installed packages register under the entry-point group `netsim.policies`."""
+"""What installed packages register under the entry-point groups `netsim.policies` and `netsim.controllers`."""
 
 import ast
 import functools
@@ -8,26 +8,31 @@ from pathlib import Path
 
 from netsim.errors import InputError, suggest
 
+_GROUPS = {"policy": "netsim.policies", "controller": "netsim.controllers"}
+NEEDS_A_POLICY = "{0} is a controller, which needs a scheduler or planner beside it: {{use: NAME, controller: {0}}}"
+
 
 @functools.cache
-def registered() -> dict[str, list[str]]:
+def registered(noun: str = "policy") -> dict[str, list[str]]:
     """Each name's `module:Class`: more than one if packages clash."""
     found: dict[str, list[str]] = {}
-    for entry in entry_points(group="netsim.policies"):
+    for entry in entry_points(group=_GROUPS[noun]):
         if entry.value not in found.setdefault(entry.name, []):
             found[entry.name].append(entry.value)
     return found
 
 
-def reference(name: str) -> str:
+def reference(name: str, noun: str = "policy") -> str:
     """The `module:Class` or `file.py:Class` that a scenario's `use` stands for."""
     if ":" in name:
         return name
     if name.endswith(".py"):
         raise InputError(f"name the class too: {name}:ClassName")
-    if name not in registered():
-        raise InputError(f"no policy is called {name!r}. {suggest(name, registered())}")
-    if len(targets := registered()[name]) > 1:
+    if name not in registered(noun):
+        if name in registered("controller"):
+            raise InputError(NEEDS_A_POLICY.format(name))
+        raise InputError(f"no {noun} is called {name!r}. {suggest(name, registered(noun))}")
+    if len(targets := registered(noun)[name]) > 1:
         raise InputError(f"two packages register {name!r}. Use one of {' or '.join(targets)} in its place.")
     return targets[0]
 
@@ -35,7 +40,7 @@ def reference(name: str) -> str:
 def name_of(kind: type) -> str | None:
     """The name that a class is registered under."""
     target = f"{kind.__module__}:{kind.__qualname__}"
-    return next((name for name, targets in registered().items() if targets == [target]), None)
+    return next((name for noun in _GROUPS for name, each in registered(noun).items() if each == [target]), None)
 
 
 def summary(target: str) -> str:

@@ -46,6 +46,10 @@ class Slot(NamedTuple):
     """[subband, user]: what its cell believes that each subband would carry, and 0 where it isn't free."""
     out: FloatArray
     """[subband, user]: room for the answer, so that a rule needn't make an array. It keeps nothing."""
+    user_class: IntArray
+    """The place of its class in the scenario's `classes`, from 0."""
+    sinr_db: FloatArray
+    """Its mean SINR in this frame, at full load and without the array gain. NaN on measured rates."""
 
 
 @dataclass(frozen=True)

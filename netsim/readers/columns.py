@@ -39,6 +39,10 @@ _USUAL = {
     "x": ("x", "vehicle_x"),
     "y": ("y", "vehicle_y"),
     "site": ("site", "site_id", "site_name", "mast", "mast_id", "tower", "tower_id"),
+    "power_w": ("power_w", "tx_power_w"),
+    "power_dbm": ("power_dbm", "tx_power_dbm"),
+    "height_m": ("height_m", "antenna_height_m"),
+    "azimuth_deg": ("azimuth_deg", "azimuth"),
     "gain_db": ("gain_db", "path_gain_db"),
     "gain": ("gain", "path_gain"),
     "rx_dbm": ("rx_dbm", "rss_dbm", "rx_power_dbm"),
@@ -60,6 +64,9 @@ _UNITS: dict[tuple[str, ...], dict[str, str]] = {
     tuple(GAPS): {unit: f"gap_{name}" for unit, name in _TIME_UNITS.items()},
     (*RATES, "bytes"): {"[kmg]?i?(?:bps|byte_per_s)": r"rate_\1", "bytes": "bytes"},
     GAINS: {"dbm|rssi?": "rx_dbm", "db": "gain_db", "linear": "gain", "m?w|dbw": r"rx_\1"},
+    ("power_w", "power_dbm"): {"dbm|dbw|[km]?w": r"power_\1"},
+    ("height_m",): {"ft|feet|km": r"height_\1"},
+    ("azimuth_deg",): {"rad|radians": "azimuth_rad"},
     ("size_byte",): {"[km]i?(?:b|bytes?)|[km]?bits?": r"size_\1"},
 }
 

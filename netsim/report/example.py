@@ -18,10 +18,17 @@ from netsim.results.tables import TIMELINE_USERS
 _LEVELS = 32  # with over 50, a colour bar is rasterised, which is slow and blurs in print
 _BUFFER_USERS = 3
 _MOST_POLICIES = 12
+_LONG_LABEL = 20
 
 
-def _table(canvas: Canvas, name: str) -> pd.DataFrame:
+def example_table(canvas: Canvas, name: str) -> pd.DataFrame:
     return pd.concat(list(canvas.link.results.parts(f"example_{name}")) or [pd.DataFrame(columns=["policy", "user"])])
+
+
+def _paths(paths: pd.DataFrame, label: str | None = None) -> pd.DataFrame:
+    """A policy with a controller has its own, and all others share the first."""
+    own = paths[paths["policy"] == label]
+    return (own if len(own) else paths[paths["policy"].isin(paths["policy"][:1])]).drop(columns="policy")
 
 
 def _users(canvas: Canvas, trial: int) -> pd.DataFrame:
@@ -31,7 +38,7 @@ def _users(canvas: Canvas, trial: int) -> pd.DataFrame:
 
 
 def map_chart(canvas: Canvas) -> Chart | None:
-    paths, sites = (_table(canvas, name).drop(columns="policy") for name in ("paths", "sites"))
+    paths, sites = _paths(example_table(canvas, "paths")), example_table(canvas, "sites").drop(columns="policy")
     if not (len(paths) and len(sites) and paths["x_m"].notna().any()):
         return None
     places = pd.concat([paths, sites])[["x_m", "y_m"]]
@@ -67,11 +74,11 @@ def map_chart(canvas: Canvas) -> Chart | None:
 
 
 def timeline_chart(canvas: Canvas) -> Chart | None:
-    grants, paths, segments = (_table(canvas, name) for name in ("grants", "paths", "segments"))
+    grants, paths, segments = (example_table(canvas, name) for name in ("grants", "paths", "segments"))
     if not len(paths) or not len(grants):
         return None
     users, trial = list(paths["user"].unique()[:TIMELINE_USERS]), paths["trial"].iloc[0]
-    paths, outcomes = paths[paths["user"].isin(users)].drop(columns="policy"), _users(canvas, trial)
+    paths, outcomes = paths[paths["user"].isin(users)], _users(canvas, trial)
     about = canvas.link.results.about
     slot_s = (
         grants["time_s"].max() / grants["slot"].max()
@@ -89,7 +96,7 @@ def timeline_chart(canvas: Canvas) -> Chart | None:
         len(labels), 2 if len(labels) in (2, 4) else 3, 0.65 + 0.13 * len(users), sharey=True
     )
     for label, axes in zip(labels, panels, strict=True):
-        tables = {"grants": own[label], "paths": paths, "users": outcomes[outcomes["policy"] == label]}
+        tables = {"grants": own[label], "paths": _paths(paths, label), "users": outcomes[outcomes["policy"] == label]}
         tables |= {"segments": segments[segments["policy"] == label]} if len(segments) else {}
         shaded = timeline.draw_timeline(axes, users, tables, edges, slot_s, top)
         served = (
@@ -97,7 +104,8 @@ def timeline_chart(canvas: Canvas) -> Chart | None:
             if len(own[label])
             else "never served"
         )
-        set_title(axes, [f"{canvas.text(label)}: {served}"])
+        title = [canvas.text(label), served]
+        set_title(axes, title if len(label) > _LONG_LABEL else [": ".join(title)])
         axes.set(xlabel="time (s)", ylabel="user" * axes.get_subplotspec().is_first_col())
     timeline.share_bar(figure, shaded, panels, aspect=12 * figure.get_figheight() / 1.5)
     legend(figure)
@@ -128,7 +136,7 @@ def timeline_chart(canvas: Canvas) -> Chart | None:
 
 
 def buffer_chart(canvas: Canvas) -> Chart | None:
-    if not len(segments := _table(canvas, "segments")) or not len(paths := _table(canvas, "paths")):
+    if not len(segments := example_table(canvas, "segments")) or not len(paths := example_table(canvas, "paths")):
         return None
     outcomes = _users(canvas, trial := paths["trial"].iloc[0]).dropna(subset="stall_s")
     stalled = outcomes[outcomes["user"].isin(paths["user"])].groupby("user")["stall_s"].sum()
@@ -139,7 +147,11 @@ def buffer_chart(canvas: Canvas) -> Chart | None:
         "their mean rate. Air time is saved by filling a buffer while the rate is high, and coasting while it is low."
     )
     return (
-        Chart("downlink-buffers", caption, *timeline.buffers(replace(canvas, policies=labels), users, paths, segments))
+        Chart(
+            "downlink-buffers",
+            caption,
+            *timeline.buffers(replace(canvas, policies=labels), users, _paths(paths), segments),
+        )
         if users
         else None
     )

@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from netsim.report import details, example, scores
+from netsim.report import details, example, network, scores
 from netsim.report.charts import Canvas, Chart
 from netsim.report.link import Link
 from netsim.report.upload import upload_chart
@@ -29,6 +29,7 @@ def drawings(links: list[Link]) -> Iterator[Drawing]:
                 example.buffer_chart,
                 example.timeline_chart,
                 example.map_chart,
+                network.network_chart,
                 details.user_chart,
             ]
         yield from (partial(_at_last_point, make, last) for make in makers)

@@ -77,12 +77,14 @@ def _cells(trial: Replayed, title: str) -> Figure:
     edges_s = np.append(trial.cells["start_s"][: load.shape[1]], trial.cells["stop_s"].max())
     late = trial.users.loc[trial.users["missed"] & trial.users["completion_time_s"].notna(), ["user", "deadline_s"]]
     late = late.merge(paths, on="user").query("start_s < deadline_s - 1e-9").drop_duplicates("user", keep="last")
+    off = trial.cells.get("off", 0 * trial.cells["load"]).to_numpy().reshape(count, -1)
     if count > _MOST_CELL_PANELS:
         figure, axes = new_figure(size=(WIDE, min(1.5 + 0.08 * count, 8)))
         extent = edges_s[0], edges_s[-1], count - 0.5, -0.5
         shaded = axes.imshow(
             load, timeline.SHADES, colors.Normalize(0, 100), aspect="auto", interpolation="none", extent=extent
         )
+        timeline.shade_off(axes, off, extent)
         axes.plot(late["deadline_s"], late["cell"], **timeline.MISSED) if len(late) else None
         axes.yaxis.set_major_locator(ticker.MaxNLocator(12, integer=True))
         axes.set(ylabel="cell")
@@ -92,6 +94,9 @@ def _cells(trial: Replayed, title: str) -> Figure:
         figure, grid = new_figure(count, 1, (WIDE, 0.7 + 0.75 * count), squeeze=False, sharex=True, sharey=True)
         for cell, (axes,) in enumerate(grid):
             axes.stairs(load[cell], edges_s, fill=True, color="#9ECAE1")
+            axes.stairs(100 * (off[cell] > 0.5), edges_s, fill=True, **timeline.OFF) if (
+                off[cell] > 0.5
+            ).any() else None
             if len(own := late[late["cell"] == cell]):
                 axes.plot(own["deadline_s"], np.full(len(own), 100), **timeline.MISSED)
             axes.set(ylabel=f"cell {cell}\nload (%)", ylim=(0, 100), yticks=[0, 50, 100], xlim=edges_s[[0, -1]])

@@ -49,7 +49,10 @@ class Replayed:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """Each cell's `load` over time: the share of its slots that it granted from `start_s` to `stop_s`."""
+        """Each cell's `load` over time: the share of its slots that it granted from `start_s` to `stop_s`.
+
+        With a controller or small cells, `off` is the share of the time around then for which it was off.
+        """
         if not self.cell_count:
             return pd.DataFrame()
         stop_s = max(self.users["deadline_s"].max(), (self.grants["slot"].to_numpy().max(initial=0) + 1) * self.slot_s)
@@ -57,7 +60,11 @@ class Replayed:
         load = granted_share(self.grants, "cell", range(self.cell_count), edges)
         cell, at = np.indices(load.shape).reshape(2, -1)
         start_s, stop_s = edges[at] * self.slot_s, edges[at + 1] * self.slot_s
-        return pd.DataFrame({"cell": cell, "start_s": start_s, "stop_s": stop_s, "load": load.ravel()})
+        cells = pd.DataFrame({"cell": cell, "start_s": start_s, "stop_s": stop_s, "load": load.ravel()})
+        if len(loads := self._table("loads")):
+            off = np.pad(loads["off"].to_numpy().reshape(self.cell_count, -1), ((0, 0), (0, 1)), constant_values=np.nan)
+            cells["off"] = off[cell, np.unique(loads["stop_s"]).searchsorted((start_s + stop_s) / 2)]
+        return cells
 
     @property
     def measure(self) -> str:

@@ -212,7 +212,7 @@ class _Maker:
         if any(gap < -SOLVER_NOISE for gap in gaps):
             yield "A plan that undercuts the bound has no gap: it overloads cells, or doesn't carry the whole files."
         trials = self._worlds()
-        if len(trials) and trials["slot_bound_s"].notna().any() and (lacking := trials["plan_bound_s"].isna().sum()):
+        if len(trials) and (lacking := (trials["slot_bound_s"].notna() & trials["plan_bound_s"].isna()).sum()):
             yield f"In {lacking:,} of {len(trials):,} trials no plan carries every file. They have no plan bound."
 
     def _worlds(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from netsim.report.shares import granted_share
 from netsim.report.style import POINTS, WIDE, new_figure
 
 SHADES = colors.LinearSegmentedColormap.from_list("granted", ["#FFFFFF", "#9ECAE1", "#3F8CC4"], 32)
+OFF: dict[str, Any] = {"color": "#555555", "linewidth": 0, "label": "off"}
 _ALARM = "#B2182B"
 MISSED: dict[str, Any] = {
     "marker": "x",
@@ -76,6 +77,14 @@ def draw_timeline(
     axes.set(xlim=extent[:2], ylim=extent[2:])
     axes.grid(False)
     return shaded
+
+
+def shade_off(axes: Any, off: FloatArray, extent: Sequence[float]) -> None:
+    """Over an image of [cell, time]: where cells are off for most of the time."""
+    if (off > 0.5).any():
+        shade = colors.ListedColormap([OFF["color"]])
+        axes.imshow(np.ma.masked_where(~(off > 0.5), off), shade, aspect="auto", interpolation="none", extent=extent)
+        axes.fill_between([], [], **OFF)
 
 
 def _mark_harm(axes: Any, place: pd.Index, tables: dict[str, pd.DataFrame]) -> None:

@@ -93,6 +93,7 @@ METRICS = {
         "edge_throughput_bps": Metric(
             "edge throughput", "bit/s", percentile=True, added=True, high=True, table=THROUGHPUT, drawn=False
         ),
+        "utility": Metric("utility", "bit/s", per_request=True, added=True, high=True, table=THROUGHPUT, drawn=False),
         "fairness": Metric("fairness", added=True, high=True, table=THROUGHPUT, drawn=False),
         "energy_j": Metric("energy", "J", added=True, needs="downlink.cells.energy: {}", table=MAIN),
         "block_errors": Metric(

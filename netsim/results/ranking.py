@@ -100,14 +100,22 @@ def bounding(group: Group, ranking: Ranking, metric: str) -> str | None:
 
     A bound depends on what was delivered, and by when. The lowest of the safe policies' holds for each of them.
     """
-    return next((each for each in ordered(group, group.describe(metric).bound) if each not in ranking.unsafe), None)
+    bound = group.describe(metric).bound
+    return next((each for each in ordered(group, bound) if _is_bounded(group, ranking, each, bound)), None)
 
 
 def gap(group: Group, ranking: Ranking, label: str, metric: str) -> Estimate:
     """By what part a safe policy's mean is above that bound."""
-    if label in ranking.unsafe or (lowest := bounding(group, ranking, metric)) is None:
+    bound = group.describe(metric).bound
+    if (lowest := bounding(group, ranking, metric)) is None or not _is_bounded(group, ranking, label, bound):
         return statistics.UNKNOWN
-    return statistics.relative(group.trials[label], metric, group.trials[lowest], group.describe(metric).bound)
+    return statistics.relative(group.trials[label], metric, group.trials[lowest], bound)
+
+
+def _is_bounded(group: Group, ranking: Ranking, label: str, bound: str) -> bool:
+    """A trial in which a controller has changed the network has no bound, and no other policy's holds for it."""
+    most = max(each[bound].count() for each in group.trials.values())
+    return label not in ranking.unsafe and group.trials[label][bound].count() == most
 
 
 def _beats(group: Group, label: str, other: str) -> bool:

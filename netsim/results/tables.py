@@ -21,7 +21,15 @@ EMPTY = {
     "devices": "device task power_mw rate_bps samples",
     "delays": "class delay_s packets",
 }
-EXAMPLE = ("example_grants", "example_paths", "example_sites", "example_segments", "example_upload")
+EXAMPLE = (
+    "example_grants",
+    "example_paths",
+    "example_sites",
+    "example_segments",
+    "example_loads",
+    "example_places",
+    "example_upload",
+)
 """The tables from which the report draws the first trial of the last sweep point."""
 TIMELINE_USERS = 12
 """Those of its users whose grants are kept."""

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from netsim.errors import suggest
 from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_between, extremes
+from netsim.scenario.energy import Energy
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.files import FileOrPath, MapOrPath
 from netsim.scenario.forecasters import FORECASTERS
@@ -14,12 +15,14 @@ from netsim.scenario.link import Band, Doppler, Fading, Interference, Link
 from netsim.scenario.own import TakesArguments
 from netsim.scenario.propagation import LOSS_MODELS, Antenna, Handover, LogDistance, PathLossOrOwn, Tr38901
 from netsim.scenario.rank import Rank
+from netsim.scenario.small_cells import Hotspots, Small
 from netsim.scenario.traffic import FILE, KEYS, MAX_SECONDS, Duration, FileSize, RequestClass, Traffic
 
 MAX_USERS = 2_000_000
 MAX_CELLS = 10_000
 WRAPPING = (7, 19, 37, 61, 91, 127)  # whole rings of hexagons
 _NOISE_DBM_PER_HZ = -174 + 9  # thermal, and the noise figure of TR 38.901
+_OF_ALL_CELLS = ("carrier_ghz", "user_height_m")
 MOVING = ("mobility", "trajectories", "rates")
 FILES = (
     "downlink.cells.positions",
@@ -33,6 +36,7 @@ PATHS = ("downlink.users*.video.sizes",)
 CODE = (
     "downlink.users.mobility",
     "downlink.channel.path_loss",
+    "downlink.cells.small.path_loss",
     "downlink.channel.fading",
     "downlink.forecast.by",
     "downlink.users*.video.choose",
@@ -49,30 +53,17 @@ ALTERNATIVES = [
 ]
 
 
-class Energy(Section):
-    """EARTH's power model for each cell (Auer et al., 2011). The defaults are a macro sector's two chains."""
-
-    awake_w: Annotated[float, between(0, 1e6)] = 260.0
-    """What it draws while it is awake, before any output."""
-    slope: Annotated[float, between(0, 1e3)] = 4.7
-    """What it draws for each watt of output."""
-    sleep_w: Annotated[float, between(0, 1e6)] = 150.0
-    """What it draws asleep."""
-    sleep_after_ms: Annotated[float, between(0, 1e9)] = 0.0
-    """How long it stays awake after a granted slot."""
-
-
 class Cells(Section):
     layout: Literal["line", "hex"] | None = None
     """How the sites lie: on a `line` unless `positions` is given."""
     count: Annotated[Whole, between(1, MAX_CELLS)] | None = None
     """The sites of that layout: 4 unless `positions` is given."""
     positions: FileOrPath | None = None
-    """A table of sites, `x_m,y_m` or `lon,lat`."""
+    """A table of sites: `x_m,y_m` or `lon,lat`, and any of `power_w`, `height_m`, `azimuth_deg` and `tier`."""
     sectors: Annotated[Whole, between(1, 3)] = 1
     """The cells of each site: 1, which radiates equally all round, or 3, which face 30°, 150° and 270°."""
     antenna: Antenna = Antenna()
-    """That of each of three sectors."""
+    """That of each of three sectors, or of a listed cell with an azimuth."""
     wrap_around: bool = False
     """Whether `hex` repeats without end, so that no cell lies at an edge. It needs whole rings: 7, 19, 37... sites."""
     radius_m: Annotated[float, between(1, 1e6)] = 250.0
@@ -80,7 +71,7 @@ class Cells(Section):
     antennas: Annotated[Whole, between(1, 4096)] = 8
     """Transmit antennas of each cell. With `channel.map`, whose gains include the antennas, 1 by default."""
     power_w: Annotated[float, positive(1e6)] = 40.0
-    """Transmit power over the whole band. It matters only with `noise_dbm`, or for `energy`."""
+    """Transmit power over the whole band. It matters with `noise_dbm`, beside other powers, or for `energy`."""
     bandwidth_mhz: Annotated[float, positive(1e5)] = 20.0
     """The whole band, and so the most that a slot's residual bandwidth can be."""
     residual_mhz: Annotated[list[Annotated[float, between(0, 1e5)]], Field(min_length=1), ONE_OR_MORE] = [10.0, 5.0]
@@ -90,6 +81,8 @@ class Cells(Section):
     """Its standard deviation from slot to slot, as a share of the mean. 0 by default where NR has the whole band."""
     energy: Energy | None = None
     """With it, `energy_j` is scored. `{}` takes the defaults."""
+    small: Small | None = None
+    """Small cells among these. `{}` takes the defaults."""
 
     @model_validator(mode="before")
     @classmethod
@@ -186,6 +179,8 @@ class Users(Traffic):
     """Each user's constant speed."""
     drop: Literal["moving", "static"] = "moving"
     """With `static`, as in 3GPP's drops, users stay where they start, and their speed sets only the Doppler fading."""
+    hotspots: Hotspots | None = None
+    """Gathers users round the small cells. `{}` takes the defaults."""
     file_mbyte: FileSize = 1.0
     """The size of each file, in 10⁶ bytes."""
     deadline_s: Duration = 30.0
@@ -223,6 +218,8 @@ class Users(Traffic):
             raise KeyedError("arrivals_per_s", f"a trial would pass the limit of {MAX_USERS:,} requests")
         if self.drop == "static" and (moved := [key for key in MOVING if getattr(self, key)]):
             raise KeyedError("drop", f"a static drop places the users itself, so it can't have {moved[0]}")
+        if self.hotspots and (moved := [key for key in MOVING if getattr(self, key)]):
+            raise KeyedError("hotspots", f"{moved[0]} says where the users are")
         for name in self.classes or ():
             if not name or "." in name or not name.isprintable():
                 raise KeyedError("classes", f"{name!r} can't name a class: use printable text without a point")
@@ -287,6 +284,17 @@ def _is_positive(value: Any) -> bool:
     return isinstance(value, int | float) and value > 0
 
 
+def _on_one_carrier(cells: dict[str, Any], macro: Any) -> dict[str, Any]:
+    """A small cell's model of TR 38.901 takes from the macro cells' model what they have to agree on."""
+    small = cells.get("small")
+    own = small.get("path_loss") if isinstance(small, dict) else None
+    if not (small and isinstance(macro, dict) and isinstance(own, dict)):
+        return cells
+    if not all(LOSS_MODELS.get(str(each.get("model"))) is Tr38901 for each in (macro, own)):
+        return cells
+    return cells | {"small": small | {"path_loss": {key: macro[key] for key in _OF_ALL_CELLS if key in macro} | own}}
+
+
 class Downlink(Section):
     cells: Cells = Cells.model_validate({})
     channel: Channel = Channel.model_validate({})
@@ -318,14 +326,14 @@ class Downlink(Section):
             channel = {"noise_dbm": round(_NOISE_DBM_PER_HZ + 10 * math.log10(band_mhz * 1e6), 2)} | channel
         if is_nr:  # its reports are old, and so mean nothing on fading that is new in each slot
             channel = {"fading": "doppler"} | channel
-        return data | {"cells": cells, "channel": channel}
+        return data | {"cells": _on_one_carrier(cells, loss), "channel": channel}
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         if self.users.rates and self.forecast.by == "radio-map":
             raise KeyedError("forecast.by", "measured rates have no positions, and no map to extend them over")
-        if self.channel.map and (self.cells.sectors > 1 or self.cells.wrap_around):
-            key = "sectors" if self.cells.sectors > 1 else "wrap_around"
+        given = {"sectors": self.cells.sectors > 1, "wrap_around": self.cells.wrap_around, "small": self.cells.small}
+        if self.channel.map and (key := next((key for key, value in given.items() if value), None)):
             raise KeyedError(f"cells.{key}", "the cells and their gains are those of channel.map")
         if self.users.rates and self.forecast.gain_error_db and self.forecast.by == "oracle":
             raise KeyedError(
@@ -333,6 +341,18 @@ class Downlink(Section):
             )
         if self.users.rates and (self.link.model == "nr" or self.link.subbands > 1):
             raise KeyedError("link", "measured rates are what a link delivered, so they have no subbands or SINR")
+        return self
+
+    @model_validator(mode="after")
+    def _small_cells_fit(self) -> Self:
+        cells, macro = self.cells, self.channel.path_loss
+        small = cells.small and cells.small.path_loss
+        if small and self.channel.indoor and not isinstance(small, Tr38901):
+            raise KeyedError("cells.small.path_loss", "channel.indoor needs a model of TR 38.901, such as umi")
+        for key in _OF_ALL_CELLS if isinstance(small, Tr38901) and isinstance(macro, Tr38901) else ():
+            if getattr(small, key) != getattr(macro, key):
+                text = f"it has to be that of channel.path_loss, which is {getattr(macro, key):g}. Leave it out."
+                raise KeyedError(f"cells.small.path_loss.{key}", text)
         return self
 
     @property

@@ -7,16 +7,20 @@ from collections.abc import Iterator
 from netsim.scenario.downlink import Cells, Downlink, Users
 from netsim.scenario.link import Doppler, Fading, Link
 from netsim.scenario.schema import Scenario
+from netsim.scenario.small_cells import Small
 from netsim.scenario.traffic import FILE, KEYS
 from netsim.scenario.uplink import UplinkSettings
 
 Reasons = Iterator[tuple[str, str]]
 """Patterns of dotted keys that can have no effect, separated by spaces, with the reason."""
+FIXED_SNR = "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place"
+NO_SECTORS = "it is a sector's. Set downlink.cells.sectors to 3"
 
 
 def why_no_effect(scenario: Scenario, key: str) -> str | None:
     """Sweeping such a key would draw a flat line that looks like a finding."""
-    downlink = first_reason(_downlink(scenario.downlink), key) if scenario.downlink else None
+    is_controlled = any(each.controller is not None for each in scenario.policies)
+    downlink = first_reason(_downlink(scenario.downlink, is_controlled), key) if scenario.downlink else None
     return downlink or (first_reason(_uplink(scenario.uplink), key) if scenario.uplink else None)
 
 
@@ -27,7 +31,7 @@ def first_reason(reasons: Reasons, key: str) -> str | None:
     return None
 
 
-def _downlink(downlink: Downlink) -> Reasons:
+def _downlink(downlink: Downlink, is_controlled: bool) -> Reasons:
     cells, channel, users = downlink.cells, downlink.channel, downlink.users
     moving = "downlink.users.roads_m downlink.users.speed_mps"
     if users.rates:
@@ -41,7 +45,7 @@ def _downlink(downlink: Downlink) -> Reasons:
     if users.drop == "static":
         if not isinstance(channel.fading, Doppler):
             yield "downlink.users.speed_mps", "in a static drop it sets only the Doppler fading, and there is none"
-        if not downlink.handover or downlink.handover.offset_db >= 0:
+        if not is_controlled and (not downlink.handover or downlink.handover.offset_db >= 0):
             yield "downlink.handover", "in a static drop every user stays in its best cell"
         yield "downlink.channel.shadowing.decorrelation_m", "in a static drop nobody moves"
     for table in ("downlink.cells.positions", "downlink.channel.map"):
@@ -63,13 +67,19 @@ def _downlink(downlink: Downlink) -> Reasons:
     if cells.layout != "line":
         yield "downlink.users.roads_m", "there are roads only beside a line of cells"
     if channel.edge_snr_db is not None:
-        keys = "downlink.cells.power_w " * (not cells.energy) + "downlink.channel.path_loss.intercept_db"
-        yield keys, "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place"
-    if cells.sectors == 1:
-        yield "downlink.cells.antenna", "it is a sector's. Set downlink.cells.sectors to 3"
-    if cells.count == cells.sectors == 1 and not channel.map:
+        has_one_loss = not (cells.small and cells.small.path_loss)
+        keys = "downlink.channel.path_loss.intercept_db " * has_one_loss
+        keys += "downlink.cells.power_w" * (not (cells.energy or cells.small or cells.positions))
+        yield keys, FIXED_SNR
+    if cells.sectors == 1 and not cells.positions:
+        yield "downlink.cells.antenna", NO_SECTORS
+    if cells.small and cells.small.per_cell == 0 and not cells.positions:
+        yield " ".join(f"downlink.cells.small.{key}" for key in list(Small.model_fields)[1:]), "per_cell is 0"
+    if not cells.energy:
+        yield "downlink.cells.small.energy", "energy is scored only with downlink.cells.energy"
+    if cells.count == cells.sectors == 1 and not (channel.map or cells.small):
         yield "downlink.channel.interference downlink.handover", "there is only one cell"
-    if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility):
+    if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility) and not cells.small:
         yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
     yield from _link(downlink.link, channel.fading, channel.by_load)
     yield from _idle_traffic(users)

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import math
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -103,6 +104,8 @@ def load(
     for key, values in anchor(plain(dict(sweep or {}), "sweep", {}), here, "sweep").items():
         swept[key] = values
         source.places[f"sweep.{key}"] = "sweep"
+    for label in (found[1] for key in swept if (found := re.fullmatch(r"policies\.(.+)\.controller(\.use)?", key))):
+        source = _with(source, f"policies.{label}.label", label, "sweep")  # it would differ from point to point
     study = Study(name, source, swept, _points(source, swept), [*changed, *swept])
     study.refuse_idle(lambda key, index: why_no_effect(study.points[index].scenario, key))
     return study

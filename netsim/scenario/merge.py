@@ -16,7 +16,7 @@ _ALTERNATIVES = [*downlink.ALTERNATIVES, *uplink.ALTERNATIVES, *rank.ALTERNATIVE
 # Patterns of the keys that hold a path, and of those that may hold file.py:name.
 _FILES = (*downlink.FILES, *uplink.FILES)
 _PATHS = (*_FILES, *(f"{key}.path" for key in _FILES), *downlink.PATHS, *uplink.PATHS, *policies.PATHS)
-_MODELS = (*downlink.CODE, *uplink.CODE, "metrics.*")
+_MODELS = (*downlink.CODE, *uplink.CODE, "metrics.*", policies.CONTROLLER)
 _BUILT_IN = {"model", "rician_k_db"}  # the keys that name a model of netsim's
 _CODE = (*_MODELS, *(f"{key}.use" for key in _MODELS), *policies.CODE)
 
@@ -37,6 +37,8 @@ def _longhand(value: Any, key: str) -> Any:
     """A bare path, or the bare name of the user's code, as the mapping that it stands for."""
     if (callable(value) or (isinstance(value, str) and ":" in value)) and _matches(key, _MODELS):
         return {"use": value}
+    if value is not None and _matches(key, (policies.CONTROLLER,)):
+        return as_entry(value)
     return as_file(value) if _matches(key, _FILES) else value
 
 
@@ -81,10 +83,13 @@ def assign(data: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
 
 def label_of(entry: Any) -> str:
     entry = as_entry(entry)
-    use = entry.get("use")
-    if isinstance(use, str):
-        return str(entry.get("label") or use.rpartition(":")[2])
-    return str(entry.get("label") or getattr(use, "__name__", type(use).__name__))
+    controller = entry.get("controller")
+    return str(entry.get("label") or _name_of(entry) + ("" if controller is None else f" + {_name_of(controller)}"))
+
+
+def _name_of(entry: Any) -> str:
+    use = as_entry(entry).get("use")
+    return use.rpartition(":")[2] if isinstance(use, str) else str(getattr(use, "__name__", type(use).__name__))
 
 
 def anchor(value: Any, folder: Path, key: str = "") -> Any:
@@ -144,4 +149,7 @@ def _find(entries: list[Any], parts: list[str], what: str) -> tuple[int, list[st
     for length in range(len(parts), 0, -1):
         if (label := ".".join(parts[:length])) in labels:
             return labels.index(label), [label, *parts[length:]]
+    # An earlier key may have given it a controller, and so a longer label.
+    if len(found := [index for index, label in enumerate(labels) if label.startswith(f"{parts[0]} + ")]) == 1:
+        return found[0], parts
     raise InputError(f"no {what} {parts[0]!r}. {suggest(parts[0], labels)}")

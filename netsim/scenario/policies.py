@@ -8,6 +8,7 @@ from netsim.scenario.fields import Section, Whole, between
 
 PATHS = ("policies.*.weights",)
 CODE = ("policies.*.use",)
+CONTROLLER = "policies.*.controller"
 
 
 class Train(Section):
@@ -29,7 +30,10 @@ class PolicyEntry(Section):
     use: Any
     """A registered name, `file.py:Class` or `package.module:Class`."""
     label: Annotated[str, Field(min_length=1, max_length=200)] | None = None
-    """Its name in tables. By default, its registered name or class name."""
+    """Its name in tables. By default, its registered name or class name, and that of its controller."""
+    controller: Any = None
+    """On the downlink: what [sets the network up](controllers.md). A registered name, `file.py:Class`, or
+    `{use: ..., argument: value}`."""
     guard: bool | None = None
     """For a planner: `false` follows the plan literally, without moving work away from deadlines."""
     train: Train | None = None

@@ -160,7 +160,8 @@ class Scenario(Section):
             raise KeyedError("uplink.cell", "there is no downlink to take the band from")
         if self.downlink.users.rates:
             raise KeyedError("uplink.cell", "measured rates have no band to take from")
-        cells = 0 if self.downlink.channel.map else (self.downlink.cells.count or 0) * self.downlink.cells.sectors
+        is_counted = not (self.downlink.channel.map or self.downlink.cells.small)  # otherwise the model checks it
+        cells = (self.downlink.cells.count or 0) * self.downlink.cells.sectors * is_counted
         if cells and uplink.cell >= cells:
             raise KeyedError("uplink.cell", f"the downlink's cells are 0 to {cells - 1}")
         if uplink.bandwidth_khz > self.downlink.cells.bandwidth_mhz * 1000:

@@ -77,8 +77,10 @@ def collect(layout: Layout, store: Store, failures: dict[str, Failure], out: Pat
             link = "uplink" if table == "example_upload" else "downlink"
             last = [run for run in layout.runs if run.point is study.points[-1] and links[run.entrant.label] == link]
             finished = [run for run in last if run.key not in failures]
-            # The paths and sites are the same for every policy.
-            runs = finished[:1] if table in ("example_paths", "example_sites") else finished
+            runs = finished[:1] if table == "example_sites" else finished
+            if table == "example_paths":  # they are the same for all policies without a controller
+                plain = [run for run in finished if not run.entrant.controller]
+                runs = [*plain[:1], *(run for run in finished if run.entrant.controller)]
             yield from _details(runs, layout.trials[:1], store, shown, table)
         elif table in ("users", "devices", "delays"):
             runs = [run for run in layout.runs if (links[run.entrant.label] == "downlink") == (table != "devices")]

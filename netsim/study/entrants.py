@@ -9,20 +9,25 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from netsim.engine.downlink.control.settings import NEEDS_GAINS, check_period
+from netsim.engine.outcome import Outcome
+from netsim.engine.simulation import simulate
 from netsim.errors import InputError
 from netsim.learning import weights
 from netsim.learning.base import Learned, Trained
 from netsim.learning.recipes import Recipe
 from netsim.policy import registry
-from netsim.policy.base import Planner, Policy, PowerAllocator, Scheduler
+from netsim.policy.base import Controller, Planner, Policy, PowerAllocator, Scheduler
 from netsim.runtime import plugins
 from netsim.runtime.storage import digest
 from netsim.scenario.load import Point
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import PolicyEntry, as_entry
 from netsim.scenario.source import dump
-from netsim.world.base import Model
+from netsim.world.base import Model, World
 from netsim.world.own_code import check_arguments, parameters_of, with_arguments
+
+_KINDS = (Scheduler, Planner, Controller, PowerAllocator)
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,10 @@ class Entrant:
     """For a learned policy that is still to be trained."""
     alone: dict[str, Any] = field(default_factory=dict)
     """The overrides with which it is the same policy when its point is run without the rest of the sweep."""
+    controller: Controller | None = None
+
+    def simulate(self, world: World, **options: Any) -> Outcome:
+        return simulate(world, self.policy, guard=self.guard, controller=self.controller, **options)
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,8 @@ class Resolver:
                     and point.scenario.uplink.pairs
                 ):
                     raise InputError(f"{entrant.label} allocates for learning tasks, and pairs have none")
+                if entrant.controller and point.scenario.downlink and point.scenario.downlink.users.rates:
+                    raise InputError(NEEDS_GAINS)
                 if entrant.label in found:
                     raise InputError(f"two policies are labelled {entrant.label!r}. Give one a `label` of its own.")
             except InputError as error:
@@ -88,9 +99,39 @@ class Resolver:
         return list(found.values())
 
     def entrant(self, entry: PolicyEntry) -> Entrant:
-        use, arguments = entry.use, entry.arguments
+        policy, key = self._constructed(entry.use, entry.arguments, "policy")
+        if isinstance(policy, Controller):
+            raise InputError(registry.NEEDS_A_POLICY.format(label_of(entry.use)))
+        if entry.guard is not None and not isinstance(policy, Planner):
+            raise InputError("guard has no effect here: only a planner has a deadline guard")
+        if entry.train is not None and (not isinstance(policy, Learned) or policy.trained):
+            reason = "it has its weights already" if isinstance(policy, Learned) else "only a learned policy is trained"
+            raise InputError(f"train has no effect here: {reason}")
+        guard = entry.guard is not False
+        label = label_of(dict(entry))
+        if not label.isprintable():
+            raise InputError(f"the label {label!r} has a character that can't be printed")
+        if entry.controller is None:
+            return Entrant(label, policy, guard, digest(key, guard), policy_key=key)
+        controller, controller_key = self._controller(entry.controller, policy)
+        return Entrant(label, policy, guard, digest(key, guard, controller_key), policy_key=key, controller=controller)
+
+    def _controller(self, given: Any, policy: Policy) -> tuple[Controller, str]:
+        arguments = dict(as_entry(given))
+        if policy.link != "downlink":
+            raise InputError("a controller sets up the downlink's network, and this policy runs on the uplink")
+        if "use" not in arguments:
+            raise InputError("its controller needs `use`, as in {use: range-extension, bias_db: 6}")
+        controller, key = self._constructed(arguments.pop("use"), arguments, "controller")
+        if not isinstance(controller, Controller):
+            raise InputError(f"its controller, {type(controller).__name__}, should be a subclass of netsim.Controller")
+        check_period(controller)
+        return controller, key
+
+    def _constructed(self, use: Any, arguments: dict[str, Any], noun: str) -> tuple[Policy, str]:
+        """With the key of its code, its arguments and its state, as a constructor may have read a file."""
         code = self._load(
-            type(use) if isinstance(use, Policy) else registry.reference(use) if isinstance(use, str) else use
+            type(use) if isinstance(use, Policy) else registry.reference(use, noun) if isinstance(use, str) else use
         )
         learns = inspect.isclass(code.value) and issubclass(code.value, Learned)
         file = arguments.pop("weights", None) if learns else None
@@ -108,23 +149,9 @@ class Resolver:
             if key not in self._policies:
                 self._policies[key] = _fitted(_copy(construct(code.value, arguments)), trained, file)
         policy = self._policies[key]
-        if (
-            len(kinds := [each.__name__ for each in (Scheduler, Planner, PowerAllocator) if isinstance(policy, each)])
-            > 1
-        ):
+        if len(kinds := [each.__name__ for each in _KINDS if isinstance(policy, each)]) > 1:
             raise InputError(f"{type(policy).__name__} is both a {' and a '.join(kinds)}. Write a class for each.")
-        if entry.guard is not None and not isinstance(policy, Planner):
-            raise InputError("guard has no effect here: only a planner has a deadline guard")
-        if entry.train is not None and (not isinstance(policy, Learned) or policy.trained):
-            reason = "it has its weights already" if learns else "only a learned policy is trained"
-            raise InputError(f"train has no effect here: {reason}")
-        guard = entry.guard is not False
-        label = entry.label or label_of(use)
-        if not label.isprintable():
-            raise InputError(f"the label {label!r} has a character that can't be printed")
-        # The state counts too, since a constructor may have read a file.
-        key = digest(key, _state(policy))
-        return Entrant(label, policy, guard, digest(key, guard), policy_key=key)
+        return policy, digest(key, _state(policy))
 
     def metrics(self, point: Point) -> list[plugins.Code]:
         found = []
@@ -162,13 +189,19 @@ class Resolver:
 def construct(kind: Any, arguments: dict[str, Any]) -> Policy:
     name = getattr(kind, "__name__", repr(kind))
     if not (inspect.isclass(kind) and issubclass(kind, Policy)):
-        raise InputError(f"{name} should be a subclass of netsim.Scheduler, netsim.Planner or netsim.PowerAllocator")
+        raise InputError(f"{name} should be a subclass of netsim.Scheduler, Planner, Controller or PowerAllocator")
     if inspect.isabstract(kind):
         raise InputError(f"{name} needs a method called {' and '.join(sorted(kind.__abstractmethods__))}")
-    others = ["label", "guard", *(("train", "weights") if issubclass(kind, Learned) else ())]
+    others = ["label", "guard", "controller", *(("train", "weights") if issubclass(kind, Learned) else ())]
+    arguments, attributes = copy.deepcopy(arguments), {}
+    if issubclass(kind, Controller):  # any controller's period can be set
+        others = ["period_s"]
+        attributes = {key: arguments.pop(key) for key in others if key in arguments and key not in _parameters(kind)}
     check_arguments(name, _parameters(kind), arguments, others)
     try:
-        return kind(**copy.deepcopy(arguments))
+        policy = kind(**arguments)
+        vars(policy).update(attributes)
+        return policy
     except Exception as error:
         raise InputError(f"{name} can't be constructed: {plugins.describe(error)}") from error
 
@@ -214,6 +247,10 @@ def written(entry: Any) -> Any:
     if isinstance(entry, dict):
         use = written(entry["use"])
         rest = {key: _data(value) for key, value in entry.items() if key != "use"}
+        if (controller := entry.get("controller")) is not None:
+            rest["controller"] = own = written(as_entry(controller))
+            if isinstance(own, dict) and own.pop("label", None):  # a class's name may not be its registered one
+                rest["label"] = label_of(entry)
         if isinstance(entry["use"], str) or inspect.isfunction(entry["use"]):
             return {"use": use} | rest if rest else use
         return {"use": use, "label": label_of(entry)} | _arguments(entry["use"]) | rest

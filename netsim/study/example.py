@@ -8,10 +8,12 @@ import numpy as np
 from netsim.arrays import IntArray, Rows, ragged, rows
 from netsim.engine.downlink.radio.tracks import track
 from netsim.results.tables import TIMELINE_USERS
+from netsim.scenario.schema import MAX_SLOTS
 from netsim.scenario.traffic import PACKETS
 from netsim.world.base import World
 from netsim.world.channel.gains import Radio
 from netsim.world.downlink import DownlinkWorld
+from netsim.world.network.cells import CellTable
 from netsim.world.uplink import UplinkWorld
 
 _USERS, _TASKS = 40, 6
@@ -29,9 +31,9 @@ def what_to_log(world: World, is_example: bool, for_metrics: bool) -> dict[str, 
 @what_to_log.register
 def _(world: DownlinkWorld, is_example: bool, for_metrics: bool) -> dict[str, Any]:
     if for_metrics and world.loggable:
-        return {"logged": world.loggable}
+        return {"logged": world.loggable, "watched": is_example}
     if is_example and world.requests.scored:
-        return {"logged": _example_users(world), "log_stop": _example_stop(world)}
+        return {"logged": _example_users(world), "log_stop": _example_stop(world), "watched": True}
     return {"logged": range(0)} if for_metrics or is_example or PACKETS in world.model.demand.kinds else {}
 
 
@@ -54,16 +56,23 @@ def example_tables(world: World, logs: dict[str, Rows]) -> dict[str, Rows]:
     """The uplink's run has made its own."""
     if not (isinstance(world, DownlinkWorld) and world.requests.scored):
         return {}
-    user, model = np.array(_example_users(world)), world.model
-    sites_m = model.sites_m.repeat(model.cells // max(len(model.sites_m), 1), axis=0)
+    user = np.array(_example_users(world))
+    stop = np.minimum(world.requests.deadline[user], _example_stop(world))
     tables = {
         "example_grants": _binned_grants(world, logs["grants"], user[:TIMELINE_USERS]),
-        "example_paths": paths(world, user, np.minimum(world.requests.deadline[user], _example_stop(world))),
-        "example_sites": rows(cell=np.arange(len(sites_m)), x_m=sites_m[:, 0], y_m=sites_m[:, 1]),
+        "example_paths": paths(world, user, stop, logs.get("links")),
+        "example_sites": _sites(world),
     }
     if (segments := logs.get("segments")) is not None:
         tables["example_segments"] = segments[np.isin(segments["user"], user)]
     return tables
+
+
+def _sites(world: DownlinkWorld) -> Rows:
+    """A row for each cell. Measured rates have none."""
+    cells = world.radio.cells if world.model.has_gains else CellTable.alike(np.zeros((0, 2)), 0.0, 0)
+    x_m, y_m = cells.sites_m[cells.site].T
+    return rows(cell=np.arange(len(cells)), x_m=x_m, y_m=y_m, tier=cells.tier, bearing_deg=cells.bearing_deg)
 
 
 def _binned_grants(world: DownlinkWorld, grants: Rows, user: IntArray) -> Rows:
@@ -78,8 +87,11 @@ def _binned_grants(world: DownlinkWorld, grants: Rows, user: IntArray) -> Rows:
     return rows(slot=slot, time_s=slot * world.clock.slot_s, user=bins % count, share=share, rate_bps=rate_bps)
 
 
-def paths(world: DownlinkWorld, user: IntArray, stop: IntArray) -> Rows:
-    """A row for each frame of these users, who ascend, from their arrival up to the slots in `stop`."""
+def paths(world: DownlinkWorld, user: IntArray, stop: IntArray, links: Rows | None = None) -> Rows:
+    """A row for each frame of these users, who ascend, from their arrival up to the slots in `stop`.
+
+    Under a controller, the run's `links` have their cells and rates, and end soon after they have left.
+    """
     clock, arrival, tracks = world.clock, world.requests.arrival[user], track(world, user)
     first = arrival // clock.slots_per_frame
     frames = (stop - 1) // clock.slots_per_frame + 1 - first
@@ -90,7 +102,7 @@ def paths(world: DownlinkWorld, user: IntArray, stop: IntArray) -> Rows:
     x_m, y_m = tracks.x_m[at], tracks.y_m[at]
     if isinstance(world.model.channel, Radio):
         x_m, y_m = world.model.channel.fold(x_m, y_m)
-    return rows(
+    found = rows(
         user=user[row],
         start_s=np.maximum(frame * clock.slots_per_frame, arrival[row]) * clock.slot_s,
         stop_s=np.minimum((frame + stride[row]) * clock.slots_per_frame, stop[row]) * clock.slot_s,
@@ -99,6 +111,13 @@ def paths(world: DownlinkWorld, user: IntArray, stop: IntArray) -> Rows:
         cell=tracks.links.cell[at],
         mean_rate_bps=tracks.mean_bps[at],
     )
+    if links is None:
+        return found
+    keys = user[row] * MAX_SLOTS * 2 + frame, links["user"] * MAX_SLOTS * 2 + links["frame"]
+    _, own, logged = np.intersect1d(*keys, return_indices=True)
+    found = found[own]
+    found["cell"], found["mean_rate_bps"] = links["cell"][logged], links["mean_rate_bps"][logged]
+    return found
 
 
 def binned_delays(delays: Rows, users: Rows, slot_s: float) -> Rows:

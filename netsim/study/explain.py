@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsim.engine import simulation
+from netsim.arrays import Rows
 from netsim.engine.outcome import Outcome
 from netsim.errors import InputError, PolicyError, suggest
 from netsim.learning.trainer import Trainer
@@ -62,7 +62,7 @@ def explain(
     tables = {name.removeprefix("example_"): pd.DataFrame(rows) for name, rows in outcome.tables.items()}
     if isinstance(world, DownlinkWorld):
         tables["users"] = worst_first(tables["users"], group)
-        tables["paths"] = _paths(world, tables["users"].head(users))
+        tables["paths"] = _paths(world, tables["users"].head(users), outcome.tables.get("links"))
     scores = {name: float(value) for name, value in outcome.scores.items() if not math.isnan(value)}
     cells = world.model.cells
     found = Explanation(
@@ -122,14 +122,14 @@ def _replay(study: Study, point: Point, label: str, stored: pd.Series) -> tuple[
     scenario, trial = point.scenario, int(stored["trial"])
     if (slots := stored.get("transmission_time_s", 0) * stored.get("requests", 0) / scenario.clock.slot_s) > MAX_GRANTS:
         raise InputError(f"this trial has {slots:,.0f} grants, past the limit of {MAX_GRANTS:,}. Run a shorter one.")
-    own = [entry for entry in scenario.policies if label_of({"use": entry.use, "label": entry.label}) == label]
+    own = [entry for entry in scenario.policies if label_of(dict(entry)) == label]
     alone = Point(point.values, scenario.model_copy(update={"policies": own}), point.source)
     entrants = Resolver().entrants(alone)
     model = model_of(scenario, entrants[0].policy.link)
     (entrant,) = with_recipes(entrants, alone, {model.link: model}, Recipes([each.scenario for each in study.points]))
     entrant, world = ready(entrant, point, Trainer(True)), model.world(trial)
     try:
-        return world, simulation.simulate(world, entrant.policy, guard=entrant.guard, logged=world.loggable)
+        return world, entrant.simulate(world, logged=world.loggable, watched=True)
     except InputError:
         raise
     except Exception as error:
@@ -137,14 +137,15 @@ def _replay(study: Study, point: Point, label: str, stored: pd.Series) -> tuple[
         raise PolicyError(f"{label} failed in trial {trial}: {text}\n{plugins.own_traceback(error)}".strip()) from error
 
 
-def _paths(world: DownlinkWorld, users: pd.DataFrame) -> pd.DataFrame:
+def _paths(world: DownlinkWorld, users: pd.DataFrame, links: Rows | None) -> pd.DataFrame:
     """Up to each user's deadline, or for a late file until it left."""
     users, requests = users.sort_values("user"), world.requests
     user = users["user"].to_numpy(np.int64, copy=True)
     if not len(user):
         raise InputError("no user is scored in this trial, so there is nothing to explain")
     stayed = np.round(users["completion_time_s"].fillna(0).to_numpy() / world.clock.slot_s).astype(np.int64)
-    return pd.DataFrame(paths(world, user, np.maximum(requests.deadline[user], requests.arrival[user] + stayed)))
+    stop = np.maximum(requests.deadline[user], requests.arrival[user] + stayed)
+    return pd.DataFrame(paths(world, user, stop, links))
 
 
 def _notes(scores: dict[str, float], stored: pd.Series, group: Group) -> list[str]:

@@ -3,16 +3,20 @@
 import operator
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from netsim.policy.base import Planner
 from netsim.readers.formats import chosen_format, files_of
 from netsim.scenario.downlink import Cells, Foresight
 from netsim.scenario.fields import is_multiple
-from netsim.scenario.idle import Reasons, first_reason, why_no_effect
+from netsim.scenario.idle import FIXED_SNR, NO_SECTORS, Reasons, first_reason, why_no_effect
 from netsim.scenario.load import FOLLOW_OTHERS, Study
 from netsim.scenario.schema import Clock
 from netsim.study.entrants import Checked
+from netsim.world.channel.propagation import Modelled
 from netsim.world.channel.radio_map import Mapped
 from netsim.world.downlink import DownlinkModel
+from netsim.world.network.cells import CellTable
 from netsim.world.uplink import UplinkModel
 
 _LENDS_THE_BAND = ("uplink.cell", "uplink.bandwidth_khz", "uplink.duration_s")
@@ -71,6 +75,10 @@ def _downlink(checked: Checked, model: DownlinkModel) -> Reasons:
         # Only the oracle knows when a drive ends, and that moves every policy's deadlines.
         keys = Foresight.model_fields.keys() - ({"by"} if model.trace else set())
         yield " ".join(f"downlink.forecast.{key}" for key in keys), "no policy that is run looks at the forecast"
+    if not any(each.controller for each in checked.entrants):
+        yield "downlink.cells*.off_w downlink.cells*.wake_ms downlink.cells*.wake_j", "no controller is run"
+    if isinstance(model.channel, Modelled) and model.config.cells.positions:
+        yield from _listed_cells(model, model.channel.cells)
     if model.cells == 1:
         yield "downlink.channel.interference downlink.handover", "there is only one cell"
     if isinstance(model.channel, Mapped) and model.channel.is_received and not model.config.cells.energy:
@@ -80,6 +88,17 @@ def _downlink(checked: Checked, model: DownlinkModel) -> Reasons:
         if file and "table" not in (formats := {chosen_format(path, file) for path in files_of(file.path)}):
             keys_of_tables = f"downlink.users.{name}.columns downlink.users.{name}.time_format"
             yield keys_of_tables, f"it is for tables, and the file is read as {min(formats)}"
+
+
+def _listed_cells(model: DownlinkModel, table: CellTable) -> Reasons:
+    config = model.config
+    if np.isnan(table.bearing_deg).all():
+        yield "downlink.cells.antenna", NO_SECTORS
+    has_it = table.power_w == config.cells.power_w
+    if config.channel.edge_snr_db is None and not has_it.any():
+        yield "downlink.cells.power_w", "the list gives each site's power"
+    if config.channel.edge_snr_db is not None and has_it.all() and not config.cells.energy:
+        yield "downlink.cells.power_w", FIXED_SNR
 
 
 def _band_note(study: Study, checked: Sequence[Checked]) -> Iterator[str]:

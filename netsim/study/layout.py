@@ -77,7 +77,8 @@ def lay_out(
             metrics = [code.digest for code in own]
             job = Job(each.models[link], trials, own, purpose)
             job = jobs.setdefault(digest(keys[link], metrics), job)
-            bounds_key = digest(keys[link], "bounds") if each.point.scenario.bounds else None
+            # Whether bounds hold under a controller depends on what it does, so its run has its own.
+            bounds_key = digest(keys[link], "bounds") if each.point.scenario.bounds and not entrant.controller else None
             world_key = digest(installed, job.model.seed, job.model.inputs(entrant.policy.uses_forecast()))
             runs.append(Run(each.point, entrant, digest(world_key, entrant.key, metrics), bounds_key))
             for key, runner in ((runs[-1].key, entrant), (bounds_key, None)):

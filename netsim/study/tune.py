@@ -67,7 +67,8 @@ def tune(
     """Search a policy's arguments by the scenario's `rank`, and score the winner on trials that the search never met.
 
     policy: a label from the scenario, or anything that `policies` takes but an instance.
-    vary: for each argument, `(low, high)`, `(low, high, "log")` or a list of choices.
+    vary: for each argument, `(low, high)`, `(low, high, "log")` or a list of choices. A controller's argument
+        is `controller.NAME`.
     budget: how many settings to try.
     search_trials: the worlds that each meets. By default the scenario's trials, but at least 10 and at most 50.
     out: a folder for the results. With it, a search that was stopped carries on, and a larger budget adds to it.
@@ -82,13 +83,19 @@ def tune(
         (checked,) = check(study)
     folder = None if out is None else Path(out)
     entries = {label_of(entry): as_entry(entry) for entry in study.source.data["policies"]}
-    own = next(each.policy for each in checked.entrants if each.label == label)
+    if label not in entries:
+        raise InputError(f"the overrides change the label {label!r}. Name the policy as they leave it.")
+    own, controller = next((each.policy, each.controller) for each in checked.entrants if each.label == label)
+    defaults = plain_arguments(own)
+    if controller:
+        given = {"period_s": float(controller.period_s)} | plain_arguments(controller)
+        defaults |= {f"controller.{name}": value for name, value in given.items()}
     baselines = [
         entries[each.label] for each in checked.entrants if each.policy.link == own.link and each.label != label
     ]
     tuned_label = next(name for n in range(1, len(entries) + 2) if (name := label + "-tuned" * n) not in entries)
     space, worlds = (
-        space_of(vary, plain_arguments(own)),
+        space_of(vary, defaults),
         search_trials or min(max(checked.point.scenario.trials, 10), 50),
     )
     if folder:

@@ -41,8 +41,10 @@ class Job:
 
     def code(self, key: str) -> list[Any]:
         """The plug-ins that this key's trials run."""
-        entrant = self.entrants[key]
-        return [*self.model.code, *((type(entrant.policy), *(each.value for each in self.metrics)) if entrant else ())]
+        if not (entrant := self.entrants[key]):
+            return self.model.code
+        policies = [type(each) for each in (entrant.policy, entrant.controller) if each]
+        return [*self.model.code, *policies, *(each.value for each in self.metrics)]
 
     def runs_users_code(self, key: str) -> bool:
         return not all(map(plugins.is_built_in, self.code(key)))
@@ -121,7 +123,7 @@ def _run(job: Job, world: World, entrant: Entrant | None) -> Outcome:
         return engine.bounds(world)
     is_example = world.streams.trial == job.trials.start
     logs = what_to_log(world, is_example, bool(job.metrics))
-    outcome = engine.simulate(world, entrant.policy, guard=entrant.guard, **logs)
+    outcome = entrant.simulate(world, **logs)
     if is_example:
         outcome.tables |= example_tables(world, outcome.tables)
     if job.metrics:
@@ -132,7 +134,7 @@ def _run(job: Job, world: World, entrant: Entrant | None) -> Outcome:
         outcome.tables["delays"] = binned_delays(
             outcome.tables["delays"], outcome.tables["users"], job.model.clock.slot_s
         )
-    for log in ("grants", "segments"):
+    for log in ("grants", "segments", "links"):
         outcome.tables.pop(log, None)
     return outcome
 

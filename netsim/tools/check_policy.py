@@ -7,18 +7,20 @@ import random
 import sys
 import types
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from netsim.engine.downlink.rules import is_compiled
 from netsim.engine.outcome import Outcome
-from netsim.engine.simulation import simulate
 from netsim.errors import PolicyError
-from netsim.policy.base import Policy, Scheduler
+from netsim.policy.base import Controller, Policy, Scheduler
+from netsim.policy.registry import registered
 from netsim.runtime import plugins
 from netsim.scenario.load import load
+from netsim.scenario.merge import label_of
+from netsim.scenario.policies import as_entry
 from netsim.study.entrants import Entrant
 from netsim.study.layout import check
 from netsim.study.learned import briefly_trained
@@ -26,6 +28,14 @@ from netsim.world.models import model_of
 
 _TASK = {"a": 5, "b": 0.7, "sample_bits": 1000}
 _USUAL = "the papers' setting"
+_HETNET = "a network of sectors and small cells"
+_SUBBANDS = {"subbands": 6}
+_SMALL = {
+    "cells": {"layout": "hex", "count": 3, "sectors": 3, "small": {"per_cell": 2}, "energy": {}},
+    "channel": {"path_loss": {"model": "uma"}, "interference": True},
+    "link": _SUBBANDS,
+    "users": {"count": 60, "full_buffer": True, "stay_s": 3, "hotspots": {}},
+}
 CASES: dict[str, dict[str, dict[str, Any]]] = {
     "downlink": {
         _USUAL: {},
@@ -48,6 +58,16 @@ CASES: dict[str, dict[str, dict[str, Any]]] = {
             "users": {"arrivals_per_s": 2, "duration_s": 8, "deadline_s": 6},
             "forecast": {"horizon_s": 3, "gain_error_db": 6, "bandwidth_error": 1},
         },
+    },
+    "controller": {
+        _HETNET: _SMALL,
+        "one user": _SMALL | {"users": {"count": 1, "deadline_s": 3}},
+        "one cell": {"cells": {"count": 1}, "link": _SUBBANDS, "users": {"count": 5, "deadline_s": 3}},
+        "no small cells": {"link": _SUBBANDS, "users": {"count": 10, "deadline_s": 3}},
+        "times when nobody is there": _SMALL | {"users": {"arrivals_per_s": 0.5, "duration_s": 8, "grace_s": 2}},
+        "more than the cells can carry": _SMALL | {"users": {"file_mbyte": 500, "deadline_s": 3, "grace_s": 1}},
+        "a cell without bandwidth": {"cells": {"residual_mhz": [10, 0]}, "link": _SUBBANDS, "users": {"deadline_s": 3}},
+        "fast users who are handed over": _SMALL | {"handover": {}, "users": {"speed_mps": 50, "deadline_s": 3}},
     },
     "uplink": {
         _USUAL: {},
@@ -99,36 +119,49 @@ def check_policy(policy: Any) -> PolicyCheck:
 
 
 def examine(policy: Any) -> PolicyCheck:
+    if _is_controller(policy):
+        policy = {"use": "proportional-fair", "controller": policy, "label": label_of(policy)}
     # A network of fixed shape is trained on the most devices that it will meet.
     study = load({"downlink": {}, "uplink": CASES["uplink"]["several devices a task"]}, policies=[policy])
     entrant = briefly_trained(check(study)[0].entrants[0], study.points[0])
-    found, cases = PolicyCheck(entrant.label), CASES[entrant.policy.link]
-    before = lasting_state(type(entrant.policy))
+    tried = entrant.controller or entrant.policy
+    found, cases = PolicyCheck(entrant.label), CASES["controller" if entrant.controller else tried.link]
+    usual = next(iter(cases))
+    before = lasting_state(type(tried))
     for name, settings in cases.items():
         found.findings.append((name, _fault(entrant, settings)))
     if found.findings[0][1]:
         return found
-    after = lasting_state(type(entrant.policy))
+    after = lasting_state(type(tried))
     leaks = [name for name in after if after[name] != before.get(name)]
     leak = f"it changes {', '.join(leaks)}, which the next trial would see. Keep state on self, and draw from self.rng."
     found.findings.append(("no state outlives a trial", leak if leaks else None))
-    runs = [_run(entrant, {}, trial) for trial in (0, 1, 0, 2, 0)]
+    runs = [_run(entrant, cases[usual], trial) for trial in (0, 1, 0, 2, 0)]
     unsteady = "the same trial gave other results the second time. Draw from self.rng, and don't read the clock."
     found.findings.append(("repeatable", None if all(_same(runs[0], run) for run in runs[2::2]) else unsteady))
-    if isinstance(entrant.policy, Scheduler) and is_compiled(entrant.policy):
+    if isinstance(tried, Scheduler) and is_compiled(tried):
         found.findings.append(
             ("the same when not compiled", _compiling_fault(entrant, cases["mixed deadlines inside frames"]))
         )
     milliseconds = 1000 * np.median([run.scores["decision_time_s"] for run in runs])
     whole = ", with the slot loop" if isinstance(entrant.policy, Scheduler) else ""
-    found.speed = f"Its decisions take {milliseconds:.3g} ms a trial in {_USUAL}{whole}."
+    found.speed = f"Its decisions take {milliseconds:.3g} ms a trial in {usual}{whole}."
     return found
+
+
+def _is_controller(target: Any) -> bool:
+    use = as_entry(target).get("use")
+    if isinstance(use, str):
+        if ":" not in use:
+            return use in registered("controller")
+        use = plugins.load(use).value
+    return issubclass(use if isinstance(use, type) else type(use), Controller)
 
 
 def _run(entrant: Entrant, settings: dict[str, Any], trial: int, policy: Policy | None = None) -> Outcome:
     link = entrant.policy.link
     world = model_of(load({link: settings}).points[0].scenario, link).world(trial)
-    return simulate(world, policy or entrant.policy, guard=entrant.guard)
+    return replace(entrant, policy=policy or entrant.policy).simulate(world)
 
 
 def _fault(entrant: Entrant, settings: dict[str, Any]) -> str | None:

@@ -88,7 +88,7 @@ def _seconds(checked: Checked, link: str, entrant: Entrant | None) -> float:
 def _time(model: Model, entrant: Entrant | None) -> float:
     start, world = process_time(), model.world(0)
     if entrant:
-        engine.simulate(world, entrant.policy, guard=entrant.guard)
+        entrant.simulate(world)
     else:
         engine.bounds(world)
     return process_time() - start

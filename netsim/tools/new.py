@@ -1,5 +1,6 @@
 """Starter files that run as they are."""
 
+import json
 import shlex
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from netsim.errors import InputError, suggest
 _PLUG_INS = {
     "scheduler": ("MyScheduler", "pra --policy edf --policy optimal"),
     "planner": ("MyPlanner", "pra --policy edf --policy optimal"),
+    "controller": ("MyController", "hetnet --trials 4 --policy proportional-fair"),
     "allocator": ("MyAllocator", "lcpa --policy equal-power --policy lcpa"),
     "learned-planner": ("MyLearnedPlanner", "pra --policy edf --policy optimal"),
     "learned-allocator": ("MyLearnedAllocator", "lcpa --policy equal-power --policy lcpa"),
@@ -35,6 +37,7 @@ def write_starter(kind: str, path: Path | None) -> tuple[Path, list[str]]:
     if kind == "scenario":
         return path, [f"netsim {command} {shlex.quote(str(path))}" for command in ("check", "run")]
     name, rivals = _PLUG_INS[kind]
-    target = shlex.quote(f"{path}:{name}")
+    target = f"{path}:{name}"
     option = "--set downlink.forecast.by=" if kind == "forecaster" else "--policy "
-    return path, [f"netsim check {target}", f"netsim run {rivals} {option}{target}"]
+    entry = f"{{use: proportional-fair, controller: {json.dumps(target)}}}" if kind == "controller" else target
+    return path, [f"netsim check {shlex.quote(target)}", f"netsim run {rivals} {option}{shlex.quote(entry)}"]

@@ -27,11 +27,13 @@ from netsim.world.channel.measured import MeasuredRates
 from netsim.world.channel.propagation import Modelled
 from netsim.world.channel.radio_map import Mapped
 from netsim.world.draws import Purpose, Streams
-from netsim.world.movement.mobility import Boxes, Mobility, OwnMobility, Traced, drawn_mobility
+from netsim.world.movement.mobility import Boxes, InHotspots, Mobility, OwnMobility, Traced, drawn_mobility
 from netsim.world.movement.moments import Moments
 from netsim.world.movement.traces import check_trace
 from netsim.world.network.bandwidth import Bandwidth
-from netsim.world.network.sites import REACH_RADII, place_sites
+from netsim.world.network.cells import SMALL
+from netsim.world.network.energy import CellEnergy
+from netsim.world.network.sites import REACH_RADII, place_cells
 from netsim.world.traffic.demand import Demand
 from netsim.world.traffic.packets import Sources
 from netsim.world.traffic.requests import draw_requests
@@ -91,7 +93,7 @@ class DownlinkModel(Model):
         unread: Any = {"cells": {"positions"}, "users": {"trajectories", "rates"}, "channel": {"map"}}
         settings = self.clock.model_dump(), self.config.model_dump(exclude=unread | {"forecast": True, "rank": True})
         read = self.demand.digest, self.trace and self.trace.digest, self.channel.digest, self.has_gains
-        sites = self.config.cells.positions and digest(self.sites_m.tolist())
+        sites = self.config.cells.positions and digest([each.tolist() for each in vars(self.channel.cells).values()])
         lent = self.bandwidth.lent_cell, self.bandwidth.lent_hz, self.bandwidth.lent_slots
         code = [(each.key, each.code.digest) for each in self._own]
         # Hiding the ends of drives changes what any policy is told.
@@ -111,9 +113,19 @@ class DownlinkModel(Model):
     def has_gains(self) -> bool:
         return isinstance(self.channel, Radio)
 
+    @cached_property
+    def has_own_loss(self) -> bool:
+        """Whether any path loss is a function of the user's."""
+        return isinstance(self.channel, Modelled) and any(each.own for each in self.channel.tiers)
+
     @property
     def sites_m(self) -> FloatArray:
+        """With the small cells of one typical drop."""
         return self.channel.cells.sites_m
+
+    @cached_property
+    def energy(self) -> CellEnergy:
+        return CellEnergy.of(self.config.cells, self.channel.cells.tier, self.clock)
 
     @property
     def most_ahead(self) -> int:
@@ -162,7 +174,7 @@ class DownlinkModel(Model):
         assert self.config.users.rates
         with blaming("downlink.users.rates"):
             self.trace = read_rates(self.config.users.rates).averaged(self.clock.slot_s)
-        self.channel = MeasuredRates(self.trace, self.clock)
+        self.channel = MeasuredRates(self.trace, self.clock, self.config.cells.power_w)
         self.fading = fading.built_in("none", 1)
 
     def _build_radio(self) -> None:
@@ -176,11 +188,16 @@ class DownlinkModel(Model):
         if config.channel.map:
             with blaming("downlink.channel.map"):
                 self.channel = Mapped(config, bool(self.trace), origin, self._notes)
+            fixed = self.channel.cells
         else:
-            sites_m = place_sites(config.cells, self.trace.values if self.trace else None, origin, self._notes)
-            self.channel = Modelled(config, sites_m, self._notes)
-            self._own += [self.channel.own] if self.channel.own else []
-        self.mobility = self._mobility(self.channel)
+            fixed = place_cells(config.cells, self.trace.values if self.trace else None, origin, self._notes)
+            self.channel = Modelled(config, fixed, self._notes)
+            self._own += [each.own for each in self.channel.tiers if each.own]
+        if config.users.hotspots and SMALL not in self.channel.cells.tier:
+            raise InputError(
+                "they lie round the small cells, and there are none. Add cells.small.", "downlink.users.hotspots"
+            )
+        self.mobility = self._mobility(self.channel, fixed.sites_m)
         if isinstance(self.mobility, Boxes) and (groups := len(self.mobility.size_m)) > 1:
             across_km = np.hypot(*np.ptp(self.sites_m, axis=0)) / 1000
             self._notes.append(
@@ -191,7 +208,7 @@ class DownlinkModel(Model):
         self.fading = fading.of(config, self.clock.slot_s, self.stay_s)
         self._own += [self.fading.own.model] if self.fading.own else []
 
-    def _mobility(self, radio: Mapped | Modelled) -> Mobility:
+    def _mobility(self, radio: Mapped | Modelled, sites_m: FloatArray) -> Mobility:
         users = self.config.users
         if users.mobility:
             own = OwnMobility.load(users.mobility)
@@ -202,7 +219,7 @@ class DownlinkModel(Model):
         if isinstance(radio, Mapped):
             corner_m, size_m = radio.area_m
             return Boxes(users, corner_m[None], size_m[None], np.zeros(1, np.int64))
-        return drawn_mobility(self.config, self.sites_m, radio.least_distance_m)
+        return drawn_mobility(self.config, sites_m, radio.least_distance_m)
 
     def _check_places(self, radio: Radio, trace: Trace) -> None:
         places_m = trace.values[:: 1 + len(trace.values) // 10_000].T
@@ -246,6 +263,24 @@ class DownlinkWorld(World):
     @property
     def loggable(self) -> range:
         return range(len(self.requests))
+
+    @cached_property
+    def radio(self) -> Radio:
+        """The model's, with this trial's small cells."""
+        assert isinstance(self.model.channel, Radio)
+        return self.model.channel.of_trial(self.streams)
+
+    @cached_property
+    def radio_with_rivals(self) -> Radio:
+        return self.radio.with_rivals()
+
+    @cached_property
+    def mobility(self) -> Mobility:
+        users = self.model.config.users
+        if not users.hotspots:
+            return self.model.mobility
+        cells = self.radio.cells
+        return InHotspots(users, cells.sites_m[np.unique(cells.site[cells.tier == SMALL])], self.model.mobility)
 
     @cached_property
     def window(self) -> range:

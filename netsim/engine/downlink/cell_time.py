@@ -1,4 +1,4 @@
-"""How cells spend the window over which they are scored: sending, awake and asleep.
+"""How cells spend the window over which they are scored: sending, awake, dozing and off.
 
 The window is the same for every policy, so work that is put off past its end has to be counted in it. With arrivals,
 just as much is counted as a longer warm-up would have brought into the window.
@@ -10,7 +10,7 @@ from netsim.arrays import NEVER, FloatArray, IntArray
 from netsim.runtime.jit import inlined
 from netsim.runtime.struct import Columns, FloatRow, IntRow
 from netsim.scenario.traffic import FULL_BUFFER
-from netsim.world.downlink import DownlinkWorld
+from netsim.world.downlink import DownlinkModel, DownlinkWorld
 
 
 class CellTime(Columns):
@@ -21,10 +21,21 @@ class CellTime(Columns):
     """The window."""
     counts_late: IntArray
     """[user]: whether its grants count after that too. A full buffer has no work to put off."""
-    linger: int
-    """How long a cell stays awake after a grant."""
+    passed: int
+    """The slot up to which cells' time off has been counted."""
+    linger: IntRow
+    """How long it stays awake after a grant."""
+    level: FloatRow
+    is_off: IntRow
+    """As the controls are now."""
     granted: FloatRow
-    """The grants' shares."""
+    output: FloatRow
+    """The grants' shares, and their outputs times the level."""
+    off: FloatRow
+    wakes: IntRow
+    ever_granted: FloatRow
+    ever_off: FloatRow
+    """Since time 0, whatever the window."""
     busy: FloatRow
     """The slots with a grant."""
     idle: FloatRow
@@ -44,11 +55,30 @@ class CellTime(Columns):
         is_early = world.requests.arrival < (len(window) if config.users.duration_s else NEVER)
         has_end = world.model.demand.kind[world.requests.request_class] != FULL_BUFFER
         own.counts_late = (is_early & has_end).astype(np.int64)
-        own.linger = world.clock.slots(config.cells.energy.sleep_after_ms / 1000) if config.cells.energy else 0
+        own.linger[:] = world.model.energy.linger_slots
+        own.level[:] = 1.0
         own.last_grant[:] = own.last_counted[:] = -1
         return own
 
-    def awake_and_asleep(self, window_slots: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def pass_time(self, now: int) -> None:
+        """Count the time off up to this slot. It is no part of the gap between two grants."""
+        if now > self.passed and self.is_off.any():
+            self.ever_off[:] += self.is_off * (now - self.passed)
+            self.off[:] += self.is_off * max(min(now, self.stop) - max(self.passed, self.first), 0)
+            self.last_grant[:] += self.is_off * (self.last_grant >= 0) * (now - self.passed)
+        self.passed = max(now, self.passed)
+
+    def energy_j(self, model: DownlinkModel, window_slots: FloatArray) -> FloatArray:
+        """[cell], over so many slots of the window."""
+        energy = model.energy
+        # Power is in proportion to the bandwidth used. A measured rate has none, and is taken to use it all.
+        used = model.bandwidth.true_mean_hz / model.bandwidth.full_hz if model.has_gains else 1.0
+        awake, asleep = self._awake_and_asleep(window_slots - self.off)
+        watt_slots = awake * energy.awake_w + asleep * energy.sleep_w + self.off * energy.off_w
+        watt_slots += energy.slope * self.output * used * model.channel.cells.power_w
+        return np.asarray(watt_slots * model.clock.slot_s + self.wakes * energy.wake_j)
+
+    def _awake_and_asleep(self, window_slots: FloatArray) -> tuple[FloatArray, FloatArray]:
         """[cell]. The window's idle slots are shared as its gaps were. What they leave is one more, as on a ring."""
         idle = np.maximum(window_slots - self.busy, 0)
         closing = np.maximum(idle - self.idle, 0)
@@ -57,15 +87,17 @@ class CellTime(Columns):
         return self.busy + awake, idle - awake
 
     @inlined
-    def count_grant(self, cell: int, user: int, slot: int, share: float) -> None:
+    def count_grant(self, cell: int, user: int, slot: int, share: float, output: float) -> None:
+        self.ever_granted[cell] += share
         if slot > self.last_grant[cell]:
             self.gap[cell] = slot - 1 - self.last_grant[cell] if self.last_grant[cell] >= 0 else 0
             self.last_grant[cell] = slot
         if slot < self.first or (slot >= self.stop and not self.counts_late[user]):
             return
         self.granted[cell] += share
+        self.output[cell] += output * self.level[cell]
         if slot > self.last_counted[cell]:
             self.last_counted[cell] = slot
             self.busy[cell] += 1
             self.idle[cell] += self.gap[cell]
-            self.lingering[cell] += min(self.gap[cell], self.linger)
+            self.lingering[cell] += min(self.gap[cell], self.linger[cell])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray, ragged
+from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink.radio.tracks import Tracks
 from netsim.world.downlink import DownlinkWorld
 
@@ -17,23 +17,25 @@ class Census:
         self._handovers = [np.zeros((2, 0), np.int64)]
         self._in_network = np.full(world.model.cells, world.model.has_gains)
 
-    def add(self, tracks: Tracks, known: int) -> None:
-        """The first `known` of their users have been added before."""
+    def add_links(self, tracks: Tracks, is_new: np.ndarray, handovers: np.ndarray) -> None:
+        """Of the users who arrive in these tracks, and those of their handovers that are still to be counted."""
+        at = tracks.frames.first[:-1][is_new]
+        self.gain_db[tracks.user[is_new]] = tracks.links.gain_db[at]
+        self.sinr[tracks.user[is_new]] = tracks.links.sinr[at]
+        if len(row := tracks.handovers.row[handovers]):
+            self._handovers.append(np.array([tracks.user[row], tracks.handovers.slot[handovers]]))
+
+    def add_demand(self, tracks: Tracks) -> None:
+        """From tracks without a controller, so that no policy can change what a user is taken to need."""
         world = self._world
         user = tracks.user
-        first_frame = world.requests.arrival[user] // world.clock.slots_per_frame
         self.window_bps[user] = tracks.window_bps
         self.reach[user] = tracks.reach
-        self.gain_db[user] = tracks.links.gain_db[tracks.start + first_frame]
-        self.sinr[user] = tracks.links.sinr[tracks.start + first_frame]
-        self._handovers.append(
-            np.array([user[tracks.handovers.row], tracks.handovers.slot])[:, tracks.handovers.first[known] :]
-        )
         if not self._in_network.all():
-            row, later = ragged(np.diff(tracks.start + first_frame, append=len(tracks.links.cell)))
+            row = tracks.frames.row
             first = np.maximum(world.requests.arrival[user], world.window.start)[row]
             stop = np.minimum(world.requests.deadline[user], world.window.stop)[row]
-            self._in_network[tracks.links.cell[world.clock.overlap(first_frame[row] + later, first, stop) > 0]] = True
+            self._in_network[tracks.links.cell[world.clock.overlap(tracks.frames.frame, first, stop) > 0]] = True
 
     def handovers(self, left_at: IntArray) -> IntArray:
         """[user]: those before it left."""

@@ -32,6 +32,10 @@ class Previewing:
         self._wakes: dict[int, int] = {}
         """For a local scheduler: the slot in this frame at which each user is due."""
 
+    def expire(self) -> None:
+        """The controls have changed."""
+        self._frame_stop = self._wake = 0
+
     def consult(self, now: int) -> Forward:
         if not self.newcomers and now < self._wake:
             return self._wake
@@ -65,7 +69,7 @@ class Previewing:
 
 
 class Planning:
-    """A planner's `plan`: on arrivals, and every `replan_s`.
+    """A planner's `plan`: on arrivals, when the controls change, and every `replan_s`.
 
     A local planner meets an arrival with a plan for that cell's users, which ignores everyone else. That holds for the
     rest of the frame, and everyone is planned again when the next averaging period starts.
@@ -92,6 +96,10 @@ class Planning:
             ages_s.append(max((1 + 1e-9) // clock.frame_s, 1) * clock.frame_s)
         if replan_s := foresight.replan_s or min(ages_s, default=0):
             env.process(self._replan(env, max(clock.slots(replan_s), 1)))
+
+    def expire(self) -> None:
+        """Plan for everyone again, before the next slot."""
+        self._stale_from = 0
 
     def consult(self, now: int) -> Forward:
         network = self.network
@@ -131,4 +139,4 @@ class Planning:
     def _replan(self, env: simpy.Environment, slots: int) -> Process:
         while True:
             yield env.timeout(slots)
-            self._stale_from = 0
+            self.expire()

@@ -33,6 +33,9 @@ _LOG_ROWS = 100_000  # that one call of the slot loop may add
 class Network:
     """`memory` is the scheduler's for a new user. Grants to the `logged` users are logged, up to `log_stop`."""
 
+    is_usual = True
+    """Whether its links have all been those that it would have without a controller."""
+
     def __init__(
         self, env: simpy.Environment, world: DownlinkWorld, memory: tuple[float, ...], logged: range, log_stop: int
     ) -> None:
@@ -88,25 +91,22 @@ class Network:
         users = self.present
         users.reserve(users.count + stop - first)
         self.queues.reserve(self.state)
-        if stop > self._tracked:
-            self._track(first)
         own = slice(first, stop)
-        row = slice(first - self._tracked + len(self.tracks.user), stop - self._tracked + len(self.tracks.user))
         new = slice(users.count, users.count + stop - first)
         memory = np.concatenate([memory_of(users), self._first_memory.repeat(stop - first, axis=1)], axis=1)
         users.count = new.stop
         memory_of(users)[...] = memory
         users.floats[:, new] = users.integers[:, new] = 0
-        users.user[new] = self.tracks.user[row]
+        users.user[new] = np.arange(first, stop)
+        users.user_class[new] = requests.request_class[own]
         users.wake[new] = NEVER
         users.deadline[new] = requests.told_deadline[own]
         users.end[new] = requests.end[own]
         users.queued_bits[new] = users.remaining_bits[new] = users.file_bits[new] = requests.file_bits[own]
         users.arrival_s[new] = requests.arrival[first] * self.state.slot_s
         users.deadline_s[new] = requests.told_deadline[own] * self.state.slot_s
-        self._point_at_tracks(new, row)
+        self._locate(first, stop)
         self.link.admit(self.state, stop - first)
-        self.state.frame_stop = 0  # so that the newcomers get their cells
         if not self.world.model.demand.only_files:
             self._start_traffic(np.arange(new.start, new.stop))
 
@@ -150,7 +150,7 @@ class Network:
         if not model.demand.only_files:
             wanted = (wanted & (users.kind[: users.count] == FILE)) | (users.kind[: users.count] == VIDEO)
         if model.forecaster.foresees:  # who is out of reach, and so can't be planned for
-            wanted &= self.census.window_bps[self.user] > 0
+            wanted &= self._in_reach()
         if near is not None:
             column = self.user.searchsorted(near)
             cells = np.zeros(model.cells, bool)
@@ -162,13 +162,21 @@ class Network:
         user = self.present.user[column]
         tracks = self.tracks
         if self._forecaster.foresees:
-            tracks = at_expected_load(self.world.model, tracks, self.present.cell[: self.present.count])
+            tracks = at_expected_load(self.world.model, self._future(), self.present.cell[: self.present.count])
         remaining_bits = self.present.remaining_bits[column]
         files = forecast(self.world, tracks, user, remaining_bits, self.state.slot, self._forecaster)
         if not self.viewers:
             return files
         viewers = {row: self.viewers[each] for row, each in enumerate(user.tolist()) if each in self.viewers}
         return with_video(files, viewers) if viewers else files
+
+    def _future(self) -> Tracks:
+        """For the oracle: those of all who are present, as far as a forecast goes."""
+        return self.tracks
+
+    def _in_reach(self) -> np.ndarray:
+        """[user who is present], at some time before its deadline."""
+        return self.census.window_bps[self.user] > 0
 
     def _start_traffic(self, column: IntArray) -> None:
         users = self.present
@@ -196,21 +204,38 @@ class Network:
         users.deadline[i] = deadline = int(due_s / state.slot_s + 1e-6)
         state.first_deadline = min(state.first_deadline, deadline)
 
-    def _track(self, first: int) -> None:
-        self.tracks = tracks = next_batch(self.world, self.user, first)
+    def _locate(self, first: int, stop: int) -> None:
+        """Find the tracks of these users, who have just come."""
+        if stop <= self._tracked:
+            self._point_at_tracks(stop - first)
+            return
+        tracks = next_batch(self.world, self.user[: first - stop], first)
         self._tracked = int(tracks.user[-1]) + 1
-        self.census.add(tracks, self.present.count)
-        self._point_at_tracks(slice(self.present.count), slice(self.present.count))
-        self.state.frames.cell = tracks.links.cell
-        self.state.frames.sinr = tracks.links.sinr
-        self.state.frames.mean_bps = tracks.known_bps
-        self.state.frames.handover_slot = tracks.handovers.slot
-        self.link.track(tracks)
+        is_new = tracks.user >= first
+        self.census.add_demand(tracks)
+        self.census.add_links(tracks, is_new, is_new[tracks.handovers.row])
+        self._use(tracks)
 
-    def _point_at_tracks(self, column: slice, row: slice) -> None:
-        self.present.track[column] = self.tracks.start[row]
-        self.present.slot_key[column] = self.tracks.slot_key[row]
-        self.present.handover[column] = self.tracks.handovers.first[row]
+    def _use(self, tracks: Tracks) -> None:
+        self.tracks = tracks
+        frames = self.state.frames
+        frames.cell = tracks.links.cell
+        frames.sinr = tracks.links.sinr
+        frames.sinr_db = tracks.sinr_db
+        frames.mean_bps = tracks.known_bps
+        frames.handover_slot = tracks.handovers.slot
+        self.link.track(tracks)
+        self._point_at_tracks(self.present.count)
+
+    def _point_at_tracks(self, count: int) -> None:
+        """The last so many of those present."""
+        users = self.present
+        column = slice(users.count - count, users.count)
+        row = self.tracks.user.searchsorted(users.user[column])
+        users.track[column] = self.tracks.start[row]
+        users.slot_key[column] = self.tracks.slot_key[row]
+        users.handover[column] = self.tracks.handovers.first[row]
+        self.state.frame_stop = 0  # so that they get their cells
 
 
 def _link_model(world: DownlinkWorld) -> Any:

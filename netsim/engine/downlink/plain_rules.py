@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from netsim.arrays import frozen, packed
-from netsim.engine.decisions import numbers
+from netsim.engine.decisions import dimensions, numbers
 from netsim.engine.downlink import slots
 from netsim.engine.downlink.state import State
 from netsim.engine.downlink.users import Users, memory_of
@@ -19,8 +19,10 @@ from netsim.policy.views import Slot
 _MEANING = "a number for each waiting user, or for each subband and user"
 _ARRAY, _FLOAT = np.ndarray, np.dtype(float)
 _CHANGING = Users.span("rate_bps", "served_bps", "remaining_bits", "delivered_bits")
-_STEADY_FLOATS = Users.span("queued_bits", "buffer_s", "mean_rate_bps", "file_bits", "arrival_s", "deadline_s")
-_STEADY_INTEGERS = Users.span("user", "cell", "kind")
+_STEADY_FLOATS = Users.span(
+    "queued_bits", "buffer_s", "mean_rate_bps", "file_bits", "arrival_s", "deadline_s", "sinr_db"
+)
+_STEADY_INTEGERS = Users.span("user", "cell", "kind", "user_class")
 _new = tuple.__new__  # a third of the time of Slot(...)
 
 
@@ -39,7 +41,9 @@ class PlainRule:
         users = state.gathered if self._can_idle and state.some_idle else state.present
         if users.changes != self._changes:
             self._copy_steady(users)
-        user, cell, kind, queued, buffer, mean, size, arrival, deadline, memory, rates, out = self._steady
+        user, cell, kind, its_class, queued, buffer, mean, size, arrival, deadline, sinr, memory, rates, out = (
+            self._steady
+        )
         now = self._changing.copy()
         now.setflags(False)  # type: ignore[call-arg]
         left = now[2]
@@ -47,7 +51,7 @@ class PlainRule:
         shown = (
             user, cell, now[0], mean, now[1], size, left, arrival, deadline, memory, state.slot * slot_s, slot_s,
             now[3], queued if self._can_idle else left,  # a file's queue is its head. Other traffic is never steady
-            buffer, kind, now[:1] if rates is None else frozen(rates.copy()), out,
+            buffer, kind, now[:1] if rates is None else frozen(rates.copy()), out, its_class, sinr,
         )  # fmt: skip
         return (_new(Slot, shown),)
 
@@ -75,7 +79,7 @@ class PlainRule:
         self._resume()
 
     def _take(self, priority: Any) -> None:
-        by_subband = (priority.ndim if type(priority) is np.ndarray else np.asarray(priority, object).ndim) == 2
+        by_subband = dimensions(priority) == 2
         if by_subband != self._by_subband:
             self._by_subband = self._state.present.by_subband = by_subband
             self._usual_shape = None

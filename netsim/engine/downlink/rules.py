@@ -88,6 +88,8 @@ def slot_view(state: State) -> Slot:
         _first(users.kind, n),
         frozen(packed(users.subband_rate_bps, users.subbands, n)),
         packed(users.priority, users.subbands, n),
+        _first(users.user_class, n),
+        _first(users.sinr_db, n),
     )
 
 

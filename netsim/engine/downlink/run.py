@@ -4,6 +4,7 @@ from time import perf_counter
 
 import simpy
 
+from netsim.engine.downlink.control.network import ControlledNetwork
 from netsim.engine.downlink.following import Follower
 from netsim.engine.downlink.foresight import Planning, Previewing
 from netsim.engine.downlink.network import Network
@@ -12,11 +13,13 @@ from netsim.engine.downlink.queues import Bursts
 from netsim.engine.downlink.rules import CompiledRule, is_compiled
 from netsim.engine.downlink.scoring.bounds import plan_bound_s
 from netsim.engine.downlink.scoring.scores import score
+from netsim.engine.downlink.watch import Watch
 from netsim.engine.link_run import LinkRun, Options
 from netsim.engine.outcome import Outcome
 from netsim.engine.questions import Forward, Process, Question
 from netsim.policy.base import Planner, Scheduler
 from netsim.world.downlink import DownlinkWorld
+from netsim.world.network.cells import SMALL
 
 
 class DownlinkRun(LinkRun):
@@ -27,9 +30,9 @@ class DownlinkRun(LinkRun):
         self.world = world
         self._logged = options.logged
         self._scheduler = Follower(options.guard, world.clock) if isinstance(policy, Planner) else policy
-        self.network = network = Network(
-            env, world, self._scheduler.memory, options.logged or range(0), options.log_stop
-        )
+        parts = env, world, self._scheduler.memory, options.logged or range(0), options.log_stop
+        self._controlled = options.controller and ControlledNetwork(options.controller, policy.uses_forecast(), *parts)
+        self.network = network = self._controlled or Network(*parts)
         rule = CompiledRule(self._scheduler, network.state) if is_compiled(self._scheduler) else None
         plain = PlainRule(network.state, isinstance(network.queues, Bursts), network.resume)
         self._slot_question = Question("priority", plain.view, plain.decide)
@@ -39,12 +42,21 @@ class DownlinkRun(LinkRun):
         else:
             self.decision_time_s = 0.0  # all the time in slots: timing a rule alone would cost as much as the rule
             self.foresight = Previewing(network, plain, policy.local, rule) if policy.uses_forecast() else None
+        is_watched = options.watched and (self._controlled or SMALL in world.model.channel.cells.tier)
+        self._watch = Watch(network) if is_watched else None
+        if self._controlled and is_watched:
+            self._controlled.logged = options.logged or range(0)
         self._admitted = 0
         env.process(self._arrive())
 
     @property
     def done(self) -> bool:
-        """Whether all have come and gone, but for those who come only so that the network doesn't empty."""
+        """Whether all have come and gone, but for those who come only so that the network doesn't empty.
+
+        A controller goes on to the end of the window, as what it does there takes energy.
+        """
+        if self._controlled and self.env.now < self.world.window.stop:
+            return False
         stop = self.world.requests.scored.stop
         return self._admitted >= stop and not (self.network.present.count and self.network.present.user[0] < stop)
 
@@ -53,6 +65,12 @@ class DownlinkRun(LinkRun):
         state = self.network.state
         question = self._slot_question
         start = perf_counter()
+        if controlled := self._controlled:
+            if now >= controlled.span.stop and (yield from controlled.next_span(now)) and self.foresight:
+                self.foresight.expire()
+            stop = min(stop, controlled.span.stop)
+        if self._watch:
+            stop = min(stop, self._watch.look(now))
         if not network.present.count:
             return stop
         if self.foresight:
@@ -71,7 +89,12 @@ class DownlinkRun(LinkRun):
         return state.slot
 
     def outcome(self) -> Outcome:
-        return score(self.network, self.foresight, self._logged)
+        outcome = score(self.network, self.foresight, self._logged)
+        if self._controlled and self.world.model.bounds and self.network.is_usual:
+            outcome.scores |= self.bounds(self.world).scores
+        if self._watch:
+            outcome.tables |= self._watch.tables() | (self._controlled.links() if self._controlled else {})
+        return outcome
 
     @staticmethod
     def bounds(world: DownlinkWorld) -> Outcome:

@@ -67,6 +67,16 @@ def survey(state: State, link: LinkModel, queues: Queues) -> None:
     link.report(state)
 
 
+@kernel
+def update_queues(state: State, queues: Queues) -> None:
+    """Up to this slot, for a controller. Users' links aren't known until it has decided."""
+    if state.slot >= state.first_end:
+        remove_finished(state)
+    first_end = state.first_end
+    queues.refresh(state)
+    state.first_end = first_end  # a flow that has just ended leaves when it would without a controller
+
+
 @inlined
 def _find_slot(state: State, queues: Queues) -> bool:
     """Go to the first slot before `state.stop` in which somebody waits, and say whether there is one."""
@@ -106,7 +116,7 @@ def _count(state: State) -> None:
         accounts.band_hz[user] += grants.band_hz[k]
         accounts.delivered_bits[user] += grants.bits[k]
         if grants.share[k]:  # or else these bits were received earlier, and have waited their turn
-            state.cell_time.count_grant(cell, user, state.slot, grants.share[k])
+            state.cell_time.count_grant(cell, user, state.slot, grants.share[k], grants.output[k])
         if log.first_user <= user < log.stop_user:
             log.slot[log.count] = state.slot
             log.user[log.count] = user

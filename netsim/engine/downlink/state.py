@@ -26,6 +26,8 @@ class Grants(Columns):
     """The user, as a column of those who wait."""
     share: FloatRow
     """Of what its cell has free."""
+    output: FloatRow
+    """Of the power that its cell would send, at its mean level, on all that real-time traffic leaves."""
     band_hz: FloatRow
     rate_bps: FloatRow
     """What is sent, over the length of the slot."""
@@ -48,6 +50,8 @@ class Accounts(Columns):
     """The slot at which it left, or 0."""
     undelivered_bits: FloatRow
     """What it left without."""
+    last_cell: IntRow
+    """The one that it left."""
 
 
 class Log(Columns):
@@ -71,6 +75,7 @@ class Frames(Struct):
     """In a frame."""
     cell: IntArray
     sinr: FloatArray
+    sinr_db: FloatArray
     mean_bps: FloatArray
     handover_slot: IntArray
     interruption: int

@@ -25,6 +25,7 @@ def enter_frame(state: State) -> None:
         users.cell[i] = cell
         users.group[i] = cells.group[cell]
         users.sinr[i] = frames.sinr[at]
+        users.sinr_db[i] = frames.sinr_db[at]
         users.mean_rate_bps[i] = frames.mean_bps[at]
         if frames.interruption:
             _interrupt(state, i)
@@ -65,6 +66,7 @@ def remove_finished(state: State) -> None:
         if state.slot >= users.end[i]:
             state.accounts.left_at[users.user[i]] = users.end[i]
             state.accounts.undelivered_bits[users.user[i]] = users.queued_bits[i]
+            state.accounts.last_cell[users.user[i]] = users.cell[i]
             continue
         state.first_end = min(state.first_end, users.end[i])
         if kept < i:

@@ -23,11 +23,13 @@ class Users(Columns):
     """The size of what is at the head of its queue: a file, a segment or a packet."""
     arrival_s: FloatRow
     deadline_s: FloatRow
+    sinr_db: FloatRow
     sinr: FloatRow
     """The mean SINR in this frame, before the array gain. It is 0 while a handover interrupts the link."""
     user: IntRow
     cell: IntRow
     kind: IntRow
+    user_class: IntRow
     wake: IntRow
     """The next slot in which one of its packets comes or is dropped, or -1 once it has had its last."""
     group: IntRow

@@ -57,12 +57,19 @@ class Carrier:
         return (slot - self.csi_delay) // self.csi_period * self.csi_period
 
     def mean_rates(
-        self, cell: IntArray, frame: IntArray, sinr: FloatArray, fading_speed: FloatArray
+        self, cell: IntArray, frame: IntArray, sinr: FloatArray, subband_sinr: FloatArray, fading_speed: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
-        """`band_hz` and `mean_bps`, as in `Tracks`, of these cell-frames."""
+        """`band_hz` and `mean_bps`, as in `Tracks`, of these cell-frames. The SINRs are as in `Links`."""
         stated_hz, true_hz = self.bandwidth.in_frames(cell, frame)
-        share = self.share_of_shannon(sinr, cell, fading_speed)
-        return stated_hz * share, true_hz * self.fading.efficiency(sinr) * share
+        efficiency = self.fading.efficiency(sinr)
+        if subband_sinr.size:
+            apart = subband_sinr.ravel()
+            share = self.share_of_shannon(apart, cell.repeat(self.subbands), fading_speed.repeat(self.subbands))
+            reached = (self.fading.efficiency(apart) * share).reshape(subband_sinr.shape) @ self.prbs / self.prbs.sum()
+            share = reached / np.maximum(efficiency, 1e-300)
+        else:
+            share = self.share_of_shannon(sinr, cell, fading_speed)
+        return stated_hz * share, true_hz * efficiency * share
 
     def share_of_shannon(self, sinr: FloatArray, cell: IntArray, fading_speed: FloatArray) -> FloatArray | float:
         """A lone user's mean rate over Shannon's, at these mean SINRs."""

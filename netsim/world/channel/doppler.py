@@ -15,6 +15,7 @@ from scipy import special
 from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
+from netsim.world.draws import Streams
 from netsim.world.movement.mobility import Mobility
 from netsim.world.movement.moments import Moments, steps_m
 
@@ -90,7 +91,12 @@ def rows_read(
     steps = np.round(speed * clock.slots_per_frame % 2**19 * 2**12).astype(np.int64)
     before = np.cumsum(steps) - steps
     travelled = (before - before[at.first[:-1]][at.row]) / 2**12
-    return at.streams.uniform("fading", link) * 2**19 + travelled - speed * frame * clock.slots_per_frame, speed
+    return first_rows(at.streams, link) + travelled - speed * frame * clock.slots_per_frame, speed
+
+
+def first_rows(streams: Streams, link: IntArray) -> FloatArray:
+    """Where in the table each of these links starts."""
+    return streams.uniform("fading", link) * 2**19
 
 
 def speeds_mps(

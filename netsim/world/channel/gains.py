@@ -1,9 +1,13 @@
 """The mean gains from cells to users, whatever they come from."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from netsim.arrays import FloatArray, IntArray
+from netsim.world.draws import Streams
 from netsim.world.movement.moments import Moments, Positions
 from netsim.world.network.cells import CellTable
 
@@ -17,11 +21,16 @@ class Gains(NamedTuple):
     wander_db: FloatArray | float = 0.0
     """For handover: how far shadowing strays between the position before and this one."""
 
+    def take(self, position: IntArray) -> Gains:
+        return Gains._make(np.take(each, position, axis=0) if np.ndim(each) else each for each in self)
+
 
 class Radio(ABC):
     """A channel that is made of gains: from sites and path loss, or from a map. The other kind is `MeasuredRates`."""
 
     cells: CellTable
+    noise_w: float
+    """A user's, over the whole band."""
     digest = ""
     """Of the files that it was read from."""
 
@@ -36,6 +45,19 @@ class Radio(ABC):
     @abstractmethod
     def distance_m(self, x_m: FloatArray, y_m: FloatArray) -> FloatArray:
         """To the nearest site, or point of a map."""
+
+    @cached_property
+    def power_over_noise_db(self) -> FloatArray:
+        """[cell]: what it sends at full power, over a user's noise."""
+        return np.asarray(10 * np.log10(self.cells.power_w / self.noise_w))
+
+    def of_trial(self, streams: Streams) -> Radio:
+        """With that trial's small cells."""
+        return self
+
+    def with_rivals(self) -> Radio:
+        """The same, with the gains of all near cells even where the nearest is always the best."""
+        return self
 
     def fold(self, x_m: FloatArray, y_m: FloatArray) -> Positions:
         """With wrap-around, the same places among the sites."""

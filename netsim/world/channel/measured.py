@@ -13,10 +13,10 @@ from netsim.world.network.cells import CellTable
 class MeasuredRates:
     digest = ""
 
-    def __init__(self, trace: Trace, clock: Clock) -> None:
+    def __init__(self, trace: Trace, clock: Clock, power_w: float) -> None:
         self.trace = trace
         self.clock = clock
-        self.cells = CellTable(np.zeros((0, 2)), np.zeros(int(trace.values[:, 1].max()) + 1))
+        self.cells = CellTable.alike(np.zeros((0, 2)), power_w, int(trace.values[:, 1].max()) + 1)
 
     def slot_rates(self, at: Moments, first: IntArray, stop: IntArray) -> tuple[IntArray, IntArray, FloatArray]:
         """Each user's slots from its `first` up to its `stop`, laid end to end: its row, the slot and the rate."""

@@ -11,6 +11,7 @@ from netsim.scenario.downlink import Shadowing
 from netsim.scenario.propagation import LogDistance, PathLoss, PathLossOrOwn, Tr38901
 
 LossDb = Callable[[FloatArray], FloatArray]
+Heights = float | FloatArray
 
 _LIGHT_MPS = 3e8  # as TR 38.901 rounds it
 _SITE_HEIGHT_M = {"uma": 25.0, "umi": 10.0, "rma": 35.0}
@@ -33,8 +34,9 @@ LEAST_M = {"uma": 35.0, "umi": 10.0, "rma": 35.0}
 """No user is dropped nearer to a site."""
 
 
-def model(config: PathLoss) -> LossDb:
-    formulas: dict[type, Any] = {LogDistance: log_distance, Tr38901: tr38901}
+def model(config: PathLoss, site_m: Heights | None = None) -> LossDb:
+    """From sites of these heights, or else of the model's own."""
+    formulas: dict[type, Any] = {LogDistance: log_distance, Tr38901: partial(tr38901, site_m=site_m)}
     return partial(formulas[type(config)], config)
 
 
@@ -43,9 +45,9 @@ def log_distance(config: LogDistance, distance_m: FloatArray) -> FloatArray:
     return loss
 
 
-def tr38901(config: Tr38901, distance_m: FloatArray) -> FloatArray:
+def tr38901(config: Tr38901, distance_m: FloatArray, site_m: Heights | None = None) -> FloatArray:
     """Outdoors. Where line of sight is drawn, it is the mean in dB."""
-    clear, blocked = clear_and_blocked(config, distance_m, config.user_height_m)
+    clear, blocked = clear_and_blocked(config, distance_m, config.user_height_m, site_m)
     if config.drawn:
         return blocked + sight_chance(config, distance_m, config.user_height_m) * (clear - blocked)
     return blocked if config.model.endswith("nlos") else clear
@@ -65,14 +67,14 @@ def sight_chance(config: Tr38901, outdoors_m: FloatArray, user_m: float | FloatA
 
 
 def clear_and_blocked(
-    config: Tr38901, distance_m: FloatArray, user_m: float | FloatArray
+    config: Tr38901, distance_m: FloatArray, user_m: Heights, site_m: Heights | None = None
 ) -> tuple[FloatArray, FloatArray]:
     """Table 7.4.1-1 of 3GPP TR 38.901. Without line of sight, the loss is never less than with it."""
     area = config.area
-    site_m = heights_m(config)[0]
+    site_m = heights_m(config)[0] if site_m is None else site_m
     log_f = np.log10(config.carrier_ghz)
     ground_m = np.maximum(distance_m, 10.0)
-    break_m = breakpoint_m(config, user_m)
+    break_m = breakpoint_m(config, user_m, site_m)
     direct_m = np.sqrt(ground_m**2 + (site_m - user_m) ** 2)
     log_d = np.log10(direct_m)
     log_break = np.log10(break_m**2 + (site_m - user_m) ** 2)
@@ -102,21 +104,20 @@ def clear_and_blocked(
     return clear, np.maximum(clear, blocked)
 
 
-def breakpoint_m(config: Tr38901, user_m: float | FloatArray) -> float | FloatArray:
-    site_m = heights_m(config)[0]
+def breakpoint_m(config: Tr38901, user_m: Heights, site_m: Heights) -> float | FloatArray:
     heights = 2 * np.pi * site_m * user_m if config.model.startswith("rma") else 4 * (site_m - 1) * (user_m - 1)
     return heights * config.carrier_ghz * 1e9 / _LIGHT_MPS
 
 
 def shadowing(
-    config: PathLossOrOwn, given: Shadowing, distance_m: FloatArray, state: str | None = None
+    config: PathLossOrOwn, given: Shadowing, distance_m: FloatArray, site_m: Heights, state: str | None = None
 ) -> tuple[float | FloatArray, float]:
     """The standard deviation in dB at these distances, and the decorrelation distance: as given, or the model's."""
     name = (f"{config.area}-{state}" if state else config.model) if isinstance(config, Tr38901) else ""
     own_db, own_m = _SHADOWING.get(name, (6.0, 50.0))
     decorrelation_m = given.decorrelation_m or own_m
     if given.sd_db is None and isinstance(config, Tr38901) and name == "rma-los":
-        return np.where(distance_m <= breakpoint_m(config, config.user_height_m), own_db, 6.0), decorrelation_m
+        return np.where(distance_m <= breakpoint_m(config, config.user_height_m, site_m), own_db, 6.0), decorrelation_m
     return own_db if given.sd_db is None else given.sd_db, decorrelation_m
 
 

@@ -12,7 +12,7 @@ from netsim.scenario.downlink import MAX_CELLS, Downlink
 from netsim.world.channel import grid, path_loss, shadowing
 from netsim.world.channel.gains import Gains, Radio
 from netsim.world.movement.moments import Moments
-from netsim.world.network.cells import CellTable, power_over_noise_db
+from netsim.world.network.cells import CellTable, noise_w
 
 _NEAR_CELLS = 32
 _REACH_SPACINGS = 3  # leaves 0.2% of the land between points that are scattered at random
@@ -41,7 +41,7 @@ class Mapped(Radio):
             points_m = project(points_m, centre_of(points_m) if origin is None else origin)
         self.names = table.names
         self.is_received = table.is_received
-        self.power_over_noise_db = power_over_noise_db(config)
+        self.noise_w = noise_w(config)
         gain_db = table.level_db - 10 * np.log10(1000 * config.cells.power_w) * table.is_received
         if gain_db.max() >= 0:
             raise InputError(f"it has a power of {table.level_db.max():g} dBm, and cells.power_w sends no more")
@@ -56,7 +56,7 @@ class Mapped(Radio):
         sites_m = np.tile(self.points_m[0], (len(self.names), 1))
         rising = np.argsort(gain_db, kind="stable")
         sites_m[cell[rising]] = self.points_m[point[rising]]  # each cell's best point stands for its site
-        self.cells = CellTable(sites_m, np.full(len(sites_m), self.power_over_noise_db))
+        self.cells = CellTable.alike(sites_m, config.cells.power_w, len(sites_m))
         self._at_points = self._ranked(point, cell, gain_db)
         held = self.points_m, *self._at_points[:3], np.array(self.reach_m)
         self.digest = bytes_digest(b"".join(each.tobytes() for each in held))
@@ -69,7 +69,7 @@ class Mapped(Radio):
         gains = self.typical(x_m, y_m)
         if not (given := self.channel.shadowing):
             return gains
-        sd_db, decorrelation_m = path_loss.shadowing("map", given, gains.gain_db)
+        sd_db, decorrelation_m = path_loss.shadowing("map", given, gains.gain_db, np.nan)
         shadow_db = sd_db * shadowing.markov(at, gains.cell, (x_m, y_m), decorrelation_m, len(self.cells))
         wander_db = shadowing.wander_db(sd_db, (x_m, y_m), decorrelation_m)
         return gains._replace(gain_db=gains.gain_db - shadow_db, wander_db=wander_db)
@@ -130,7 +130,7 @@ class Mapped(Radio):
         rank = np.arange(len(point)) - point.searchsorted(point)
         near = rank < _NEAR_CELLS
         shape = len(self.points_m), min(rank.max() + 1, _NEAR_CELLS)
-        far = np.bincount(point, from_db(self.power_over_noise_db + gain_db) * ~near, shape[0])
+        far = np.bincount(point, from_db(self.power_over_noise_db[cell] + gain_db) * ~near, shape[0])
         ranked = Gains(np.full(shape, -np.inf), np.zeros(shape, np.int64), far.astype(float))
         ranked.gain_db[point[near], rank[near]] = gain_db[near]
         ranked.cell[point[near], rank[near]] = cell[near]

@@ -132,6 +132,28 @@ class Boxes:
 
 
 @dataclass(frozen=True)
+class InHotspots:
+    """A share of the users are in discs round these sites, where each chord is a ring. The rest move as ever."""
+
+    users: Users
+    sites_m: FloatArray
+    others: Mobility
+
+    def positions(self, at: Moments) -> Positions:
+        hotspots = self.users.hotspots
+        assert hotspots
+        chance, spot, area, angle = at.streams.uniform("hotspot", at.user, np.arange(4)).T[:, at.row]
+        heading, driven_m = _drive(self.users, at)
+        start_m = hotspots.radius_m * np.sqrt(area) * np.exp(2j * np.pi * angle)  # along its heading, and across it
+        half_m = np.sqrt(hotspots.radius_m**2 - start_m.imag**2)
+        along_m = _around(start_m.real + half_m + driven_m, 2 * half_m) - half_m
+        site_m = self.sites_m[(spot * len(self.sites_m)).astype(np.int64)] @ [1, 1j]
+        place = site_m + (along_m + 1j * start_m.imag) * heading
+        x_m, y_m = np.where(chance < hotspots.share, (place.real, place.imag), self.others.positions(at))
+        return x_m, y_m
+
+
+@dataclass(frozen=True)
 class Traced:
     trace: Trace
 

@@ -28,7 +28,7 @@ class Plane:
         self.sites_m = sites_m
         self.count = min(NEAR_SITES, len(sites_m)) if rivals else 1
         self.index = None
-        if cells.layout != "line" or self.count > 1:
+        if cells.layout != "line" or self.count > 1 or cells.small:
             from scipy.spatial import KDTree
 
             self.index = KDTree(sites_m)
@@ -54,14 +54,13 @@ class Plane:
 class Torus:
     """Rings of hexagons that tile the plane. Every site is near, at the nearest of its seven copies."""
 
-    def __init__(self, cells: Cells, sites_m: FloatArray) -> None:
+    def __init__(self, cells: Cells, sites_m: FloatArray, centre_m: FloatArray) -> None:
         self.sites_m = sites_m
         self.count = len(sites_m)
         self.apart_m = 2 * cells.radius_m
-        rings = round((np.sqrt(12 * self.count - 3) - 3) / 6)
-        self.shift = rings + 1 + rings * _TURN
-        shifts_m = np.append(0, self.apart_m * self.shift * _TURN ** np.arange(6))
-        self.copies_m = shifts_m[:, None] + sites_m @ [1, 1j]
+        self.shift = _shift(cells)
+        self.centre_m = centre_m @ [1, 1j]
+        self.copies_m = shifts_m(cells)[:, None] + sites_m @ [1, 1j]
 
     def near(self, x_m: FloatArray, y_m: FloatArray) -> Near:
         site = np.tile(np.arange(self.count), (len(x_m), 1))
@@ -73,9 +72,21 @@ class Torus:
 
     def fold(self, x_m: FloatArray, y_m: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The same places in the middle tile."""
-        site = _on_lattice((x_m + 1j * y_m - self.copies_m[0, 0]) / self.apart_m)
+        site = _on_lattice((x_m + 1j * y_m - self.centre_m) / self.apart_m)
         tile_m = _on_lattice(site / self.shift) * self.shift * self.apart_m
         return x_m - tile_m.real, y_m - tile_m.imag
+
+
+def shifts_m(cells: Cells) -> np.ndarray:
+    """With wrap-around: from the network to its seven copies, itself first, as complex numbers."""
+    return np.append(0, 2 * cells.radius_m * _shift(cells) * _TURN ** np.arange(6))
+
+
+def _shift(cells: Cells) -> complex:
+    """To one copy, in distances between sites."""
+    assert cells.count
+    rings = round((np.sqrt(12 * cells.count - 3) - 3) / 6)
+    return complex(rings + 1 + rings * _TURN)
 
 
 def _on_lattice(point: np.ndarray) -> np.ndarray:

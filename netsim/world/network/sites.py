@@ -1,29 +1,49 @@
 """Where the cells are."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from netsim.arrays import FloatArray
+from netsim.arrays import FloatArray, ragged
 from netsim.errors import InputError, blaming
 from netsim.readers.coordinates import Unit, centre_of, project
 from netsim.scenario.downlink import MAX_CELLS, Cells
+from netsim.scenario.small_cells import Small
+from netsim.world.network.cells import MACRO, CellTable
 
 REACH_RADII = 4
 """Users whose movement is drawn keep about this near to a listed site."""
+_FIRST_BEARING_DEG = 30.0
 
 
-def place_sites(cells: Cells, paths_m: FloatArray | None, origin: FloatArray | None, notes: list[str]) -> FloatArray:
-    """[site, 2] in metres. `paths_m` are a trace's positions, and `origin` their place on Earth if they have one."""
+def place_cells(cells: Cells, paths_m: FloatArray | None, origin: FloatArray | None, notes: list[str]) -> CellTable:
+    """All but those that are dropped. `paths_m` are a trace's positions, and `origin` their place on Earth, if any."""
     if cells.positions:
         with blaming("downlink.cells.positions"):
-            return _listed(cells, paths_m is not None, origin, notes)
+            return _in_sectors(_listed(cells, paths_m is not None, origin, notes), cells.sectors)
     assert cells.count
     if cells.layout == "hex":
         centre = 0.0 if paths_m is None else (paths_m.min(axis=0) + paths_m.max(axis=0)) / 2
-        return hexagonal(cells.count) * 2 * cells.radius_m + centre
-    if origin is not None:
+        sites_m = hexagonal(cells.count) * 2 * cells.radius_m + centre
+    elif origin is None:
+        sites_m = np.column_stack([(2 * np.arange(cells.count) + 1) * cells.radius_m, np.zeros(cells.count)])
+    else:
         text = "paths in degrees need cells.positions in degrees, or `layout: hex`, which is centred on them"
         raise InputError(text, "downlink.users.trajectories")
-    return np.column_stack([(2 * np.arange(cells.count) + 1) * cells.radius_m, np.zeros(cells.count)])
+    return _in_sectors(CellTable.alike(sites_m, cells.power_w, cells.count), cells.sectors)
+
+
+def _in_sectors(table: CellTable, sectors: int) -> CellTable:
+    """A macro site with one antenna gets so many, evenly round from that one's bearing."""
+    is_split = (np.bincount(table.site)[table.site] == 1) & (table.tier == MACRO) & (sectors > 1)
+    row, sector = ragged(np.where(is_split, sectors, 1))
+    if len(row) > MAX_CELLS:
+        raise InputError(f"its {len(row):,} cells are more than the limit of {MAX_CELLS:,}")
+    first_deg = np.where(is_split & np.isnan(table.bearing_deg), _FIRST_BEARING_DEG, table.bearing_deg)
+    bearing_deg = (first_deg[row] + sector * 360 / sectors) % 360
+    return replace(
+        table, site=table.site[row], tier=table.tier[row], power_w=table.power_w[row], bearing_deg=bearing_deg
+    )
 
 
 def hexagonal(count: int) -> FloatArray:
@@ -63,7 +83,7 @@ def districts(sites_m: FloatArray, radius_m: float) -> list[FloatArray]:
     return found
 
 
-def _listed(cells: Cells, traced: bool, origin: FloatArray | None, notes: list[str]) -> FloatArray:
+def _listed(cells: Cells, traced: bool, origin: FloatArray | None, notes: list[str]) -> CellTable:
     from netsim.readers.reading import read_sites
 
     assert cells.positions
@@ -73,6 +93,8 @@ def _listed(cells: Cells, traced: bool, origin: FloatArray | None, notes: list[s
     notes.extend(listed.notes)
     if traced and unit != wanted:
         raise InputError(f"the sites are in {unit} and the paths in {wanted}. Give both in metres, or both in degrees.")
-    if len(sites) * cells.sectors > MAX_CELLS:
-        raise InputError(f"{len(sites):,} sites are more than the limit of {MAX_CELLS // cells.sectors:,}")
-    return sites if unit == "metres" else project(sites, centre_of(sites) if origin is None else origin)
+    sites_m = sites if unit == "metres" else project(sites, centre_of(sites) if origin is None else origin)
+    tier = listed.tier[listed.site]
+    usual_w = np.array([cells.power_w, (cells.small or Small()).power_w])[tier]
+    power_w = np.where(np.isnan(listed.power_w), usual_w, listed.power_w)
+    return CellTable(sites_m, listed.height_m, listed.site, tier, power_w, listed.bearing_deg)

@@ -10,14 +10,16 @@ from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.engine.downlink.radio import serving
 from netsim.engine.downlink.radio.tracks import Tracks
 from netsim.errors import InputError
+from netsim.policy.controls import Controls
 from netsim.world.channel.measured import readings
-from netsim.world.downlink import DownlinkModel, DownlinkWorld
+from netsim.world.downlink import DownlinkWorld
 from netsim.world.forecasters import History
 from netsim.world.movement.mobility import OwnMobility, Roads
 
 
-def histories_of(world: DownlinkWorld, tracks: Tracks) -> Histories:
-    return world.shared("histories", lambda: Histories(world, tracks), of=tracks)
+def histories_of(world: DownlinkWorld, tracks: Tracks, earlier: Histories | None = None) -> Histories:
+    """Tracks that start in the middle of their users' stays are first asked for with the `earlier` histories."""
+    return world.shared("histories", lambda: Histories(world, tracks, earlier), of=tracks)
 
 
 class _Frames(NamedTuple):
@@ -30,16 +32,16 @@ class _Frames(NamedTuple):
 class Histories:
     """Those of the users in these tracks."""
 
-    def __init__(self, world: DownlinkWorld, tracks: Tracks) -> None:
+    def __init__(self, world: DownlinkWorld, tracks: Tracks, earlier: Histories | None) -> None:
         self.world = world
         self.tracks = tracks
         self.frames = world.model.history_frames
         self.arrival = world.requests.arrival[tracks.user]
-        self.first_frame = self.arrival // world.clock.slots_per_frame
+        self.first_frame = tracks.frames.first[:-1] - tracks.start
         rate_bps = tracks.known_bps if world.model.has_gains else tracks.mean_bps  # without handovers' interruptions
         self.since = _Frames(rate_bps, tracks.links.cell, tracks.x_m, tracks.y_m)
-        self.before = self._radio_past() if world.model.has_gains else self._measured_past()
-        """[user, frames before that of its arrival]"""
+        self.before = self._past(earlier) if world.model.has_gains else self._measured_past()
+        """[user, frames before its first in the tracks]"""
 
     def at(self, user: IntArray, now: IntArray, ahead: int) -> History:
         """Of each user at its own slot."""
@@ -47,42 +49,58 @@ class Histories:
         tracks = self.tracks
         row = self.tracks.user.searchsorted(user)
         frame = (now // clock.slots_per_frame)[:, None] + np.arange(1 - self.frames, 1)
-        first = self.first_frame[row, None]
-        later, earlier = tracks.start[row, None] + np.maximum(frame, first), np.maximum(first - frame, 0)
-        rate_bps, cell, x_m, y_m = (
-            np.where(earlier > 0, before[row[:, None], earlier], since[later])
-            for before, since in zip(self.before, self.since, strict=True)
-        )
+        rate_bps, cell, x_m, y_m = self._in_frames(row, frame)
         if not self.world.model.has_gains:
             rate_bps[:, -1] = readings(
                 tracks.given, tracks.slot_key[row], self.arrival[row], now, clock.slots_per_frame
             )
         known = frozen(rate_bps), frozen(cell), frozen(x_m), frozen(y_m)
-        map_at = partial(_map_at, self.world.model, tracks.fading_speed[later[:, -1]])
+        map_at = partial(_map_at, self.world, tracks.controls, tracks.fading_speed[tracks.start[row] + frame[:, -1]])
         return History(
             frozen(user.copy()), frozen(now.astype(float) * clock.slot_s), *known, ahead, clock.frame_s, map_at
         )
 
-    def _radio_past(self) -> _Frames:
+    def _in_frames(self, row: IntArray, frame: IntArray) -> _Frames:
+        """[row, frame]"""
+        first = self.first_frame[row, None]
+        later, earlier = self.tracks.start[row, None] + np.maximum(frame, first), np.maximum(first - frame, 0)
+        return _Frames._make(
+            np.where(earlier > 0, before[row[:, None], earlier], since[later])
+            for before, since in zip(self.before, self.since, strict=True)
+        )
+
+    def _past(self, earlier: Histories | None) -> _Frames:
+        user = self.tracks.user
+        is_known = np.isin(user, earlier.tracks.user if earlier and self.frames > 1 else ())
+        past = _Frames._make(np.zeros((len(user), self.frames), each.dtype) for each in self.since)
+        parts = [] if is_known.all() else [(~is_known, self._radio_past(np.flatnonzero(~is_known)))]
+        if earlier and is_known.any():
+            frame = self.first_frame[is_known, None] - np.arange(self.frames).clip(1)
+            parts.append((is_known, earlier._in_frames(earlier.tracks.user.searchsorted(user[is_known]), frame)))
+        for rows, part in parts:
+            for whole, own in zip(past, part, strict=True):
+                whole[rows] = own
+        return past
+
+    def _radio_past(self, rows: IntArray) -> _Frames:
         """The same processes, run backwards from the arrival. Users' own models can't be, so their values stand."""
         world = self.world
         model = self.world.model
-        user = self.tracks.user
-        row = np.arange(len(user)).repeat(self.frames)
-        first = np.arange(len(user) + 1) * self.frames
-        frame = (self.first_frame[:, None] - np.arange(self.frames)).ravel()
-        at = world.moments(user, first, row, frame, direction=-1)
-        past = _Frames._make(each[self.tracks.start + self.first_frame][row] for each in self.since)
+        controls = self.tracks.controls
+        row = np.arange(len(rows)).repeat(self.frames)
+        first = np.arange(len(rows) + 1) * self.frames
+        frame = (self.first_frame[rows, None] - np.arange(self.frames)).ravel()
+        arrives = self.tracks.frames.first[rows][row]
+        past = _Frames._make(each[arrives] for each in self.since)
         if not isinstance(model.mobility, OwnMobility):
-            x_m, y_m = model.mobility.positions(at)
-            past = past._replace(x_m=x_m, y_m=y_m)
-            if not isinstance(model.config.channel.path_loss, str):
-                links = serving.along_paths(model, at, x_m, y_m)
-                speed = self.tracks.fading_speed[self.tracks.start + self.first_frame][row]
-                past = past._replace(
-                    rate_bps=model.carrier.mean_rates(links.cell, frame, links.sinr, speed)[1], cell=links.cell
-                )
-        return _Frames._make(each.reshape(len(user), self.frames) for each in past)
+            paths = serving.Paths.in_frames(world, world.moments(self.tracks.user[rows], first, row, frame, -1))
+            past = past._replace(x_m=paths.x_m, y_m=paths.y_m)
+            if not model.has_own_loss:
+                links = serving.in_best_cells(world, paths, paths.gains(serving.radio_for(world, controls)), controls)
+                speed = self.tracks.fading_speed[arrives]
+                _, rate_bps = model.carrier.mean_rates(links.cell, frame, links.sinr, links.subband_sinr, speed)
+                past = past._replace(rate_bps=rate_bps, cell=links.cell)
+        return _Frames._make(each.reshape(len(rows), self.frames) for each in past)
 
     def _measured_past(self) -> _Frames:
         clock = self.world.clock
@@ -103,7 +121,10 @@ class Histories:
         return _Frames(rate_bps, cell, nowhere, nowhere)
 
 
-def _map_at(model: DownlinkModel, speed: FloatArray, x_m: ArrayLike, y_m: ArrayLike) -> tuple[FloatArray, IntArray]:
+def _map_at(
+    world: DownlinkWorld, controls: Controls, speed: FloatArray, x_m: ArrayLike, y_m: ArrayLike
+) -> tuple[FloatArray, IntArray]:
+    model = world.model
     if not model.has_gains:
         raise InputError("measured rates have no map")
     x, y = np.broadcast_arrays(np.asarray(x_m, float), np.asarray(y_m, float))
@@ -112,9 +133,9 @@ def _map_at(model: DownlinkModel, speed: FloatArray, x_m: ArrayLike, y_m: ArrayL
     if not x.size:
         return np.zeros(x.shape), np.zeros(x.shape, np.int64)
     along_m = x % model.mobility.length_m if isinstance(model.mobility, Roads) else x
-    links = serving.on_the_map(model, along_m.flatten(), y.flatten())
+    links = serving.on_the_map(world, along_m.flatten(), y.flatten(), controls)
     # Places with a row for each user are taken at that user's speed, and others at the mean.
     speed = speed.repeat(x.size // len(speed)) if x.shape[:1] == speed.shape else np.full(x.size, speed.mean())
     frame = np.full(x.size, 2**40)  # when no band is lent
-    _, rate_bps = model.carrier.mean_rates(links.cell, frame, links.sinr, speed)
+    _, rate_bps = model.carrier.mean_rates(links.cell, frame, links.sinr, links.subband_sinr, speed)
     return rate_bps.reshape(x.shape), links.cell.reshape(x.shape)

@@ -72,7 +72,7 @@ class Band(Columns):
         grants = state.grants
         for k in range(grants.count):
             i = grants.column[k]
-            grants.share[k] = 1.0
+            grants.share[k] = grants.output[k] = 1.0
             grants.band_hz[k] = self.cell_hz[users.group[i]]
             grants.rate_bps[k] = users.rate_bps[i]
             grants.bits[k] = users.rate_bps[i] * state.slot_s

@@ -77,7 +77,7 @@ class Nr(Subbands):
                 total_sinr += reported[b]
                 total_bps += rate_bps
             users.rate_bps[i] = total_bps
-            if total_sinr < codes.least_sinr * subbands:  # it is out of reach
+            if total_sinr < codes.least_sinr * self.activity.powered[users.cell[i]]:  # it is out of reach
                 users.rate_bps[i] = 0.0
                 for b in range(subbands):
                     users.subband_rate_bps[b * count + i] = 0.0

@@ -25,7 +25,8 @@ class Sharing(Columns):
     owner: IntMatrix
     """[group, subband]: the part that is free, and the grant that has it."""
     all_free: FloatArray
-    """[group]: its free part of the band."""
+    muted: FloatArray
+    """[group]: its free part of the band, and the part that would be free too if it had any power."""
     unsent_bits: FloatRow
     can_take: IntRow
     """Whether it can be sent any of them."""
@@ -41,7 +42,7 @@ class Sharing(Columns):
 
     def __init__(self, cells: int, subbands: int) -> None:
         super().__init__(free=np.zeros((cells, subbands)), owner=np.zeros((cells, subbands), np.int64))
-        self.all_free = np.zeros(cells)
+        self.all_free, self.muted = np.zeros((2, cells))
         self.taker_stop, self.may_cover = np.zeros((2, cells), np.int64)
         self.leader = np.zeros(subbands, np.int64)
 

@@ -5,6 +5,7 @@ import numpy as np
 from netsim.arrays import NEVER, NOBODY, IntArray
 from netsim.engine.downlink.link_models.sharing import Sharing
 from netsim.engine.downlink.radio.activity import NOW, Activity
+from netsim.engine.downlink.radio.serve import Sending
 from netsim.engine.downlink.radio.slot_sinr import write_sinrs
 from netsim.engine.downlink.radio.tracks import Tracks
 from netsim.engine.downlink.state import State, waiting
@@ -70,7 +71,10 @@ class Subbands(Columns):
 
     def track(self, tracks: Tracks) -> None:
         tracks.set_fading(self.air)
-        self.activity.track(tracks.links)
+        power_w = self._world.model.channel.cells.power_w
+        self.activity.track(tracks.links, Sending.of(tracks.controls, power_w))
+        if self.size:  # controls may change within a frame
+            self.measurement[:] = NEVER
 
     def admit(self, state: State, newcomers: int) -> None:
         users = state.present
@@ -100,6 +104,8 @@ class Subbands(Columns):
         users = waiting(state)
         for g in range(state.cells.groups):
             write_free(self.air, state.cells.cell[g], state.slot, self.sharing.free[g])
+        if self.activity.is_uneven:
+            self._mute(state)
         self.activity.catch_up(state.slot)
         measurement = (state.slot - self.csi_delay) // self.csi_period
         snapshot = self.activity.snapshot_of(measurement)
@@ -143,6 +149,9 @@ class Subbands(Columns):
         for k in range(grants.count):
             grants.band_hz[k] = grants.share[k] * self.air.full_hz
             grants.share[k] /= self.sharing.all_free[users.group[grants.column[k]]]
+            grants.output[k] = grants.share[k]
+        if self.activity.is_uneven:
+            self._weigh_outputs(state)
         batch.blocks = grants.count
         batch.parts = parts
         for part in range(parts):
@@ -154,3 +163,24 @@ class Subbands(Columns):
         self.activity.note(self.air, state.slot, state.cells.cell[: state.cells.groups], owner)
         wanted = Wanted(parts, listed.key, listed.at, state.slot, listed.subband, 1)
         write_sinrs(self.air, wanted, listed.mean_sinr, self.activity, NOW, batch.true_sinr)
+
+    @kernel
+    def _mute(self, state: State) -> None:
+        """A subband without power isn't free, so that not even a retransmission takes it."""
+        for g in range(state.cells.groups):
+            self.sharing.muted[g] = 0.0
+            for b in range(len(self.prbs)):
+                if self.activity.shape[state.cells.cell[g], b] == 0:
+                    self.sharing.muted[g] += self.sharing.free[g, b] * self.air.share[b]
+                    self.sharing.free[g, b] = 0.0
+
+    @kernel
+    def _weigh_outputs(self, state: State) -> None:
+        sharing = self.sharing
+        for k in range(state.grants.count):
+            state.grants.output[k] = 0.0
+        for g in range(state.cells.groups):
+            for b in range(len(self.prbs)):
+                if sharing.owner[g, b] != NOBODY:
+                    part = sharing.free[g, b] * self.air.share[b] / (sharing.all_free[g] + sharing.muted[g])
+                    state.grants.output[sharing.owner[g, b]] += part * self.activity.shape[state.cells.cell[g], b]

@@ -11,11 +11,10 @@ import numpy as np
 from netsim.arrays import FloatArray, IntArray
 from netsim.runtime.jit import kernel
 from netsim.runtime.struct import Columns, FloatRow
-from netsim.scenario.downlink import Downlink
 from netsim.world import quantiles
 from netsim.world.channel.gains import Gains
+from netsim.world.downlink import DownlinkWorld
 from netsim.world.draws import draw
-from netsim.world.movement.moments import Moments
 
 _PIECE_DB = 2.0  # the straight pieces of a bridge
 _MOST_PIECES = 16
@@ -38,7 +37,8 @@ class _Watch(Columns):
     offset_db: float
     time_to_trigger: float
     interruption: float
-    sectors: int
+    site: IntArray
+    """[cell]. A site's cells share their shadowing."""
     normal: FloatArray
     serving: int
     settled: float
@@ -52,24 +52,48 @@ class _Watch(Columns):
     """[near cell]"""
 
 
-def follow(config: Downlink, step_s: float, at: Moments, gains: Gains, rsrp_db: FloatArray, cells: int) -> Events:
-    a3 = config.handover
+class Legs(NamedTuple):
+    """A part of each of some users' stays, in steps that are laid end to end."""
+
+    user: IntArray
+    first: IntArray
+    """[user + 1]: where each one's positions start."""
+    time: IntArray
+    """[user]: the steps of its stay that came before."""
+    is_put: np.ndarray
+    """[user]: whether a controller holds it in its cell."""
+
+
+class Timers(NamedTuple):
+    """What A3 remembers of each user between two legs. `follow` brings it up to the end of each."""
+
+    cell: IntArray
+    settled: FloatArray
+    """As in `_Watch`."""
+    ahead_since: FloatArray
+    """[user, near cell], or inf for one that isn't ahead."""
+
+
+def follow(
+    world: DownlinkWorld, step_s: float, legs: Legs, gains: Gains, rsrp_db: FloatArray, timers: Timers
+) -> Events:
+    a3 = world.model.config.handover
     assert a3
     watch = _Watch(
         offset_db=a3.offset_db + 1e-9,  # so that rounding doesn't hand a user straight back
         time_to_trigger=a3.time_to_trigger_ms / 1000 / step_s,
         interruption=a3.interruption_ms / 1000 / step_s,
-        sectors=config.cells.sectors,
+        site=world.radio.cells.site,
         normal=quantiles.normal(),
         bridge_db=np.empty(rsrp_db.shape[1]),
-    ).resize(cells)
+    ).resize(world.model.cells)
     watch.before_db[:] = watch.now_db[:] = _UNHEARD
-    watch.ahead_since[:] = watch.heard_since[:] = np.inf
     wander_db = np.zeros(rsrp_db.shape) + gains.wander_db
     pieces = np.minimum((wander_db.max(axis=1) / _PIECE_DB) ** 2 + 1, _MOST_PIECES).astype(np.int64)
-    strongest = gains.cell[np.arange(len(rsrp_db)), rsrp_db.argmax(axis=1)]
-    events = Events(strongest, np.zeros(len(strongest), np.int64), np.zeros(len(strongest)))
-    _follow(watch, at.streams.keys("between frames", at.user), at.first, gains.cell, rsrp_db, wander_db, pieces, events)
+    cell = timers.cell.repeat(np.diff(legs.first))
+    events = Events(cell, np.zeros(len(cell), np.int64), np.zeros(len(cell)))
+    keys = world.streams.keys("between frames", legs.user)
+    _follow(watch, keys, legs, gains.cell, rsrp_db, wander_db, pieces, timers, events)
     return events
 
 
@@ -77,31 +101,68 @@ def follow(config: Downlink, step_s: float, at: Moments, gains: Gains, rsrp_db: 
 def _follow(
     watch: _Watch,
     keys: IntArray,
-    first: IntArray,
+    legs: Legs,
     near: IntArray,
     rsrp_db: FloatArray,
     wander_db: FloatArray,
     pieces: IntArray,
+    timers: Timers,
     events: Events,
 ) -> None:
     for user in range(len(keys)):
-        watch.serving = events.cell[first[user]]
-        watch.settled = 0.0
-        for i in range(first[user], first[user + 1]):
-            time = i - first[user]
+        first, last = legs.first[user], legs.first[user + 1] - 1
+        if legs.is_put[user]:
+            timers.ahead_since[user].fill(np.inf)
+            continue
+        watch.serving = timers.cell[user]
+        watch.settled = timers.settled[user]
+        _resume(watch, near[first], rsrp_db[first], timers.ahead_since[user], legs.time[user])
+        _hand_over_all(
+            watch, near[first], float(legs.time[user]), float(legs.time[user]), legs.time[user], events, first
+        )
+        _end_piece(watch, near[first], near[first])
+        for i in range(first + 1, last + 1):
+            time = legs.time[user] + i - first
             _start_step(watch, near[i], rsrp_db[i], time)
-            for piece in range(pieces[i] if time else 0):
+            for piece in range(pieces[i]):
                 _walk(watch, near[i], rsrp_db[i], wander_db[i], keys[user], time, piece, pieces[i])
                 start, end = time - 1 + piece / pieces[i], time - 1 + (piece + 1) / pieces[i]
-                fired = _hand_over(watch, near[i], start, end)
-                while fired < np.inf:
-                    events.steps_ago[i] = max(events.steps_ago[i], time - fired)
-                    events.handovers[i] += 1
-                    fired = _hand_over(watch, near[i], start, end)
+                _hand_over_all(watch, near[i], start, end, time, events, i)
                 _end_piece(watch, near[i - 1], near[i])
-            events.cell[i] = watch.serving
-        for cell in near[first[user + 1] - 1]:
-            watch.before_db[cell] = _UNHEARD
+        timers.cell[user] = watch.serving
+        timers.settled[user] = watch.settled
+        _pause(watch, near[last], timers.ahead_since[user])
+
+
+@kernel
+def _resume(watch: _Watch, near: IntArray, rsrp_db: FloatArray, ahead_since: FloatArray, time: int) -> None:
+    """A leg starts with a piece of no length, as new controls may have put another cell ahead just now."""
+    for k in range(len(near)):
+        if rsrp_db[k] > _UNHEARD:
+            watch.before_db[near[k]] = watch.now_db[near[k]] = rsrp_db[k]
+            watch.ahead_since[near[k]] = min(ahead_since[k], time)
+            watch.heard_since[near[k]] = 0.0
+
+
+@kernel
+def _pause(watch: _Watch, near: IntArray, ahead_since: FloatArray) -> None:
+    for k in range(len(near)):
+        cell = near[k]
+        is_ahead = cell != watch.serving and watch.before_db[cell] - watch.before_db[watch.serving] > watch.offset_db
+        ahead_since[k] = max(watch.ahead_since[cell], watch.heard_since[cell]) if is_ahead else np.inf
+    for cell in near:
+        watch.before_db[cell] = _UNHEARD
+
+
+@kernel
+def _hand_over_all(watch: _Watch, near: IntArray, start: float, end: float, time: int, events: Events, i: int) -> None:
+    """Those within one piece of the way to position i, whose time this is."""
+    fired = _hand_over(watch, near, start, end)
+    while fired < np.inf:
+        events.steps_ago[i] = max(events.steps_ago[i], time - fired)
+        events.handovers[i] += 1
+        fired = _hand_over(watch, near, start, end)
+    events.cell[i] = watch.serving
 
 
 @kernel
@@ -125,7 +186,7 @@ def _walk(
         if left == 1 or rsrp_db[k] == _UNHEARD:
             watch.bridge_db[k] = rsrp_db[k]
         else:
-            bits = draw(draw(key, near[k] // watch.sectors), time * _MOST_PIECES + piece)
+            bits = draw(draw(key, watch.site[near[k]]), time * _MOST_PIECES + piece)
             watch.bridge_db[k] += (rsrp_db[k] - watch.bridge_db[k]) / left
             watch.bridge_db[k] -= wander_db[k] * spread * quantiles.sample(watch.normal, bits)
         watch.now_db[near[k]] = max(watch.now_db[near[k]], watch.bridge_db[k])

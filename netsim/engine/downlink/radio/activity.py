@@ -3,7 +3,7 @@
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.engine.downlink.radio.serve import Links
+from netsim.engine.downlink.radio.serve import Links, Sending
 from netsim.runtime.jit import kernel
 from netsim.runtime.struct import FloatMatrix, IntMatrix, Struct
 from netsim.world.channel.air import Air, write_free
@@ -24,21 +24,31 @@ class Activity(Struct):
     busy: FloatMatrix
     """[snapshot × cell, subband]: the part of each on which the cell sends, real-time traffic included."""
     cell_load: FloatArray
-    """[snapshot × cell]: its mean over the subbands."""
+    """[snapshot × cell]: its mean over the subbands, by their `shape`."""
     network_load: FloatArray
-    """[snapshot]: that one's mean over the cells."""
+    """[snapshot]: that one's mean over the cells, by their `weight`."""
     slots: int
     """Those in the average so far."""
-    weight: float
-    """Of the newest."""
+    forget: float
+    """The weight of the newest."""
     csi_period: int
     real_time: FloatArray
     """[cell]: its mean share of the band."""
+    cell: IntArray
     signal: FloatArray
+    subband_sinr: FloatMatrix
     near_cell: IntMatrix
     near_power: FloatMatrix
     far_power: FloatArray
     """As in the `Links` in use."""
+    is_uneven: int
+    """Whether some cell's power differs between subbands."""
+    weight: FloatArray
+    shape: FloatMatrix
+    far_shape: FloatArray
+    """As in `Sending`, but the shapes are there also where they are even."""
+    powered: IntArray
+    """[cell]: how many of its subbands aren't muted."""
     noise: FloatArray
     """[subband]: the answer of `measure_noise`."""
 
@@ -52,13 +62,20 @@ class Activity(Struct):
             busy=np.ones((snapshots * cells, carrier.subbands)),
             cell_load=np.ones(snapshots * cells),
             network_load=np.ones(snapshots),
-            weight=1 / max(averaged_slots, 1),
+            forget=1 / max(averaged_slots, 1),
             csi_period=carrier.csi_period,
             real_time=1 - carrier.bandwidth.true_mean_hz / carrier.bandwidth.full_hz,
             noise=np.ones(carrier.subbands),
         )
 
-    def track(self, links: Links) -> None:
+    def track(self, links: Links, sending: Sending) -> None:
+        self.is_uneven = sending.shape.size > 0
+        self.weight = sending.weight
+        self.shape = sending.shape if self.is_uneven else np.ones((len(sending.weight), len(self.noise)))
+        self.far_shape = sending.far_shape if self.is_uneven else self.shape[0]
+        self.powered = np.count_nonzero(self.shape, axis=1).clip(1)
+        self.cell = links.cell
+        self.subband_sinr = links.subband_sinr
         self.signal = links.signal
         self.near_cell = links.near_cell
         self.near_power = links.near_power
@@ -75,7 +92,7 @@ class Activity(Struct):
         period = self.csi_period
         while self.follows_load and self.slots < slot:
             until = min(max(self.slots // period + 1, slot // period - len(self.network_load)) * period, slot)
-            kept = (1 - self.weight) ** float(until - self.slots)
+            kept = (1 - self.forget) ** float(until - self.slots)
             for cell in range(self.cells):
                 average = self.busy[_AVERAGE * self.cells + cell]
                 for b in range(len(average)):
@@ -96,11 +113,11 @@ class Activity(Struct):
             now = self.busy[cell[g]]
             for b in range(subbands):
                 now[b] = 1.0 if owner[g, b] >= 0 else now[b]
-        weight = self.weight
+        forget = self.forget
         for each in range(self.cells):
             average = self.busy[_AVERAGE * self.cells + each]
             for b in range(subbands):
-                average[b] += weight * (self.busy[each, b] - average[b])
+                average[b] += forget * (self.busy[each, b] - average[b])
         self._keep(NOW, NOW)
         self._reach(slot + 1)
 
@@ -110,6 +127,13 @@ class Activity(Struct):
         near = self.near_cell[at]
         power = self.near_power[at]
         first = snapshot * self.cells
+        if self.is_uneven:
+            for b in range(len(self.noise)):
+                self.noise[b] = 1 + self.far_power[at] * self.network_load[snapshot] * self.far_shape[b]
+            for k in range(len(near)):
+                for b in range(len(self.noise)):
+                    self.noise[b] += power[k] * self.busy[first + near[k], b] * self.shape[near[k], b]
+            return
         even = 1 + self.far_power[at] * self.network_load[snapshot]
         some_in_part = False
         for k in range(len(near)):  # most cells send on all subbands, or on none
@@ -135,13 +159,15 @@ class Activity(Struct):
     @kernel
     def _keep(self, source: int, snapshot: int) -> None:
         """Copy a snapshot, and take its means."""
-        all_loads = 0.0
+        all_loads = all_weights = 0.0
         for cell in range(self.cells):
             old, new = self.busy[source * self.cells + cell], self.busy[snapshot * self.cells + cell]
+            shape = self.shape[cell]
             total = 0.0
             for b in range(len(old)):
-                total += old[b]
+                total += old[b] * shape[b]
                 new[b] = old[b]
             self.cell_load[snapshot * self.cells + cell] = total / len(old)
-            all_loads += total / len(old)
-        self.network_load[snapshot] = all_loads / self.cells
+            all_loads += self.weight[cell] * (total / len(old))
+            all_weights += self.weight[cell]
+        self.network_load[snapshot] = all_loads / max(all_weights, 1e-300)

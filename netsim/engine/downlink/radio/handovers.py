@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.arrays import NEVER, FloatArray, IntArray, ragged
+from netsim.engine.downlink.radio.frames import Frames
 from netsim.runtime.jit import kernel
 from netsim.scenario.schema import Clock
-from netsim.world.movement.moments import Moments
 
 
 class Handovers(NamedTuple):
@@ -27,33 +27,44 @@ class Handovers(NamedTuple):
         return cls(closed, first, np.arange(rows).repeat(first[1:] - first[:-1]))
 
 
-def between_seconds(clock: Clock, at: Moments, frame: IntArray, opens: IntArray, cell: IntArray) -> Handovers:
-    """Without A3, the changes from one second to the next. Under shadowing, finer frames would count ever more."""
+def between_seconds(clock: Clock, frames: Frames, end: IntArray, cell: IntArray, seen: IntArray) -> Handovers:
+    """Without A3, the changes from one second to the next. Under shadowing, finer frames would count ever more.
+
+    Users' stays have this `end`. `seen` is the cell that each had when it was last looked at, and is kept up to date.
+    """
     is_change = np.zeros(len(cell), bool)
-    _mark_changes(at.first, frame, cell, clock.frame_s, is_change)
-    return Handovers.of(at.row[is_change], opens[is_change], len(at.user))
+    _mark_changes(frames.first, frames.frame, (end - 1) // clock.slots_per_frame, cell, clock.frame_s, seen, is_change)
+    return Handovers.of(frames.row[is_change], frames.opens[is_change], len(seen))
 
 
 @kernel
-def _mark_changes(first: IntArray, frame: IntArray, cell: IntArray, frame_s: float, is_change: np.ndarray) -> None:
-    """It looks at each user's first and last frames, and at those that hold the middle of a second."""
+def _mark_changes(
+    first: IntArray,
+    frame: IntArray,
+    last_frame: IntArray,
+    cell: IntArray,
+    frame_s: float,
+    seen: IntArray,
+    is_change: np.ndarray,
+) -> None:
+    """It looks at each user's last frame, and at those that hold the middle of a second."""
     for user in range(len(first) - 1):
-        seen = cell[first[user]]
-        for at in range(first[user] + 1, first[user + 1]):
+        for at in range(first[user], first[user + 1]):
             starts, ends = np.floor(frame[at] * frame_s + 0.5 - 1e-9), np.floor((frame[at] + 1) * frame_s + 0.5 - 1e-9)
-            if starts < ends or at == first[user + 1] - 1:
-                is_change[at] = cell[at] != seen
-                seen = cell[at]
+            if starts < ends or frame[at] == last_frame[user]:
+                is_change[at] = cell[at] != seen[user]
+                seen[user] = cell[at]
 
 
-def live_share(handovers: Handovers, lost: int, clock: Clock, start: IntArray, first: IntArray) -> FloatArray:
-    """[element of `Tracks`]: the part of its frame that no interruption of `lost` slots takes."""
+def live_share(handovers: Handovers, lost: int, clock: Clock, frames: Frames) -> FloatArray:
+    """[frame]: the part of each that no interruption of `lost` slots takes."""
     per_frame = clock.slots_per_frame
     real = np.flatnonzero(handovers.slot != NEVER)
     row = handovers.row[real]
-    begin = handovers.slot[real]
-    stop = np.minimum(np.minimum(begin + lost, handovers.slot[real + 1]), (first[row + 1] - start[row]) * per_frame)
+    opens, closes = ((frames.first[each] - frames.start[row]) * per_frame for each in (row, row + 1))
+    begin = np.maximum(handovers.slot[real], opens)
+    stop = np.minimum(np.minimum(handovers.slot[real] + lost, handovers.slot[real + 1]), closes)
     which, later = ragged(np.maximum((stop - 1) // per_frame + 1 - begin // per_frame, 0))
     frame = begin[which] // per_frame + later
     taken = clock.overlap(frame, begin[which], stop[which])
-    return 1 - np.bincount(start[row[which]] + frame, taken, first[-1]) / per_frame
+    return 1 - np.bincount(frames.start[row[which]] + frame, taken, len(frames.row)) / per_frame

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,33 +11,73 @@ import numpy as np
 from netsim.arrays import FloatArray, IntArray, ragged
 from netsim.engine.downlink.radio import a3
 from netsim.engine.downlink.radio.handovers import Handovers
-from netsim.engine.downlink.radio.serve import NEAR_CELLS, Controls, Links, rsrp_db, serve
+from netsim.engine.downlink.radio.serve import NEAR_CELLS, USUAL, Links, rsrp_db, serve
+from netsim.policy.controls import Controls
 from netsim.world.channel.gains import Gains, Radio
-from netsim.world.downlink import DownlinkModel
-from netsim.world.movement.moments import Moments, Positions
+from netsim.world.downlink import DownlinkModel, DownlinkWorld
+from netsim.world.movement.moments import Moments
 
 _CHUNK = 2048  # positions at a time, so that their arrays over the near cells stay in the processor's cache
-_USUAL = Controls()
+Chunks = Iterable[tuple[Moments, Gains]]
 
 
-def on_the_map(model: DownlinkModel, x_m: FloatArray, y_m: FloatArray) -> Links:
-    """What a map of the network would show at these places. It knows no user's draws."""
-    radio = _radio(model)
-    chunks = (slice(first, first + _CHUNK) for first in range(0, len(x_m), _CHUNK))
-    gains = (radio.typical(x_m[own], y_m[own]) for own in chunks)
-    return _joined([serve(each, radio.cells, _USUAL, model.config.channel) for each in gains])
+@dataclass(frozen=True)
+class Paths:
+    """Where and when some users' gains are looked at: at the middle of each frame or, with A3, of each step."""
+
+    at: Moments
+    x_m: FloatArray
+    y_m: FloatArray
+    stand_still: bool
+    """Then each user's first position stands for all its others."""
+    first_step: IntArray | None = None
+    middle: IntArray | None = None
+    """With A3: each user's first step, counted from time 0, and the position of each of their frames."""
+
+    @classmethod
+    def in_frames(cls, world: DownlinkWorld, at: Moments) -> Paths:
+        x_m, y_m = world.mobility.positions(at)
+        return cls(at, x_m, y_m, _stand_still(world.model, at, x_m, y_m))
+
+    @classmethod
+    def in_steps(cls, world: DownlinkWorld, at: Moments, arrival: IntArray, end: IntArray) -> Paths:
+        """Over the frames of `at`. Like a frame's, a step's gains are those at its middle, and hold from its start."""
+        model = world.model
+        steps = a3_steps(model)
+        per_frame = model.clock.slots_per_frame
+        middle = (arrival[at.row] // per_frame + np.arange(len(at.row)) - at.first[at.row]) * steps + steps // 2
+        first_step = np.minimum(arrival * steps // per_frame, middle[at.first[:-1]])
+        last_step = np.maximum((end * steps - 1) // per_frame + 1, middle[at.first[1:] - 1])
+        row, step = ragged(last_step + 1 - first_step)
+        time_s = (step + first_step[row] + 0.5) * (model.clock.frame_s / steps)
+        first = row.searchsorted(np.arange(len(arrival) + 1))
+        middle += (first[:-1] - first_step)[at.row]
+        is_middle = np.bincount(middle, minlength=len(row)) > 0 if steps > 1 else None
+        stepped = cls.in_frames(world, replace(at, first=first, row=row, time_s=time_s, is_middle=is_middle))
+        assert model.config.handover
+        stays_put = stepped.stand_still and model.config.handover.offset_db >= 0
+        return replace(stepped, stand_still=stays_put, first_step=first_step, middle=middle)
+
+    def in_each_frame(self, values: Any) -> Any:
+        """From an array [position]."""
+        return values if self.middle is None else values[self.middle]
+
+    def gains(self, radio: Radio) -> Iterator[tuple[Moments, Gains]]:
+        """For some users at a time."""
+        at, x_m, y_m = self.at, self.x_m, self.y_m
+        if self.stand_still:
+            at, x_m, y_m = at.firsts(), x_m[at.first[:-1]], y_m[at.first[:-1]]
+        for users, own in in_chunks(at.first, len(radio.cells)):
+            some = at if len(x_m) == own.stop - own.start else at.part(users.start, users.stop)
+            yield some, radio.drawn(some, x_m[own], y_m[own])
 
 
-def along_paths(model: DownlinkModel, at: Moments, x_m: FloatArray, y_m: FloatArray) -> Links:
-    """Without handover by A3: each position's best cell or, where a map has none, the one before."""
-    radio = _radio(model)
-    if _stand_still(model, at, x_m, y_m):
-        return along_paths(model, at.firsts(), x_m[at.first[:-1]], y_m[at.first[:-1]]).take(at.row)
-    parts = []
-    for some, gains in _in_chunks(radio, at, x_m, y_m):
-        controls = _keep_in_outage(some, gains, radio) if model.config.channel.map else _USUAL
-        parts.append(serve(gains, radio.cells, controls, model.config.channel))
-    return _joined(parts)
+def in_chunks(first: IntArray, cells: int) -> Iterator[tuple[slice, slice]]:
+    """Runs of users, with their positions. `first` is where each user's start."""
+    size = _CHUNK * max(NEAR_CELLS // cells, 1)
+    cuts = first.searchsorted(np.arange(size, first[-1], size)).tolist() if first[-1] > size else []
+    for start, stop in itertools.pairwise(sorted({0, *cuts, len(first) - 1})):
+        yield slice(start, stop), slice(first.item(start), first.item(stop))
 
 
 def a3_steps(model: DownlinkModel) -> int:
@@ -45,78 +85,90 @@ def a3_steps(model: DownlinkModel) -> int:
     return 1 + 2 * max(math.ceil((model.clock.frame_s * model.config.steps_per_s - 1) / 2 - 1e-9), 0)
 
 
-def with_a3(model: DownlinkModel, at: Moments, arrival: IntArray, end: IntArray) -> tuple[Positions, Links, Handovers]:
-    """Follow users in steps that don't depend on the frame. The positions and links are those of the frames of `at`.
+def radio_for(world: DownlinkWorld, controls: Controls) -> Radio:
+    return world.radio if controls is USUAL else world.radio_with_rivals
 
-    Like a frame's, a step's gains are those at its middle, and hold from its start.
-    """
-    steps = a3_steps(model)
-    step_s = model.clock.frame_s / steps
-    per_frame = model.clock.slots_per_frame
-    middle = (arrival[at.row] // per_frame + np.arange(len(at.row)) - at.first[at.row]) * steps + steps // 2
-    first_step = np.minimum(arrival * steps // per_frame, middle[at.first[:-1]])
-    last_step = np.maximum((end * steps - 1) // per_frame + 1, middle[at.first[1:] - 1])
-    row, step = ragged(last_step + 1 - first_step)
-    step += first_step[row]
-    first = row.searchsorted(np.arange(len(arrival) + 1))
-    kept = first[at.row] + middle - first_step[at.row]
-    is_middle = np.bincount(kept, minlength=len(row)) > 0 if steps > 1 else None
-    stepped = replace(at, first=first, row=row, time_s=(step + 0.5) * step_s, is_middle=is_middle)
-    x_m, y_m = model.mobility.positions(stepped)
-    assert model.config.handover
-    if model.config.handover.offset_db >= 0 and _stand_still(model, stepped, x_m, y_m):
-        links = along_paths(model, stepped.firsts(), x_m[first[:-1]], y_m[first[:-1]]).take(at.row)
-        return (x_m[kept], y_m[kept]), links, Handovers.of(np.arange(0), np.arange(0), len(arrival))
 
-    radio = _radio(model)
+def on_the_map(world: DownlinkWorld, x_m: FloatArray, y_m: FloatArray, controls: Controls) -> Links:
+    """What a map of the network would show at these places. It knows no user's draws."""
+    radio = radio_for(world, controls)
+    chunks = (slice(first, first + _CHUNK) for first in range(0, len(x_m), _CHUNK))
+    gains = (radio.typical(x_m[own], y_m[own]) for own in chunks)
+    return joined([serve(each, radio, controls, world.model.config.channel) for each in gains])
+
+
+def in_best_cells(world: DownlinkWorld, paths: Paths, chunks: Chunks, controls: Controls) -> Links:
+    """Each frame's, without handover by A3."""
+    links = joined([in_best_cell(world, some.first, gains, controls) for some, gains in chunks])
+    return links.take(paths.in_each_frame(paths.at.row)) if paths.stand_still else links
+
+
+def in_best_cell(
+    world: DownlinkWorld, first: IntArray, gains: Gains, controls: Controls, last_cell: IntArray | int = -1
+) -> Links:
+    """Where a map has none, a user stays in the cell before. At its `first` position, that is any `last_cell`."""
+    channel = world.model.config.channel
+    if channel.map:
+        position = np.arange(len(gains.cell))
+        rsrp = rsrp_db(gains, world.radio, controls)
+        cell = gains.cell[position, rsrp.argmax(axis=1)]
+        chooses = np.isfinite(rsrp).any(axis=1)
+        cell[first[:-1]] = np.where(chooses[first[:-1]] | (last_cell < 0), cell[first[:-1]], last_cell)
+        chooses[first[:-1]] = True
+        cell = cell[np.maximum.accumulate(position * chooses)]
+        controls = controls._replace(
+            cell=cell if controls.cell is None else np.where(controls.cell < 0, cell, controls.cell)
+        )
+    return serve(gains, world.radio, controls, channel)
+
+
+def with_a3(world: DownlinkWorld, paths: Paths, chunks: Chunks) -> tuple[Links, Handovers]:
+    """Each frame's links, over users' whole stays."""
+    users = paths.at.user
+    if paths.stand_still:
+        return in_best_cells(world, paths, chunks, USUAL), Handovers.of(np.arange(0), np.arange(0), len(users))
+    assert paths.first_step is not None and paths.middle is not None
     parts = []
     events = []
-    for some, gains in _in_chunks(radio, stepped, x_m, y_m):
-        events.append(a3.follow(model.config, step_s, some, gains, rsrp_db(gains, radio.cells, _USUAL), model.cells))
-        parts.append(serve(gains, radio.cells, Controls(cell=events[-1].cell), model.config.channel))
-    _, count, steps_ago = _joined(events)
-    position, nth = ragged(count)
-    steps_ago = steps_ago[position] * (1 - nth / count[position])  # any more in one step are spread evenly
-    slot = np.ceil((step[position] - steps_ago) * per_frame / steps - 1e-6).astype(np.int64)
-    whose = row[position]
-    in_stay = (arrival[whose] <= slot) & (slot < end[whose])
-    return (x_m[kept], y_m[kept]), _joined(parts).take(kept), Handovers.of(whose[in_stay], slot[in_stay], len(arrival))
+    for some, gains in chunks:
+        rsrp = rsrp_db(gains, world.radio, USUAL)
+        first, count = some.first[:-1], len(some.user)
+        strongest = gains.cell[first, rsrp[first].argmax(axis=1)]
+        timers = a3.Timers(strongest, np.zeros(count), np.full((count, rsrp.shape[1]), np.inf))
+        legs = a3.Legs(some.user, some.first, np.zeros(count, np.int64), np.zeros(count, bool))
+        events.append(a3.follow(world, step_s(world.model), legs, gains, rsrp, timers))
+        parts.append(serve(gains, world.radio, Controls(cell=events[-1].cell), world.model.config.channel))
+    row, slot = handover_slots(world, users, paths.at.first, paths.first_step, joined(events))
+    return joined(parts).take(paths.middle), Handovers.of(row, slot, len(users))
 
 
-def _radio(model: DownlinkModel) -> Radio:
-    assert isinstance(model.channel, Radio)
-    return model.channel
+def step_s(model: DownlinkModel) -> float:
+    return model.clock.frame_s / a3_steps(model)
+
+
+def handover_slots(
+    world: DownlinkWorld, user: IntArray, first: IntArray, first_step: IntArray, events: a3.Events
+) -> tuple[IntArray, IntArray]:
+    """The row and the slot of each that lies in its user's stay. A user's positions start at `first`, in that step."""
+    position, nth = ragged(events.handovers)
+    row = first.searchsorted(position, "right") - 1
+    steps_ago = events.steps_ago[position] * (1 - nth / events.handovers[position])  # any more are spread evenly
+    step = first_step[row] + position - first[row]
+    slot = np.ceil((step - steps_ago) * world.clock.slots_per_frame / a3_steps(world.model) - 1e-6).astype(np.int64)
+    in_stay = (world.requests.arrival[user[row]] <= slot) & (slot < world.requests.end[user[row]])
+    return row[in_stay], slot[in_stay]
+
+
+def joined[T: Links | a3.Events](parts: list[T]) -> T:
+    columns: Any = zip(*parts, strict=True)
+    return parts[0] if len(parts) == 1 else type(parts[0])(*map(np.concatenate, columns))
 
 
 def _stand_still(model: DownlinkModel, at: Moments, x_m: FloatArray, y_m: FloatArray) -> bool:
-    """Then each user's first position stands for all its others, unless a model of its own draws the path loss."""
+    """A model of the user's own may draw another path loss for the same place."""
     first = at.first[:-1]
-    if isinstance(model.config.channel.path_loss, str) or len(x_m) == len(first):
+    if model.has_own_loss or len(x_m) == len(first):
         return False
     if x_m[0] != x_m[1] and at.row[1] == 0:  # which mostly settles it
         return False
     return all((each == each[first][at.row]).all() for each in (x_m, y_m))
-
-
-def _in_chunks(radio: Radio, at: Moments, x_m: FloatArray, y_m: FloatArray) -> Iterator[tuple[Moments, Gains]]:
-    size = _CHUNK * max(NEAR_CELLS // len(radio.cells), 1)
-    if len(x_m) <= size:
-        yield at, radio.drawn(at, x_m, y_m)
-        return
-    cuts = sorted({0, *at.first.searchsorted(np.arange(size, len(x_m), size)).tolist(), len(at.user)})
-    for first, stop in itertools.pairwise(cuts):
-        some = at.part(first, stop)
-        own = slice(at.first[first], at.first[stop])
-        yield some, radio.drawn(some, x_m[own], y_m[own])
-
-
-def _keep_in_outage(at: Moments, gains: Gains, radio: Radio) -> Controls:
-    position = np.arange(len(gains.cell))
-    rsrp = rsrp_db(gains, radio.cells, _USUAL)
-    chooses = np.isfinite(rsrp).any(axis=1) | np.isin(position, at.first)
-    return Controls(cell=gains.cell[position, rsrp.argmax(axis=1)][np.maximum.accumulate(position * chooses)])
-
-
-def _joined[T: Links | a3.Events](parts: list[T]) -> T:
-    columns: Any = zip(*parts, strict=True)
-    return parts[0] if len(parts) == 1 else type(parts[0])(*map(np.concatenate, columns))

@@ -19,7 +19,13 @@ def write_sinrs(
 
     The mean is that at full load. With an `activity`, only the cells that send in that snapshot interfere.
     """
-    if activity is not None and activity.network_load[snapshot] < 1:
+    if activity is not None and activity.is_uneven:
+        write_fading(air, wanted, 1.0, sinr)
+        for i in range(wanted.users):
+            own = sinr[i * wanted.width : (i + 1) * wanted.width]
+            is_live = element(mean_sinr, i) > 0
+            _apply_uneven(activity, snapshot, element(wanted.at, i), is_live, element(wanted.subband, i), own)
+    elif activity is not None and activity.network_load[snapshot] < 1:
         write_fading(air, wanted, 1.0, sinr)
         width = wanted.width
         measured_at = -1
@@ -34,6 +40,18 @@ def write_sinrs(
                 sinr[i * width + b] *= signal / activity.noise[first + b]
     else:
         write_fading(air, wanted, mean_sinr, sinr)
+
+
+@kernel
+def _apply_uneven(activity: Activity, snapshot: int, at: int, is_live: bool, first: int, sinr: FloatArray) -> None:
+    """Multiply one user's fading, from the subband `first` on, by the mean SINR that each subband has."""
+    if activity.follows_load:
+        activity.measure_noise(snapshot, at)
+    for b in range(first, first + len(sinr)):
+        mean = activity.subband_sinr[at, b]
+        if activity.follows_load:
+            mean = activity.signal[at] * activity.shape[activity.cell[at], b] / activity.noise[b]
+        sinr[b - first] *= mean if is_live else 0.0
 
 
 def rates_alone(world: DownlinkWorld, tracks: Tracks, row: int, stop: int = 0) -> tuple[FloatArray, FloatArray]:

@@ -1,16 +1,18 @@
 """Users' links over their stays, frame by frame. They are worked out for a batch of users at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink.radio import serving
+from netsim.engine.downlink.radio.frames import Frames
 from netsim.engine.downlink.radio.handovers import Handovers, between_seconds, live_share
-from netsim.engine.downlink.radio.serve import NEAR_CELLS, Links
-from netsim.runtime.jit import kernel
+from netsim.engine.downlink.radio.serve import NEAR_CELLS, USUAL, Links
+from netsim.policy.controls import Controls
 from netsim.world.channel import doppler
 from netsim.world.channel.air import DRAWN, Air
 from netsim.world.channel.measured import MeasuredRates, readings
@@ -26,7 +28,7 @@ class Tracks:
     """Some users' frames, laid end to end. Frame f of `user[i]` is element `start[i] + f` of the long arrays."""
 
     user: IntArray
-    start: IntArray
+    frames: Frames
     slot_key: IntArray
     """For each user: the key of its fading draws or, if its slots are given, their place in `given` at slot 0."""
     given: FloatArray
@@ -50,8 +52,20 @@ class Tracks:
     fading_row: FloatArray
     fading_speed: FloatArray
     """With Doppler fading, a user is at the row `fading_row + fading_speed × slot` of the table."""
+    controls: Controls = USUAL
+    """Those of the cells, under which these links hold."""
     at_load: dict[int, Tracks] = field(default_factory=dict, init=False)
     """What `at_expected_load` has worked out."""
+
+    @property
+    def start(self) -> IntArray:
+        return self.frames.start
+
+    @cached_property
+    def sinr_db(self) -> FloatArray:
+        """NaN on measured rates, which have no gains."""
+        with np.errstate(divide="ignore"):  # in an outage
+            return np.where(np.isnan(self.links.gain_db), np.nan, 10 * np.log10(self.links.sinr))
 
     def handover_slots(self, row: int) -> IntArray:
         return self.handovers.slot[self.handovers.first[row] : self.handovers.first[row + 1] - 1]
@@ -64,47 +78,49 @@ class Tracks:
         return air
 
 
-class _Frames(NamedTuple):
-    """Some users' frames, laid end to end."""
-
-    start: IntArray
-    """[user], as in `Tracks`."""
-    row: IntArray
-    frame: IntArray
-    opens: IntArray
-    in_time: IntArray
-    """Each one's user, its number, its first slot in the stay, and how many of its slots are before the deadline."""
+Hearing = Callable[[serving.Paths], serving.Chunks]
 
 
-def track(world: DownlinkWorld, user: IntArray) -> Tracks:
-    """The links of these users, for as long as each may stay."""
+def track(world: DownlinkWorld, user: IntArray, hear: Hearing | None = None) -> Tracks:
+    """The links of these users without a controller, for as long as each may stay. `hear` may draw their gains."""
     model = world.model
     arrival, deadline, end = (
         each[user] for each in (world.requests.arrival, world.requests.deadline, world.requests.end)
     )
-    per_frame = world.clock.slots_per_frame
-    first = np.zeros(len(user) + 1, np.int64)
-    first[1:] = np.cumsum((end - 1) // per_frame + 1 - arrival // per_frame)
-    by_frame = np.empty((4, first[-1]), np.int64)
-    _lay_out(first, arrival, deadline, per_frame, by_frame)
-    frames = _Frames(first[:-1] - arrival // per_frame, *by_frame)
-    at = world.moments(user, first, frames.row, frames.frame)
+    frames = Frames.of(arrival, deadline, end, world.clock.slots_per_frame)
+    at = world.moments(user, frames.first, frames.row, frames.frame)
     if isinstance(model.channel, MeasuredRates):
         found = _measured(world, model.channel, at, frames)
     else:
-        found = _from_gains(world, at, frames)
-    links = found["links"]
-    mean_bps = found["mean_bps"]
-    fading_speed = found["fading_speed"]
+        found = _from_gains(world, at, frames, hear)
+    window_bps, reach = in_reach(model, frames, found["links"], found["mean_bps"], found["fading_speed"])
+    allowed = deadline - arrival
+    return Tracks(user=user, frames=frames, window_bps=window_bps / allowed, reach=reach / allowed, **found)
+
+
+def in_reach(
+    model: DownlinkModel, frames: Frames, links: Links, mean_bps: FloatArray, fading_speed: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """`window_bps` and `reach`, as sums over each user's slots before its deadline."""
     has_rate = (frames.in_time > 0) & (mean_bps > 0)
-    in_reach = at_best = has_rate & model.carrier.reaches(links.sinr, links.cell, fading_speed)
-    if model.carrier.by_load and not in_reach.all():  # who is out of reach at full load may be served at a lighter one
+    reached = at_best = has_rate & model.carrier.reaches(links.sinr, links.cell, fading_speed)
+    if model.carrier.by_load and not reached.all():  # who is out of reach at full load may be served at a lighter one
         at_best = has_rate & model.carrier.reaches(links.signal, links.cell, fading_speed)
-    window_bps = (
-        (np.bincount(at.row, at_best) > 0) * np.bincount(at.row, frames.in_time * mean_bps) / (deadline - arrival)
-    )
-    reach = np.bincount(at.row, frames.in_time * in_reach) / (deadline - arrival)
-    return Tracks(user=user, start=frames.start, window_bps=window_bps, reach=reach, **found)
+    all_bps = (np.bincount(frames.row, at_best) > 0) * np.bincount(frames.row, frames.in_time * mean_bps)
+    return all_bps, np.bincount(frames.row, frames.in_time * reached).astype(float)
+
+
+def mean_rates(
+    model: DownlinkModel, frames: Frames, links: Links, handovers: Handovers, fading_speed: FloatArray
+) -> dict[str, Any]:
+    """`band_hz`, `mean_bps` and `known_bps`."""
+    band_hz, mean_bps = model.carrier.mean_rates(links.cell, frames.frame, links.sinr, links.subband_sinr, fading_speed)
+    known_bps = mean_bps
+    if model.interruption_slots:
+        live = live_share(handovers, model.interruption_slots, model.clock, frames)
+        band_hz, mean_bps = band_hz * live, mean_bps * live
+        known_bps = mean_bps if model.forecaster.foresees else known_bps
+    return {"band_hz": band_hz, "mean_bps": mean_bps, "known_bps": known_bps}
 
 
 def next_batch(world: DownlinkWorld, present: IntArray, first: int) -> Tracks:
@@ -114,12 +130,12 @@ def next_batch(world: DownlinkWorld, present: IntArray, first: int) -> Tracks:
     """
     if first == 0:
         return first_batch(world)
-    return track(world, np.concatenate([present, _batch(world, first, len(present))]))
+    return track(world, np.concatenate([present, batch(world, first, len(present))]))
 
 
 def first_batch(world: DownlinkWorld) -> Tracks:
     """Often all of them, and then every policy of the trial shares the work."""
-    return world.shared("first batch", lambda: track(world, _batch(world, 0, 0)))
+    return world.shared("first batch", lambda: track(world, batch(world, 0, 0)))
 
 
 def tracks_of(world: DownlinkWorld, user: IntArray) -> Tracks:
@@ -147,7 +163,10 @@ def at_expected_load(model: DownlinkModel, tracks: Tracks, occupied: IntArray) -
 
     Each other cell is taken to be busy with the chance that it has a user, which errs on the safe side.
     """
-    if not model.carrier.by_load or (eighths := -(-8 * (len(np.unique(occupied)) - 1) // (model.cells - 1))) == 8:
+    if not model.carrier.by_load:
+        return tracks
+    awake = model.cells if tracks.controls.awake is None else int(tracks.controls.awake.sum())
+    if (eighths := -(-8 * (len(np.unique(occupied)) - 1) // max(awake - 1, 1))) >= 8:
         return tracks
     if eighths not in tracks.at_load:
         links = tracks.links
@@ -161,19 +180,22 @@ def at_expected_load(model: DownlinkModel, tracks: Tracks, occupied: IntArray) -
     return tracks.at_load[eighths]
 
 
-def _from_gains(world: DownlinkWorld, at: Moments, frames: _Frames) -> dict[str, Any]:
+def _from_gains(world: DownlinkWorld, at: Moments, frames: Frames, hear: Hearing | None) -> dict[str, Any]:
     model = world.model
     clock = world.clock
     arrival, end = world.requests.arrival[at.user], world.requests.end[at.user]
-    if model.config.handover:
-        (x_m, y_m), links, handovers = serving.with_a3(model, at, arrival, end)
+    has_a3 = bool(model.config.handover)
+    paths = serving.Paths.in_steps(world, at, arrival, end) if has_a3 else serving.Paths.in_frames(world, at)
+    chunks = hear(paths) if hear else paths.gains(world.radio)
+    if has_a3:
+        links, handovers = serving.with_a3(world, paths, chunks)
     else:
-        x_m, y_m = model.mobility.positions(at)
-        links = serving.along_paths(model, at, x_m, y_m)
-        handovers = between_seconds(clock, at, frames.frame, frames.opens, links.cell)
+        links = serving.in_best_cells(world, paths, chunks, USUAL)
+        handovers = between_seconds(clock, frames, end, links.cell, links.cell[frames.first[:-1]])
+    x_m, y_m = paths.in_each_frame(paths.x_m), paths.in_each_frame(paths.y_m)
     fading_row = fading_speed = np.zeros(len(at.row))
     if spread := model.carrier.doppler:
-        speed_mps = doppler.speeds_mps(model.config.users, model.mobility, at, x_m, y_m, clock.frame_s)
+        speed_mps = doppler.speeds_mps(model.config.users, world.mobility, at, x_m, y_m, clock.frame_s)
         link = at.user[at.row] * model.cells + links.cell
         fading_row, fading_speed = doppler.rows_read(spread, clock, at, frames.frame, speed_mps, link)
     if own := model.fading.own:
@@ -183,18 +205,12 @@ def _from_gains(world: DownlinkWorld, at: Moments, frames: _Frames) -> dict[str,
     else:
         given = np.zeros(0)
         slot_key = world.streams.keys("fading", at.user)
-    band_hz, mean_bps = model.carrier.mean_rates(links.cell, frames.frame, links.sinr, fading_speed)
-    known_bps = mean_bps
-    if model.interruption_slots:
-        live = live_share(handovers, model.interruption_slots, clock, frames.start, at.first)
-        band_hz, mean_bps = band_hz * live, mean_bps * live
-        known_bps = mean_bps if model.forecaster.foresees else known_bps
-    rates = {"band_hz": band_hz, "mean_bps": mean_bps, "known_bps": known_bps}
+    rates = mean_rates(model, frames, links, handovers, fading_speed)
     fading = {"slot_key": slot_key, "given": given, "fading_row": fading_row, "fading_speed": fading_speed}
     return {"links": links, "handovers": handovers, "x_m": x_m, "y_m": y_m, **rates, **fading}
 
 
-def _measured(world: DownlinkWorld, channel: MeasuredRates, at: Moments, frames: _Frames) -> dict[str, Any]:
+def _measured(world: DownlinkWorld, channel: MeasuredRates, at: Moments, frames: Frames) -> dict[str, Any]:
     """A rate stands for a bandwidth, at an SINR of 1 without fading."""
     clock = world.clock
     arrival, end = world.requests.arrival[at.user], world.requests.end[at.user]
@@ -212,32 +228,24 @@ def _measured(world: DownlinkWorld, channel: MeasuredRates, at: Moments, frames:
         cell = channel.cell(at, (frames.opens + 0.5) * clock.slot_s)
         known_bps = readings(given, slot_key[at.row], arrival[at.row], frames.opens, clock.slots_per_frame)
     unknown, one, zero = (np.full(len(cell), each) for each in (np.nan, 1.0, 0.0))
-    links = Links(cell, unknown, one, one, np.zeros((len(cell), 0), np.int64), np.zeros((len(cell), 0)), zero)
-    handovers = between_seconds(clock, at, frames.frame, frames.opens, cell)
+    none = np.zeros((len(cell), 0))
+    links = Links(cell, unknown, one, one, none.astype(np.int64), none, zero, none)
+    handovers = between_seconds(clock, frames, end, cell, cell[frames.first[:-1]])
     rates = {"band_hz": mean_bps, "mean_bps": mean_bps, "known_bps": known_bps}
     fading = {"slot_key": slot_key, "given": given, "fading_row": zero, "fading_speed": zero}
     return {"links": links, "handovers": handovers, "x_m": unknown, "y_m": unknown, **rates, **fading}
 
 
-def _batch(world: DownlinkWorld, first: int, present: int) -> IntArray:
+def batch(world: DownlinkWorld, first: int, present: int, kept_gains: int = 0) -> IntArray:
+    """The users from `first` on who are tracked together, if so many gains are kept for each of their frames."""
     arrival = world.requests.arrival
-    last = min(first + _batch_size(world.model, present), len(arrival)) - 1
+    last = min(first + _batch_size(world.model, present, kept_gains), len(arrival)) - 1
     return np.arange(first, np.searchsorted(arrival, arrival[last], side="right"))
 
 
-def _batch_size(model: DownlinkModel, present: int) -> int:
+def _batch_size(model: DownlinkModel, present: int, kept_gains: int = 0) -> int:
     values = model.stay_s / (model.clock.frame_s if model.carrier.source == DRAWN else model.clock.slot_s)
-    values *= serving.a3_steps(model) * (1 + min(NEAR_CELLS, model.cells - 1) // 4 if model.carrier.by_load else 1)
+    interferers = min(NEAR_CELLS, model.cells - 1) * model.carrier.by_load
+    values *= serving.a3_steps(model) * (1 + interferers // 4 + kept_gains // 10)
     # Those present are tracked again with each batch, so it is several times their number.
     return max(min(max(_BATCH_USERS, 8 * present), int(_BATCH_VALUES / values)), present, 1)
-
-
-@kernel
-def _lay_out(first: IntArray, arrival: IntArray, deadline: IntArray, per_frame: int, by_frame: IntArray) -> None:
-    row, frame, opens, in_time = by_frame[0], by_frame[1], by_frame[2], by_frame[3]
-    for u in range(len(arrival)):
-        for at in range(first[u], first[u + 1]):
-            row[at] = u
-            frame[at] = at - first[u] + arrival[u] // per_frame
-            opens[at] = max(frame[at] * per_frame, arrival[u])
-            in_time[at] = max(min((frame[at] + 1) * per_frame, deadline[u]) - opens[at], 0)

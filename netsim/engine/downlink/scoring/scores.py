@@ -16,6 +16,10 @@ from netsim.world.downlink import DownlinkModel, DownlinkWorld
 
 _OWN = ("transmission_time_s", "completion_time_s", "throughput_bps", "stall_s", "startup_s", "bitrate_bps", "qoe")
 _OVERRAN = "Some cells had more work than fits in the window over which they are scored. energy_j pays for all of it."
+_CONTROLLED = (
+    "The bounds, the scores of plans and forecast_error hold for a network that stays as it is, so they are empty "
+    "where a controller has changed it."
+)
 _MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s", "satisfied", "handovers")}
 
 
@@ -45,16 +49,18 @@ def score(network: Network, foresight: Planning | Previewing | None, logged: ran
         if attempts := int(state.accounts.first_attempts[user].sum()):
             scores["first_attempts"] = attempts
             scores["block_errors"] = state.accounts.first_failures[user].sum() / attempts
-    scores |= _plan_scores(world, foresight) | {"unreachable": float(np.sum(network.census.window_bps[user] == 0))}
-    scores |= {"forecast_error": forecast_error(world)} if foresight and len(user) else {}
+    scores |= _plan_scores(world, foresight) if network.is_usual else {}
+    scores["unreachable"] = float(np.sum(network.census.window_bps[user] == 0))
+    scores |= {"forecast_error": forecast_error(world)} if foresight and len(user) and network.is_usual else {}
     for index, name in enumerate(config.classes or ()):
         own = {key: values[request_class == index] for key, values in columns.items()}
         own_scores = _summed_up(own, None if delays is None else delays[index], state.slot_s)
         scores |= {f"{name}.{metric}": value for metric, value in own_scores.items() if not metric.endswith("_users")}
     tables = {"users": rows(**{name: columns[name] for name in user_columns(world.model)})}
     tables |= _logs(network, logged, delays) if logged is not None else {}
-    overran = "energy_j" in scores and (state.cell_time.busy > len(world.window)).any()
-    return Outcome(scores, tables, [_OVERRAN] if overran else [])
+    overran = "energy_j" in scores and bool((state.cell_time.busy > len(world.window)).any())
+    lacks_some = not network.is_usual and bool(world.model.bounds or foresight)
+    return Outcome(scores, tables, [_OVERRAN] * overran + [_CONTROLLED] * lacks_some)
 
 
 def user_columns(model: DownlinkModel) -> list[str]:
@@ -88,8 +94,13 @@ def _spread(throughput_bps: FloatArray) -> dict[str, float]:
     squares = ordered @ ordered
     return {
         "edge_throughput_bps": np.interp(0.05 * (count - 1), np.arange(count), ordered),
+        "utility": geometric_mean(ordered),
         "fairness": min(float(ordered.sum() ** 2 / (count * squares)), 1.0) if squares else np.nan,
     }
+
+
+def geometric_mean(values: FloatArray) -> float:
+    return float(np.exp(np.log(values).mean())) if values.all() else 0.0
 
 
 def _cell_scores(network: Network, user: IntArray) -> dict[str, float]:
@@ -103,13 +114,9 @@ def _cell_scores(network: Network, user: IntArray) -> dict[str, float]:
     if FULL_BUFFER not in model.demand.kinds:
         needed = world.shared("needed", lambda: needed_slots(world, user, census.window_bps[user], census.reach[user]))
         scores["offered_load"] = needed / all_slots
-    if energy := model.config.cells.energy:
-        # Power is in proportion to the bandwidth used. A measured rate has none, and is taken to use it all.
-        used = model.bandwidth.true_mean_hz / model.bandwidth.full_hz if model.has_gains else 1.0
-        output = (time.granted * used).sum() * model.config.cells.power_w
-        awake, asleep = time.awake_and_asleep(window_slots)
-        watt_slots = awake.sum() * energy.awake_w + energy.slope * output + asleep.sum() * energy.sleep_w
-        scores["energy_j"] = watt_slots * world.clock.slot_s
+    if model.config.cells.energy:
+        time.pass_time(world.window.stop)
+        scores["energy_j"] = time.energy_j(model, window_slots).sum()
     return scores
 
 

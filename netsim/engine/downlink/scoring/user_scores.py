@@ -51,7 +51,7 @@ def _files(network: Network, running: RunningScores, user: IntArray) -> UserColu
     world = network.world
     columns = {"file_bits": world.requests.file_bits[user], "charged_time_s": running.charged_time_s[user]}
     columns["undelivered"] = network.state.accounts.undelivered_bits[user] / columns["file_bits"]
-    if world.model.slot_bounds:
+    if world.model.slot_bounds and network.is_usual:
         columns["slot_bound_s"] = bounds.least_slots(world, user, running.missed[user] > 0) * world.clock.slot_s
     return columns
 
@@ -62,7 +62,7 @@ def _videos(network: Network, running: RunningScores, user: IntArray) -> UserCol
     delivered_bits = running.delivered_bits[user]
     columns = {"file_bits": delivered_bits + network.state.accounts.undelivered_bits[user]}
     columns["bitrate_bps"] = 1e6 * (playback.total_mbps[user] / np.maximum(playback.segments[user], 1))
-    if world.model.slot_bounds:
+    if world.model.slot_bounds and network.is_usual:
         viewers = [network.viewers[each] for each in user.tolist()]
         columns["slot_bound_s"] = bounds.least_video_slots(world, viewers, delivered_bits) * world.clock.slot_s
     return columns

@@ -1,0 +1,68 @@
+"""What a controller can read of the users' links at one moment."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netsim.arrays import FloatArray, IntArray
+from netsim.engine.downlink.control.kept_gains import KeptGains
+from netsim.engine.downlink.control.settings import checked, for_serving
+from netsim.engine.downlink.control.spans import Attachment
+from netsim.engine.downlink.radio import serving
+from netsim.engine.downlink.radio.serve import from_each_cell
+from netsim.link.shannon import from_db
+from netsim.policy.controls import Controls
+from netsim.world.channel.gains import Gains
+from netsim.world.downlink import DownlinkWorld
+
+
+@dataclass(frozen=True)
+class Measured:
+    world: DownlinkWorld
+    kept: KeptGains | None
+    """None only if nobody ever comes."""
+    user: IntArray
+    frame: int
+    stated: Controls
+    in_force: Controls
+    attachment: Attachment
+
+    def cell(self) -> IntArray:
+        if not len(self.user):
+            return np.arange(0)
+        last = self.attachment.carried_to(self.world, self.user).timers.cell
+        put = last if self.world.model.config.handover else self.stated.cell
+        controls = self.in_force._replace(cell=put)
+        return serving.in_best_cell(self.world, np.arange(len(last) + 1), self._gains, controls, last).cell
+
+    def gain(self) -> FloatArray:
+        gain = np.zeros((len(self.user), self.world.model.cells))
+        if len(self.user):
+            row, near = np.nonzero(self._gains.gain_db > -np.inf)
+            gain[row, self._gains.cell[row, near]] = from_db(self._gains.gain_db[row, near])
+        return gain
+
+    def rate_bps(self, controls: Controls | None) -> FloatArray:
+        model = self.world.model
+        controls = for_serving(checked(controls, self.stated, model.carrier.subbands, "rate_bps was given"))
+        rate_bps = np.zeros((len(self.user), model.cells))
+        if self.kept and len(self.user):
+            sinr, subband_sinr = from_each_cell(self._gains, self.world.radio, controls, model.config.channel)
+            row, _ = heard = np.nonzero(sinr)
+            cell, speed = self._gains.cell[heard], self.kept.usual.fading_speed[self._at][row]
+            frame = np.full(len(row), self.frame)
+            rate_bps[row, cell] = model.carrier.mean_rates(cell, frame, sinr[heard], subband_sinr[heard], speed)[1]
+        return rate_bps
+
+    @cached_property
+    def _at(self) -> IntArray:
+        assert self.kept
+        usual = self.kept.usual
+        return usual.start[usual.user.searchsorted(self.user)] + self.frame
+
+    @cached_property
+    def _gains(self) -> Gains:
+        assert self.kept
+        middle = self.kept.paths.middle
+        return self.kept.at(self._at if middle is None else middle[self._at])
