@@ -131,7 +131,7 @@ class NetworkEpisode(DownlinkEpisode):
         return self._energy_j - before
 
     def _more_utility(self) -> FloatArray:
-        """[cell]. It is that of the users who have come, times their share. Cells share its change as they caused it."""
+        """[cell]. It is that of the users who have come, times their share. Cells share its change by their users'."""
         scored = self.network.world.requests.scored
         come = slice(scored.start, max(min(scored.stop, self._come), scored.start))
         throughput_bps = self.rewards.scores.throughput_bps[come]

@@ -16,7 +16,7 @@ def read(table: Table, rows: pd.DataFrame, by_compass: bool) -> pd.DataFrame:
     for name, (least, most) in _RANGES.items():
         if len(wrong := given[name][(given[name] < least) | (given[name] > most)]):
             raise table.fault(wrong.index[0], f"{name} should be from {least:g} to {most:g}, not {wrong.iloc[0]:g}")
-    words = given["tier"].fillna("0").astype(str).str.lower().str.replace(",", ".")
+    words = given["tier"].astype("str").fillna("0").str.lower().str.replace(",", ".")
     if len(wrong := words[~words.isin(_TIERS)]):
         raise table.fault(wrong.index[0], f"tier should be 0 or macro, or 1 or small, not {wrong.iloc[0]!r}")
     return pd.DataFrame(

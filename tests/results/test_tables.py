@@ -65,7 +65,8 @@ def test_a_class_shares_a_metrics_description_but_not_its_bound():
     [
         (
             "high",
-            "bitrate_bps qoe satisfied throughput_bps edge_throughput_bps fairness spectral_efficiency sum_rate_bps",
+            "bitrate_bps qoe satisfied throughput_bps edge_throughput_bps fairness spectral_efficiency sum_rate_bps "
+            "utility",
         ),
         ("bursty", "missed undelivered satisfied"),
         ("percentile", "delay_p99_s edge_throughput_bps"),
@@ -77,7 +78,7 @@ def test_a_class_shares_a_metrics_description_but_not_its_bound():
         (
             "per_request",
             "transmission_time_s missed completion_time_s undelivered charged_time_s stall_s startup_s bitrate_bps qoe "
-            "delay_s satisfied throughput_bps handovers planned_time_s plan_shortfall plan_bound_s slot_bound_s",
+            "delay_s satisfied throughput_bps utility handovers planned_time_s plan_shortfall plan_bound_s slot_bound_s",
         ),
     ],
 )

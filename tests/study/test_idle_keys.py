@@ -55,6 +55,9 @@ BASES = {
     + """{users: {count: 8, stay_s: 1, deadline_s: 1, speed_mps: 200, classes: {
         a: {share: 0.5, file_mbyte: 9}, b: {share: 0.5, packets: {size_byte: 1e5}}, c: {share: 0, video: {}}}}}""",
     "static": SHORT + "{channel: {shadowing: {}}, users: {count: 4, full_buffer: true, stay_s: 1, drop: static}}",
+    "small": SHORT
+    + """{cells: {count: 2, energy: {}, small: {per_cell: 3, path_loss: {model: umi}}}, channel: {interference: true},
+        users: {count: 30, file_mbyte: 0.1, deadline_s: 1, speed_mps: 200, hotspots: {}}}""",
     "tasks": """uplink: {coherence_s: 2.5, devices: [{task: a, distance_m: 50}, {task: b}],
         tasks: {a: {a: 7, b: 0.7, sample_bits: 6000}, b: {a: 5, b: 0.7, sample_bits: 300}}}""",
     "pairs": "uplink: {pairs: {count: 3}}",
@@ -65,6 +68,7 @@ BASES = {
 }
 LOSS = "intercept_db: 60, slope_db: 25, carrier_ghz: 20, site_height_m: 40, user_height_m: 9"
 TRAFFIC = "stay_s: 0.2, file_mbyte: 30, deadline_s: 0.1"
+WAKING = "off_w: 3, wake_ms: 9, wake_j: 3"
 TABLE = "max_gap_s: 2"
 CHANGES = {
     "clock": "slots_per_frame: 7",
@@ -72,7 +76,10 @@ CHANGES = {
     "downlink.cells": """layout: hex, count: 3, sectors: 3, wrap_around: true, radius_m: 90, antennas: 2, power_w: 3,
         bandwidth_mhz: 40, residual_mhz: 2, residual_sd: 0.5, energy: {awake_w: 300}""",
     "downlink.cells.antenna": "elements: 2, tilt_deg: 2",
-    "downlink.cells.energy": "awake_w: 100, slope: 1, sleep_w: 9, sleep_after_ms: 30",
+    "downlink.cells.energy": "awake_w: 100, slope: 1, sleep_w: 9, sleep_after_ms: 30, " + WAKING,
+    "downlink.cells.small": "per_cell: 1, power_w: 9, gain_dbi: 0",
+    "downlink.cells.small.energy": "awake_w: 100, slope: 1, sleep_w: 9, sleep_after_ms: 30, " + WAKING,
+    "downlink.users.hotspots": "share: 0.1, radius_m: 90",
     "downlink.cells.positions": TABLE + ", time_format: ISO8601",
     "downlink.channel": """map_reach_m: 1, edge_snr_db: 20, noise_dbm: -60, indoor: 0.9, shadowing: {sd_db: 9},
         interference: true""",
@@ -105,7 +112,7 @@ CHANGES = {
 }
 NOT_CHANGED = {
     *("seed", "trials", "first_trial", "bounds", "policies", "metrics", "slot_ms", "model", "measure", "cell"),
-    *("rank", "lowest", "highest", "safe", "use", "label", "guard", "train", "set", "samples", "epochs"),
+    *("rank", "lowest", "highest", "safe", "use", "label", "controller", "guard", "train", "set", "samples", "epochs"),
     *("path", "format", "columns", "mobility", "channels", "gains", "curve", "task", "share", "full_buffer"),
     *("trace", "variable", "axes", "tile_m", "origin_m"),
 }
@@ -251,7 +258,7 @@ def test_the_written_scenario_gives_the_same_points_where_defaults_follow_a_swep
 @pytest.mark.parametrize(
     ("base", "name", "header"),
     [
-        ("paths", "sites.csv", "Height (m)"),
+        ("paths", "sites.csv", "Tilt (deg)"),
         ("paths", "paths.csv", "deadline_s"),
         ("rates", "rates.csv", "bandwidth_mhz"),
         ("map", "map.csv", "TxPower_dBm"),

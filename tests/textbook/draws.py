@@ -5,6 +5,7 @@ It comes out as plain numbers and lists, with times in slots.
 
 import math
 from fractions import Fraction
+from functools import cached_property
 from types import SimpleNamespace
 from typing import NamedTuple
 from unittest import mock
@@ -16,6 +17,7 @@ from netsim.engine.downlink.radio.tracks import track
 from netsim.link import nr
 from netsim.scenario.traffic import NAMES
 from netsim.world.channel.air import fading_gains, write_free
+from netsim.world.channel.doppler import rows_read
 from netsim.world.channel.nr_carrier import NrCarrier
 from netsim.world.draws import draw
 from netsim.world.traffic.packets import Cursor, advance, packet_bits
@@ -41,6 +43,8 @@ class Path(NamedTuple):
     interferers: tuple = ()
     """The (cell, power) of the strongest."""
     far_power: float = 0.0
+    subband_sinrs: tuple = ()
+    """In place of `sinr`, under a controller."""
 
 
 def packets_of(sources, cursor, user):
@@ -57,7 +61,11 @@ class Draws:
         model, config = world.model, world.model.config
         self.slot_s, self.slots_per_frame = world.clock.slot_s, world.clock.slots_per_frame
         self.cells, self.subbands, self.band_hz = model.cells, model.carrier.subbands, config.cells.bandwidth_mhz * 1e6
-        self.link, self.energy, self.power_w = config.link, config.cells.energy, config.cells.power_w
+        self.link, self.interference = config.link, config.channel.interference
+        self.tier, self.power_w = world.radio.cells.tier.tolist(), world.radio.cells.power_w.tolist()
+        self.noise_w, self.hands_over = world.radio.noise_w, bool(config.handover)
+        self.energy = [config.cells.small.energy if tier else config.cells.energy for tier in self.tier]
+        """[cell], as are `sleep_after` and `wake`."""
         self.prbs = int(model.carrier.prbs.sum())
         self.mean_free = (model.bandwidth.true_mean_hz / self.band_hz).tolist()
         """[cell]: the part of the band that real-time traffic leaves."""
@@ -67,7 +75,8 @@ class Draws:
         self.harq_delay = math.ceil(self._slots(config.link.harq_delay_ms / 1000))
         self.interference_average = float(self._slots(config.link.interference_average_ms / 1000))
         self.interruption = math.ceil(self._slots(config.handover.interruption_ms / 1000)) if config.handover else 0
-        self.sleep_after = math.floor(self._slots(self.energy.sleep_after_ms / 1000))
+        self.sleep_after = [math.floor(self._slots(each.sleep_after_ms / 1000)) for each in self.energy]
+        self.wake = [math.ceil(self._slots(each.wake_ms / 1000)) for each in self.energy]
         self.warmup = math.floor(self._slots(config.users.warmup_s))
         self.duration = math.floor(self._slots(config.users.duration_s)) if config.users.arrivals_per_s else None
         self.kinds = {NAMES[each.kind] for each in model.demand.classes}
@@ -75,7 +84,9 @@ class Draws:
 
         self._world, self._tracks = world, track(world, np.arange(len(world.requests)))
         self._air = self._tracks.set_fading(model.carrier.air(world.streams))
-        self._gains = {}
+        frames = self._tracks.frames
+        self._moments = world.moments(self._tracks.user, frames.first, frames.row, frames.frame)
+        self._gains, self._airs = {}, {}
         self.requests = [self._request(user) for user in range(len(world.requests))]
 
     def path(self, user, slot):
@@ -87,13 +98,35 @@ class Draws:
         near = tuple(zip(heard.near_cell[at].tolist(), heard.near_power[at].tolist(), strict=True))
         return path._replace(power=heard.signal.item(at), interferers=near, far_power=heard.far_power.item(at))
 
-    def gains(self, user, slot, fading_slot):
-        """[subband]: ‖γ‖² in `fading_slot`, from the cell that the user has in `slot`."""
+    def heard(self, user, slot):
+        """{cell: its mean gain as a ratio} for the near cells, and the power from all others over the noise."""
         at = self._tracks.start[user] + slot // self.slots_per_frame
-        if (at, fading_slot) not in self._gains:
-            found = fading_gains(self._air, self._tracks.slot_key[user], at, np.array([fading_slot]))
-            self._gains[at, fading_slot] = found[0].tolist()
-        return self._gains[at, fading_slot]
+        gains = self._all_gains
+        near = zip(gains.cell[at].tolist(), gains.gain_db[at].tolist(), strict=True)
+        return {cell: 10 ** (gain_db / 10) for cell, gain_db in near}, gains.far_power.item(at)
+
+    @cached_property
+    def _all_gains(self):
+        return self._world.radio_with_rivals.drawn(self._moments, self._tracks.x_m, self._tracks.y_m)
+
+    def gains(self, user, slot, fading_slot, cell):
+        """[subband]: ‖γ‖² from this cell in `fading_slot`, at the speed that the user has in `slot`."""
+        at = self._tracks.start[user] + slot // self.slots_per_frame
+        if (at, fading_slot, cell) not in self._gains:
+            found = fading_gains(self._air_of(cell), self._tracks.slot_key[user], at, np.array([fading_slot]))
+            self._gains[at, fading_slot, cell] = found[0].tolist()
+        return self._gains[at, fading_slot, cell]
+
+    def _air_of(self, cell):
+        """As if every user were in it."""
+        world, at, frames = self._world, self._moments, self._tracks.frames
+        if cell not in self._airs:
+            self._airs[cell] = air = self._air.copy()
+            if spread := world.model.carrier.doppler:
+                speed_mps = world.streams.sample(world.model.config.users.speed_mps, "speed", at.user)[at.row]
+                link = at.row * self.cells + cell
+                air.fading_row = rows_read(spread, world.clock, at, frames.frame, speed_mps, link)[0]
+        return self._airs[cell]
 
     def free(self, cell, slot):
         """[subband]: the part of each that real-time traffic leaves."""

@@ -17,6 +17,55 @@ class Nobody(netsim.Scheduler):
         return np.full(len(slot.user), -np.inf)
 
 
+class Script(netsim.Controller):
+    """Sets controls at random, as a function of the call and the user alone. It keeps what it has been shown."""
+
+    def __init__(self, seed, frames, frame_s):
+        self.seed, self.frames, self.period_s = seed, frames, (frames - 0.5) * frame_s
+        self.views = []
+
+    def __deepcopy__(self, memo):
+        return self
+
+    def decide(self, call, users, cells, subbands):
+        rng = random.Random(f"{self.seed} {call}")
+        by_subband = [[rng.choice([0, 0.2, 1, 1.3]) for _ in range(subbands)] for _ in range(cells)]
+        by_subband = [[each / max(sum(row) / subbands, 1) for each in row] for row in by_subband]
+        own = [random.Random(f"{self.seed} {call} {user}") for user in users]
+        controls = {
+            "power": rng.choice([by_subband, by_subband, [rng.choice([0, 0.1, 0.5, 1, 1]) for _ in range(cells)]]),
+            "awake": [rng.random() < 0.7 for _ in range(cells)],
+            "bias_db": [rng.uniform(-10, 10) for _ in range(cells)],
+            "cell": [each.choice([-1, -1, each.randrange(cells)]) for each in own],
+        }
+        return {name: values for name, values in controls.items() if rng.random() < 0.5}
+
+    def control(self, network):
+        self.views.append(network)
+        users = network.user.tolist()
+        return netsim.Controls(**self.decide(len(self.views) - 1, users, len(network.tier), network.subbands))
+
+
+def generate_with_controls(seed):
+    """A scenario, and the frames in its controller's period."""
+    rng = random.Random(seed)
+    scenario = generate(seed)
+    downlink, clock = scenario["downlink"], scenario["clock"]
+    cells = downlink["cells"]
+    cells["count"] = max(cells["count"], 2)
+    wake_slots = rng.choice([0, 2.5, 9, 30])
+    if "handover" in downlink:  # A3 then has one step a frame, and never fires
+        downlink["handover"]["offset_db"] = 100
+        cells["count"] = min(cells["count"], 4)
+        clock["slots_per_frame"] = min(clock["slots_per_frame"], int(20 / clock["slot_ms"]))
+        wake_slots = int(wake_slots / 4) * clock["slots_per_frame"]
+    cells["energy"] |= {"wake_ms": wake_slots * clock["slot_ms"]} | rng.choice([{}, {"off_w": 20, "wake_j": 0.3}])
+    if rng.random() < 0.4:
+        cells["small"] = {"per_cell": 1, "power_w": 5, "energy": {"wake_ms": 0, "sleep_after_ms": 7}}
+        downlink["users"]["hotspots"] = {"share": 0.4, "radius_m": 15}
+    return scenario, -(-rng.choice([5, 20, 45]) // clock["slots_per_frame"])
+
+
 def generate(seed, link=None, kinds=None, arrivals=None, slot_ms=None):
     """A few cells, a handful of users and some hundreds of slots. What isn't given is drawn."""
     rng = random.Random(seed)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from itertools import pairwise
-from statistics import fmean, median, quantiles
+from statistics import fmean, geometric_mean, median, quantiles
 
 STALL_COST = 4.3
 _OF_ALL = ("transmission_time_s", "completion_time_s", "throughput_bps", "handovers")
@@ -16,7 +16,7 @@ def user_row(run, user):
     """A number that its traffic doesn't have is left out."""
     world, request, slot_s = run.world, user.request, run.world.slot_s
     grants = [grant for grant in run.grants if grant.user == user.number]
-    first = world.path(user.number, request.arrival)
+    first = user.first_path or world.path(user.number, request.arrival)
     row = {
         "user": user.number,
         "class": request.class_name,
@@ -103,6 +103,7 @@ def trial_scores(run, rows):
 
     rates_bps = [row["throughput_bps"] for row in rows]
     scores["edge_throughput_bps"] = quantiles(rates_bps, n=20, method="inclusive")[0] if rows[1:] else rates_bps[0]
+    scores["utility"] = geometric_mean(rates_bps) if all(rates_bps) else 0
     if any(rates_bps):
         scores["fairness"] = sum(rates_bps) ** 2 / (len(rows) * sum(each**2 for each in rates_bps))
     if used_hz := sum(grant.band_hz for grant in run.grants if run.users[grant.user].request.scored):
@@ -130,7 +131,7 @@ def _summary(rows):
 
 
 def _cell_scores(run, scored):
-    world, energy, first = run.world, run.world.energy, run.world.warmup
+    world, network, first = run.world, run.network, run.world.warmup
     stop = world.duration or max(user.request.deadline for user in run.users)
     window = stop - first
 
@@ -145,14 +146,24 @@ def _cell_scores(run, scored):
         grants = [grant for grant in run.grants if grant.cell == cell and grant.share]
         shares = sum(grant.share for grant in grants if counts(grant))
         busy = {grant.slot for grant in grants if counts(grant)}
-        idle = max(window - len(busy), 0)
+        energy = world.energy[cell]
+        off = sum(first <= slot < stop for slot in network.off[cell])
+        idle = max(window - off - len(busy), 0)
         sent = sorted({grant.slot for grant in grants})
-        gaps = [slot - before - 1 for before, slot in pairwise(sent) if slot in busy]
+        gaps = [
+            len(set(range(before + 1, slot)) - network.off[cell]) for before, slot in pairwise(sent) if slot in busy
+        ]
         gaps.append(max(idle - sum(gaps), 0))
-        lingering = sum(min(gap, world.sleep_after) for gap in gaps) / sum(gaps) if busy and idle else 0
+        lingering = sum(min(gap, world.sleep_after[cell]) for gap in gaps) / sum(gaps) if busy and idle else 0
         awake, asleep = len(busy) + idle * lingering, idle * (1 - lingering)
-        output_w_slots = shares * world.mean_free[cell] * world.power_w
+        output_w_slots = (
+            sum(grant.output for grant in grants if counts(grant)) * world.mean_free[cell] * world.power_w[cell]
+        )
         energy_w_slots += awake * energy.awake_w + energy.slope * output_w_slots + asleep * energy.sleep_w
+        wakes = sum(first <= slot < stop for slot in network.woken[cell])
+        off_w = energy.sleep_w / 55 if energy.off_w is None else energy.off_w
+        wake_j = energy.sleep_w / 55 if energy.wake_j is None else energy.wake_j
+        energy_w_slots += off * off_w + wakes * wake_j / world.slot_s
         all_shares += min(shares, window)
         run.seen["cells that linger and sleep"] += 0 < lingering < 1
         run.seen["cells that never wake"] += not busy

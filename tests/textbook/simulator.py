@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter, namedtuple
-from itertools import permutations
+from itertools import permutations, repeat
 
 from textbook import radio
+from textbook.control import Controlled, Uncontrolled
 from textbook.traffic import KINDS
 
-Grant = namedtuple("Grant", "slot user cell rate_bps bits share band_hz")
+Grant = namedtuple("Grant", "slot user cell rate_bps bits share band_hz output")
 FORGET = 0.02
 
 
@@ -32,7 +33,9 @@ RULES = {  # a user's priority on a subband that has this rate. With None it wou
 
 
 class Simulator:
-    def __init__(self, world, rule):
+    def __init__(self, world, rule, script=None):
+        self.network = Controlled(world, script) if script else Uncontrolled(world)
+        self.runs_until = (world.duration or max(each.deadline for each in world.requests)) if script else 0
         self.world, self.rule, self.link = world, RULES[rule], world.link
         self.nr = world.link.model == "nr"
         count, prbs = world.subbands, world.prbs
@@ -41,6 +44,7 @@ class Simulator:
         self.users = [KINDS[request.kind](request, world.slot_s) for request in world.requests]
         for user in self.users:
             user.harq = radio.Harq()
+            user.first_path = None
             user.waited = 1
             user.has_waited = False
             user.average_bps = 1.0
@@ -52,7 +56,7 @@ class Simulator:
     def run(self):
         slot = 0
         last_scored = max(user.number for user in self.users if user.request.scored)
-        while any(user.left is None for user in self.users[: last_scored + 1]):
+        while any(user.left is None for user in self.users[: last_scored + 1]) or slot < self.runs_until:
             self.step(slot)
             slot += 1
         return self
@@ -67,8 +71,15 @@ class Simulator:
                 user.left = slot
         present = [user for user in present if user.left is None]
         waiting = [user for user in present if user.queue]
+        self.network.begin(slot, present, self)
+        for user in present:
+            user.first_path = user.first_path or user.path
 
-        free = [world.free(cell, slot) for cell in range(world.cells)] if waiting else []
+        self.left_over = [world.free(cell, slot) for cell in range(world.cells)] if waiting else []
+        free = [
+            [part * (power > 0) for part, power in zip(*each, strict=True)]
+            for each in zip(self.left_over, self.network.power, strict=False)
+        ]
         owners = [[None] * world.subbands for _ in range(world.cells)]
         for user in waiting:
             self.report(user, slot, free)
@@ -78,7 +89,7 @@ class Simulator:
         if waiting:
             activity = [
                 [1.0 if owner else 1 - part for owner, part in zip(*each, strict=True)]
-                for each in zip(owners, free, strict=True)
+                for each in zip(owners, self.left_over, strict=True)
             ]
         else:  # while nobody waits, real-time traffic counts at its mean
             activity = [[1 - part] * world.subbands for part in world.mean_free]
@@ -101,27 +112,33 @@ class Simulator:
         if any(0 <= slot - each < world.interruption for each in user.request.handovers):
             self.seen["interruptions"] += 1
             return [0.0] * world.subbands
-        gains = world.gains(user.number, slot, fading_slot)
+        gains = world.gains(user.number, slot, fading_slot, path.cell)
         if not path.interferers:
-            return [path.sinr * gain for gain in gains]
-        noise = 1 + path.far_power * sum(map(sum, activity)) / (world.cells * world.subbands)
+            return [sinr * gain for sinr, gain in zip(path.subband_sinrs or repeat(path.sinr), gains, strict=False)]
+        shape = self.network.shape
+        far = path.far_power and path.far_power * self.network.network_load(activity)
+        noise = [1 + (far and far * self.network.far_shape(b)) for b in range(world.subbands)]
         self.seen["far interferers"] += path.far_power > 0
         self.seen["partly busy interferers"] += any(len(set(activity[cell])) > 1 for cell, _ in path.interferers)
         return [
-            path.power * gain / (noise + sum(power * activity[cell][b] for cell, power in path.interferers))
+            path.power
+            * shape(path.cell, b)
+            * gain
+            / (noise[b] + sum(power * shape(cell, b) * activity[cell][b] for cell, power in path.interferers))
             for b, gain in enumerate(gains)
         ]
 
     def report(self, user, slot, free):
         """What its cell believes: its SINR and its rate on each subband."""
         world, link = self.world, self.link
-        user.path = world.path(user.number, slot)
+        powered = sum(power > 0 for power in self.network.power[user.path.cell])
+        self.seen["muted subbands"] += 0 < powered < world.subbands
         measured = (slot - world.csi_delay) // world.csi_period * world.csi_period if self.nr else slot
         user.reported = self.sinrs(user, slot, measured, self.average_activity[max(measured, 0)])
         if not self.nr:
             rates_bps = [hz * math.log2(1 + sinr) for hz, sinr in zip(self.width_hz, user.reported, strict=True)]
         elif (
-            sum(user.reported) / world.subbands
+            sum(user.reported) / max(powered, 1)
             < radio.formats(link, world.prbs)[0].needed_sinr / link.harq_attempts / 2
         ):
             self.seen["reports out of reach"] += any(user.reported)
@@ -203,9 +220,10 @@ class Simulator:
             bits = min(rate_bps * world.slot_s, user.queued_bits)
         if own or bits:
             band_hz = sum(free_hz[b] for b in own)
-            self.grants.append(
-                Grant(slot, user.number, cell, rate_bps, bits, band_hz and band_hz / sum(free_hz), band_hz)
-            )
+            share = band_hz and band_hz / sum(free_hz)
+            sent = sum(free_hz[b] * self.network.power[cell][b] for b in own)
+            output = sent and sent / math.sumprod(self.left_over[cell], self.width_hz)
+            self.grants.append(Grant(slot, user.number, cell, rate_bps, bits, share, band_hz, output))
             user.receive(bits, slot)
         user.waited = 0 if own else user.waited + 1
         return bits

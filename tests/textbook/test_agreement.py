@@ -16,11 +16,12 @@ from netsim.world.models import model_of
 from textbook import scores
 from textbook.draws import Draws, with_shannons_mean_rates
 from textbook.radio import TooCloseToCall
-from textbook.scenarios import Nobody, generate, generate_with_files
+from textbook.scenarios import Nobody, Script, generate, generate_with_controls, generate_with_files
 from textbook.simulator import RULES, Simulator
 
 WITH_FILES = range(180, 204)
-SEEDS = range(WITH_FILES.stop)
+WITH_CONTROLS = range(204, 294)
+SEEDS = range(WITH_CONTROLS.stop)
 RULE_NAMES = [*RULES]
 
 
@@ -32,12 +33,14 @@ def rule_of(seed):
 def textbook_run(seed):
     """The world of the first trial that has something to compare, the finished run, its rows and its scores."""
     scenario = generate_with_files(seed) if seed in WITH_FILES else generate(seed)
+    scenario, frames = generate_with_controls(seed) if seed in WITH_CONTROLS else (scenario, 0)
     model = model_of(load(scenario).points[0].scenario, "downlink")
+    script = Script(seed, frames, model.clock.frame_s) if frames else None
     for trial in range(20):
         world = model.world(trial)
         try:
             if world.requests.scored:
-                run = Simulator(Draws(world), rule_of(seed)).run()
+                run = Simulator(Draws(world), rule_of(seed), script).run()
                 rows = [scores.user_row(run, user) for user in run.users if user.request.scored]
                 return world, run, rows, scores.trial_scores(run, rows)
         except TooCloseToCall:
@@ -67,7 +70,8 @@ def differences(found, expected):
 def test_both_give_the_same_grants_and_scores(seed):
     world, run, rows, expected = textbook_run(seed)
     policy = Nobody() if rule_of(seed) == "nobody" else plugins.load(reference(rule_of(seed))).value()
-    outcome = simulate(world, policy, logged=range(len(world.requests)))
+    script = getattr(run.network, "script", None)
+    outcome = simulate(world, policy, controller=script, logged=range(len(world.requests)))
 
     last = max(user.left for user in run.users if user.request.scored)
     columns = ["slot", "user", "cell", "rate_bps", "bits", "share"]
@@ -83,6 +87,11 @@ def test_both_give_the_same_grants_and_scores(seed):
     found = {name: value for name, value in outcome.scores.items() if name != "decision_time_s"}
     assert {name for name, value in expected.items() if value} <= {*found}
     assert not differences(found, expected)
+
+    for shown, (loads, throughput_bps) in zip(script.views if script else (), run.network.views, strict=False):
+        assert shown.load == pytest.approx(loads)
+        seen = dict(zip(shown.user.tolist(), shown.throughput_bps, strict=True))
+        assert {user: seen[user] for user in throughput_bps} == pytest.approx(throughput_bps)
 
 
 def test_the_scenarios_exercise_every_feature():
@@ -130,6 +139,7 @@ def test_the_scenarios_exercise_every_feature():
             "changes of level by mpc",
             "handovers",
         ),
+        *("waking cells", "users with no cell", "handovers by a controller", "muted subbands"),
         *("users out of reach", "a warm-up", "later users", "work past the window"),
         *("cells that linger and sleep", "cells that never wake", "nr in slots of 1 ms", "nr in slots of 0.5 ms"),
     ]

@@ -24,6 +24,9 @@ def test_a_starter_runs_as_it_is_and_is_never_overwritten(run, kind):
         trials = run(path).trials
     elif kind == "forecaster":
         trials = run("pra", ["opportunistic"], downlink__forecast__by=check.split()[-1]).trials
+    elif kind == "controller":
+        netsim.check_policy(check.split()[-1])
+        trials = run("pra", [{"use": "edf", "controller": check.split()[-1]}]).trials
     else:
         target = check.split()[-1]
         netsim.check_policy(target)

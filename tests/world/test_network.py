@@ -20,6 +20,8 @@ from netsim.world.network import antenna
 from netsim.world.network.neighbours import Plane, Torus
 from netsim.world.network.sites import hexagonal
 
+BEARINGS_DEG = np.array([30.0, 150.0, 270.0])
+
 
 def tracks_of(model):
     world = model.world(0)
@@ -47,7 +49,7 @@ def test_the_antenna_is_the_sum_of_its_elements():
     zenith = np.degrees(np.arccos(-below / np.sqrt(east**2 + north**2 + below**2)))
     phases = np.pi * np.arange(6)[:, None] * (np.cos(np.radians(zenith)) - np.cos(np.radians(98)))
     array_db = 10 * np.log10(np.abs(np.exp(1j * phases).sum(axis=0)) ** 2 / 6)
-    found = antenna.gain_db(Antenna(elements=6, tilt_deg=8), east, north, below)
+    found = antenna.gain_db(Antenna(elements=6, tilt_deg=8), BEARINGS_DEG, east, north, below)
     for sector, bearing in enumerate((30, 150, 270)):
         off = np.angle((east + 1j * north) * np.exp(-1j * np.radians(bearing)), deg=True)
         element = 8 - np.minimum(
@@ -67,7 +69,7 @@ def test_the_search_for_near_sites_finds_the_nearest_wherever_a_path_jumps():
 @pytest.mark.parametrize("count", [7, 19, 37, 127])
 def test_with_wrap_around_every_site_has_a_whole_network_around_it(count):
     sites = hexagonal(count) * 500
-    torus = Torus(Cells(layout="hex", count=count), sites)
+    torus = Torus(Cells(layout="hex", count=count), sites, sites[0])
     far_away = sites + np.array([17 + 8 / 2, 8 * np.sqrt(3) / 2]) * 500  # a point of the same lattice
     for places in (sites, far_away):
         found = np.sort(torus.near(*places.T).distance_m)
@@ -134,7 +136,7 @@ def test_far_sectors_interfere_by_their_mean(model):
     built = model({"downlink": {"cells": cells, "channel": {"interference": True}, "users": {"deadline_s": 1}}})
     tracks = tracks_of(built)
     east, north = tracks.x_m[:, None] - built.sites_m[:, 0], tracks.y_m[:, None] - built.sites_m[:, 1]
-    gain = 10 ** (antenna.gain_db(Antenna(), east, north, 23.5) / 10)
+    gain = 10 ** (antenna.gain_db(Antenna(), BEARINGS_DEG, east, north, 23.5) / 10)
     snr = (10**0.5 * (np.hypot(east, north) / 250)[:, :, None] ** -3.67 * gain).reshape(len(east), -1)
     assert np.array_equal(tracks.links.cell, snr.argmax(axis=1))
     assert tracks.links.sinr == pytest.approx(snr.max(axis=1) / (1 + snr.sum(axis=1) - snr.max(axis=1)), rel=0.01)
@@ -154,7 +156,7 @@ def test_far_sites_interfere_by_their_mean_in_and_out_of_sight(model):
 
 def test_the_near_and_far_interferers_add_up_to_the_full_load(model):
     tracks = tracks_of(model("urban-macro", downlink__channel__interference="load", downlink__users__stay_s=0.1))
-    alone, near_cell, near_power, far_power = tracks.links[-4:]
+    alone, near_cell, near_power, far_power = tracks.links[3:7]
     assert alone / (1 + near_power.sum(axis=1) + far_power) == pytest.approx(tracks.links.sinr)
     assert not (near_cell == tracks.links.cell[:, None]).any()
     assert (np.diff(near_power, prepend=alone[:, None]) <= 0).all()

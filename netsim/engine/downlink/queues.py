@@ -16,6 +16,10 @@ class Backlogs(Struct):
         pass
 
     @inlined
+    def refill(self, state: State) -> None:
+        pass
+
+    @inlined
     def refresh(self, state: State) -> int:
         return NEVER
 
@@ -46,6 +50,13 @@ class Bursts(Struct):
         if state.gathered.size < state.present.size:
             state.gathered.reserve(state.present.size)
             self.column, self.viewer = np.zeros((2, state.gathered.size), np.int64)
+
+    @kernel
+    def refill(self, state: State) -> None:
+        """Only queue and drop packets, so that a flow still ends when it would without a look at its queue."""
+        for i in range(state.present.count):
+            if state.present.wake[i] <= state.slot:
+                state.flows.refill(state.present, i, state.slot)
 
     @kernel
     def refresh(self, state: State) -> int:

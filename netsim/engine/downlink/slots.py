@@ -72,9 +72,7 @@ def update_queues(state: State, queues: Queues) -> None:
     """Up to this slot, for a controller. Users' links aren't known until it has decided."""
     if state.slot >= state.first_end:
         remove_finished(state)
-    first_end = state.first_end
-    queues.refresh(state)
-    state.first_end = first_end  # a flow that has just ended leaves when it would without a controller
+    queues.refill(state)
 
 
 @inlined

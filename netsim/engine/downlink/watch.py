@@ -7,12 +7,12 @@ from netsim.engine.downlink.network import Network
 
 _MOST_BINS, _LEAST_BINS = 100, 10
 _MOST_ROWS = 20_000
-_MOST_PLACES = 2000  # of a snapshot
+_MOST_PLACES = 2000  # of the snapshot
 
 
-def snapshots(bins: int) -> list[int]:
-    """The bins at whose starts users' places are noted."""
-    return sorted({bins // 20, bins * 9 // 10})
+def snapshot(bins: int) -> int:
+    """The bin at whose start users' places are noted."""
+    return bins * 3 // 4
 
 
 class Watch:
@@ -21,10 +21,9 @@ class Watch:
         self._network = network
         bins = int(np.clip(_MOST_ROWS // world.model.cells, _LEAST_BINS, _MOST_BINS))
         self._edges = np.unique(np.linspace(0, world.window.stop, bins + 1).astype(np.int64))
-        self._snapshots = snapshots(len(self._edges) - 1)
         self._totals: list[FloatArray] = []
         """At each edge so far, [3, cell]: the slots granted, the slots off, and the users then present."""
-        self._places: list[Rows] = []
+        self._places: Rows
 
     def look(self, now: int) -> int:
         """If it is time to. Returns the slot at which to look next."""
@@ -41,7 +40,7 @@ class Watch:
         shares = {"load": granted, "off": off}
         shares = {name: (np.diff(each) / np.diff(self._edges)).ravel() for name, each in shares.items()}
         loads = rows(cell=cell, start_s=edges_s[at], stop_s=edges_s[at + 1], users=users[cell, at], **shares)
-        return {"example_loads": loads, "example_places": np.concatenate(self._places)}
+        return {"example_loads": loads, "example_places": self._places}
 
     def _note(self, now: int, has_ended: bool = False) -> None:
         network = self._network
@@ -51,9 +50,7 @@ class Watch:
             at = users.track[column] + now // world.clock.slots_per_frame
             user, cell = users.user[column], network.tracks.links.cell[at]
             x_m, y_m = world.radio.fold(network.tracks.x_m[at], network.tracks.y_m[at])
-        if len(self._totals) in self._snapshots:
-            time_s = np.full(len(user), now * world.clock.slot_s)
-            places = rows(time_s=time_s, user=user, cell=cell, x_m=x_m, y_m=y_m)
-            self._places.append(places[:: 1 + len(user) // _MOST_PLACES])
+        if len(self._totals) == snapshot(len(self._edges) - 1):
+            self._places = rows(user=user, cell=cell, x_m=x_m, y_m=y_m)[:: 1 + len(user) // _MOST_PLACES]
         time.pass_time(now)
         self._totals.append(np.array([time.ever_granted, time.ever_off, np.bincount(cell, minlength=time.size)]))

@@ -1,12 +1,12 @@
 """The mean gains from cells to users, whatever they come from."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.link.shannon import from_db
 from netsim.world.draws import Streams
 from netsim.world.movement.moments import Moments, Positions
 from netsim.world.network.cells import CellTable
@@ -29,8 +29,8 @@ class Radio(ABC):
     """A channel that is made of gains: from sites and path loss, or from a map. The other kind is `MeasuredRates`."""
 
     cells: CellTable
-    noise_w: float
-    """A user's, over the whole band."""
+    power_over_noise_db: FloatArray
+    """[cell]: what it sends at full power, over a user's noise."""
     digest = ""
     """Of the files that it was read from."""
 
@@ -46,10 +46,10 @@ class Radio(ABC):
     def distance_m(self, x_m: FloatArray, y_m: FloatArray) -> FloatArray:
         """To the nearest site, or point of a map."""
 
-    @cached_property
-    def power_over_noise_db(self) -> FloatArray:
-        """[cell]: what it sends at full power, over a user's noise."""
-        return np.asarray(10 * np.log10(self.cells.power_w / self.noise_w))
+    @property
+    def noise_w(self) -> float:
+        """A user's, over the whole band."""
+        return float(self.cells.power_w[0] / from_db(self.power_over_noise_db[0]))
 
     def of_trial(self, streams: Streams) -> Radio:
         """With that trial's small cells."""

@@ -11,7 +11,7 @@ from netsim.world.channel.gains import Gains, Radio
 from netsim.world.channel.tier import Tier
 from netsim.world.draws import Streams
 from netsim.world.movement.moments import Moments, Positions
-from netsim.world.network.cells import MACRO, CellTable, noise_w
+from netsim.world.network.cells import MACRO, CellTable, over_noise_db
 from netsim.world.network.small_cells import Drop
 
 
@@ -27,11 +27,12 @@ class Modelled(Radio):
         rivals = bool(differ or channel.shadowing or channel.interference or channel.indoor or config.handover)
         self.tiers = [Tier(config, cells, tier, rivals) for tier in np.unique(cells.tier).tolist()]
         if channel.edge_snr_db is None:
-            self.noise_w = noise_w(config)
+            self.power_over_noise_db = over_noise_db(config, cells.power_w)
         else:
             first = self.tiers[0]
             edge_db = first.typical_db(np.full((1000, 1), config.cells.radius_m), first.usual_m).mean()
-            self.noise_w = float(config.cells.power_w / from_db(channel.edge_snr_db + edge_db))
+            own_db = 10 * np.log10(cells.power_w / config.cells.power_w)
+            self.power_over_noise_db = channel.edge_snr_db + edge_db + own_db
             if not isinstance(channel.path_loss, str) and channel.path_loss.is_absolute:
                 notes.append(
                     "edge_snr_db fixes the SNR at the cell's edge, so the path-loss model gives only the fall with "
@@ -39,7 +40,7 @@ class Modelled(Radio):
                 )
         if channel.interference:
             for each in self.tiers:
-                each.add_far_sites(cells.power_w / self.noise_w)
+                each.add_far_sites(from_db(self.power_over_noise_db))
 
     def of_trial(self, streams: Streams) -> Modelled:
         if not self._drop.count:

@@ -12,7 +12,7 @@ from netsim.scenario.downlink import MAX_CELLS, Downlink
 from netsim.world.channel import grid, path_loss, shadowing
 from netsim.world.channel.gains import Gains, Radio
 from netsim.world.movement.moments import Moments
-from netsim.world.network.cells import CellTable, noise_w
+from netsim.world.network.cells import CellTable, over_noise_db
 
 _NEAR_CELLS = 32
 _REACH_SPACINGS = 3  # leaves 0.2% of the land between points that are scattered at random
@@ -41,7 +41,6 @@ class Mapped(Radio):
             points_m = project(points_m, centre_of(points_m) if origin is None else origin)
         self.names = table.names
         self.is_received = table.is_received
-        self.noise_w = noise_w(config)
         gain_db = table.level_db - 10 * np.log10(1000 * config.cells.power_w) * table.is_received
         if gain_db.max() >= 0:
             raise InputError(f"it has a power of {table.level_db.max():g} dBm, and cells.power_w sends no more")
@@ -57,6 +56,7 @@ class Mapped(Radio):
         rising = np.argsort(gain_db, kind="stable")
         sites_m[cell[rising]] = self.points_m[point[rising]]  # each cell's best point stands for its site
         self.cells = CellTable.alike(sites_m, config.cells.power_w, len(sites_m))
+        self.power_over_noise_db = over_noise_db(config, self.cells.power_w)
         self._at_points = self._ranked(point, cell, gain_db)
         held = self.points_m, *self._at_points[:3], np.array(self.reach_m)
         self.digest = bytes_digest(b"".join(each.tobytes() for each in held))

@@ -37,6 +37,6 @@ class CellTable:
         return CellTable(**{name: np.concatenate([own, later[name]]) for name, own in vars(self).items()})
 
 
-def noise_w(config: Downlink) -> float:
+def over_noise_db(config: Downlink, power_w: FloatArray) -> FloatArray:
     assert config.channel.noise_dbm is not None
-    return float(10 ** (config.channel.noise_dbm / 10 - 3))
+    return np.asarray(10 * np.log10(power_w * 1000) - config.channel.noise_dbm)

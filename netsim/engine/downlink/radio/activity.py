@@ -80,6 +80,8 @@ class Activity(Struct):
         self.near_cell = links.near_cell
         self.near_power = links.near_power
         self.far_power = links.far_power
+        if self.follows_load:
+            self._weigh_anew()
 
     @kernel
     def snapshot_of(self, measurement: int) -> int:
@@ -149,6 +151,11 @@ class Activity(Struct):
                     own = power[k]
                     for b in range(len(busy)):
                         self.noise[b] += own * busy[b]
+
+    @kernel
+    def _weigh_anew(self) -> None:
+        for snapshot in range(len(self.network_load)):
+            self._keep(snapshot, snapshot)
 
     @kernel
     def _reach(self, slots: int) -> None:
