@@ -24,6 +24,12 @@ import netsim.envs
 
 ROUNDS = 5
 BUSY = {"scenario": "pra-busy"}
+LIKE_MOBILE_LARGE = {  # 13 cells, 30 moving users, and 100 steps of one slot
+    "clock": {"slot_ms": 10, "slots_per_frame": 1},
+    "downlink.cells": {"count": 13, "sectors": 1, "wrap_around": False},
+    "downlink.users": {"count": 30, "stay_s": 1, "speed_mps": 10},
+    "downlink.rank": {"highest": "utility", "safe": []},
+}
 CONTESTANTS = [  # id, worlds, calls of step, arguments
     ("CartPole-v1", 1, 50_000, {}),
     ("mobile-small-central-v0", 1, 200, {}),
@@ -32,6 +38,8 @@ CONTESTANTS = [  # id, worlds, calls of step, arguments
     ("netsim/Slots-v0", 64, 7_000, BUSY),
     ("netsim/Slots-v0", 64, 2_000, {"scenario": "highway"}),
     ("netsim/Frames-v0", 1, 1_000, BUSY),
+    ("netsim/Network-v0", 1, 3_000, {"scenario": "urban-macro", "overrides": LIKE_MOBILE_LARGE}),
+    ("netsim/Network-v0", 1, 200, {"scenario": "hetnet"}),
     ("netsim/Uplink-v0", 1, 1_000, {"scenario": "lcpa", "overrides": {"uplink.coherence_s": 0.1}}),
 ]
 
@@ -57,7 +65,8 @@ def speeds():
     best = [max(each) for each in zip(*rounds, strict=True)]
     for (name, worlds, _, given), speed in zip(CONTESTANTS, best, strict=True):
         print(
-            f"{name:24} {given.get('scenario', ''):9} {worlds:3} worlds {speed:10,.0f} {speed / best[0]:8.4f}× CartPole"
+            f"{name:24} {given.get('scenario', ''):11} {worlds:3} worlds {speed:10,.0f}"
+            f" {speed / best[0]:8.4f}× CartPole {speed / best[2]:8.1f}× mobile-env's large one"
         )
 
 

@@ -6,9 +6,11 @@ from numpy.typing import ArrayLike
 from netsim.arrays import FloatArray
 from netsim.runtime.jit import inlined
 
+_NEPERS_PER_DB = np.log(10) / 10
+
 
 def from_db(decibels: ArrayLike) -> FloatArray:
-    linear: FloatArray = np.exp(np.multiply(decibels, np.log(10) / 10))
+    linear: FloatArray = np.exp(np.multiply(decibels, _NEPERS_PER_DB))
     return linear
 
 

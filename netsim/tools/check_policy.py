@@ -187,7 +187,7 @@ def _compiling_fault(entrant: Entrant, settings: dict[str, Any]) -> str | None:
 
 
 def _same(first: Outcome, second: Outcome) -> bool:
-    return all(np.array_equal(table, second.tables[name]) for name, table in first.tables.items())
+    return all(table.tobytes() == second.tables[name].tobytes() for name, table in first.tables.items())
 
 
 def lasting_state(kind: type) -> dict[str, str]:

@@ -78,7 +78,8 @@ def test_a_class_shares_a_metrics_description_but_not_its_bound():
         (
             "per_request",
             "transmission_time_s missed completion_time_s undelivered charged_time_s stall_s startup_s bitrate_bps qoe "
-            "delay_s satisfied throughput_bps utility handovers planned_time_s plan_shortfall plan_bound_s slot_bound_s",
+            "delay_s satisfied throughput_bps handovers planned_time_s plan_shortfall plan_bound_s slot_bound_s "
+            "utility",
         ),
     ],
 )

@@ -41,7 +41,7 @@ def test_nr_subbands_are_correlated_by_their_distance_in_hertz(model, slot_ms, s
     }
     with with_shannons_mean_rates():
         draws = Draws(model({"clock": {"slot_ms": slot_ms}, "downlink": downlink}).world(0))
-    gains = np.array([draws.gains(user, slot, slot) for user in range(50) for slot in range(0, 200, 2)])
+    gains = np.array([draws.gains(user, slot, slot, 0) for user in range(50) for slot in range(0, 200, 2)])
     apart_hz = 6 * 12 * subcarrier_hz
     expected = 1 / (1 + (2 * np.pi * apart_hz * 100e-9) ** 2)  # of the powers: 0.68 and 0.35
     assert np.corrcoef(gains.T)[0, 1] == pytest.approx(expected, abs=0.08)  # the standard error is about 0.02

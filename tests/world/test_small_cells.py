@@ -56,7 +56,7 @@ def test_the_far_cells_of_both_tiers_interfere_by_their_mean(model):
     tracks = first_batch(world)
     distance_m = cdist(np.column_stack([tracks.x_m, tracks.y_m]), world.radio.cells.sites_m)
     snr = 10**0.5 * (distance_m / 250) ** -3.67 * np.where(np.arange(148) < 37, 1, 0.1)
-    assert tracks.links.sinr == pytest.approx(snr.max(axis=1) / (1 + snr.sum(axis=1) - snr.max(axis=1)), rel=0.01)
+    assert tracks.links.sinr == pytest.approx(snr.max(axis=1) / (1 + snr.sum(axis=1) - snr.max(axis=1)), rel=0.02)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ just as much is counted as a longer warm-up would have brought into the window.
 import numpy as np
 
 from netsim.arrays import NEVER, FloatArray, IntArray
-from netsim.runtime.jit import inlined
+from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatRow, IntRow
 from netsim.scenario.traffic import FULL_BUFFER
 from netsim.world.downlink import DownlinkModel, DownlinkWorld
@@ -60,13 +60,17 @@ class CellTime(Columns):
         own.last_grant[:] = own.last_counted[:] = -1
         return own
 
+    @kernel
     def pass_time(self, now: int) -> None:
         """Count the time off up to this slot. It is no part of the gap between two grants."""
-        if now > self.passed and self.is_off.any():
-            self.ever_off[:] += self.is_off * (now - self.passed)
-            self.off[:] += self.is_off * max(min(now, self.stop) - max(self.passed, self.first), 0)
-            self.last_grant[:] += self.is_off * (self.last_grant >= 0) * (now - self.passed)
-        self.passed = max(now, self.passed)
+        slots = max(now - self.passed, 0)
+        in_window = max(min(now, self.stop) - max(self.passed, self.first), 0)
+        self.passed += slots
+        for cell in range(self.size):
+            if self.is_off[cell]:
+                self.ever_off[cell] += slots
+                self.off[cell] += in_window
+                self.last_grant[cell] += slots if self.last_grant[cell] >= 0 else 0
 
     def energy_j(self, model: DownlinkModel, window_slots: FloatArray) -> FloatArray:
         """[cell], over so many slots of the window."""

@@ -89,6 +89,8 @@ class DownlinkRun(LinkRun):
         return state.slot
 
     def outcome(self) -> Outcome:
+        if self._controlled:
+            self._controlled.finish()
         outcome = score(self.network, self.foresight, self._logged)
         if self._controlled and self.world.model.bounds and self.network.is_usual:
             outcome.scores |= self.bounds(self.world).scores

@@ -68,11 +68,12 @@ def survey(state: State, link: LinkModel, queues: Queues) -> None:
 
 
 @kernel
-def update_queues(state: State, queues: Queues) -> None:
-    """Up to this slot, for a controller. Users' links aren't known until it has decided."""
+def catch_up(state: State, queues: Queues) -> None:
+    """Bring queues and cells' time up to this slot, for a controller. Links aren't known until it has decided."""
     if state.slot >= state.first_end:
         remove_finished(state)
     queues.refill(state)
+    state.cell_time.pass_time(state.slot)
 
 
 @inlined

@@ -3,8 +3,6 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-import numpy as np
-
 from netsim.arrays import FloatArray, IntArray
 from netsim.link.shannon import from_db
 from netsim.world.draws import Streams
@@ -20,9 +18,6 @@ class Gains(NamedTuple):
     """[position]: the mean power from all other cells, over the noise. It may be 0 where they don't interfere."""
     wander_db: FloatArray | float = 0.0
     """For handover: how far shadowing strays between the position before and this one."""
-
-    def take(self, position: IntArray) -> Gains:
-        return Gains._make(np.take(each, position, axis=0) if np.ndim(each) else each for each in self)
 
 
 class Radio(ABC):

@@ -1,6 +1,7 @@
 """A batch of users' gains, kept so that they can be served again under any controls."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -13,34 +14,44 @@ from netsim.world.downlink import DownlinkWorld
 from netsim.world.movement.moments import Moments
 
 MAX_GAINS = 300_000_000
+_MOST_SHARED = 5_000_000
 
 
 class KeptGains:
     paths: Paths
 
     def __init__(self, world: DownlinkWorld, user: IntArray) -> None:
-        self._world = world
-        self.usual = track(world, user, self._hear)
+        self.usual = track(world, user, partial(self._hear, world))
         """Their tracks without a controller."""
 
-    def at(self, position: IntArray) -> Gains:
-        """Positions are those of `paths`."""
-        gains = self._gains.take(self.paths.at.row[position] if self.paths.stand_still else position)
-        return gains._replace(cell=gains.cell.astype(np.int64))
+    @classmethod
+    def first(cls, world: DownlinkWorld, user: IntArray) -> KeptGains:
+        """Of the first batch, which a trial's controllers share unless it would take much memory meanwhile."""
+        shared = world.shared("first kept gains", list[KeptGains])
+        kept = shared[0] if shared else cls(world, user)
+        shared[:] = [kept] * (kept._gains.cell.size <= _MOST_SHARED)
+        return kept
 
-    def _hear(self, paths: Paths) -> Iterator[tuple[Moments, Gains]]:
+    def at(self, position: IntArray, for_a3: bool = False) -> Gains:
+        """Positions are those of `paths`."""
+        row = self.paths.at.row[position] if self.paths.stand_still else position
+        gain_db, cell, far_power, wander_db = self._gains
+        wander_db = wander_db.take(row, axis=0) if for_a3 and isinstance(wander_db, np.ndarray) else 0.0
+        return Gains(gain_db.take(row, axis=0), cell.take(row, axis=0), far_power[row], wander_db)
+
+    def _hear(self, world: DownlinkWorld, paths: Paths) -> Iterator[tuple[Moments, Gains]]:
         self.paths = paths
-        shape = len(paths.at.user if paths.stand_still else paths.x_m), near_cells(self._world)
+        shape = len(paths.at.user if paths.stand_still else paths.x_m), near_cells(world)
         if shape[0] * shape[1] > MAX_GAINS:
             raise InputError(
                 f"a controller needs each user's gains from {shape[1]:,} cells in each frame of its stay, which pass "
                 f"the limit of {MAX_GAINS:,}. Take longer frames, fewer users, shorter stays or `drop: static`."
             )
-        wanders = self._world.model.config.handover and not paths.stand_still
+        wanders = world.model.config.handover and not paths.stand_still
         wander_db = np.empty(shape) if wanders else 0.0
         self._gains = Gains(np.empty(shape), np.empty(shape, np.int16), np.empty(shape[0]), wander_db)
         stop = 0
-        for some, gains in paths.gains(self._world.radio_with_rivals):
+        for some, gains in paths.gains(world.radio_with_rivals):
             first, stop = stop, stop + len(gains.cell)
             for kept, new in zip(self._gains, gains, strict=True):
                 if isinstance(kept, np.ndarray):

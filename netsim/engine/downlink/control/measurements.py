@@ -10,7 +10,7 @@ from netsim.engine.downlink.control.kept_gains import KeptGains
 from netsim.engine.downlink.control.settings import checked, for_serving
 from netsim.engine.downlink.control.spans import Attachment
 from netsim.engine.downlink.radio import serving
-from netsim.engine.downlink.radio.serve import from_each_cell
+from netsim.engine.downlink.radio.serve import choose, from_each_cell
 from netsim.link.shannon import from_db
 from netsim.policy.controls import Controls
 from netsim.world.channel.gains import Gains
@@ -31,10 +31,11 @@ class Measured:
     def cell(self) -> IntArray:
         if not len(self.user):
             return np.arange(0)
-        last = self.attachment.carried_to(self.world, self.user).timers.cell
-        put = last if self.world.model.config.handover else self.stated.cell
-        controls = self.in_force._replace(cell=put)
-        return serving.in_best_cell(self.world, np.arange(len(last) + 1), self._gains, controls, last).cell
+        world = self.world
+        last = self.attachment.carried_to(world, self.user).timers.cell
+        controls = self.in_force._replace(cell=last if world.model.config.handover else self.stated.cell)
+        controls = serving.kept_in_outage(world, np.arange(len(last) + 1), self._gains, controls, last)
+        return choose(self._gains, world.radio, controls)[0]
 
     def gain(self) -> FloatArray:
         gain = np.zeros((len(self.user), self.world.model.cells))

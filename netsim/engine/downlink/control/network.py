@@ -52,8 +52,7 @@ class ControlledNetwork(Network):
     def next_span(self, now: int) -> Generator[Question, None, bool]:
         """Start one at this slot, after asking the controller if it is due. Returns whether the controls changed."""
         self.state.slot = now
-        direct(slots.update_queues, self.state, self.queues)(self.state, self.queues)
-        self.state.cell_time.pass_time(now)
+        direct(slots.catch_up, self.state, self.queues)(self.state, self.queues)
         if now >= self._gains_stop:
             self._keep_gains(now)
         user = frozen(self.user.copy())
@@ -74,6 +73,11 @@ class ControlledNetwork(Network):
         if len(user):
             self._serve(self.span)
         return changed
+
+    def finish(self) -> None:
+        """The run may be garbage for long before it is collected, so its gains go now."""
+        self.state.cell_time.pass_time(self.world.window.stop)
+        self._gains = None
 
     def links(self) -> dict[str, Rows]:
         """A table of the logged users' cells and mean rates in each frame."""
@@ -118,10 +122,8 @@ class ControlledNetwork(Network):
         last = batch(world, first, self.present.count, near_cells(world))[-1]
         stop = int(arrival.searchsorted((arrival[last] // per_frame + 1) * per_frame))
         user = np.concatenate([self.user[self.user < first], np.arange(first, stop)])
-        if self._gains:
-            self._gains = KeptGains(world, user)
-        else:
-            self._gains = world.shared("first kept gains", lambda: KeptGains(world, user))
+        self._gains = None  # before the next ones are drawn
+        self._gains = KeptGains(world, user) if now else KeptGains.first(world, user)
         self._gains_stop = int(arrival[stop]) // per_frame * per_frame if stop < len(arrival) else NEVER
         self.census.add_demand(self._gains.usual)
 

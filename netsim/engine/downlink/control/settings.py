@@ -55,7 +55,7 @@ def for_serving(controls: Controls) -> Controls:
 
 
 def are_same(one: Controls, other: Controls) -> bool:
-    return all(a is b or np.array_equal(a, b) for a, b in zip(one, other, strict=True))
+    return all(a is b or (a.shape == b.shape and (a == b).all()) for a, b in zip(one, other, strict=True))
 
 
 def checked(decision: Any, present: Controls, subbands: int, source: str = "control returned") -> Controls:

@@ -38,6 +38,8 @@ class Attachment(NamedTuple):
 
     def carried_to(self, world: DownlinkWorld, user: IntArray) -> Attachment:
         """A copy for these users, of whom any that it doesn't have come last."""
+        if len(user) == len(self.user) and (user == self.user).all():
+            return Attachment(user, a3.Timers._make(map(np.copy, self.timers)), self.seen.copy(), self.pending)
         new = Attachment.of_newcomers(world, user)
         row = self.user.searchsorted(user)
         row = row[row < len(self.user)]
@@ -138,7 +140,7 @@ def _with_a3(
         starts = first[users.start : users.stop + 1] - own.start
         legs = a3.Legs(span.user[users], starts, since[users], span.put[users] >= 0)
         timers = a3.Timers._make(each[users] for each in attachment.timers)
-        heard = gains.at(position[own])
+        heard = gains.at(position[own], for_a3=True)
         rsrp = rsrp_db(heard, world.radio, span.controls)
         is_moved[users] = _move_at_once(world, span.controls, span.put[users], legs, heard.cell, rsrp, timers)
         found.append(a3.follow(world, serving.step_s(world.model), legs, heard, rsrp, timers))

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray
+from netsim.arrays import FloatArray, IntArray, either
 from netsim.link.shannon import from_db
 from netsim.policy.controls import Controls
+from netsim.runtime.jit import jit, kernel
 from netsim.scenario.downlink import Channel
 from netsim.world.channel.gains import Gains, Radio
 
@@ -73,47 +74,39 @@ class Sending(NamedTuple):
 
 def rsrp_db(gains: Gains, radio: Radio, controls: Controls) -> FloatArray:
     """[position, near cell]: what a user chooses its cell by, relative to the power of the strongest transmitter."""
-    offset_db = radio.power_over_noise_db - radio.power_over_noise_db.max()
-    if controls.bias_db is not None:
-        offset_db = offset_db + controls.bias_db
-    if controls.awake is not None:
-        offset_db = np.where(controls.awake, offset_db, offset_db + OFF_DB)
+    offset_db = _offset_db(radio, controls)
     return gains.gain_db + offset_db.take(gains.cell) if offset_db.any() else gains.gain_db
 
 
-def serve(gains: Gains, radio: Radio, controls: Controls, channel: Channel) -> Links:
-    """Here `controls.cell` is [position]. The `channel` says whether other cells interfere, and whether by their load.
+def choose(gains: Gains, radio: Radio, controls: Controls) -> tuple[IntArray, FloatArray]:
+    """[position]: the cell, and the gain from it. Here `controls.cell` is [position].
 
-    A user is served by one of the near cells in `gains`. Where nothing could make it choose another, that is just one.
+    A user hears the near cells in `gains`. Where nothing could make it choose another, that is just one.
     """
-    positions, heard = gains.cell.shape
-    first = np.arange(0, positions * heard, heard)
-    # Each position's serving cell, as a place in the flattened gains.
-    own = first + rsrp_db(gains, radio, controls).argmax(axis=1) if heard > 1 else first
-    cell = gains.cell.take(own)
-    gain_db = gains.gain_db.take(own)
-    if controls.cell is not None:
-        cell = np.where(controls.cell < 0, cell, controls.cell)
-        own = first + (gains.cell == cell[:, None]).argmax(axis=1)
-        is_heard = gains.cell.take(own) == cell
-        gain_db = np.where(is_heard, gains.gain_db.take(own), -np.inf)
-        own = own[is_heard]
+    cell = np.full(len(gains.cell), -1) if controls.cell is None else controls.cell.copy()
+    gain_db = np.empty(len(cell))
+    _choose(gains.gain_db, gains.cell, _offset_db(radio, controls), cell, gain_db)
+    return cell, gain_db
 
-    sending, sent_db = _sent(radio, controls)
-    sinr = signal = from_db(sent_db.take(cell) + gain_db)
+
+def serve(gains: Gains, radio: Radio, controls: Controls, channel: Channel) -> Links:
+    """The `channel` says whether other cells interfere, and whether by their load."""
+    cell, gain_db = choose(gains, radio, controls)
+    positions = len(cell)
+    sending = Sending.of(controls, radio.cells.power_w)
+    sinr = signal = from_db(radio.power_over_noise_db.take(cell) + gain_db) * sending.level.take(cell)
     subband_sinr = signal[:, None] * sending.shape[cell] if sending.shape.size else np.zeros((positions, 0))
     apart = min(NEAR_CELLS, len(radio.cells) - 1) if channel.by_load else 0
     near_cell = np.zeros((positions, apart), np.int64)
     near_power = np.zeros((positions, apart))
     far_power = gains.far_power
     if channel.interference:
-        power, far_power = _received(gains, radio, sending, sent_db)
-        power.put(own, 0)
-        sinr = signal / (1 + power.sum(axis=1) + far_power)
+        power, far_power, noise = _interference(gains, radio, sending, cell)
+        sinr = signal / noise
         if sending.shape.size:
             subband_sinr /= _noise_by_subband(gains, sending, power, far_power)
         if apart:
-            strongest_first = first[:, None] + np.argsort(-power, axis=1)
+            strongest_first = np.arange(0, power.size, power.shape[1])[:, None] + np.argsort(-power, axis=1)
             kept = strongest_first[:, :apart]
             near_cell[:, : kept.shape[1]] = gains.cell.take(kept)
             near_power[:, : kept.shape[1]] = power.take(kept)
@@ -123,34 +116,79 @@ def serve(gains: Gains, radio: Radio, controls: Controls, channel: Channel) -> L
 
 def from_each_cell(gains: Gains, radio: Radio, controls: Controls, channel: Channel) -> tuple[FloatArray, FloatArray]:
     """The `sinr` and `subband_sinr` that `serve` would give a user who was put in each of its near cells."""
-    sending, sent_db = _sent(radio, controls)
-    power, far_power = _received(gains, radio, sending, sent_db)
+    sending = Sending.of(controls, radio.cells.power_w)
+    power, far_power, noise = _interference(gains, radio, sending, np.full(len(gains.cell), -1))
     by_subband = power[:, :, None] * sending.shape[gains.cell]
     if not channel.interference:
         return power, by_subband
     if sending.shape.size:
         by_subband /= np.maximum(_noise_by_subband(gains, sending, power, far_power)[:, None] - by_subband, 1)
-    return power / np.maximum((1 + power.sum(axis=1) + far_power)[:, None] - power, 1), by_subband
+    return power / np.maximum(noise[:, None] - power, 1), by_subband
 
 
-def _sent(radio: Radio, controls: Controls) -> tuple[Sending, FloatArray]:
-    """With each cell's mean power over the noise, in dB."""
-    sending = Sending.of(controls, radio.cells.power_w)
-    with np.errstate(divide="ignore"):
-        return sending, radio.power_over_noise_db + 10 * np.log10(sending.level)
+def _offset_db(radio: Radio, controls: Controls) -> FloatArray:
+    """[cell]"""
+    offset_db: FloatArray = radio.power_over_noise_db - radio.power_over_noise_db.max()
+    if controls.bias_db is not None:
+        offset_db += controls.bias_db
+    if controls.awake is not None:
+        offset_db += OFF_DB * ~controls.awake
+    return offset_db
 
 
-def _received(gains: Gains, radio: Radio, sending: Sending, sent_db: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The power from each near cell, and from the far ones together, which count at their mean level."""
+@kernel(fastmath={"nnan", "nsz"})
+def _choose(gain_db: FloatArray, near: IntArray, offset_db: FloatArray, cell: IntArray, own_db: FloatArray) -> None:
+    """Where `cell` is -1, write the one with the highest RSRP. Of equal ones, that is the first."""
+    for i in range(len(cell)):
+        own_db[i] = -np.inf
+        if cell[i] >= 0:
+            for k in range(near.shape[1]):
+                own_db[i] = max(own_db[i], gain_db[i, k] if near[i, k] == cell[i] else -np.inf)
+            continue
+        best, highest_db = 0, -np.inf
+        for k in range(near.shape[1]):
+            rsrp = gain_db[i, k] + offset_db[np.uintp(near[i, k])]
+            best = either(rsrp > highest_db, k, best)
+            highest_db = max(highest_db, rsrp)
+        cell[i], own_db[i] = near[i, best], gain_db[i, best]
+
+
+def _interference(gains: Gains, radio: Radio, sending: Sending, cell: IntArray) -> tuple[FloatArray, ...]:
+    """The power from each near cell but the user's own, that from the far ones, and the sum of all with the noise."""
     far_power = gains.far_power
-    if (sending.level != 1).any() and far_power.any():
-        is_near = gains.gain_db > -np.inf
-        sent_w, full_w = (
-            np.maximum(each.sum() - (each.take(gains.cell) * is_near).sum(axis=1), 0)
-            for each in (radio.cells.power_w * sending.level, radio.cells.power_w)
-        )
-        far_power = far_power * sent_w / np.maximum(full_w, 1e-300)
-    return from_db(sent_db.take(gains.cell) + gains.gain_db), far_power
+    power = from_db(gains.gain_db)
+    if far_power.any() and (sending.level != 1).any():
+        far_power = far_power * _far_level(gains.gain_db, gains.cell, radio.cells.power_w, sending.level)
+    noise = 1 + far_power
+    _receive(power, gains.cell, from_db(radio.power_over_noise_db) * sending.level, cell, noise)
+    return power, far_power, noise
+
+
+@kernel(fastmath={"reassoc"})
+def _receive(gain: FloatArray, near: IntArray, sent: FloatArray, own: IntArray, noise: FloatArray) -> None:
+    """Replace each gain by the power that arrives, or by 0 for the user's own cell, and add those to the noise."""
+    for i in range(len(gain)):
+        total = 0.0
+        for k in range(gain.shape[1]):
+            gain[i, k] *= sent[np.uintp(near[i, k])] * (near[i, k] != own[i])
+            total += gain[i, k]
+        noise[i] += total
+
+
+@jit(fastmath={"reassoc"})
+def _far_level(gain_db: FloatArray, near: IntArray, power_w: FloatArray, level: FloatArray) -> FloatArray:
+    """[position]: the mean level of the cells that aren't near, by their full powers."""
+    sent_w = power_w * level
+    all_sent_w, all_full_w = sent_w.sum(), power_w.sum()
+    far_level = np.empty(len(near))
+    for i in range(len(near)):
+        far_sent_w, far_full_w = all_sent_w, all_full_w
+        for k in range(near.shape[1]):
+            is_heard = gain_db[i, k] > -np.inf
+            far_sent_w -= sent_w[np.uintp(near[i, k])] * is_heard
+            far_full_w -= power_w[np.uintp(near[i, k])] * is_heard
+        far_level[i] = min(max(far_sent_w, 0.0) / max(far_full_w, 1e-300), 1.0)
+    return far_level
 
 
 def _noise_by_subband(gains: Gains, sending: Sending, power: FloatArray, far_power: FloatArray) -> FloatArray:

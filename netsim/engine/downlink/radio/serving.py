@@ -11,7 +11,7 @@ import numpy as np
 from netsim.arrays import FloatArray, IntArray, ragged
 from netsim.engine.downlink.radio import a3
 from netsim.engine.downlink.radio.handovers import Handovers
-from netsim.engine.downlink.radio.serve import NEAR_CELLS, USUAL, Links, rsrp_db, serve
+from netsim.engine.downlink.radio.serve import NEAR_CELLS, USUAL, Links, choose, rsrp_db, serve
 from netsim.policy.controls import Controls
 from netsim.world.channel.gains import Gains, Radio
 from netsim.world.downlink import DownlinkModel, DownlinkWorld
@@ -106,20 +106,22 @@ def in_best_cells(world: DownlinkWorld, paths: Paths, chunks: Chunks, controls: 
 def in_best_cell(
     world: DownlinkWorld, first: IntArray, gains: Gains, controls: Controls, last_cell: IntArray | int = -1
 ) -> Links:
-    """Where a map has none, a user stays in the cell before. At its `first` position, that is any `last_cell`."""
-    channel = world.model.config.channel
-    if channel.map:
-        position = np.arange(len(gains.cell))
-        rsrp = rsrp_db(gains, world.radio, controls)
-        cell = gains.cell[position, rsrp.argmax(axis=1)]
-        chooses = np.isfinite(rsrp).any(axis=1)
-        cell[first[:-1]] = np.where(chooses[first[:-1]] | (last_cell < 0), cell[first[:-1]], last_cell)
-        chooses[first[:-1]] = True
-        cell = cell[np.maximum.accumulate(position * chooses)]
-        controls = controls._replace(
-            cell=cell if controls.cell is None else np.where(controls.cell < 0, cell, controls.cell)
-        )
-    return serve(gains, world.radio, controls, channel)
+    controls = kept_in_outage(world, first, gains, controls, last_cell)
+    return serve(gains, world.radio, controls, world.model.config.channel)
+
+
+def kept_in_outage(
+    world: DownlinkWorld, first: IntArray, gains: Gains, controls: Controls, last_cell: IntArray | int
+) -> Controls:
+    """Where a map has no cell, a user stays in the one before. At its `first` position, that is any `last_cell`."""
+    if not world.model.config.channel.map:
+        return controls
+    cell, gain_db = choose(gains, world.radio, controls)
+    chooses = np.isfinite(gain_db) | (False if controls.cell is None else controls.cell >= 0)
+    first = first[:-1]
+    cell[first] = np.where(chooses[first] | (last_cell < 0), cell[first], last_cell)
+    chooses[first] = True
+    return controls._replace(cell=cell[np.maximum.accumulate(np.arange(len(cell)) * chooses)])
 
 
 def with_a3(world: DownlinkWorld, paths: Paths, chunks: Chunks) -> tuple[Links, Handovers]:

@@ -1,5 +1,6 @@
 """Users' links over their stays, frame by frame. They are worked out for a batch of users at a time."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -64,8 +65,10 @@ class Tracks:
     @cached_property
     def sinr_db(self) -> FloatArray:
         """NaN on measured rates, which have no gains."""
+        if math.isnan(self.links.gain_db[0]):
+            return self.links.gain_db
         with np.errstate(divide="ignore"):  # in an outage
-            return np.where(np.isnan(self.links.gain_db), np.nan, 10 * np.log10(self.links.sinr))
+            return np.asarray(10 * np.log10(self.links.sinr))
 
     def handover_slots(self, row: int) -> IntArray:
         return self.handovers.slot[self.handovers.first[row] : self.handovers.first[row + 1] - 1]

@@ -115,7 +115,6 @@ def _cell_scores(network: Network, user: IntArray) -> dict[str, float]:
         needed = world.shared("needed", lambda: needed_slots(world, user, census.window_bps[user], census.reach[user]))
         scores["offered_load"] = needed / all_slots
     if model.config.cells.energy:
-        time.pass_time(world.window.stop)
         scores["energy_j"] = time.energy_j(model, window_slots).sum()
     return scores
 
