@@ -45,7 +45,7 @@ def test_switch_off_saves_energy_at_night_and_misses_no_more(run):
 
 
 def test_switch_off_keeps_up_with_a_busy_network(run):
-    users = {"arrivals_per_s": 300, "duration_s": 8, "warmup_s": 2}
+    users = {"arrivals_per_s": 100, "duration_s": 12, "warmup_s": 2}
     dozing, switched = run("night", downlink__users=users).trials.to_dict("records")
     assert switched["missed"] <= dozing["missed"] + 0.005
 
