@@ -13,7 +13,6 @@ import time
 
 import cvxpy as cp
 import numpy as np
-from scipy.sparse import csr_array
 
 import netsim
 
@@ -68,13 +67,16 @@ def speed():
 
 
 def convex_bound(rate_bps):
-    """The highest utility if each cell shares its time among any users, who may be in several cells at once."""
+    """The highest utility if each cell shares its time among any users, who may be in several cells at once.
+
+    It solves the dual, which is far better scaled: any prices on the cells' time give a bound, and the best is tight.
+    """
     user, cell = np.nonzero(rate_bps)
-    pair = np.arange(len(user))
-    share = cp.Variable(len(user), nonneg=True)
-    got = csr_array((rate_bps[user, cell] / 1e6, (user, pair))) @ share
-    used = csr_array((np.ones(len(pair)), (cell, pair))) @ share
-    return 1e6 * np.exp(cp.Problem(cp.Maximize(cp.sum(cp.log(got))), [used <= 1]).solve() / len(rate_bps))
+    log_price, worth = cp.Variable(rate_bps.shape[1]), cp.Variable(len(rate_bps))
+    buys = worth[user] >= np.log(rate_bps[user, cell] / 1e6) - log_price[cell]
+    cp.Problem(cp.Minimize(cp.sum(cp.exp(log_price)) + cp.sum(worth)), [buys]).solve()
+    price = np.exp(log_price.value)
+    return np.exp(np.log((rate_bps / price).max(axis=1)).mean() + price.sum() / len(rate_bps) - 1)
 
 
 def bound():

@@ -43,8 +43,8 @@ def network_chart(canvas: Canvas) -> Chart | None:
     legend(figure)
     caption = (
         f"Trial {loads['trial'].iloc[0]}: the network. The map is at {time_s:.3g} s. A line joins each user to its "
-        "cell, and a sector is drawn a little way towards where it faces. Beside it are each cell's users and load "
-        f"over time{', with the small cells under the line' * int(tier[0] < tier[-1] and (np.diff(tier) >= 0).all())}."
+        "cell, which with wrap-around may be a copy beyond the edge. A sector is drawn a little way towards where it "
+        "faces. Beside the map are each cell's users and load over time."
     )
     data = pd.concat([loads.assign(kind="cell"), places.assign(kind="user"), cells.assign(kind="site", policy="")])
     return Chart("downlink-network", caption, figure, data)
@@ -63,13 +63,11 @@ def _draw_map(axes: Any, cells: pd.DataFrame, is_off: np.ndarray, users: pd.Data
     user_m, cell = users[["x_m", "y_m"]].to_numpy(float), users["cell"].to_numpy(np.int64)
     tier = cells["tier"].to_numpy()
     scale = min(1, 8 / np.sqrt(len(cells)))
-    # With wrap-around, a user's cell may be drawn at the far side of the map.
-    length_m = np.hypot(*(user_m - drawn_m[cell]).T)
-    is_joined = (length_m < 0.45 * np.ptp(np.vstack([drawn_m, user_m]), axis=0).max()) | (len(cells) < 7)
+    cell_m = drawn_m[cell] + users[["shift_x_m", "shift_y_m"]].to_numpy(float)
     for number, (name, marker, colour, size) in enumerate(_TIERS):
         own = tier[cell] == number
-        lines = np.stack([user_m, drawn_m[cell]], axis=1)[own & is_joined]
-        axes.add_collection(LineCollection(list(lines), colors=colour, linewidths=0.3, alpha=0.6))
+        lines = np.stack([user_m, cell_m], axis=1)[own]
+        axes.add_collection(LineCollection(list(lines), colors=colour, linewidths=0.3, alpha=0.6), autolim=False)
         axes.scatter(*user_m[own].T, 1.5 if len(users) > 100 else 6, colour, linewidths=0)
         look = {"marker": marker, "linewidths": 0.4, "zorder": 3}
         for is_drawn, face, edge, state in ((~is_off, colour, "black", ""), (is_off, "white", "#888888", ", off")):

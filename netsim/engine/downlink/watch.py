@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from netsim.arrays import NEVER, FloatArray, Rows, rows
+from netsim.arrays import NEVER, FloatArray, IntArray, Rows, rows
 from netsim.engine.downlink.network import Network
+from netsim.world.downlink import DownlinkWorld
+from netsim.world.network.neighbours import shifts_m
 
 _MOST_BINS, _LEAST_BINS = 100, 10
 _MOST_ROWS = 20_000
@@ -51,6 +53,14 @@ class Watch:
             user, cell = users.user[column], network.tracks.links.cell[at]
             x_m, y_m = world.radio.fold(network.tracks.x_m[at], network.tracks.y_m[at])
         if len(self._totals) == snapshot(len(self._edges) - 1):
-            self._places = rows(user=user, cell=cell, x_m=x_m, y_m=y_m)[:: 1 + len(user) // _MOST_PLACES]
+            self._places = _places(world, user, cell, x_m, y_m)[:: 1 + len(user) // _MOST_PLACES]
         time.pass_time(now)
         self._totals.append(np.array([time.ever_granted, time.ever_off, np.bincount(cell, minlength=time.size)]))
+
+
+def _places(world: DownlinkWorld, user: IntArray, cell: IntArray, x_m: FloatArray, y_m: FloatArray) -> Rows:
+    """With how far the copy of its site that each user hears is shifted."""
+    cells, shifts = world.radio.cells, shifts_m(world.model.config.cells)
+    from_site_m = x_m + 1j * y_m - cells.sites_m[cells.site[cell]] @ [1, 1j]
+    shift = shifts[np.abs(from_site_m[:, None] - shifts).argmin(axis=1)]
+    return rows(user=user, cell=cell, x_m=x_m, y_m=y_m, shift_x_m=shift.real, shift_y_m=shift.imag)

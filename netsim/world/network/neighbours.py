@@ -78,7 +78,9 @@ class Torus:
 
 
 def shifts_m(cells: Cells) -> np.ndarray:
-    """With wrap-around: from the network to its seven copies, itself first, as complex numbers."""
+    """From the network to its copies, itself first, as complex numbers. With wrap-around there are seven."""
+    if not cells.wrap_around:
+        return np.zeros(1)
     return np.append(0, 2 * cells.radius_m * _shift(cells) * _TURN ** np.arange(6))
 
 

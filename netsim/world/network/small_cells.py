@@ -64,7 +64,7 @@ class Drop:
 
         fixed = self._fixed
         is_new = np.isin(np.arange(self.count), new)
-        shifts = shifts_m(self._cells) if self._cells.wrap_around else np.zeros(1)
+        shifts = shifts_m(self._cells)
         copies_m = (sites_m + np.column_stack([shifts.real, shifts.imag])[:, None]).reshape(-1, 2)
         one, other = np.sort(KDTree(copies_m).query_pairs(self._apart_m, output_type="ndarray") % self.count).T
         near_macro = KDTree(fixed.sites_m[fixed.site[self._macro]]).query(sites_m[new])[0] < self._from_macro_m
