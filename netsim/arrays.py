@@ -27,7 +27,7 @@ def packed[A: NDArray[Any]](array: A, rows: int, columns: int) -> A:
     return cast(A, array[: rows * columns].reshape(rows, columns))
 
 
-def element(values: Any, i: int) -> Any:
+def element(values: Any, i: int | IntArray) -> Any:
     """Of an array, or the one number that stands for all its elements."""
     return values[i] if np.ndim(values) else values
 

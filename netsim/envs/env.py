@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from netsim.arrays import NOBODY, FloatArray
-from netsim.engine.downlink.control.settings import NEEDS_GAINS, check_period
+from netsim.engine.downlink.control.settings import check_has_gains, check_period
 from netsim.envs.agents import Action, AgentSpec, Choosy, FrameAgent, SlotAgent, UplinkAgent, checked, columns
 from netsim.envs.episodes import Episode, FrameEpisode, SlotEpisode, UplinkEpisode
 from netsim.envs.features import LIMIT, QUEUE_FEATURES, SLOT_FEATURES, Observation, frame_features, uplink_features
@@ -193,8 +193,7 @@ class NetworkEnv(Env):
 
     def _usual_seats(self) -> int:
         assert isinstance(self.setting.model, DownlinkModel)
-        if not self.setting.model.has_gains:
-            raise InputError(NEEDS_GAINS)
+        check_has_gains(self.setting.model.config)
         return self.setting.model.cells
 
     def _default_observe(self) -> Callable[..., Any]:

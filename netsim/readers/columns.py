@@ -66,7 +66,7 @@ _UNITS: dict[tuple[str, ...], dict[str, str]] = {
     GAINS: {"dbm|rssi?": "rx_dbm", "db": "gain_db", "linear": "gain", "m?w|dbw": r"rx_\1"},
     ("power_w", "power_dbm"): {"dbm|dbw|[km]?w": r"power_\1"},
     ("height_m",): {"ft|feet|km": r"height_\1"},
-    ("azimuth_deg",): {"rad|radians": "azimuth_rad"},
+    ("azimuth_deg", "compass_deg"): {"rad|radians": "azimuth_rad"},
     ("size_byte",): {"[km]i?(?:b|bytes?)|[km]?bits?": r"size_\1"},
 }
 

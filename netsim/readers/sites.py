@@ -24,6 +24,8 @@ _MAST_M = 10.0  # TR 38.901's path losses start at this distance, so closer ante
 _MAST_WIDTH_M = 12.0
 _ROOF_M = 50.0
 _CURE = "Name each row's site in a column `site`, or in one that columns: {site: HEADER} names."
+_COMPASS = "If they are clockwise from north, call the column compass_deg"
+_SECTOR_DEG = 10.0  # rows that are closer may be one sector's carriers
 _MOST_ROWS = 200_000
 
 
@@ -45,13 +47,14 @@ class SiteList:
 
 
 def read_sites(file: File, paths: list[Path], preferred: Unit) -> SiteList:
-    units, notes, names = set[Unit](), list[str](), dict[str, int]()
-    rows = pd.concat([_rows(path, file, preferred, units, notes, names) for path in paths], ignore_index=True)
+    parts, units, file_notes = zip(*(_rows(path, file, preferred) for path in paths), strict=True)
+    rows, notes = pd.concat(parts, ignore_index=True), [note for each in file_notes for note in each]
+    rows["name"] = numbered(rows["site"], {}) if "site" in rows else -1
     place = rows.groupby(["x", "y", "tier"], sort=False).ngroup().to_numpy()
     places = rows.drop_duplicates(["x", "y", "tier"])
     if len(places) > _MOST_ROWS:
         raise InputError(f"{file.path} passes the limit of {_MOST_ROWS:,} positions")
-    unit = one_unit(units, file.path)
+    unit = one_unit(set(units), file.path)
     points = places[["x", "y"]].to_numpy()
     points_m = points if unit == "metres" else project(points, centre_of(points))
     first = np.arange(len(places))
@@ -62,29 +65,36 @@ def read_sites(file: File, paths: list[Path], preferred: Unit) -> SiteList:
     if len(sites) < len(places):
         joined = f"its {len(places):,} positions are {counted(len(sites), 'site')}"
         notes.append(f"{Path(file.path).name}: {joined}, as a mast's antennas count as one. If they are not: {_CURE}")
-    elif len(sites) > 1 and (least_m := KDTree(points_m).query(points_m, k=2)[0][:, 1].min()) < _MAST_M:
+    elif len(sites) > 1 and (least_m := _least_apart_m(points_m, places["tier"].to_numpy())) < _MAST_M:
         notes.append(f"{Path(file.path).name} has sites {least_m:.2g} m apart. If they are one mast: {_CURE}")
     rows["site"] = site[place]
     antennas = _antennas(rows)
-    by_site = rows.groupby("site")["height_m"].mean().to_numpy(), sites["tier"].to_numpy(np.int64)
-    by_antenna = (antennas[name].to_numpy() for name in ("site", "power_w", "bearing_deg"))
-    return SiteList(sites[["x", "y"]].to_numpy(), unit, *by_site, *by_antenna, tuple(dict.fromkeys(notes)))  # type: ignore[call-arg]
+    if (sites["tier"] == 1).all():
+        notes.append(f"{Path(file.path).name}: every site has the tier 1, and so is a small cell. A macro cell's is 0.")
+    return SiteList(
+        points=sites[["x", "y"]].to_numpy(),
+        unit=unit,
+        height_m=rows.groupby("site")["height_m"].mean().to_numpy(),
+        tier=sites["tier"].to_numpy(np.int64),
+        site=antennas["site"].to_numpy(),
+        power_w=antennas["power_w"].to_numpy(),
+        bearing_deg=antennas["bearing_deg"].to_numpy(),
+        notes=tuple(dict.fromkeys(notes)),
+    )
 
 
-def _rows(
-    path: Path, file: File, preferred: Unit, units: set[Unit], notes: list[str], names: dict[str, int]
-) -> pd.DataFrame:
-    """Those that have a position. It adds to the last three arguments, which all files of a pattern share."""
+def _rows(path: Path, file: File, preferred: Unit) -> tuple[pd.DataFrame, Unit, list[str]]:
+    """Those that have a position, with their unit and the file's notes."""
     format_of(path, file, ("table",), "sites")
     optional = ["site", *site_settings.COLUMNS]
     table, columns = find_columns(path, file, [pairs(file.coordinates or preferred)], optional)
-    notes += unread_settings(table, columns.values(), file.path)
+    notes = list(unread_settings(table, columns.values(), file.path))
     rows = pd.concat(list(table.chunks(columns, texts=["site", "tier"], optional=columns)))
     pair = tuple(columns)[:2]
     points = rows[list(pair)].to_numpy(float)
     if (blank := np.isnan(points).any(axis=1)).all():
         raise InputError(f"{path} holds no positions")
-    units.add(unit := unit_of(points[~blank], file.coordinates, PAIRS[pair], path))
+    unit = unit_of(points[~blank], file.coordinates, PAIRS[pair], path)
     zero = ~points.any(axis=1)
     others_m = np.hypot(*points[~blank & ~zero].T)
     # In metres, 0,0 is an ordinary place, unless all other sites are far from it, as on a national grid.
@@ -95,22 +105,34 @@ def _rows(
         left_out = f"{counted(int(unknown.sum()), 'row')} at 0,0 or with a blank"
         notes.append(f"{path.name}: left out {left_out}, from line {rows.index[unknown][0]} on.")
     rows, points = rows[~unknown], points[~unknown]
-    by_compass = unit == "degrees" or columns[pair[0]] == "easting"
+    by_compass = unit == "degrees" or "easting" in columns[pair[0]]
     if "azimuth_deg" in rows:
-        way = "clockwise from north" if by_compass else "anticlockwise from the x axis"
+        way = "clockwise from north" if by_compass else f"anticlockwise from the x axis. {_COMPASS}"
         notes.append(f"{Path(file.path).name}: each azimuth is a cell that faces so many degrees {way}.")
-    name = numbered(rows["site"], names) if "site" in rows else -1
-    found = site_settings.read(table, rows, by_compass)
-    return found.assign(x=points[:, 0], y=points[:, 1], name=name, file=str(path), line=rows.index)
+    found = site_settings.read(table, rows, by_compass).join(rows.filter(["site"]))
+    return found.assign(x=points[:, 0], y=points[:, 1], file=str(path), line=rows.index), unit, notes
+
+
+def _least_apart_m(points_m: FloatArray, tier: IntArray) -> float:
+    """Of two sites of one tier."""
+    apart_m = np.column_stack([points_m, 1e9 * tier])
+    return float(KDTree(apart_m).query(apart_m, k=2)[0][:, 1].min())
 
 
 def _antennas(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each site and bearing. A list may have one for each carrier too."""
     powers = rows.groupby(["site", "bearing_deg"], sort=False, dropna=False)["power_w"]
-    if len(other := rows[powers.transform("min") < rows["power_w"]]):
-        cure = "Keep one row for each cell, or give each an azimuth_deg or a site of its own."
-        file, line = other.iloc[0][["file", "line"]]
-        raise InputError(f"{file}, line {line}: another row gives the same cell a lower power. {cure}")
+    bearings = rows.sort_values("bearing_deg").groupby("site")["bearing_deg"]
+    turn_deg = bearings.diff().fillna(bearings.transform("min") + 360 - bearings.transform("max")).sort_index()
+    faults = {
+        "another row gives the same cell a lower power": powers.transform("min") < rows["power_w"],
+        "another row of its site faces nearly the same way": (turn_deg > 0) & (turn_deg < _SECTOR_DEG),
+        "it has no azimuth, and other rows of its site have": rows["bearing_deg"].isna() & turn_deg.notna(),
+    }
+    for text, is_wrong in faults.items():
+        if is_wrong.any():
+            file, line = rows[is_wrong].iloc[0][["file", "line"]]
+            raise InputError(f"{file}, line {line}: {text}. All cells share one band, so keep one row for each cell.")
     return powers.min().reset_index().sort_values("site", kind="stable")
 
 

@@ -37,6 +37,7 @@ def network_chart(canvas: Canvas) -> Chart | None:
         set_title(plan, [canvas.text(label)])
         for axes, (name, scale) in zip(panels, scales.items(), strict=True):
             _draw_over_time(axes, own, name, scale, tier)
+            axes.axvline(time_s, color="black", ls=":", lw=0.6, label="time of the map")
     for panels, title in zip(grid.T[1:], ("users in the cell", "load (%)"), strict=True):
         ticks = ticker.MaxNLocator(4, integer=True)
         colour_bar(figure, panels[0].images[0], panels[-1], title, location="bottom", aspect=15, ticks=ticks)
@@ -68,7 +69,14 @@ def _draw_map(axes: Any, cells: pd.DataFrame, is_off: np.ndarray, users: pd.Data
         own = tier[cell] == number
         lines = np.stack([user_m, cell_m], axis=1)[own]
         axes.add_collection(LineCollection(list(lines), colors=colour, linewidths=0.3, alpha=0.6), autolim=False)
-        axes.scatter(*user_m[own].T, 1.5 if len(users) > 100 else 6, colour, linewidths=0)
+        axes.scatter(
+            *user_m[own].T,
+            1.5 if len(users) > 100 else 6,
+            colour,
+            linewidths=0,
+            zorder=4,
+            label=f"user of a {name} cell" * int(own.any()),
+        )
         look = {"marker": marker, "linewidths": 0.4, "zorder": 3}
         for is_drawn, face, edge, state in ((~is_off, colour, "black", ""), (is_off, "white", "#888888", ", off")):
             if len(at_m := drawn_m[is_drawn & (tier == number)]):

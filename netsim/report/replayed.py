@@ -104,4 +104,5 @@ def worst_first(users: pd.DataFrame, group: Group) -> pd.DataFrame:
 def _columns(users: pd.DataFrame, group: Group) -> list[str]:
     """Of the users table, by which unharmed users are told apart."""
     ranked = group.goal.metric.rpartition(".")[2].removeprefix("edge_").replace("missed", "delay_s").replace("_p99", "")
+    ranked = "throughput_bps" if ranked == "utility" and ranked not in group.own else ranked
     return [name for name in (ranked, "transmission_time_s") if name in users and name not in group.own]

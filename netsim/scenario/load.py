@@ -15,6 +15,7 @@ from netsim.scenario import distributions
 from netsim.scenario.idle import why_no_effect
 from netsim.scenario.merge import anchor, assign, default_of, label_of, merge
 from netsim.scenario.messages import validate
+from netsim.scenario.policies import as_entry
 from netsim.scenario.schema import Scenario, clock_of
 from netsim.scenario.source import Source, locate, plain, read
 
@@ -104,8 +105,7 @@ def load(
     for key, values in anchor(plain(dict(sweep or {}), "sweep", {}), here, "sweep").items():
         swept[key] = values
         source.places[f"sweep.{key}"] = "sweep"
-    for label in (found[1] for key in swept if (found := re.fullmatch(r"policies\.(.+)\.controller(\.use)?", key))):
-        source = _with(source, f"policies.{label}.label", label, "sweep")  # it would differ from point to point
+    source = _with_fixed_labels(source, swept)
     study = Study(name, source, swept, _points(source, swept), [*changed, *swept])
     study.refuse_idle(lambda key, index: why_no_effect(study.points[index].scenario, key))
     return study
@@ -169,6 +169,19 @@ def _with(source: Source, key: str, value: Any, place: str) -> Source:
     for length in range(1, len(parts)):  # a misspelt section is blamed before its key
         places.setdefault(".".join(parts[:length]), place)
     return changed
+
+
+def _with_fixed_labels(source: Source, swept: dict[str, Any]) -> Source:
+    """A default label names the controller, so it would differ from point to point of a sweep over controllers."""
+    for key in swept:
+        if found := re.fullmatch(r"policies\.(.+)\.controller(\.use)?", key):
+            label = found[1]
+            if " + " in label and label not in (
+                as_entry(each).get("label") for each in source.data.get("policies", ())
+            ):
+                raise source.fault(f"sweep.{key}", "its label would name one controller for all. Give it a `label`.")
+            source = _with(source, f"policies.{label}.label", label, "sweep")
+    return source
 
 
 def _points(source: Source, swept: dict[str, Any]) -> list[Point]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from netsim.engine.downlink.control.settings import NEEDS_GAINS, check_period
+from netsim.engine.downlink.control.settings import check_has_gains, check_period
 from netsim.engine.outcome import Outcome
 from netsim.engine.simulation import simulate
 from netsim.errors import InputError
@@ -89,8 +89,8 @@ class Resolver:
                     and point.scenario.uplink.pairs
                 ):
                     raise InputError(f"{entrant.label} allocates for learning tasks, and pairs have none")
-                if entrant.controller and point.scenario.downlink and point.scenario.downlink.users.rates:
-                    raise InputError(NEEDS_GAINS)
+                if entrant.controller and point.scenario.downlink:
+                    check_has_gains(point.scenario.downlink)
                 if entrant.label in found:
                     raise InputError(f"two policies are labelled {entrant.label!r}. Give one a `label` of its own.")
             except InputError as error:

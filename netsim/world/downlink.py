@@ -38,6 +38,11 @@ from netsim.world.traffic.demand import Demand
 from netsim.world.traffic.packets import Sources
 from netsim.world.traffic.requests import draw_requests
 
+_NO_HOTSPOTS = (
+    "they lie round the small cells, and there are none. Add cells.small. To see the same users without small cells, "
+    "switch those off with a controller."
+)
+
 
 class DownlinkModel(Model):
     link = "downlink"
@@ -194,9 +199,7 @@ class DownlinkModel(Model):
             self.channel = Modelled(config, fixed, self._notes)
             self._own += [each.own for each in self.channel.tiers if each.own]
         if config.users.hotspots and SMALL not in self.channel.cells.tier:
-            raise InputError(
-                "they lie round the small cells, and there are none. Add cells.small.", "downlink.users.hotspots"
-            )
+            raise InputError(_NO_HOTSPOTS, "downlink.users.hotspots")
         self.mobility = self._mobility(self.channel, fixed.sites_m)
         if isinstance(self.mobility, Boxes) and (groups := len(self.mobility.size_m)) > 1:
             across_km = np.hypot(*np.ptp(self.sites_m, axis=0)) / 1000

@@ -90,6 +90,40 @@ def test_a_change_of_cell_costs_its_interruption(run, two_cells, steps, shannon,
     assert user["handovers"] == handovers
 
 
+@pytest.mark.parametrize("slots_per_frame", [1, 10, 100])
+@pytest.mark.parametrize(
+    ("wake_ms", "trigger_ms"), [(None, 160), (10, 160), (50, 160), (250, 160), (250, 0), (630, 20)]
+)
+def test_a3_moves_a_user_after_its_time_to_trigger_in_any_frame(
+    run, two_cells, steps, shannon, slots_per_frame, wake_ms, trigger_ms
+):
+    script = (
+        {0: {"bias_db": [0, 20]}, 1: {"bias_db": [0, 0]}}
+        if wake_ms is None
+        else {0: {"awake": [0, 1]}, 1: {"awake": [1, 1]}}
+    )
+    downlink = {"handover": {"time_to_trigger_ms": trigger_ms}, "channel": {"interference": False}}
+    scenario = two_cells(
+        cells={"energy": {"wake_ms": wake_ms or 0}}, traffic={"full_buffer": True, "stay_s": 2}, **downlink
+    )
+    user = run(
+        scenario, [{"use": "edf", "controller": steps(script)}], clock__slots_per_frame=slots_per_frame
+    ).users.iloc[0]
+    moves_s = 1 + ((wake_ms or 0) + trigger_ms) / 1000
+    assert user["delivered_bits"] == pytest.approx(moves_s * shannon(100) + (2 - moves_s - 0.04) * shannon(1000))
+
+
+def test_on_nr_next_to_no_power_is_as_good_as_none_and_a_muted_band_counts_as_used(run, two_cells, steps):
+    policies = [
+        {"use": "max-rate", "controller": steps({0: {"power": [[1, dim], [0, 0]]}}), "label": str(dim)}
+        for dim in (0, 1e-9, 1e-3)
+    ]
+    scenario = two_cells(link={"model": "nr", "subbands": 2}) | {"clock": {"slot_ms": 1, "slots_per_frame": 100}}
+    trials = run(scenario, policies).trials
+    assert trials["throughput_bps"].tolist() == pytest.approx([trials["throughput_bps"][0]] * 3, rel=0.02)
+    assert trials["spectral_efficiency"][0] == pytest.approx(trials["throughput_bps"][0] / 1e7)
+
+
 @pytest.mark.parametrize("slots_per_frame", [1, 10])
 def test_energy_counts_time_off_waking_and_the_power_sent(run, two_cells, steps, shannon, slots_per_frame):
     energy = {"awake_w": 100, "slope": 8, "sleep_w": 30, "off_w": 2, "wake_ms": 130, "wake_j": 7}

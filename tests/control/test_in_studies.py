@@ -42,6 +42,8 @@ def test_its_arguments_and_the_controller_itself_can_be_swept(run, two_cells, wr
     swept = run(two_cells(), ["edf"], sweep={"policies.edf.controller": kinds}).trials
     assert swept["throughput_bps"].tolist() == pytest.approx([shannon(each / 101) for each in (1000, 500, 100)])
     assert set(swept["policy"]) == {"edf"}
+    with pytest.raises(netsim.InputError, match="would name one controller for all"):
+        run(two_cells(), [policy], sweep={"policies.edf + Dim.controller": kinds})
     overrides = {"policies.edf.controller": "dim.py:Dim", "policies.edf.controller.level": 0.1}
     changed = run(two_cells(), ["edf"], overrides=overrides).trials.iloc[0]
     assert (changed["policy"], changed["throughput_bps"]) == ("edf + Dim", pytest.approx(shannon(100 / 101)))
@@ -100,6 +102,11 @@ def test_the_report_and_an_explanation_show_the_controlled_network(run, two_cell
 def test_a_wrong_entry_is_refused_before_any_trial(run, entry, cause):
     with pytest.raises(netsim.InputError, match=cause):
         run({"downlink": {}, "uplink": {}}, [entry])
+
+
+def test_the_worst_users_by_utility_are_those_with_the_least_throughput(run):
+    users = netsim.explain(run("hetnet", ["proportional-fair"], overrides=SMALL), "proportional-fair").users
+    assert users["throughput_bps"].is_monotonic_increasing
 
 
 def test_measured_rates_are_refused(run, write):

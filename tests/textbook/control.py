@@ -84,6 +84,10 @@ class Controlled(Uncontrolled):
             self.put |= dict(zip((user.number for user in present), new.pop("cell"), strict=True))
         if "power" in new:
             new["power"] = [row if isinstance(row, list) else [row] * world.subbands for row in new["power"]]
+            means = [math.sumprod(row, run.prbs) / world.prbs for row in new["power"]]
+            new["power"] = [
+                [each / max(mean, 1) for each in row] for row, mean in zip(new["power"], means, strict=True)
+            ]
         self.stated |= new
 
     def choose(self, user, slot, run):
@@ -92,7 +96,7 @@ class Controlled(Uncontrolled):
         bias_db = self.stated["bias_db"]
         best = max(
             gains,
-            key=lambda c: (self.is_on[c], self.is_on[c] * bias_db[c] + 10 * math.log10(world.power_w[c] * gains[c])),
+            key=lambda c: (self.is_on[c], bias_db[c] + 10 * math.log10(world.power_w[c] * gains[c])),
         )
         old = self.cell.get(number)
         stays = world.hands_over and old is not None and (self.is_on[old] or not self.is_on[best])
@@ -110,10 +114,12 @@ class Controlled(Uncontrolled):
 
     def path(self, user, slot, cell):
         world = self.world
-        gains, far = world.heard(user, slot)
+        gains, far_by_tier = world.heard(user, slot)
         level = [fmean(row) for row in self.power]
-        if others := [each for each in range(world.cells) if each not in gains]:
-            far *= sum(world.power_w[c] * level[c] for c in others) / sum(world.power_w[c] for c in others)
+        far = 0.0
+        for tier, power in enumerate(far_by_tier):
+            if others := [each for each in range(world.cells) if each not in gains and world.tier[each] == tier]:
+                far += power * fmean([level[each] for each in others], [world.power_w[each] for each in others])
         full = {each: world.power_w[each] * gain / world.noise_w for each, gain in gains.items()}
         own = full.pop(cell, 0.0)
         if not world.interference:

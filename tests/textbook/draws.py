@@ -12,7 +12,7 @@ from unittest import mock
 
 import numpy as np
 
-from netsim.arrays import NEVER
+from netsim.arrays import NEVER, element
 from netsim.engine.downlink.radio.tracks import track
 from netsim.link import nr
 from netsim.scenario.traffic import NAMES
@@ -99,11 +99,12 @@ class Draws:
         return path._replace(power=heard.signal.item(at), interferers=near, far_power=heard.far_power.item(at))
 
     def heard(self, user, slot):
-        """{cell: its mean gain as a ratio} for the near cells, and the power from all others over the noise."""
+        """{cell: its mean gain as a ratio} for the near cells, and by tier the power of the rest over the noise."""
         at = self._tracks.start[user] + slot // self.slots_per_frame
         gains = self._all_gains
+        far, small = gains.far_power.item(at), float(element(gains.far_small, at))
         near = zip(gains.cell[at].tolist(), gains.gain_db[at].tolist(), strict=True)
-        return {cell: 10 ** (gain_db / 10) for cell, gain_db in near}, gains.far_power.item(at)
+        return {cell: 10 ** (gain_db / 10) for cell, gain_db in near}, (far - small, small)
 
     @cached_property
     def _all_gains(self):

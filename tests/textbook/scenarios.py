@@ -29,7 +29,7 @@ class Script(netsim.Controller):
 
     def decide(self, call, users, cells, subbands):
         rng = random.Random(f"{self.seed} {call}")
-        by_subband = [[rng.choice([0, 0.2, 1, 1.3]) for _ in range(subbands)] for _ in range(cells)]
+        by_subband = [[rng.choice([0, 0.01, 0.2, 1, 1.3]) for _ in range(subbands)] for _ in range(cells)]
         by_subband = [[each / max(sum(row) / subbands, 1) for each in row] for row in by_subband]
         own = [random.Random(f"{self.seed} {call} {user}") for user in users]
         controls = {
@@ -53,6 +53,9 @@ def generate_with_controls(seed):
     downlink, clock = scenario["downlink"], scenario["clock"]
     cells = downlink["cells"]
     cells["count"] = max(cells["count"], 2)
+    if rng.random() < 0.2:  # so many that some are far
+        cells["count"], downlink["channel"]["interference"] = 23, rng.choice([True, "load"])
+        downlink.pop("handover", None)
     wake_slots = rng.choice([0, 2.5, 9, 30])
     if "handover" in downlink:  # A3 then has one step a frame, and never fires
         downlink["handover"]["offset_db"] = 100

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, namedtuple
-from itertools import permutations, repeat
+from itertools import compress, permutations, repeat
 
 from textbook import radio
 from textbook.control import Controlled, Uncontrolled
@@ -131,14 +131,15 @@ class Simulator:
     def report(self, user, slot, free):
         """What its cell believes: its SINR and its rate on each subband."""
         world, link = self.world, self.link
-        powered = sum(power > 0 for power in self.network.power[user.path.cell])
-        self.seen["muted subbands"] += 0 < powered < world.subbands
+        power = self.network.power[user.path.cell]
+        is_bright = [each >= 0.12 * max(power) for each in power]
+        self.seen["muted subbands"] += min(power) == 0 < max(power)
         measured = (slot - world.csi_delay) // world.csi_period * world.csi_period if self.nr else slot
         user.reported = self.sinrs(user, slot, measured, self.average_activity[max(measured, 0)])
         if not self.nr:
             rates_bps = [hz * math.log2(1 + sinr) for hz, sinr in zip(self.width_hz, user.reported, strict=True)]
         elif (
-            sum(user.reported) / max(powered, 1)
+            sum(user.reported) / sum(is_bright)
             < radio.formats(link, world.prbs)[0].needed_sinr / link.harq_attempts / 2
         ):
             self.seen["reports out of reach"] += any(user.reported)
@@ -151,6 +152,10 @@ class Simulator:
                 bits = prbs * radio.believed_prb_bits(link, min(self.prbs), sinr)
                 rates_bps.append(bits * (1 - link.bler_target) / world.slot_s)
         user.rates_bps = [rate * part for rate, part in zip(rates_bps, free[user.path.cell], strict=True)]
+        for b in range(world.subbands if self.nr else 0):
+            if not is_bright[b] and user.rates_bps[b] * world.subbands < sum(compress(user.rates_bps, is_bright)):
+                self.seen["dim subbands left out"] += user.rates_bps[b] > 0
+                user.rates_bps[b] = 0.0
 
     def share_out(self, users, slot, free, owner):
         """Write each subband's owner in one cell: retransmissions first, and then from the highest bid down."""
@@ -222,7 +227,8 @@ class Simulator:
             band_hz = sum(free_hz[b] for b in own)
             share = band_hz and band_hz / sum(free_hz)
             sent = sum(free_hz[b] * self.network.power[cell][b] for b in own)
-            output = sent and sent / math.sumprod(self.left_over[cell], self.width_hz)
+            all_hz = math.sumprod(self.left_over[cell], self.width_hz)  # what is muted too
+            band_hz, output = share * all_hz, sent and sent / all_hz
             self.grants.append(Grant(slot, user.number, cell, rate_bps, bits, share, band_hz, output))
             user.receive(bits, slot)
         user.waited = 0 if own else user.waited + 1

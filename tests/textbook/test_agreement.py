@@ -139,7 +139,7 @@ def test_the_scenarios_exercise_every_feature():
             "changes of level by mpc",
             "handovers",
         ),
-        *("waking cells", "users with no cell", "handovers by a controller", "muted subbands"),
+        *("waking cells", "users with no cell", "handovers by a controller", "muted subbands", "dim subbands left out"),
         *("users out of reach", "a warm-up", "later users", "work past the window"),
         *("cells that linger and sleep", "cells that never wake", "nr in slots of 1 ms", "nr in slots of 0.5 ms"),
     ]

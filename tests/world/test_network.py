@@ -69,7 +69,7 @@ def test_the_search_for_near_sites_finds_the_nearest_wherever_a_path_jumps():
 @pytest.mark.parametrize("count", [7, 19, 37, 127])
 def test_with_wrap_around_every_site_has_a_whole_network_around_it(count):
     sites = hexagonal(count) * 500
-    torus = Torus(Cells(layout="hex", count=count), sites, sites[0])
+    torus = Torus(Cells(layout="hex", count=count, wrap_around=True), sites, sites[0])
     far_away = sites + np.array([17 + 8 / 2, 8 * np.sqrt(3) / 2]) * 500  # a point of the same lattice
     for places in (sites, far_away):
         found = np.sort(torus.near(*places.T).distance_m)

@@ -104,7 +104,8 @@ def test_each_azimuth_is_a_cell_that_faces_that_way(heard):
         ("x_m,y_m,azimuth_deg\n0,0,-20\n900,0,\n", 3, [340, 100, 220, 30, 150, 270]),
         ("lon,lat,azimuth\n10,50,0\n10,50,120\n", 1, [90, 330]),
         ("easting,northing,azimuth\n500,500,90\n", 1, [0]),
-        ("x_m,y_m,tier\n0,0,macro\n2,0,Pico\n", 3, [30, 150, 270, np.nan]),
+        ("x_m,y_m,compass_deg\n0,0,30\n", 1, [60]),
+        ("x_m,y_m,tier,azimuth\n0,0,macro,\n2,0,Pico,0\n", 3, [30, 150, 270, np.nan]),
     ],
 )
 def test_where_listed_cells_face(heard, text, sectors, bearings_deg):
@@ -126,6 +127,8 @@ def test_a_listed_small_cell_takes_the_settings_of_small_cells_and_none_is_dropp
         ("x_m,y_m,height_m\n0,0,20\n90,0,-3\n", "line 3: height_m should be from"),
         ("x_m,y_m,tier\n0,0,2\n", "tier should be 0 or macro"),
         ("x_m,y_m,power_w\n0,0,20\n0,0,40\n", "line 3: another row gives the same cell a lower power"),
+        ("x_m,y_m,azimuth\n0,0,1\n0,0,120\n0,0,359\n", "line 2: another row of its site faces nearly the same way"),
+        ("x_m,y_m,azimuth\n0,0,0\n0,0,\n", "line 3: it has no azimuth"),
     ],
 )
 def test_a_wrong_setting_is_refused_with_its_line(heard, text, cause):

@@ -18,6 +18,8 @@ class Gains(NamedTuple):
     """[position]: the mean power from all other cells, over the noise. It may be 0 where they don't interfere."""
     wander_db: FloatArray | float = 0.0
     """For handover: how far shadowing strays between the position before and this one."""
+    far_small: FloatArray | float = 0.0
+    """The part of `far_power` that is from small cells, if there are macro cells too."""
 
 
 class Radio(ABC):

@@ -11,7 +11,7 @@ from netsim.world.channel.gains import Gains, Radio
 from netsim.world.channel.tier import Tier
 from netsim.world.draws import Streams
 from netsim.world.movement.moments import Moments, Positions
-from netsim.world.network.cells import MACRO, CellTable, over_noise_db
+from netsim.world.network.cells import MACRO, SMALL, CellTable, over_noise_db
 from netsim.world.network.small_cells import Drop
 
 
@@ -82,4 +82,5 @@ def _side_by_side(tiers: list[Gains]) -> Gains:
         np.hstack([each.cell for each in tiers]),
         np.sum([each.far_power for each in tiers], axis=0),
         np.hstack(wanders) if has_wander else 0.0,
+        tiers[SMALL].far_power,
     )

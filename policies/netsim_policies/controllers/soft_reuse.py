@@ -29,10 +29,14 @@ class SoftReuse(netsim.Controller):
 
 
 def _thirds(network: netsim.Network) -> IntArray:
-    """[cell]. A sector's follows its bearing. Each other cell in turn takes that which is least used near it."""
-    is_sector = np.isfinite(network.bearing_deg)
-    third = np.where(is_sector, np.nan_to_num(network.bearing_deg) % 360 // 120, -1).astype(np.int64)
+    """[cell]. A site's sectors take them in turn. Each other cell takes that which is least used near it."""
     place_m = network.x_m + 1j * network.y_m
+    third = np.full(len(place_m), -1)
+    is_sector = np.isfinite(network.bearing_deg)
+    for site_m in np.unique(place_m[is_sector]):
+        own = np.flatnonzero(is_sector & (place_m == site_m))
+        own = own[np.argsort(network.bearing_deg[own])]
+        third[own] = (network.bearing_deg[own[0]] // 120 + np.arange(len(own))) % 3
     nearness = np.zeros((len(third), 3))
     while (third < 0).any():
         # The cell with the least choice goes first, which gives the perfect pattern on hexagons.

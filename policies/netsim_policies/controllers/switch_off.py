@@ -11,9 +11,10 @@ _MOST_NEIGHBOURS = 6
 class SwitchOff(netsim.Controller):
     """Turns off the cells whose load their neighbours can take, and wakes them when that is no longer so.
 
-    A cell's neighbours are the macro cells nearest to it. It goes off if one of them is awake and would stay under
-    `max_load`, on loads that are averaged over `memory_s`. It wakes when its awake neighbours pass that load, or for a
-    user who would wait over `max_wait_s` for its queue and do better there.
+    A cell's neighbours are the macro cells nearest to it, so a sector's are the others of its site. It goes off if
+    one of them is awake and would stay under `max_load`, on loads that are averaged over `memory_s`. It wakes when
+    its awake neighbours pass that load, or for a user who would wait over `max_wait_s` for its queue and do better
+    there.
     """
 
     period_s = 0.2

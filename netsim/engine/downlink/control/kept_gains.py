@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from netsim.arrays import IntArray
+from netsim.arrays import IntArray, element
 from netsim.engine.downlink.radio.serving import Paths
 from netsim.engine.downlink.radio.tracks import track
 from netsim.errors import InputError
@@ -28,16 +28,21 @@ class KeptGains:
     def first(cls, world: DownlinkWorld, user: IntArray) -> KeptGains:
         """Of the first batch, which a trial's controllers share unless it would take much memory meanwhile."""
         shared = world.shared("first kept gains", list[KeptGains])
-        kept = shared[0] if shared else cls(world, user)
-        shared[:] = [kept] * (kept._gains.cell.size <= _MOST_SHARED)
+        if shared:
+            return shared[0]
+        kept = cls(world, user)
+        if kept._gains.cell.size <= _MOST_SHARED:
+            shared.append(kept)
         return kept
 
     def at(self, position: IntArray, for_a3: bool = False) -> Gains:
         """Positions are those of `paths`."""
         row = self.paths.at.row[position] if self.paths.stand_still else position
-        gain_db, cell, far_power, wander_db = self._gains
+        gain_db, cell, far_power, wander_db, far_small = self._gains
         wander_db = wander_db.take(row, axis=0) if for_a3 and isinstance(wander_db, np.ndarray) else 0.0
-        return Gains(gain_db.take(row, axis=0), cell.take(row, axis=0), far_power[row], wander_db)
+        return Gains(
+            gain_db.take(row, axis=0), cell.take(row, axis=0), far_power[row], wander_db, element(far_small, row)
+        )
 
     def _hear(self, world: DownlinkWorld, paths: Paths) -> Iterator[tuple[Moments, Gains]]:
         self.paths = paths
@@ -49,7 +54,8 @@ class KeptGains:
             )
         wanders = world.model.config.handover and not paths.stand_still
         wander_db = np.empty(shape) if wanders else 0.0
-        self._gains = Gains(np.empty(shape), np.empty(shape, np.int16), np.empty(shape[0]), wander_db)
+        far_small = np.empty(shape[0]) if np.ptp(world.radio.cells.tier) else 0.0
+        self._gains = Gains(np.empty(shape), np.empty(shape, np.int16), np.empty(shape[0]), wander_db, far_small)
         stop = 0
         for some, gains in paths.gains(world.radio_with_rivals):
             first, stop = stop, stop + len(gains.cell)

@@ -46,7 +46,8 @@ class Measured:
 
     def rate_bps(self, controls: Controls | None) -> FloatArray:
         model = self.world.model
-        controls = for_serving(checked(controls, self.stated, model.carrier.subbands, "rate_bps was given"))
+        controls = checked(controls, self.stated, model.carrier.subbands, "rate_bps was given")
+        controls = for_serving(controls, model.carrier.prbs)
         rate_bps = np.zeros((len(self.user), model.cells))
         if self.kept and len(self.user):
             sinr, subband_sinr = from_each_cell(self._gains, self.world.radio, controls, model.config.channel)

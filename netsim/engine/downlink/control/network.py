@@ -1,5 +1,6 @@
 """The network under a controller. Its links are worked out a span at a time, up to whatever may next change them."""
 
+import math
 from collections.abc import Generator
 from typing import Any
 
@@ -35,6 +36,8 @@ class ControlledNetwork(Network):
         self._gains: KeptGains | None = None
         self._gains_stop = 0 if len(world.requests) else NEVER
         """The start of the first frame in which somebody arrives whose gains aren't kept."""
+        self._triggers: list[int] = []
+        """The slots at which A3 may move many users, whose cells shouldn't wait for the middle of a frame."""
         self._outlook: Tracks | None = None
         self._keeps_histories = foresees and not world.model.forecaster.foresees
         self._histories: Histories | None = None
@@ -64,9 +67,11 @@ class ControlledNetwork(Network):
         changed = not (settings.are_same(controls, self.span.controls) and (was_put == self._settings.put[user]).all())
         if changed:
             self.is_usual = False
+            self._await_a3(now, controls, was_put != self._settings.put[user])
             self.state.cell_time.level[:] = Sending.of(controls, self._fixed["power_w"]).level
             self.state.cell_time.is_off[:] = ~controls.awake
-        stop = min(self._next_call, self._settings.next_waking(now), self._gains_stop)
+        self._triggers = [slot for slot in self._triggers if slot > now]
+        stop = min(self._next_call, self._settings.next_waking(now), self._gains_stop, *self._triggers)
         coming = np.arange(*self.world.requests.arrival.searchsorted([now + 1, stop]))
         user = np.concatenate([user, coming])
         self.span = Span(now, stop, user, controls, self._settings.put[user])
@@ -112,6 +117,15 @@ class ControlledNetwork(Network):
         if now in self.world.window:
             self.state.cell_time.wakes[woken] += 1
         self._next_call = now + settings.period_slots(self._controller, self.world.clock)
+
+    def _await_a3(self, now: int, controls: shown.Controls, is_put_anew: np.ndarray) -> None:
+        old, a3 = self.span.controls, self.world.model.config.handover
+        if (
+            a3
+            and now
+            and ((controls.bias_db != old.bias_db).any() or (controls.awake > old.awake).any() or is_put_anew.any())
+        ):
+            self._triggers.append(now + math.ceil(a3.time_to_trigger_ms / self.world.clock.slot_ms - 1e-6))
 
     def _keep_gains(self, now: int) -> None:
         """Those of the users present, and of a batch of those to come, up to the end of a frame."""

@@ -8,14 +8,14 @@ import numpy as np
 
 from netsim.arrays import NEVER, FloatArray, IntArray, frozen
 from netsim.engine import decisions
-from netsim.engine.downlink.radio.serve import MOST_BIAS_DB
+from netsim.engine.downlink.radio.serve import BIAS_LIMIT_DB
 from netsim.errors import InputError, PolicyError
 from netsim.policy.base import Controller
 from netsim.policy.controls import Controls
+from netsim.scenario.downlink import Downlink
 from netsim.scenario.schema import MAX_SLOTS, Clock
 from netsim.world.downlink import DownlinkWorld
 
-NEEDS_GAINS = "measured rates have no gains, so a controller could change nothing about them"
 _TOLERANCE = 1e-6
 
 
@@ -27,6 +27,7 @@ class Settings:
         """[user]: its `cell`."""
         self.ready = np.zeros(cells, np.int64)
         """[cell]: the slot at which it has woken."""
+        self._prbs = world.model.carrier.prbs
         self._wake_slots = world.model.energy.wake_slots
 
     def change(self, new: Controls, user: IntArray, now: int) -> np.ndarray:
@@ -42,16 +43,21 @@ class Settings:
 
     def in_force(self, now: int) -> Controls:
         """Those of the cells, of which one that is still waking is off."""
-        return for_serving(self.of_cells._replace(awake=self.of_cells.awake & (self.ready <= now)))
+        return for_serving(self.of_cells._replace(awake=self.of_cells.awake & (self.ready <= now)), self._prbs)
 
     def next_waking(self, now: int) -> int:
         return int(self.ready[(self.ready > now) & self.of_cells.awake].min(initial=NEVER))
 
 
-def for_serving(controls: Controls) -> Controls:
-    """Powers that are the same on all subbands become one, which is much quicker to serve."""
+def for_serving(controls: Controls, prbs: IntArray) -> Controls:
+    """With the powers that are really sent on subbands of so many PRBs."""
     power = controls.power
-    return controls._replace(power=power[:, 0]) if power.ndim == 2 and (power == power[:, :1]).all() else controls
+    if power.ndim == 1:
+        return controls
+    if (power == power[:, :1]).all():  # one number is much quicker to serve
+        return controls._replace(power=power[:, 0])
+    # NR's subbands may differ in width, and more on the wider ones would pass the cell's full power.
+    return controls._replace(power=power / np.maximum(power @ prbs / prbs.sum(), 1)[:, None])
 
 
 def are_same(one: Controls, other: Controls) -> bool:
@@ -80,7 +86,7 @@ def checked(decision: Any, present: Controls, subbands: int, source: str = "cont
         new["awake"] = awake == 1
     if decision.bias_db is not None:
         new["bias_db"] = bias_db = _numbers(decision, "bias_db", (cells,), "a number for each cell", source)
-        _refuse(~(np.abs(bias_db) <= MOST_BIAS_DB), bias_db, source, "bias_db", f"within {MOST_BIAS_DB:,.0f} of 0")
+        _refuse(~(np.abs(bias_db) <= BIAS_LIMIT_DB), bias_db, source, "bias_db", f"within {BIAS_LIMIT_DB:,.0f} of 0")
     if decision.cell is not None:
         cell = _numbers(decision, "cell", present.cell.shape, "a cell or -1 for each of network.user", source)
         is_cell = (cell >= -1) & (cell < cells) & (cell == np.round(cell))
@@ -95,6 +101,11 @@ def period_slots(controller: Controller, clock: Clock) -> int:
         raise PolicyError(f"period_s should be a number of seconds from 0 up, not {period_s!r}")
     frames = min(float(period_s) / clock.frame_s, 2 * MAX_SLOTS)
     return max(math.ceil(frames - 1e-6), 1) * clock.slots_per_frame
+
+
+def check_has_gains(downlink: Downlink) -> None:
+    if downlink.users.rates:
+        raise InputError("measured rates have no gains, so a controller could change nothing about them")
 
 
 def check_period(controller: Controller) -> None:

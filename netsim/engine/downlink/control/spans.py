@@ -134,15 +134,17 @@ def _with_a3(
     leg_row, later = ragged(until + 1 - since)
     first = leg_row.searchsorted(np.arange(len(row) + 1))
     position = (paths.at.first[row] + since)[leg_row] + later
-    is_moved = np.zeros(len(row), bool)
+    lead = -span.first * steps % per_frame / per_frame
+    is_moved, first_cell = np.zeros(len(row), bool), np.zeros(len(row), np.int64)
     found = []
     for users, own in serving.in_chunks(first, world.model.cells):
         starts = first[users.start : users.stop + 1] - own.start
-        legs = a3.Legs(span.user[users], starts, since[users], span.put[users] >= 0)
+        legs = a3.Legs(span.user[users], starts, since[users], span.put[users] >= 0, lead)
         timers = a3.Timers._make(each[users] for each in attachment.timers)
         heard = gains.at(position[own], for_a3=True)
         rsrp = rsrp_db(heard, world.radio, span.controls)
         is_moved[users] = _move_at_once(world, span.controls, span.put[users], legs, heard.cell, rsrp, timers)
+        first_cell[users] = timers.cell
         found.append(a3.follow(world, serving.step_s(world.model), legs, heard, rsrp, timers))
     events = serving.joined(found)
 
@@ -152,9 +154,15 @@ def _with_a3(
     whose, slot = np.hstack([earlier, at_once, by_a3])
     order = np.lexsort((slot, whose))
 
+    # A frame has the cell of its middle step, or of the nearest step in the span. A short span may have none.
+    moves_now = events.steps_ago[first[:-1]] > lead - 1e-9  # with no time to trigger
+    first_cell = np.where(moves_now, events.cell[first[:-1]], first_cell)
     middle = paths.middle[at]
-    step = np.clip(middle - paths.at.first[row][frames.row], since[frames.row], until[frames.row])
-    cell = events.cell[(first[:-1] - since)[frames.row] + step]
+    last = ((span.stop - 1) * steps // per_frame - paths.first_step[row])[frames.row]
+    step = np.maximum(np.minimum(middle - paths.at.first[row][frames.row], last), since[frames.row])
+    cell = np.where(
+        last < since[frames.row], first_cell[frames.row], events.cell[(first[:-1] - since)[frames.row] + step]
+    )
     channel = world.model.config.channel
     parts = [
         serve(gains.at(middle[own]), world.radio, span.controls._replace(cell=cell[own]), channel)
@@ -179,5 +187,5 @@ def _move_at_once(
     timers.cell[:] = np.where(put >= 0, put, np.where(must_leave, near[first, rsrp[first].argmax(axis=1)], old))
     is_moved: np.ndarray = (old >= 0) & (timers.cell != old)
     interruption = world.model.interruption_slots * world.clock.slot_s / serving.step_s(world.model)
-    timers.settled[is_moved] = legs.time[is_moved] + interruption
+    timers.settled[is_moved] = legs.time[is_moved] - legs.lead + interruption
     return is_moved

@@ -16,6 +16,8 @@ from netsim.world.channel.nr_carrier import NrCarrier
 from netsim.world.downlink import DownlinkWorld
 from netsim.world.draws import draw, unit
 
+_DIM = 0.12  # of the power on a cell's strongest subband, which is 9 dB less
+
 
 class Nr(Subbands):
     harq: Harq
@@ -77,10 +79,34 @@ class Nr(Subbands):
                 total_sinr += reported[b]
                 total_bps += rate_bps
             users.rate_bps[i] = total_bps
-            if total_sinr < codes.least_sinr * self.activity.powered[users.cell[i]]:  # it is out of reach
+            bright = self._leave_out_dim(state, i) if self.activity.is_uneven else subbands
+            if total_sinr < codes.least_sinr * bright:  # it is out of reach
                 users.rate_bps[i] = 0.0
                 for b in range(subbands):
                     users.subband_rate_bps[b * count + i] = 0.0
+
+    @kernel
+    def _leave_out_dim(self, state: State, i: int) -> int:
+        """A block has one MCS, so a subband with little power may spoil the others. Returns how many are bright.
+
+        A dim one is left out if the whole band at its rate would carry less than the bright ones do alone.
+        """
+        users = waiting(state)
+        shape = self.activity.shape[users.cell[i]]
+        least = 0.0
+        for b in range(len(shape)):
+            least = max(least, _DIM * shape[b])
+        bright, bright_bps = 0, 0.0
+        for b in range(len(shape)):
+            if shape[b] >= least:
+                bright += 1
+                bright_bps += users.subband_rate_bps[b * users.count + i]
+        users.rate_bps[i] = 0.0
+        for b in range(len(shape)):
+            if shape[b] < least and users.subband_rate_bps[b * users.count + i] * len(shape) < bright_bps:
+                users.subband_rate_bps[b * users.count + i] = 0.0
+            users.rate_bps[i] += users.subband_rate_bps[b * users.count + i]
+        return bright
 
     @kernel
     def grant(self, state: State) -> None:
@@ -140,6 +166,8 @@ class Nr(Subbands):
             self.gone_bits[self.seat[i]] += arrived_bits
             grants.rate_bps[k] = block_bits * slots_per_s
             grants.bits[k] = arrived_bits
+        if self.activity.is_uneven:
+            self.count_power(state)
 
     @inlined
     def _conclude(self, state: State, k: int, new_bits: float) -> float:

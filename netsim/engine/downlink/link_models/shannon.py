@@ -58,3 +58,5 @@ class Shannon(Subbands):
             grants.rate_bps[batch.block[part]] += rate_bps[part]
         for k in range(grants.count):
             grants.bits[k] = grants.rate_bps[k] * state.slot_s
+        if self.activity.is_uneven:
+            self.count_power(state)

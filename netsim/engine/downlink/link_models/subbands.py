@@ -150,8 +150,6 @@ class Subbands(Columns):
             grants.band_hz[k] = grants.share[k] * self.air.full_hz
             grants.share[k] /= self.sharing.all_free[users.group[grants.column[k]]]
             grants.output[k] = grants.share[k]
-        if self.activity.is_uneven:
-            self._weigh_outputs(state)
         batch.blocks = grants.count
         batch.parts = parts
         for part in range(parts):
@@ -175,9 +173,12 @@ class Subbands(Columns):
                     self.sharing.free[g, b] = 0.0
 
     @kernel
-    def _weigh_outputs(self, state: State) -> None:
+    def count_power(self, state: State) -> None:
+        """Once grants have been sent at uneven powers: their outputs, and their part of the band that is muted."""
         sharing = self.sharing
         for k in range(state.grants.count):
+            muted = sharing.muted[waiting(state).group[state.grants.column[k]]]
+            state.grants.band_hz[k] += state.grants.share[k] * muted * self.air.full_hz
             state.grants.output[k] = 0.0
         for g in range(state.cells.groups):
             for b in range(len(self.prbs)):

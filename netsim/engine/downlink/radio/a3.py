@@ -62,6 +62,8 @@ class Legs(NamedTuple):
     """[user]: the steps of its stay that came before."""
     is_put: np.ndarray
     """[user]: whether a controller holds it in its cell."""
+    lead: float = 0.0
+    """By what part of a step the legs start before their first positions."""
 
 
 class Timers(NamedTuple):
@@ -116,7 +118,7 @@ def _follow(
             continue
         watch.serving = timers.cell[user]
         watch.settled = timers.settled[user]
-        _resume(watch, near[first], rsrp_db[first], timers.ahead_since[user], legs.time[user])
+        _resume(watch, near[first], rsrp_db[first], timers.ahead_since[user], legs.time[user] - legs.lead)
         _hand_over_all(
             watch, near[first], float(legs.time[user]), float(legs.time[user]), legs.time[user], events, first
         )
@@ -135,7 +137,7 @@ def _follow(
 
 
 @kernel
-def _resume(watch: _Watch, near: IntArray, rsrp_db: FloatArray, ahead_since: FloatArray, time: int) -> None:
+def _resume(watch: _Watch, near: IntArray, rsrp_db: FloatArray, ahead_since: FloatArray, time: float) -> None:
     """A leg starts with a piece of no length, as new controls may have put another cell ahead just now."""
     for k in range(len(near)):
         if rsrp_db[k] > _UNHEARD:

@@ -47,8 +47,6 @@ class Activity(Struct):
     shape: FloatMatrix
     far_shape: FloatArray
     """As in `Sending`, but the shapes are there also where they are even."""
-    powered: IntArray
-    """[cell]: how many of its subbands aren't muted."""
     noise: FloatArray
     """[subband]: the answer of `measure_noise`."""
 
@@ -73,7 +71,6 @@ class Activity(Struct):
         self.weight = sending.weight
         self.shape = sending.shape if self.is_uneven else np.ones((len(sending.weight), len(self.noise)))
         self.far_shape = sending.far_shape if self.is_uneven else self.shape[0]
-        self.powered = np.count_nonzero(self.shape, axis=1).clip(1)
         self.cell = links.cell
         self.subband_sinr = links.subband_sinr
         self.signal = links.signal

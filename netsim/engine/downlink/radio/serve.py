@@ -15,9 +15,9 @@ NEAR_CELLS = 20
 """The interferers that are told apart where interference follows the load."""
 USUAL = Controls()
 """Every cell is awake and at full power, and each user takes the strongest."""
-MOST_BIAS_DB = 1e6
+BIAS_LIMIT_DB = 1e6
 OFF_DB = -1e9
-"""The bias of a cell that is off. It is finite, so that a user with no awake cell waits in its strongest."""
+"""The bias of a cell that is off. It is finite, so that a user with no awake cell waits in its usual one."""
 
 
 class Links(NamedTuple):
@@ -158,7 +158,13 @@ def _interference(gains: Gains, radio: Radio, sending: Sending, cell: IntArray) 
     far_power = gains.far_power
     power = from_db(gains.gain_db)
     if far_power.any() and (sending.level != 1).any():
-        far_power = far_power * _far_level(gains.gain_db, gains.cell, radio.cells.power_w, sending.level)
+        cells = radio.cells
+        by_tier = far_power - gains.far_small, gains.far_small
+        far_power = np.zeros(len(cell))
+        for tier, own in zip(np.unique(cells.tier), by_tier, strict=False):
+            far_power += own * _far_level(
+                gains.gain_db, gains.cell, cells.power_w * (cells.tier == tier), sending.level
+            )
     noise = 1 + far_power
     _receive(power, gains.cell, from_db(radio.power_over_noise_db) * sending.level, cell, noise)
     return power, far_power, noise
