@@ -57,7 +57,8 @@ BASES = {
     "static": SHORT + "{channel: {shadowing: {}}, users: {count: 4, full_buffer: true, stay_s: 1, drop: static}}",
     "small": SHORT
     + """{cells: {count: 2, energy: {}, small: {per_cell: 3, path_loss: {model: umi}}}, channel: {interference: true},
-        users: {count: 30, file_mbyte: {choice: [0.1, 9]}, deadline_s: 1, speed_mps: 200, hotspots: {}}}""",
+        users: {count: 30, file_mbyte: {choice: [0.05, 0.1, 0.2, 0.3, 1]}, deadline_s: 0.2, speed_mps: 200,
+        hotspots: {}}}""",
     "tasks": """uplink: {coherence_s: 2.5, devices: [{task: a, distance_m: 50}, {task: b}],
         tasks: {a: {a: 7, b: 0.7, sample_bits: 6000}, b: {a: 5, b: 0.7, sample_bits: 300}}}""",
     "pairs": "uplink: {pairs: {count: 3}}",
