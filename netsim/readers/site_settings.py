@@ -27,13 +27,12 @@ def read(table: Table, rows: pd.DataFrame, by_compass: bool) -> pd.DataFrame:
         raise table.fault(wrong.index[0], f"tier should be 0 or macro, or 1 or small, not {wrong.iloc[0]!r}")
     tier = words.map(_TIERS)
     bearing_deg = (90 - given["compass_deg"]).fillna(90 - given["azimuth_deg"] if by_compass else given["azimuth_deg"])
+    bearing_deg = bearing_deg.where(tier == 0)  # lists often give 0 for a small cell's rod antenna
     return pd.DataFrame(
         {
             "power_w": given["power_w"].fillna(10 ** (given["power_dbm"] / 10 - 3)),
             "height_m": given["height_m"],
-            "bearing_deg": np.mod(bearing_deg, 360).where(
-                tier == 0
-            ),  # lists often give 0 for a small cell's rod antenna
+            "bearing_deg": np.mod(bearing_deg, 360),
             "tier": tier,
         }
     )

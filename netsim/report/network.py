@@ -69,14 +69,8 @@ def _draw_map(axes: Any, cells: pd.DataFrame, is_off: np.ndarray, users: pd.Data
         own = tier[cell] == number
         lines = np.stack([user_m, cell_m], axis=1)[own]
         axes.add_collection(LineCollection(list(lines), colors=colour, linewidths=0.3, alpha=0.6), autolim=False)
-        axes.scatter(
-            *user_m[own].T,
-            1.5 if len(users) > 100 else 6,
-            colour,
-            linewidths=0,
-            zorder=4,
-            label=f"user of a {name} cell" * int(own.any()),
-        )
+        label = f"user of a {name} cell" if own.any() else ""
+        axes.scatter(*user_m[own].T, 1.5 if len(users) > 100 else 6, colour, linewidths=0, zorder=4, label=label)
         look = {"marker": marker, "linewidths": 0.4, "zorder": 3}
         for is_drawn, face, edge, state in ((~is_off, colour, "black", ""), (is_off, "white", "#888888", ", off")):
             if len(at_m := drawn_m[is_drawn & (tier == number)]):

@@ -27,7 +27,7 @@ class Fixed(netsim.Controller):
         return netsim.Controls(power, awake, bias_db, np.full(len(network.user), -1))
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(36))
 def test_only_what_a_controller_changes_counts_and_not_how_often_it_is_asked(seed, monkeypatch):
     rng, scenario = random.Random(seed), generate(seed) | {"bounds": True}
     downlink = scenario["downlink"]

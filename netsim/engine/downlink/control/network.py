@@ -120,11 +120,9 @@ class ControlledNetwork(Network):
 
     def _await_a3(self, now: int, controls: shown.Controls, is_put_anew: np.ndarray) -> None:
         old, a3 = self.span.controls, self.world.model.config.handover
-        if (
-            a3
-            and now
-            and ((controls.bias_db != old.bias_db).any() or (controls.awake > old.awake).any() or is_put_anew.any())
-        ):
+        if not (a3 and now):
+            return
+        if (controls.bias_db != old.bias_db).any() or (controls.awake > old.awake).any() or is_put_anew.any():
             self._triggers.append(now + math.ceil(a3.time_to_trigger_ms / self.world.clock.slot_ms - 1e-6))
 
     def _keep_gains(self, now: int) -> None:

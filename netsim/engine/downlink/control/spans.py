@@ -154,9 +154,9 @@ def _with_a3(
     whose, slot = np.hstack([earlier, at_once, by_a3])
     order = np.lexsort((slot, whose))
 
-    # A frame has the cell of its middle step, or of the nearest step in the span. A short span may have none.
     moves_now = events.steps_ago[first[:-1]] > lead - 1e-9  # with no time to trigger
     first_cell = np.where(moves_now, events.cell[first[:-1]], first_cell)
+    # A frame has the cell of its middle step, or of the nearest step in the span. A short span may have none.
     middle = paths.middle[at]
     last = ((span.stop - 1) * steps // per_frame - paths.first_step[row])[frames.row]
     step = np.maximum(np.minimum(middle - paths.at.first[row][frames.row], last), since[frames.row])
