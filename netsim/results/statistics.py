@@ -92,10 +92,10 @@ def _weights(trials: pd.DataFrame, metric: str, own: Collection[str]) -> FloatAr
         factors = [trials[name].to_numpy(float) for name in described.over if name in trials]  # old results lack some
         return np.array(np.prod([np.ones(len(trials)), *factors], axis=0))
     kind, dot, _ = metric.rpartition(".")
-    weights = trials[f"{kind}{dot}requests"]
-    if not kind and (counts := [name for name in described.users if name in trials]):
-        weights = trials[counts].sum(axis=1, min_count=1).fillna(weights)
-    return np.array(weights, float)
+    weights = np.array(trials[f"{kind}{dot}requests"], float)
+    if not kind and (counts := [trials[name].to_numpy(float) for name in described.users if name in trials]):
+        weights = np.where(np.isnan(counts).all(axis=0), weights, np.nansum(counts, axis=0))
+    return weights
 
 
 def _linearised(values: FloatArray, weights: FloatArray) -> FloatArray:
