@@ -94,9 +94,8 @@ def _cells(trial: Replayed, title: str) -> Figure:
         figure, grid = new_figure(count, 1, (WIDE, 0.7 + 0.75 * count), squeeze=False, sharex=True, sharey=True)
         for cell, (axes,) in enumerate(grid):
             axes.stairs(load[cell], edges_s, fill=True, color="#9ECAE1")
-            axes.stairs(100 * (off[cell] > 0.5), edges_s, fill=True, **timeline.OFF) if (
-                off[cell] > 0.5
-            ).any() else None
+            if (is_off := off[cell] > 0.5).any():
+                axes.stairs(100 * is_off, edges_s, fill=True, **timeline.OFF)
             if len(own := late[late["cell"] == cell]):
                 axes.plot(own["deadline_s"], np.full(len(own), 100), **timeline.MISSED)
             axes.set(ylabel=f"cell {cell}\nload (%)", ylim=(0, 100), yticks=[0, 50, 100], xlim=edges_s[[0, -1]])

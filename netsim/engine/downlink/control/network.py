@@ -64,10 +64,11 @@ class ControlledNetwork(Network):
             view = self._view(user, now)
             yield Question("control", lambda: (view,), lambda decision: self._obey(view, decision))
         controls = self._settings.in_force(now)
-        changed = not (settings.are_same(controls, self.span.controls) and (was_put == self._settings.put[user]).all())
+        is_put_anew = bool((was_put != self._settings.put[user]).any())
+        changed = is_put_anew or not settings.are_same(controls, self.span.controls)
         if changed:
             self.is_usual = False
-            self._await_a3(now, controls, was_put != self._settings.put[user])
+            self._await_a3(now, controls, is_put_anew)
             self.state.cell_time.level[:] = Sending.of(controls, self._fixed["power_w"]).level
             self.state.cell_time.is_off[:] = ~controls.awake
         self._triggers = [slot for slot in self._triggers if slot > now]
@@ -118,11 +119,11 @@ class ControlledNetwork(Network):
             self.state.cell_time.wakes[woken] += 1
         self._next_call = now + settings.period_slots(self._controller, self.world.clock)
 
-    def _await_a3(self, now: int, controls: shown.Controls, is_put_anew: np.ndarray) -> None:
+    def _await_a3(self, now: int, controls: shown.Controls, is_put_anew: bool) -> None:
         old, a3 = self.span.controls, self.world.model.config.handover
         if not (a3 and now):
             return
-        if (controls.bias_db != old.bias_db).any() or (controls.awake > old.awake).any() or is_put_anew.any():
+        if (controls.bias_db != old.bias_db).any() or (controls.awake > old.awake).any() or is_put_anew:
             self._triggers.append(now + math.ceil(a3.time_to_trigger_ms / self.world.clock.slot_ms - 1e-6))
 
     def _keep_gains(self, now: int) -> None:
