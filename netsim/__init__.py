@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from netsim.study.train import train as train
     from netsim.study.tune import tune as tune
     from netsim.tools.check_policy import check_policy as check_policy
+    from netsim.world.analogues import Analogues as Analogues
     from netsim.world.forecasters import Forecaster as Forecaster
     from netsim.world.forecasters import History as History
 
@@ -49,6 +50,7 @@ _HOMES = {
     "PACKETS": "scenario.traffic",
     "VIDEO": "scenario.traffic",
     "FILE": "scenario.traffic",
+    "Analogues": "world.analogues",
     "Batch": "learning.batch",
     "Controller": "policy.base",
     "Controls": "policy.controls",

@@ -10,6 +10,9 @@ from netsim.link.shannon import log2_1p
 from netsim.runtime.jit import kernel
 from netsim.world import quantiles
 
+RISK = 0.1
+"""The share of the futures that a cautious policy plans on. It was chosen by cross-validation on real drives."""
+_FILE_MARGIN, _VIDEO_MARGIN = 0.7, 0.5  # of the time left and of the buffer, at a doubt of 1. Chosen likewise
 _ORDERS = 61  # shuffles of the fading strata, from which each user-frame takes one
 
 
@@ -26,7 +29,7 @@ class Forecast:
     rate_bps: FloatArray
     """[user, frame]: the rate at the mean gain and bandwidth (Guo and Yang's equation 5). 0 past the deadline."""
     expected_rate_bps: FloatArray
-    """[user, frame]: the mean of the slot rates, which `rate_bps` overstates. 0 past the deadline."""
+    """[user, frame]: the mean of the slot rates over all futures, which `rate_bps` overstates. 0 past the deadline."""
     cell: IntArray
     """[user, frame]"""
     usable: FloatArray
@@ -45,6 +48,47 @@ class Forecast:
     """On a link that loses blocks, the time that all attempts at one take, and one more. Otherwise 0."""
     fade_s: FloatArray | float = 0.0
     """[user]: with Doppler fading, how long a fade lasts, which is the time to move half a wavelength. Otherwise 0."""
+    draws_bps: FloatArray | None = None
+    """`futures_bps`, if there are several."""
+    doubt: FloatArray | float = 0.0
+    """[user]: in a `cautious` forecast, the share of the expected bits that its futures lack. Otherwise 0."""
+
+    @property
+    def futures_bps(self) -> FloatArray:
+        """[draw, user, frame]: equally likely mean rates, whose mean is `expected_rate_bps`. There may be just one."""
+        return self.expected_rate_bps[None] if self.draws_bps is None else self.draws_bps
+
+    def cautious(self, risk: float = RISK) -> Forecast:
+        """With only the worst `risk` of each user's futures: those that carry the fewest bits by its deadline.
+
+        The more that they lack, the more time `margin_s` and `safe_corridor` leave, as no set of futures holds every
+        outage. A forecast with one future stays as it is.
+        """
+        if self.draws_bps is None:
+            return self
+        carried = np.einsum("duf,uf->du", self.draws_bps, self.usable)
+        worst = np.sort(carried.argsort(axis=0, kind="stable")[: max(round(risk * len(carried)), 1)], axis=0)
+        user = np.arange(len(self.user))
+        doubt = (carried.mean(axis=0) - carried[worst, user].mean(axis=0)) / np.maximum(carried.mean(axis=0), 1e-300)
+        draws_bps = frozen(self.draws_bps[worst, user])
+        expected_bps = frozen(draws_bps.mean(axis=0))
+        return replace(self, draws_bps=draws_bps, expected_rate_bps=expected_bps, doubt=frozen(doubt.clip(0, 1)))
+
+    @property
+    def margin_s(self) -> FloatArray:
+        """[user]: how much early to finish: `fade_margin_s`, and for a file more, the greater the `doubt`."""
+        rest_s = self.deadline_s - self.now_s - self.fade_margin_s
+        margin_s: FloatArray = self.fade_margin_s + _FILE_MARGIN * self.doubt * rest_s * self._is_file[:, 0]
+        return margin_s
+
+    @property
+    def _is_file(self) -> np.ndarray:
+        """[user, 1]. So is the last segment of a video."""
+        total = self.remaining_bits[:, None]
+        if not self.corridor:
+            return np.ones(total.shape, bool)
+        due, room = self.corridor
+        return np.asarray((room[:, :1] == total) & ((due == 0) | (due == total)).all(axis=1, keepdims=True))
 
     @property
     def fade_margin_s(self) -> FloatArray:
@@ -67,13 +111,15 @@ class Forecast:
     def safe_corridor(self, early_s: float) -> tuple[FloatArray, FloatArray]:
         """Both, for a plan that is followed frame by frame: a video's bits are due `early_s` sooner, in whole frames.
 
-        All the remaining bits are due in the user's last frame.
+        With `doubt`, it keeps more of its buffer full. All the remaining bits are due in the user's last frame.
         """
         due, room, total = self.due_bits, self.room_bits, self.remaining_bits[:, None]
         frame, last = np.arange(due.shape[1]), np.count_nonzero(self.usable, axis=1)[:, None] - 1
         sooner = due[:, np.minimum(frame + int(np.ceil(early_s / self.frame_s - 1e-9)), frame[-1])]
-        is_file = (room[:, :1] == total) & ((due == 0) | (due == total)).all(axis=1, keepdims=True)
-        due = np.where(frame >= last, total, np.where(is_file, 0.0, np.minimum(sooner, room)))
+        sooner = np.maximum(
+            sooner, np.minimum(due + _VIDEO_MARGIN * np.reshape(self.doubt, (-1, 1)) * (room - due), total)
+        )
+        due = np.where(frame >= last, total, np.where(self._is_file, 0.0, np.minimum(sooner, room)))
         return due, np.maximum(room, due)
 
     @property
@@ -110,20 +156,19 @@ class Forecast:
     def sample_rates(self, rng: np.random.Generator, count: int) -> FloatArray:
         """[user, frame, count]: equally likely slot rates, given this forecast. They are not the trial's own slots.
 
-        Sample i is one slot of the frame, so users in the same cell share its bandwidth. The samples are stratified.
+        Sample i is one slot of the frame in one future, so users in the same cell share its bandwidth. The samples are
+        stratified.
         """
-        if not (known := self.slot_statistics):
-            return np.repeat(self.rate_bps[:, :, None], count, axis=2)
-        orders = rng.permuted(np.tile(quantiles.strata(known.fading, count), (_ORDERS, 1)), axis=1)
-        spread = 1 + known.band_sd * quantiles.strata(quantiles.normal(), count)
-        order = rng.integers(_ORDERS, size=self.cell.shape)
-        rates = np.zeros((*self.cell.shape, count))
-        _sample_slots(known.snr, known.band_hz, known.full_hz, spread, orders, order, rates)
-        if known.shape_only:
-            rates *= (self.expected_rate_bps / np.maximum(rates.mean(axis=2), 1e-300))[:, :, None]
-        if known.lasting is not None:  # no better slot will come while the present fade lasts
-            mean = self.expected_rate_bps[:, :, None]
-            rates = mean + np.sqrt(1 - known.lasting[:, :, None] ** 2) * (rates - mean)
+        known = self.slot_statistics
+        if self.draws_bps is None:
+            return known.sample(rng, count) if known else np.repeat(self.rate_bps[:, :, None], count, axis=2)
+        draws = len(self.draws_bps)
+        draw = rng.permutation((np.arange(count) * draws + rng.integers(draws)) // count)
+        futures_bps = self.draws_bps.transpose(1, 2, 0)
+        if not known:
+            return futures_bps.take(draw, axis=2)
+        rates = known.sample(rng, count)
+        rates *= (futures_bps / np.maximum(known.mean_bps, 1e-300)[:, :, None]).take(draw, axis=2)
         return rates
 
 
@@ -131,14 +176,28 @@ class Forecast:
 class SlotStatistics:
     snr: FloatArray
     band_hz: FloatArray
+    mean_bps: FloatArray
     """[user, frame], as forecast. 0 past the deadline."""
     fading: FloatArray
     band_sd: float
     full_hz: float
     shape_only: bool = False
-    """Whether samples are then scaled to the expected rate, as with subbands or NR."""
+    """Whether samples are then scaled to `mean_bps`, as with subbands or NR."""
     lasting: FloatArray | None = None
     """[user, frame]: with Doppler fading, the correlation of its gain with the present one."""
+
+    def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
+        orders = rng.permuted(np.tile(quantiles.strata(self.fading, count), (_ORDERS, 1)), axis=1)
+        spread = 1 + self.band_sd * quantiles.strata(quantiles.normal(), count)
+        order = rng.integers(_ORDERS, size=self.snr.shape)
+        rates = np.zeros((*self.snr.shape, count))
+        _sample_slots(self.snr, self.band_hz, self.full_hz, spread, orders, order, rates)
+        if self.shape_only:
+            rates *= (self.mean_bps / np.maximum(rates.mean(axis=2), 1e-300))[:, :, None]
+        if self.lasting is not None:  # no better slot will come while the present fade lasts
+            mean = self.mean_bps[:, :, None]
+            rates = mean + np.sqrt(1 - self.lasting[:, :, None] ** 2) * (rates - mean)
+        return rates
 
 
 @kernel

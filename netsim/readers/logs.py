@@ -52,18 +52,24 @@ def read_positions(path: Path, file: File) -> Log:
     return replace(_timed(table, columns, file, lambda part: part[list(pair)].to_numpy()), unit=PAIRS[pair])
 
 
-def read_rates(path: Path, file: File, cells: dict[str, int]) -> Log:
+def read_rates(path: Path, file: File, cells: dict[str, int], with_columns: bool) -> Log:
     """`cells` numbers the cells' names, and gains this file's."""
     table, columns = find_columns(path, file, [_TIME, [(name,) for name in (*RATES, "bytes")]], ["user", "cell"])
     name = next(name for name in (*RATES, "bytes") if name in columns)
 
+    lines: list[pd.Index] = []
+
     def values(part: pd.DataFrame) -> FloatArray:
+        lines.append(part.index)
         if (negative := part[name] < 0).any():
             raise table.fault(negative.idxmax(), f"the rate {part[name][negative.idxmax()]:g} is negative")
         cell = numbered(part["cell"], cells) if "cell" in part else np.full(len(part), -1)
         return np.column_stack([part[name] * RATES.get(name, 1.0), cell])
 
     log = _timed(table, columns, file, values)
+    if with_columns:
+        others = table.other_numbers(columns.values()).reindex(np.concatenate(lines))
+        log = replace(log, columns={str(title): each.to_numpy() for title, each in others.items()})
     if name != "bytes":
         return log
     refuse_running_total(path, columns["bytes"], log.user, log.values[:, 0])
@@ -84,7 +90,11 @@ def rates_from_bytes(log: Log) -> Log:
     user, time_s = (summed.index.get_level_values(level).to_numpy() for level in (0, 1))
     rate_bps, same = np.zeros(len(user)), np.flatnonzero(np.diff(user) == 0)
     rate_bps[same] = 8 * summed.to_numpy()[same + 1] / np.round(np.diff(time_s)[same], 6).clip(1e-6)
-    return replace(log, user=user, time_s=time_s, values=np.column_stack([rate_bps, rows["cell"].last()]))
+    columns = {
+        name: pd.Series(each).groupby([log.user, log.time_s]).last().to_numpy() for name, each in log.columns.items()
+    }
+    values = np.column_stack([rate_bps, rows["cell"].last()])
+    return replace(log, user=user, time_s=time_s, values=values, columns=columns)
 
 
 def timed_rows(

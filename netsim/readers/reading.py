@@ -36,8 +36,8 @@ def read_paths(file: File) -> tuple[Trace, FloatArray | None]:
     return _once(_paths, file)
 
 
-def read_rates(file: File) -> Trace:
-    return _once(_rates, file)
+def read_rates(file: File, with_columns: bool = False) -> Trace:
+    return _once(_rates, file, with_columns)
 
 
 def read_sites(file: File, preferred: Unit) -> SiteList:
@@ -101,10 +101,10 @@ def _positions(path: Path, file: File) -> Log:
         return logs.read_positions(path, file)
 
 
-def _rates(file: File, paths: list[Path]) -> Trace:
+def _rates(file: File, paths: list[Path], with_columns: bool) -> Trace:
     parts, cells = [], dict[str, int]()
     for path in paths:
-        log = _link(path, file, cells)
+        log = _link(path, file, cells, with_columns)
         parts.append(log.only(np.isfinite(log.values[:, 0])))
         if not len(parts[-1].user):
             raise InputError(f"{path} holds no rates")
@@ -114,17 +114,19 @@ def _rates(file: File, paths: list[Path]) -> Trace:
     user = np.repeat(pd.factorize(pd.Series(trace.names))[0], np.diff(trace.first_row))
     cell = pd.Series(number[trace.values[:, 1].astype(np.int64)]).groupby(user).ffill().groupby(user).bfill()
     trace.values[:, 1] = pd.factorize(cell.fillna(-1))[0]
-    return trace
+    # A blank in another column takes the last reading, and never a later one.
+    held = {name: pd.Series(each).groupby(user).ffill().to_numpy() for name, each in trace.columns.items()}
+    return replace(trace, columns=held)
 
 
-def _link(path: Path, file: File, cells: dict[str, int]) -> Log:
+def _link(path: Path, file: File, cells: dict[str, int], with_columns: bool) -> Log:
     match format_of(path, file, ("table", "mahimahi", "sabre"), "rates"):
         case "mahimahi":
             return read_mahimahi(path)
         case "sabre":
             return read_network(path)
     with _or_else(path, "`format: mahimahi` or `format: sabre`"):
-        return logs.read_rates(path, file, cells)
+        return logs.read_rates(path, file, cells, with_columns)
 
 
 @contextmanager
@@ -163,4 +165,8 @@ def _joined(parts: list[Log]) -> Log:
         np.concatenate([part.values for part in parts]),
         unbroken=unbroken,
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        columns={
+            name: np.concatenate([part.columns.get(name, np.full(len(part.user), np.nan)) for part in parts])
+            for name in dict.fromkeys(name for part in parts for name in part.columns)
+        },
     )

@@ -1,5 +1,6 @@
 """Reading users' tables as spreadsheets and other programs save them: delimited text, Parquet and xlsx."""
 
+import contextlib
 import csv
 import itertools
 import re
@@ -126,6 +127,15 @@ class Table:
         marks.check()
         if empty:
             raise InputError(f"{self.path} has a header but no rows")
+
+    def other_numbers(self, used: Collection[str]) -> pd.DataFrame:
+        """Those of the other columns that hold only numbers and blanks, by title. It is indexed by line number."""
+        others = [each for each in self.headers if each and each not in used and self.headers.count(each) == 1]
+        found = {}
+        for header in others:
+            with contextlib.suppress(InputError):
+                found[self.title_of(header)] = self.read([header], optional=[header])[header]
+        return pd.DataFrame(found)
 
     def fault(self, line: object, text: str) -> InputError:
         return InputError(f"{self.path}, {'line' if self.cells is None else 'row'} {line}: {text}")

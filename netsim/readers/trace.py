@@ -1,7 +1,7 @@
 """Users' rows over time, cut into drives and laid out for looking up many times at once."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +28,8 @@ class Log:
     unbroken: bool = False
     """Whether its format has no pauses, so that rows may be any time apart."""
     notes: tuple[str, ...] = ()
+    columns: dict[str, FloatArray] = field(default_factory=dict)
+    """[row] for each of a table's other columns of numbers, if they were asked for."""
 
     @classmethod
     def of_link(cls, path: Path, time_s: FloatArray, rate_bps: FloatArray, notes: tuple[str, ...] = ()) -> Log:
@@ -36,7 +38,8 @@ class Log:
         return cls([str(path)], np.zeros(len(values), np.int64), time_s, values, unbroken=True, notes=notes)
 
     def only(self, kept: np.ndarray) -> Log:
-        return replace(self, user=self.user[kept], time_s=self.time_s[kept], values=self.values[kept])
+        columns = {name: each[kept] for name, each in self.columns.items()}
+        return replace(self, user=self.user[kept], time_s=self.time_s[kept], values=self.values[kept], columns=columns)
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Trace:
     values: FloatArray
     """[row, 2]: x and y, or a rate and the number of its cell."""
     notes: tuple[str, ...] = ()
+    columns: dict[str, FloatArray] = field(default_factory=dict)
+    """As in `Log`."""
 
     @classmethod
     def of(cls, log: Log, max_gap_s: float | None) -> Trace:
@@ -66,7 +71,8 @@ class Trace:
         drive = np.argsort(ranked)[np.cumsum(starts) - 1]
         rows = np.argsort(drive, kind="stable")
         first_row = np.searchsorted(drive[rows], np.arange(len(ranked) + 1))
-        return cls([names[each] for each in ranked], first_row, time_s[rows], log.values[order[rows]], log.notes)
+        kept = log.only(order[rows])
+        return cls([names[each] for each in ranked], first_row, time_s[rows], kept.values, log.notes, kept.columns)
 
     @cached_property
     def appears_s(self) -> FloatArray:
@@ -98,8 +104,8 @@ class Trace:
 
     @cached_property
     def digest(self) -> str:
-        found = hashlib.sha256(repr(self.names).encode())
-        for array in (self.first_row, self.time_s, self.values):
+        found = hashlib.sha256(repr([*self.names, *self.columns]).encode())
+        for array in (self.first_row, self.time_s, self.values, *self.columns.values()):
             found.update(np.ascontiguousarray(array).data)
         return found.hexdigest()
 
@@ -113,6 +119,11 @@ class Trace:
     def held(self, drive: IntArray, time_s: FloatArray) -> FloatArray:
         """[n, 2]: the values of the last row up to each time."""
         return self.values[self._locate(drive, time_s)[0]]
+
+    def columns_at(self, drive: IntArray, time_s: FloatArray) -> dict[str, FloatArray]:
+        """As `held`, for each of the other columns."""
+        row = self._locate(drive, time_s)[0]
+        return {name: each[row] for name, each in self.columns.items()}
 
     def interpolated(self, drive: IntArray, time_s: FloatArray) -> FloatArray:
         """[n, 2]: on the straight line between the rows around each time."""
@@ -138,9 +149,7 @@ class Trace:
             (np.diff(drive) == 0) & (np.diff(time_s) > 0) & (row[1:] - (since_s[1:] == 0) > row[:-1])
         )
         values[mixed, 0] = np.round(np.diff(bits)[mixed] / np.diff(time_s)[mixed], 1).clip(0)  # sums leave dust
-        return replace(
-            self, first_row=np.searchsorted(drive, np.arange(len(self.names) + 1)), time_s=time_s, values=values
-        )
+        return Trace(self.names, np.searchsorted(drive, np.arange(len(self.names) + 1)), time_s, values, self.notes)
 
     @cached_property
     def _clock(self) -> tuple[FloatArray, FloatArray]:

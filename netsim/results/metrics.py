@@ -110,6 +110,7 @@ METRICS = {
         ),
         "handovers": Metric("handovers", per_request=True, added=True, table=DETAILS, drawn=False),
         "forecast_error": Metric("forecast error", "%", added=True, table=DETAILS, drawn=False, if_any=True),
+        "forecast_coverage": Metric("forecast coverage", share=True, added=True, high=True, table=DETAILS, drawn=False),
         "utilisation": Metric("utilisation", share=True, table=MAIN, drawn=False),
         "offered_load": Metric("offered load", "%", table=MAIN, drawn=False),
         "planned_time_s": Metric("planned time", "s", per_request=True, table=PLANS, drawn=False, bound="plan_bound_s"),

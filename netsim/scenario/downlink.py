@@ -3,14 +3,13 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from netsim.errors import suggest
 from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_between, extremes
 from netsim.scenario.energy import Energy
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.files import FileOrPath, MapOrPath
-from netsim.scenario.forecasters import FORECASTERS
+from netsim.scenario.foresight import BY, TRAIN, Foresight
 from netsim.scenario.link import Band, Doppler, Fading, Interference, Link
 from netsim.scenario.own import TakesArguments
 from netsim.scenario.propagation import LOSS_MODELS, Antenna, Handover, LogDistance, PathLossOrOwn, Tr38901
@@ -30,6 +29,7 @@ FILES = (
     "downlink.users.rates",
     "downlink.users*.packets.trace",
     "downlink.channel.map",
+    TRAIN,
 )
 """Keys that hold a path or `{path: ...}`."""
 PATHS = ("downlink.users*.video.sizes",)
@@ -38,7 +38,7 @@ CODE = (
     "downlink.channel.path_loss",
     "downlink.cells.small.path_loss",
     "downlink.channel.fading",
-    "downlink.forecast.by",
+    BY,
     "downlink.users*.video.choose",
 )
 ALTERNATIVES = [
@@ -246,37 +246,6 @@ class Users(Traffic):
             names = ("stay_s", "file_mbyte", "deadline_s", *(KEYS if inherits else ()))
             found.append(each.model_copy(update={name: getattr(each, name) or getattr(self, name) for name in names}))
         return found
-
-
-def _forecaster(name: str) -> str:
-    if ":" not in name and name not in FORECASTERS:
-        raise ValueError(f"no forecaster is called {name!r}. {suggest(name, (*FORECASTERS, 'file.py:Class'))}")
-    return name
-
-
-class Foresight(Section):
-    by: Annotated[str, AfterValidator(_forecaster), TakesArguments] = "oracle"
-    """The `oracle` knows the future, but for the errors below. `persistence`, `radio-map` and your own `file.py:Class`
-    see only the past."""
-    history_s: Annotated[float, positive(MAX_SECONDS)] | None = None
-    """How much of the past they see, in whole frames with the current one. By default 10 s, and 3 to 1,000 frames."""
-    horizon_s: Annotated[float, positive(MAX_SECONDS)] | None = None
-    """How far ahead policies see, rounded up to a whole frame. By default, up to the deadlines."""
-    replan_s: Annotated[float, positive(MAX_SECONDS)] | None = None
-    """Planners plan again this often, as well as on every arrival. By default every half horizon, if there is one,
-    and every second with any forecaster but the oracle."""
-    gain_error_db: Annotated[float, between(0, 30)] = 0.0
-    """The standard deviation of the error in a user's gain, far ahead."""
-    bandwidth_error: Annotated[float, between(0, 2)] = 0.0
-    """That of the error in a cell's mean bandwidth, far ahead, as a share of it."""
-    correlation_s: Annotated[float, positive(MAX_SECONDS)] = 5.0
-    """The time over which the errors build up, and stay correlated."""
-
-    @model_validator(mode="after")
-    def _replans_in_time(self) -> Self:
-        if self.horizon_s and self.replan_s and self.replan_s > self.horizon_s:
-            raise KeyedError("replan_s", f"plans would run out: it is longer than horizon_s ({self.horizon_s:g})")
-        return self
 
 
 def _is_positive(value: Any) -> bool:

@@ -1,11 +1,12 @@
 """How `extends`, `--set` and sweeps change scenario data. Nothing here changes its arguments."""
 
 import fnmatch
+import glob
 from pathlib import Path
 from typing import Any
 
 from netsim.errors import InputError, suggest
-from netsim.scenario import distributions, downlink, policies, rank, uplink
+from netsim.scenario import distributions, downlink, foresight, policies, rank, uplink
 from netsim.scenario.files import as_file
 from netsim.scenario.policies import as_entry
 from netsim.scenario.schema import Scenario
@@ -37,7 +38,7 @@ def _longhand(value: Any, key: str) -> Any:
     """A bare path, or the bare name of the user's code, as the mapping that it stands for."""
     if (callable(value) or (isinstance(value, str) and ":" in value)) and _matches(key, _MODELS):
         return {"use": value}
-    if value is not None and _matches(key, (policies.CONTROLLER,)):
+    if (value is not None and _matches(key, (policies.CONTROLLER,))) or (key == foresight.BY and value == "analogues"):
         return as_entry(value)
     return as_file(value) if _matches(key, _FILES) else value
 
@@ -111,9 +112,15 @@ def anchor(value: Any, folder: Path, key: str = "") -> Any:
     file, colon, name = value.rpartition(":")
     if _matches(key, _CODE) and file.endswith(".py"):
         return f"{(folder / Path(file).expanduser()).resolve()}{colon}{name}"
+    if key == foresight.TRAIN and _names_nothing(value, folder):
+        return value  # it may be an argument of the user's own forecaster, and no path
     if _matches(key, _PATHS):
         return str((folder / Path(value).expanduser()).resolve())
     return value
+
+
+def _names_nothing(pattern: str, folder: Path) -> bool:
+    return not glob.glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
 
 
 def _matches(key: str, patterns: tuple[str, ...]) -> bool:

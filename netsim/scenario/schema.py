@@ -130,7 +130,7 @@ class Scenario(Section):
         """Those that a forecaster sees, with the current one."""
         assert self.downlink
         history_s = self.downlink.forecast.history_s
-        frames = math.ceil((history_s or 10) / self.clock.frame_s - 1e-6)
+        frames = math.ceil((history_s or self.downlink.forecast.usual_history_s) / self.clock.frame_s - 1e-6)
         return max(frames, 1) if history_s else min(max(frames, 3), 1000)
 
     def too_large(self, arriving_s: float, at_once: float) -> str | None:

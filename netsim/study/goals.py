@@ -81,7 +81,8 @@ def _downlink(checked: Checked, model: DownlinkModel, part: str) -> Iterator[tup
     yield "spectral_efficiency granted_hz_s", not users.rates, "with a band, and measured rates have none"
     yield "handovers", model.cells > 1, "with several cells"
     policies = [each.policy for each in checked.entrants if each.policy.link == "downlink"]
-    yield "forecast_error", any(each.uses_forecast() for each in policies), "for a policy that looks at the forecast"
+    looks_ahead = any(each.uses_forecast() for each in policies)
+    yield "forecast_error forecast_coverage", looks_ahead, "for a policy that looks at the forecast"
     yield _PLANS, any(isinstance(each, Planner) for each in policies), "for a planner, and none is run"
     yield "plan_bound_s slot_bound_s", model.bounds, "with `bounds: true`"
     yield "slot_bound_s", model.slot_bounds and kinds <= {FILE, VIDEO}, "for files and video on Shannon's link"

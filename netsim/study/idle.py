@@ -7,8 +7,9 @@ import numpy as np
 
 from netsim.policy.base import Planner
 from netsim.readers.formats import chosen_format, files_of
-from netsim.scenario.downlink import Cells, Foresight
+from netsim.scenario.downlink import Cells
 from netsim.scenario.fields import is_multiple
+from netsim.scenario.foresight import Foresight
 from netsim.scenario.idle import FIXED_SNR, NO_SECTORS, Reasons, first_reason, why_no_effect
 from netsim.scenario.load import FOLLOW_OTHERS, Study
 from netsim.scenario.schema import Clock

@@ -2,15 +2,18 @@
 
 from typing import Any
 
-from netsim.engine.downlink.forecasting.outlooks import forecast_error
+from netsim.engine.downlink.forecasting.accuracy import forecast_scores
+from netsim.engine.downlink.forecasting.training import forecaster_of
 from netsim.errors import InputError
 from netsim.runtime import plugins
 from netsim.scenario.forecasters import CAUSAL
+from netsim.scenario.foresight import BY
 from netsim.scenario.load import load
 from netsim.tools.check_policy import PolicyCheck, lasting_state
 from netsim.world.downlink import DownlinkModel
-from netsim.world.forecasters import KEY, Forecaster, Predictor
+from netsim.world.forecasters import Forecaster
 from netsim.world.models import built
+from netsim.world.predictor import Predictor
 
 _SHADOWED: dict[str, Any] = {"channel": {"shadowing": {}}}
 _USUAL = "roads with shadowing"
@@ -35,33 +38,36 @@ def is_forecaster(target: Any) -> bool:
 def examine(by: Any) -> PolicyCheck:
     """`by` is a value of `downlink.forecast.by`."""
     usual = _model(by, _SHADOWED)
-    assert isinstance(usual.forecaster, Predictor)
-    kind = type(usual.forecaster.forecaster)
+    predictor = forecaster_of(usual)
+    assert isinstance(predictor, Predictor)
+    kind = type(predictor.forecaster)
     found, before = PolicyCheck(kind.__name__), lasting_state(kind)
     found.findings += [(name, _fault(_model(by, settings))) for name, settings in CASES.items()]
     if found.findings[0][1]:
         return found
-    errors = [forecast_error(usual.world(trial)) for trial in (0, 1, 0)]
+    scores = [forecast_scores(usual.world(trial)) for trial in (0, 1, 0)]
     leaks = [name for name, state in lasting_state(kind).items() if state != before.get(name)]
     leak = f"it changes {', '.join(leaks)}, which the next trial would see. Keep state, and any generator, on self."
     found.findings.append(("no state outlives a trial", leak if leaks else None))
     unsteady = "the same trial gave other forecasts the second time. Seed its generator, and don't read the clock."
-    found.findings.append(("repeatable", None if errors[0] == errors[2] else unsteady))
-    others = {name: forecast_error(_model(name, _SHADOWED).world(0)) for name in CAUSAL}
-    rivals = " and ".join(f"{error:.0%} for {name}" for name, error in others.items())
-    found.speed = f"Its forecast_error on {_USUAL} is {errors[0]:.0%}, against {rivals}."
+    found.findings.append(("repeatable", None if scores[0] == scores[2] else unsteady))
+    others = {name: forecast_scores(_model(name, _SHADOWED).world(0))["forecast_error"] for name in CAUSAL}
+    rivals = ", ".join(f"{error:.0%} for {name}" for name, error in others.items())
+    found.speed = f"Its forecast_error on {_USUAL} is {scores[0]['forecast_error']:.0%}, against {rivals}."
+    if "forecast_coverage" in scores[0]:
+        found.speed += f" Its forecast_coverage is {scores[0]['forecast_coverage']:.0%}, and would best be 80%."
     return found
 
 
 def _model(by: Any, settings: dict[str, Any]) -> DownlinkModel:
-    model = built(load({"downlink": settings}, overrides={KEY: by}).points[0], "downlink")
+    model = built(load({"downlink": settings}, overrides={BY: by}).points[0], "downlink")
     assert isinstance(model, DownlinkModel)
     return model
 
 
 def _fault(model: DownlinkModel) -> str | None:
     try:
-        forecast_error(model.world(0))
+        forecast_scores(model.world(0))
     except InputError as error:
         return str(error)
     return None

@@ -16,9 +16,10 @@ from netsim.readers.trace import Trace
 from netsim.runtime.storage import digest
 from netsim.scenario.distributions import extremes
 from netsim.scenario.downlink import Downlink
+from netsim.scenario.foresight import AnalogueSettings
 from netsim.scenario.schema import Scenario
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS
-from netsim.world import forecasters
+from netsim.world import predictor
 from netsim.world.base import Model, World
 from netsim.world.channel import fading
 from netsim.world.channel.carrier import Carrier
@@ -37,6 +38,7 @@ from netsim.world.network.sites import REACH_RADII, place_cells
 from netsim.world.traffic.demand import Demand
 from netsim.world.traffic.packets import Sources
 from netsim.world.traffic.requests import draw_requests
+from netsim.world.training_logs import load_analogues
 
 _NO_HOTSPOTS = (
     "they lie round the small cells, and there are none. Add cells.small. To see the same users without small cells, "
@@ -63,13 +65,15 @@ class DownlinkModel(Model):
         self._notes = list(self.demand.notes)
         self.has_queues = not self.demand.only_files
         self._own = [film.own_rule for film in self.demand.films.values() if film.own_rule]
-        self.forecaster = forecasters.load(config.forecast.by)
         self.trace: Trace | None = None
+        self.log: Trace | None = None
+        """Measured rates as they were read, with their other columns if a user's forecaster may want them."""
         if config.users.rates:
             self._read_rates()
         else:
             self._build_radio()
         self.cells = len(self.channel.cells)
+        self.forecaster = self._load_forecaster()
         if self.trace:
             with blaming("downlink.users.rates" if config.users.rates else "downlink.users.trajectories"):
                 self._notes += check_trace(self.trace, scenario, self.cells, FILE in self.demand.kinds)
@@ -103,8 +107,8 @@ class DownlinkModel(Model):
         code = [(each.key, each.code.digest) for each in self._own]
         # Hiding the ends of drives changes what any policy is told.
         hides_ends = bool(self.trace) and not self.forecaster.foresees
-        forecast = (self.config.forecast.model_dump(exclude={"by"}), self.forecaster.digest) if with_forecast else None
-        return [settings, self.bounds, read, sites, lent, code, hides_ends, forecast]
+        forecast = self.config.forecast.model_dump(exclude={"by"}), self.forecaster.digest, self.log and self.log.digest
+        return [settings, self.bounds, read, sites, lent, code, hides_ends, forecast if with_forecast else None]
 
     @property
     def notes(self) -> list[str]:
@@ -173,12 +177,20 @@ class DownlinkModel(Model):
         is_same = self.trace and (own.rates, own.trajectories) == (scored.rates, scored.trajectories)
         return "the trace that it is scored on. train.set can name another." if is_same else ""
 
+    def _load_forecaster(self) -> predictor.Oracle | predictor.Predictor | predictor.Untrained:
+        if not isinstance(by := self.config.forecast.by, AnalogueSettings):
+            return predictor.load(by)
+        return load_analogues(
+            by, self.log or self.trace, self.clock.frame_s, self.history_frames, self.most_ahead, self._notes
+        )
+
     def _read_rates(self) -> None:
         from netsim.readers.reading import read_rates
 
         assert self.config.users.rates
         with blaming("downlink.users.rates"):
-            self.trace = read_rates(self.config.users.rates).averaged(self.clock.slot_s)
+            self.log = read_rates(self.config.users.rates, with_columns=self.config.forecast.is_own)
+        self.trace = self.log.averaged(self.clock.slot_s)
         self.channel = MeasuredRates(self.trace, self.clock, self.config.cells.power_w)
         self.fading = fading.built_in("none", 1)
 

@@ -61,8 +61,9 @@ def planned_bits(share: FloatArray, forecast: Forecast, guard: bool) -> FloatArr
     done = np.minimum(np.cumsum(share * forecast.normalised_rate, axis=1), 1.0)
     done[done > 1 - 10 * _ROUNDING] = 1.0
     if guard:
-        rate = forecast.net_rate_bps * (forecast.frame_s / forecast.remaining_bits[:, None])
-        due_s = forecast.deadline_s - forecast.retry_s - forecast.fade_margin_s
+        cautious = forecast.cautious()
+        rate = cautious.net_rate_bps * (forecast.frame_s / forecast.remaining_bits[:, None])
+        due_s = forecast.deadline_s - forecast.retry_s - cautious.margin_s
         due = (due_s - forecast.now_s) / forecast.frame_s + (1 - forecast.capacity[0])
         period = max(AVERAGING_SLOTS * forecast.slot_s / forecast.frame_s, 1.0)
         moved = np.zeros(done.shape)

@@ -11,6 +11,7 @@ from netsim.engine.downlink import slots
 from netsim.engine.downlink.cell_time import CellTime
 from netsim.engine.downlink.census import Census
 from netsim.engine.downlink.forecasting.forecasts import forecast, with_video
+from netsim.engine.downlink.forecasting.training import forecaster_of
 from netsim.engine.downlink.link_models.band import Band
 from netsim.engine.downlink.packets import Flows
 from netsim.engine.downlink.plain_rules import fault
@@ -24,7 +25,7 @@ from netsim.runtime.jit import direct
 from netsim.runtime.machine_code import compile_ahead
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
 from netsim.world.downlink import DownlinkWorld
-from netsim.world.forecasters import Oracle, Predictor
+from netsim.world.predictor import Oracle, Predictor
 
 _ENDLESS_BITS = 1e15  # finite, so that a rule may divide by it
 _LOG_ROWS = 100_000  # that one call of the slot loop may add
@@ -77,8 +78,7 @@ class Network:
 
     @cached_property
     def _forecaster(self) -> Oracle | Predictor:
-        """This run's own copy."""
-        return self.world.model.forecaster.fresh()
+        return forecaster_of(self.world.model)
 
     @property
     def user(self) -> IntArray:

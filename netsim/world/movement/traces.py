@@ -8,6 +8,7 @@ from netsim.errors import InputError
 from netsim.readers.trace import Trace
 from netsim.scenario.distributions import mean_of
 from netsim.scenario.downlink import MAX_CELLS, MAX_USERS, Users
+from netsim.scenario.files import File
 from netsim.scenario.schema import Scenario
 
 _SHORT_DRIVE_S = 1.0
@@ -63,14 +64,18 @@ def _check_units(trace: Trace, users: Users) -> None:
             "unit, call their column so, such as time_day. If they are right, shorten deadline_s or stay_s."
         )
     if users.rates:
-        rate_bps = trace.values[:, 0]
-        typical_bps = np.median(rate_bps[rate_bps > 0]) if rate_bps.any() else 0.0
-        is_odd = 0 < rate_bps.max() < _LEAST_BPS or typical_bps > _MOST_BPS
-        is_confirmed = any(name == header and "rate" in name for name, header in users.rates.columns.items())
-        if is_odd and not is_confirmed:
-            raise InputError(
-                f"its typical rate is {typical_bps:,.0f} bit/s. Take the name with the column's own unit, as in "
-                "columns: {rate_kbps: HEADER}. If it is right, repeat its header, as in {rate_mbps: rate_mbps}."
-            )
+        check_rate_unit(trace, users.rates)
     elif (typical_mps := np.median(trace.speed_mps[trace.step_s > 0])) > _MOST_MPS:
         raise InputError(f"its typical speed is {typical_mps:,.0f} m/s. Are its times seconds, and its places metres?")
+
+
+def check_rate_unit(trace: Trace, file: File) -> None:
+    rate_bps = trace.values[:, 0]
+    typical_bps = np.median(rate_bps[rate_bps > 0]) if rate_bps.any() else 0.0
+    is_odd = 0 < rate_bps.max() < _LEAST_BPS or typical_bps > _MOST_BPS
+    is_confirmed = any(name == header and "rate" in name for name, header in file.columns.items())
+    if is_odd and not is_confirmed:
+        raise InputError(
+            f"its typical rate is {typical_bps:,.0f} bit/s. Take the name with the column's own unit, as in "
+            "columns: {rate_kbps: HEADER}. If it is right, repeat its header, as in {rate_mbps: rate_mbps}."
+        )

@@ -4,11 +4,12 @@ import netsim
 from netsim.arrays import FloatArray
 from netsim.solvers.prices import SHARPNESS, fit_prices
 
-PRICE, FITTED_S, EXPECTED_BPS, USUAL = range(4)
+PRICE, FITTED_S, EXPECTED_BPS, USUAL, LEAST_BPS = range(5)
 AVERAGING_SLOTS = 100  # over which fading evens out. An averaging period is as long, or a frame if that is longer
 SPARE_SLOTS = 4
 LOW_S = 1.0  # a video with less in hand is about to stall
 EARLY_S = 3.0  # what its price aims to keep in hand
+NEXT_TO_NOTHING = 0.02  # of the rate that a user needs, and can expect
 FIRST = 1e4  # above any price × bits
 
 
@@ -27,13 +28,15 @@ class Opportunistic(netsim.Scheduler):
     Packets have no price: they go first, by deadline. Idle slots go to late files, and then to full buffers.
     """
 
-    memory = (0.0, -np.inf, 0.0, 1.0)
+    memory = (0.0, -np.inf, 0.0, 1.0, 0.0)
     local = True
 
-    def __init__(self, last_frame: float = 0.6, samples: int = 64) -> None:
+    def __init__(self, last_frame: float = 0.6, samples: int = 64, risk: float = 0.1) -> None:
         if not 0 < last_frame <= 1 or not 1 <= samples <= 4096:
             raise ValueError("last_frame should be above 0 and at most 1, and samples from 1 to 4096")
-        self.last_frame, self.samples = last_frame, samples
+        if not 0 < risk <= 1:
+            raise ValueError(f"risk should be above 0 and at most 1, not {risk}")
+        self.last_frame, self.samples, self.risk = last_frame, samples, risk
 
     def on_frame(self, slot: netsim.Slot, forecast: netsim.Forecast) -> FloatArray:
         column, left_s = np.searchsorted(slot.user, forecast.user), forecast.deadline_s - slot.now_s
@@ -46,9 +49,13 @@ class Opportunistic(netsim.Scheduler):
             period_s > forecast.frame_s and (slot.now_s - fitted_s[column] < np.minimum(lasts_s, period_s)).all()
         ):
             return lasts_s
+        if len(forecast.futures_bps) > 1:
+            ahead_bps = forecast.expected_rate_bps.sum(axis=1) / np.count_nonzero(forecast.usable, axis=1)
+            slot.memory[LEAST_BPS, column] = NEXT_TO_NOTHING * np.minimum(forecast.remaining_bits / left_s, ahead_bps)
+            forecast = forecast.cautious(self.risk)
         # From each frame's edge to the deadline: the time, and the part of it that the user may count on.
         edges_s = np.concatenate([[0], np.cumsum(forecast.capacity)]) * forecast.frame_s
-        spare_s = SPARE_SLOTS * slot.slot_s + 2 * forecast.retry_s + forecast.fade_margin_s
+        spare_s = SPARE_SLOTS * slot.slot_s + 2 * forecast.retry_s + forecast.margin_s
         ahead_s = np.maximum((left_s - spare_s)[:, None] - edges_s, 0)
         counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, period_s)
         slots = -np.diff(counted_s, axis=1) / slot.slot_s
@@ -83,6 +90,8 @@ class Opportunistic(netsim.Scheduler):
                 worth[i] = FIRST * (1 + 1 / left_s)
             elif kind == netsim.FULL_BUFFER:
                 worth[i] = -1 / (1 + slot.rate_bps[i] / (slot.mean_rate_bps[i] + 1))
+            elif slot.rate_bps[i] < slot.memory[LEAST_BPS, i]:
+                worth[i] = -np.inf
             elif kind == netsim.FILE and left_s <= 0:
                 worth[i] = 0.0
             else:

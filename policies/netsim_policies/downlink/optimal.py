@@ -23,7 +23,7 @@ class Optimal(netsim.Planner):
         self.method, self.rates, self.local = method, rates, rates != "paper"
 
     def plan(self, forecast: netsim.Forecast) -> FloatArray:
-        return self._solve(forecast) if self.rates == "paper" else forecast.plan_on_net_rates(self._solve)
+        return self._solve(forecast) if self.rates == "paper" else forecast.cautious().plan_on_net_rates(self._solve)
 
     def _solve(self, forecast: netsim.Forecast) -> FloatArray:
         problem = forecast.normalised_rate, forecast.cell, forecast.usable, forecast.capacity

@@ -7,13 +7,14 @@ import numpy as np
 from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.engine.downlink.forecasting import outlooks
 from netsim.engine.downlink.forecasting.fades import present_fades
+from netsim.engine.downlink.forecasting.training import forecaster_of
 from netsim.engine.downlink.radio.tracks import Tracks, at_expected_load, first_batch, track
 from netsim.engine.downlink.video import Viewer
 from netsim.link.shannon import shannon_bps
 from netsim.policy.forecast import Forecast, SlotStatistics
 from netsim.scenario.traffic import FILE, VIDEO
 from netsim.world.downlink import DownlinkWorld
-from netsim.world.forecasters import Oracle, Predictor
+from netsim.world.predictor import Oracle, Predictor
 
 
 def forecast(
@@ -38,20 +39,21 @@ def forecast(
     outlook = outlooks.shown(world, tracks, user, frame, now, deadline, forecaster, exact)
     cell = outlook.cell
     snr = outlook.sinr
-    mean_bps = outlook.mean_bps
-    scale = (usable > 0) * outlook.scale
-    band_hz = outlook.band_hz * scale
+    band_hz = outlook.band_hz * (usable > 0)
     fades = None if exact else present_fades(world, tracks, user, now, cell)
-    if fades:
-        mean_bps = mean_bps * (1 + fades.lasting * (fades.rate_ratio[:, None] - 1))
+    scale = (usable > 0) * (1 + fades.lasting * (fades.rate_ratio[:, None] - 1) if fades else 1.0)
+    mean_bps = frozen(outlook.mean_bps * scale)
+    draws_bps = None if outlook.draws_bps is None else frozen(outlook.draws_bps * scale)
     spread = carrier.wideband_fading, model.bandwidth.sd, model.bandwidth.full_hz
-    varying = SlotStatistics(frozen(snr), frozen(band_hz), *spread, not model.config.one_band, fades and fades.lasting)
+    varying = SlotStatistics(
+        frozen(snr), frozen(band_hz), mean_bps, *spread, not model.config.one_band, fades and fades.lasting
+    )
     return Forecast(
         user=frozen(user.copy()),
         remaining_bits=frozen(remaining_bits.copy()),
         deadline_s=frozen(deadline.astype(float) * clock.slot_s),
         rate_bps=frozen(shannon_bps(band_hz, snr * model.fading.mean_gain)),
-        expected_rate_bps=frozen(mean_bps * scale),
+        expected_rate_bps=mean_bps if draws_bps is None else frozen(draws_bps.mean(axis=0)),
         cell=frozen(cell),
         usable=frozen(usable),
         capacity=frozen(np.minimum(frame + 1 - now / per_frame, 1.0)),
@@ -62,6 +64,7 @@ def forecast(
         slot_statistics=varying if model.has_gains else None,
         retry_s=carrier.retry_s,
         fade_s=frozen(fades.length_s) if fades else 0.0,
+        draws_bps=draws_bps,
     )
 
 
@@ -97,7 +100,7 @@ def typical_forecast(world: DownlinkWorld) -> Forecast | None:
     It is the forecaster's, or else the truth. With arrivals it is taken at a random one, as if every earlier file had
     been sent at an even pace.
     """
-    forecaster = world.model.forecaster.fresh()
+    forecaster = forecaster_of(world.model)
     if forecaster.foresees and (whole := whole_forecast(world)):
         return whole
     requests = world.requests

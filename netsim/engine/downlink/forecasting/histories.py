@@ -13,7 +13,7 @@ from netsim.errors import InputError
 from netsim.policy.controls import Controls
 from netsim.world.channel.measured import readings
 from netsim.world.downlink import DownlinkWorld
-from netsim.world.forecasters import History
+from netsim.world.forecasters import History, LogColumns
 from netsim.world.movement.mobility import OwnMobility, Roads
 
 
@@ -56,9 +56,22 @@ class Histories:
             )
         known = frozen(rate_bps), frozen(cell), frozen(x_m), frozen(y_m)
         map_at = partial(_map_at, self.world, tracks.controls, tracks.fading_speed[tracks.start[row] + frame[:, -1]])
+        now_s = frozen(now.astype(float) * clock.slot_s)
         return History(
-            frozen(user.copy()), frozen(now.astype(float) * clock.slot_s), *known, ahead, clock.frame_s, map_at
+            frozen(user.copy()), now_s, *known, ahead, clock.frame_s, map_at, self._columns(user, now, frame)
         )
+
+    def _columns(self, user: IntArray, now: IntArray, frame: IntArray) -> LogColumns:
+        """As they stand in each frame's last slot so far."""
+        clock = self.world.clock
+        requests = self.world.requests
+        log = self.world.model.log
+        if not (log and log.columns):
+            return LogColumns()
+        slot = np.minimum((frame + 1) * clock.slots_per_frame - 1, now[:, None])
+        time_s = (slot + 0.5) * clock.slot_s + requests.offset_s[user, None]
+        found = log.columns_at(requests.source[user, None], time_s)
+        return LogColumns({name: frozen(each) for name, each in found.items()})
 
     def _in_frames(self, row: IntArray, frame: IntArray) -> _Frames:
         """[row, frame]"""

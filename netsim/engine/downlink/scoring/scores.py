@@ -3,8 +3,8 @@
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, Rows, rows
+from netsim.engine.downlink.forecasting.accuracy import forecast_scores
 from netsim.engine.downlink.forecasting.forecasts import whole_forecast
-from netsim.engine.downlink.forecasting.outlooks import forecast_error
 from netsim.engine.downlink.foresight import Planning, Previewing
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.scoring.bounds import time_per_user_s
@@ -17,7 +17,7 @@ from netsim.world.downlink import DownlinkModel, DownlinkWorld
 _OWN = ("transmission_time_s", "completion_time_s", "throughput_bps", "stall_s", "startup_s", "bitrate_bps", "qoe")
 _OVERRAN = "Some cells had more work than fits in the window over which they are scored. energy_j pays for all of it."
 _CONTROLLED = (
-    "The bounds, the scores of plans and forecast_error hold for a network that stays as it is, so they are empty "
+    "The bounds, and the scores of plans and forecasts, hold for a network that stays as it is, so they are empty "
     "where a controller has changed it."
 )
 _MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s", "satisfied", "handovers")}
@@ -51,7 +51,7 @@ def score(network: Network, foresight: Planning | Previewing | None, logged: ran
             scores["block_errors"] = state.accounts.first_failures[user].sum() / attempts
     scores |= _plan_scores(world, foresight) if network.is_usual else {}
     scores["unreachable"] = float(np.sum(network.census.window_bps[user] == 0))
-    scores |= {"forecast_error": forecast_error(world)} if foresight and len(user) and network.is_usual else {}
+    scores |= forecast_scores(world) if foresight and len(user) and network.is_usual else {}
     for index, name in enumerate(config.classes or ()):
         own = {key: values[request_class == index] for key, values in columns.items()}
         own_scores = _summed_up(own, None if delays is None else delays[index], state.slot_s)
