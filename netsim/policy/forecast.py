@@ -12,7 +12,7 @@ from netsim.world import quantiles
 
 RISK = 0.1
 """The share of the futures that a cautious policy plans on. It was chosen by cross-validation on real drives."""
-_FILE_MARGIN, _VIDEO_MARGIN = 0.7, 0.5  # of the time left and of the buffer, at a doubt of 1. Chosen likewise
+_FILE_MARGIN, _VIDEO_MARGIN = 0.7, 0.25  # of the time up to `deadline_s`, at a doubt of 1. Chosen likewise
 _ORDERS = 61  # shuffles of the fading strata, from which each user-frame takes one
 
 
@@ -48,6 +48,8 @@ class Forecast:
     """On a link that loses blocks, the time that all attempts at one take, and one more. Otherwise 0."""
     fade_s: FloatArray | float = 0.0
     """[user]: with Doppler fading, how long a fade lasts, which is the time to move half a wavelength. Otherwise 0."""
+    emptiness: FloatArray | float = 0.0
+    """[user]: the share that a video's buffer lacks of all that it could hold now. 0 for a file."""
     draws_bps: FloatArray | None = None
     """`futures_bps`, if there are several."""
     doubt: FloatArray | float = 0.0
@@ -66,7 +68,7 @@ class Forecast:
         """
         if self.draws_bps is None:
             return self
-        carried = np.einsum("duf,uf->du", self.draws_bps, self.usable)
+        carried = np.vecdot(self.draws_bps, self.usable)
         worst = np.sort(carried.argsort(axis=0, kind="stable")[: max(round(risk * len(carried)), 1)], axis=0)
         user = np.arange(len(self.user))
         doubt = (carried.mean(axis=0) - carried[worst, user].mean(axis=0)) / np.maximum(carried.mean(axis=0), 1e-300)
@@ -115,10 +117,9 @@ class Forecast:
         """
         due, room, total = self.due_bits, self.room_bits, self.remaining_bits[:, None]
         frame, last = np.arange(due.shape[1]), np.count_nonzero(self.usable, axis=1)[:, None] - 1
-        sooner = due[:, np.minimum(frame + int(np.ceil(early_s / self.frame_s - 1e-9)), frame[-1])]
-        sooner = np.maximum(
-            sooner, np.minimum(due + _VIDEO_MARGIN * np.reshape(self.doubt, (-1, 1)) * (room - due), total)
-        )
+        early = (early_s + _VIDEO_MARGIN * self.doubt * (self.deadline_s - self.now_s)) / self.frame_s
+        later = np.minimum(frame + np.ceil(early[:, None] - 1e-9).astype(np.int64), frame[-1])
+        sooner = np.take_along_axis(due, later, axis=1)
         due = np.where(frame >= last, total, np.where(self._is_file, 0.0, np.minimum(sooner, room)))
         return due, np.maximum(room, due)
 

@@ -15,14 +15,15 @@ _MOST_SAMPLES = 4096  # more were no better on real drives, as neighbours are th
 _MOST_VALUES = 20_000_000  # samples × frames
 _LEAST_APART_S = 1.0
 _SPANS = 4
+_LEVEL_WEIGHT = 0.5
 _NEXT_TO_NOTHING = 0.02  # of the mean rate. Outages that are deeper than this all look alike
 
 
 class Analogues(Forecaster):
     """Its futures are those that followed the nearest of some pasts, such as `netsim.forecast_samples` gives.
 
-    Pasts are compared by the log of their mean rates over four spans, from the current frame to the whole history. Each
-    future is scaled by how much better off the user is than its analogue was.
+    A past is known by the logs of its mean rates over four spans, from the current frame to the whole history. Their
+    mean is its level, and the rest its shape. Each future is scaled to the user's own level, so shape counts for more.
     """
 
     def __init__(self, past_bps: ArrayLike, future_bps: ArrayLike, draws: int = DRAWS) -> None:
@@ -35,23 +36,25 @@ class Analogues(Forecaster):
         spans = np.geomspace(1, past_bps.shape[1], _SPANS).round()
         self._means = (np.arange(past_bps.shape[1], 0, -1)[:, None] <= spans) / spans
         self._floor_bps = _NEXT_TO_NOTHING * past_bps.mean() + 1
-        self._pasts = KDTree(self._levels(past_bps))
+        self._level, features = self._described(past_bps)
+        self._pasts = KDTree(features)
         self._draws = min(draws, len(past_bps))
 
     def predict(self, history: History) -> FloatArray:
         if history.rate_bps.shape[1] != len(self._means) or history.ahead > self._future_bps.shape[1]:
             raise ValueError("its samples are of another length. Draw them with this clock, history_s and horizon_s")
-        levels = self._levels(history.rate_bps)
-        nearest = np.reshape(self._pasts.query(levels, self._draws)[1], (len(levels), -1)).T
-        better_by = np.exp((levels - self._pasts.data[nearest]).mean(axis=2, keepdims=True))
-        futures_bps: FloatArray = self._future_bps[nearest, : history.ahead] * better_by
+        level, features = self._described(history.rate_bps)
+        nearest = np.reshape(self._pasts.query(features, self._draws)[1], (len(level), -1)).T
+        futures_bps: FloatArray = self._future_bps[nearest, : history.ahead]
+        futures_bps *= np.exp(level - self._level[nearest])[:, :, None]
         futures_bps[:, :, 0] = history.rate_bps[:, -1]
         return futures_bps
 
-    def _levels(self, past_bps: FloatArray) -> FloatArray:
-        """[sample, span]"""
-        levels: FloatArray = np.log(past_bps @ self._means + self._floor_bps)
-        return levels
+    def _described(self, past_bps: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """level[sample], and what pasts are compared by: [sample, feature]."""
+        logs = np.log(past_bps @ self._means + self._floor_bps)
+        level = logs.mean(axis=1)
+        return level, np.column_stack([logs - level[:, None], _LEVEL_WEIGHT * level])
 
     def __deepcopy__(self, _: Any) -> Analogues:
         return self  # it never changes, and each run would copy megabytes

@@ -102,6 +102,13 @@ class Viewer:
         least, most = (total[due_s.searchsorted(edges_s + each)] for each in (_EXACT, self.ahead_s - _EXACT))
         return least, np.maximum(most, least), total[max(due_s.searchsorted(edges_s[-1] + self.ahead_s / 2), 1)]
 
+    def emptiness(self, now_s: float) -> float:
+        """The share that it lacks of all that it could hold now."""
+        held_s = max(self.due_s - now_s, 0.0)
+        to_come_s = (self.film.segments - len(self.segments)) * self.film.config.segment_s
+        most_s = min(self.film.config.buffer_s, self.told_end_s - now_s, held_s + to_come_s)
+        return 1 - held_s / max(most_s, held_s, _EXACT)
+
     def _watch(self) -> Process:
         env = self.env
         config = self.film.config

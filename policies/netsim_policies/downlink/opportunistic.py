@@ -3,13 +3,13 @@ import numpy as np
 import netsim
 from netsim.arrays import FloatArray
 from netsim.solvers.prices import SHARPNESS, fit_prices
+from netsim_policies.downlink.hedging import averaged, hedge
 
-PRICE, FITTED_S, EXPECTED_BPS, USUAL, LEAST_BPS = range(5)
+PRICE, FITTED_S, EXPECTED_BPS, USUAL, LEAD, LEAST_BPS, AVERAGE_BPS = range(7)
 AVERAGING_SLOTS = 100  # over which fading evens out. An averaging period is as long, or a frame if that is longer
 SPARE_SLOTS = 4
 LOW_S = 1.0  # a video with less in hand is about to stall
 EARLY_S = 3.0  # what its price aims to keep in hand
-NEXT_TO_NOTHING = 0.02  # of the rate that a user needs, and can expect
 FIRST = 1e4  # above any price × bits
 
 
@@ -25,10 +25,13 @@ class Opportunistic(netsim.Scheduler):
     Where blocks are lost, the rate that a cell believes is not what arrives. A slot then counts for the forecast's
     rate, times how much better it looks than usual.
 
+    With several futures, it plans on the worst `risk` of each user's. The further those fall short of the others, the
+    earlier it finishes a file, and the fuller it keeps a video's buffer. A lower `risk` is safer, and takes longer.
+
     Packets have no price: they go first, by deadline. Idle slots go to late files, and then to full buffers.
     """
 
-    memory = (0.0, -np.inf, 0.0, 1.0, 0.0)
+    memory = (0.0, -np.inf, 0.0, 1.0, 1.0, 0.0, 0.0)
     local = True
 
     def __init__(self, last_frame: float = 0.6, samples: int = 64, risk: float = 0.1) -> None:
@@ -49,21 +52,24 @@ class Opportunistic(netsim.Scheduler):
             period_s > forecast.frame_s and (slot.now_s - fitted_s[column] < np.minimum(lasts_s, period_s)).all()
         ):
             return lasts_s
-        if len(forecast.futures_bps) > 1:
-            ahead_bps = forecast.expected_rate_bps.sum(axis=1) / np.count_nonzero(forecast.usable, axis=1)
-            slot.memory[LEAST_BPS, column] = NEXT_TO_NOTHING * np.minimum(forecast.remaining_bits / left_s, ahead_bps)
-            forecast = forecast.cautious(self.risk)
+        cautious = forecast.cautious(self.risk)
         # From each frame's edge to the deadline: the time, and the part of it that the user may count on.
         edges_s = np.concatenate([[0], np.cumsum(forecast.capacity)]) * forecast.frame_s
-        spare_s = SPARE_SLOTS * slot.slot_s + 2 * forecast.retry_s + forecast.margin_s
+        spare_s = SPARE_SLOTS * slot.slot_s + 2 * forecast.retry_s + cautious.margin_s
         ahead_s = np.maximum((left_s - spare_s)[:, None] - edges_s, 0)
         counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, period_s)
         slots = -np.diff(counted_s, axis=1) / slot.slot_s
         slots[:, 0] = np.maximum(slots[:, 0], 1e-3)
-        due, room = forecast.safe_corridor(EARLY_S) if forecast.corridor else (forecast.remaining_bits, None)
+        due, room = cautious.safe_corridor(EARLY_S) if forecast.corridor else (forecast.remaining_bits, None)
         # A slot's rate stands for its bits, and so its length for the number of slots.
-        rates, fitted_s[column] = forecast.sample_rates(self.rng, self.samples), slot.now_s
+        rates = cautious.sample_rates(self.rng, self.samples)
         price[column] = fit_prices(rates, forecast.cell, slots * slot.slot_s, due, price[column], room_bits=room)
+        if len(forecast.futures_bps) > 1:
+            average_bps = averaged(slot.memory[AVERAGE_BPS, column], forecast, slot.now_s - fitted_s[column])
+            doubt = cautious.doubt * (slot.kind[column] == netsim.VIDEO)  # a file has its margin
+            hedged = hedge(price[column], forecast, average_bps, doubt, self.risk)
+            slot.memory[np.ix_([PRICE, LEAD, LEAST_BPS, AVERAGE_BPS], column)] = *hedged, average_bps
+        fitted_s[column] = slot.now_s
         return lasts_s
 
     @netsim.compiled
@@ -95,5 +101,5 @@ class Opportunistic(netsim.Scheduler):
             elif kind == netsim.FILE and left_s <= 0:
                 worth[i] = 0.0
             else:
-                worth[i] = value if value >= 1 else -np.inf
+                worth[i] = value * slot.memory[LEAD, i] if value >= 1 else -np.inf
         return worth

@@ -72,10 +72,14 @@ def with_video(files: Forecast, viewers: dict[int, Viewer]) -> Forecast:
     """With these viewers in these rows."""
     due, room, total = files.due_bits.copy(), files.room_bits.copy(), files.remaining_bits.copy()
     edges_s = files.now_s + np.cumsum(files.capacity) * files.frame_s
+    emptiness = np.zeros(len(total))
     for row, viewer in viewers.items():
+        emptiness[row] = viewer.emptiness(files.now_s)
         own_s = np.minimum(edges_s, files.deadline_s[row])
         due[row], room[row], total[row] = viewer.corridor(own_s, files.now_s, files.remaining_bits[row])
-    return replace(files, remaining_bits=frozen(total), corridor=(frozen(due), frozen(room)))
+    return replace(
+        files, remaining_bits=frozen(total), corridor=(frozen(due), frozen(room)), emptiness=frozen(emptiness)
+    )
 
 
 def whole_forecast(world: DownlinkWorld) -> Forecast | None:

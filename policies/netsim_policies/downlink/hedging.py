@@ -1,0 +1,46 @@
+"""What `opportunistic` does about outages that none of its futures holds. Its numbers are from cross-validation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import netsim
+from netsim.arrays import FloatArray
+
+_FULL_DOUBT = 0.5
+_AVERAGING_S = 15.0
+_NEXT_TO_NOTHING = 0.07
+
+
+class Hedge(NamedTuple):
+    """Each is [user]."""
+
+    price: FloatArray
+    lead: FloatArray
+    """A factor on its place among those who would send. A fast user leads, as it frees the cell soonest, and so does
+    one with nothing to play."""
+    least_bps: FloatArray
+    """A slot is better left idle if it carries next to nothing, both of what is needed and of what may come."""
+
+
+def averaged(average_bps: FloatArray, forecast: netsim.Forecast, since_s: FloatArray) -> FloatArray:
+    """Users' running mean rates, brought up to now."""
+    rate_bps: FloatArray = forecast.expected_rate_bps[:, 0]
+    return rate_bps + (average_bps - rate_bps) * np.exp(-since_s / _AVERAGING_S)
+
+
+def hedge(
+    price: FloatArray, forecast: netsim.Forecast, average_bps: FloatArray, doubt: FloatArray, risk: float
+) -> Hedge:
+    """Move each price, by its user's doubt, towards that of a rule which keeps a video's buffer nearly full.
+
+    With a full buffer, that rule takes only the slots that beat the user's running mean. For each half of the buffer
+    that is empty, it settles for `risk` times as much.
+    """
+    wanted_bps = average_bps * risk ** (2 * forecast.emptiness)
+    weight = np.minimum(doubt / _FULL_DOUBT, 1)
+    price = price ** (1 - weight) / np.maximum(wanted_bps, 1) ** weight
+    needed_bps = forecast.remaining_bits / (forecast.deadline_s - forecast.now_s)
+    hoped_bps = np.vecdot(forecast.futures_bps, forecast.usable).max(axis=0) / forecast.usable.sum(axis=1)
+    lead = (1 + (forecast.emptiness == 1)) / np.sqrt(price * needed_bps)
+    return Hedge(price, lead**weight, _NEXT_TO_NOTHING * np.minimum(needed_bps, hoped_bps))
