@@ -10,9 +10,11 @@ from netsim.link.shannon import log2_1p
 from netsim.runtime.jit import kernel
 from netsim.world import quantiles
 
-RISK = 0.1
-"""The share of the futures that a cautious policy plans on. It was chosen by cross-validation on real drives."""
-_FILE_MARGIN, _VIDEO_MARGIN = 0.7, 0.25  # of the time up to `deadline_s`, at a doubt of 1. Chosen likewise
+# These were chosen by cross-validation on real drives.
+_RISK = 0.1
+_LACKING_AT_MOST = 0.6  # of the expected bits. If the worst futures lack this much, the doubt is 1
+_FILE_MARGIN, _VIDEO_MARGIN = 0.6, 0.2  # of the time up to `deadline_s`, at a doubt of 1
+
 _ORDERS = 61  # shuffles of the fading strata, from which each user-frame takes one
 
 
@@ -53,28 +55,29 @@ class Forecast:
     draws_bps: FloatArray | None = None
     """`futures_bps`, if there are several."""
     doubt: FloatArray | float = 0.0
-    """[user]: in a `cautious` forecast, the share of the expected bits that its futures lack. Otherwise 0."""
+    """[user]: in a `cautious` forecast, how far to distrust the expected rates, from 0 to 1. Otherwise 0."""
 
     @property
     def futures_bps(self) -> FloatArray:
         """[draw, user, frame]: equally likely mean rates, whose mean is `expected_rate_bps`. There may be just one."""
         return self.expected_rate_bps[None] if self.draws_bps is None else self.draws_bps
 
-    def cautious(self, risk: float = RISK) -> Forecast:
-        """With only the worst `risk` of each user's futures: those that carry the fewest bits by its deadline.
+    def cautious(self, risk: float = _RISK) -> Forecast:
+        """One to plan on, from the worst `risk` of each user's futures: those with the fewest bits by its deadline.
 
-        The more that they lack, the more time `margin_s` and `safe_corridor` leave, as no set of futures holds every
-        outage. A forecast with one future stays as it is.
+        Its `doubt` follows what they lack of the expected bits. They count by that, and the expected rates for the
+        rest, so that small errors cost little. A forecast with one future stays as it is.
         """
         if self.draws_bps is None:
             return self
         carried = np.vecdot(self.draws_bps, self.usable)
         worst = np.sort(carried.argsort(axis=0, kind="stable")[: max(round(risk * len(carried)), 1)], axis=0)
         user = np.arange(len(self.user))
-        doubt = (carried.mean(axis=0) - carried[worst, user].mean(axis=0)) / np.maximum(carried.mean(axis=0), 1e-300)
-        draws_bps = frozen(self.draws_bps[worst, user])
-        expected_bps = frozen(draws_bps.mean(axis=0))
-        return replace(self, draws_bps=draws_bps, expected_rate_bps=expected_bps, doubt=frozen(doubt.clip(0, 1)))
+        expected = carried.mean(axis=0)
+        lacking = (expected - carried[worst, user].mean(axis=0)) / np.maximum(expected, 1e-300)
+        doubt = frozen((lacking / _LACKING_AT_MOST).clip(0, 1))
+        draws_bps = frozen(doubt[:, None] * self.draws_bps[worst, user] + (1 - doubt[:, None]) * self.expected_rate_bps)
+        return replace(self, draws_bps=draws_bps, expected_rate_bps=frozen(draws_bps.mean(axis=0)), doubt=doubt)
 
     @property
     def margin_s(self) -> FloatArray:

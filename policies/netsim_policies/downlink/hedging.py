@@ -7,7 +7,7 @@ import numpy as np
 import netsim
 from netsim.arrays import FloatArray
 
-_FULL_DOUBT = 0.5
+_DOUBTS = 0.8, 1.0  # over which the rule takes over. With less, prices that know of the other users do better
 _AVERAGING_S = 15.0
 _NEXT_TO_NOTHING = 0.07
 
@@ -32,13 +32,13 @@ def averaged(average_bps: FloatArray, forecast: netsim.Forecast, since_s: FloatA
 def hedge(
     price: FloatArray, forecast: netsim.Forecast, average_bps: FloatArray, doubt: FloatArray, risk: float
 ) -> Hedge:
-    """Move each price, by its user's doubt, towards that of a rule which keeps a video's buffer nearly full.
+    """Where doubt is great, take the price of a rule which keeps a video's buffer nearly full.
 
     With a full buffer, that rule takes only the slots that beat the user's running mean. For each half of the buffer
     that is empty, it settles for `risk` times as much.
     """
     wanted_bps = average_bps * risk ** (2 * forecast.emptiness)
-    weight = np.minimum(doubt / _FULL_DOUBT, 1)
+    weight = np.interp(doubt, _DOUBTS, (0, 1))
     price = price ** (1 - weight) / np.maximum(wanted_bps, 1) ** weight
     needed_bps = forecast.remaining_bits / (forecast.deadline_s - forecast.now_s)
     hoped_bps = np.vecdot(forecast.futures_bps, forecast.usable).max(axis=0) / forecast.usable.sum(axis=1)
