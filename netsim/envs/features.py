@@ -11,7 +11,6 @@ from netsim.policy.forecast import Forecast
 from netsim.policy.views import Slot, Uplink
 from netsim.runtime.jit import inlined, jit, kernel
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
-from netsim.solvers.problem import curve
 
 Observation = NDArray[np.float32]
 LIMIT = 4.0
@@ -146,7 +145,10 @@ def _look_ahead(rate_bps: FloatArray, part: FloatArray, cell: IntArray, cells: i
 
 
 def uplink_features(uplink: Uplink) -> dict[str, FloatArray]:
-    """[device] for each name. Pairs have no tasks, and 0 for all that comes from one."""
+    """[device] for each name. Pairs have no tasks, and 0 for all that comes from one.
+
+    Labels and feedback each add features. With feedback, the curves are those that fit it.
+    """
     most_mw = most_power_mw(uplink)
     even_mw = within_budget(most_mw, uplink)
     heard = uplink.gain * even_mw / uplink.noise_mw
@@ -162,17 +164,25 @@ def uplink_features(uplink: Uplink) -> dict[str, FloatArray]:
     } | dict.fromkeys(("error", "lag", "slope", "growth", "data_left"), 0 * all_)
     if not uplink.tasks:
         return features
-    tasks = [(t.a, t.b, t.floor, t.weight, t.sample_bits, max(t.samples, 1)) for t in uplink.tasks]
-    a, b, floor, weight, sample_bits, samples = np.array(tasks)[uplink.task].T
-    error = weight * curve(a, b, floor, samples)
+    task, curves = uplink.task, uplink.fitted().curves
+    sample_bits, samples = np.array([(each.sample_bits, max(each.samples, 1)) for each in uplink.tasks])[task].T
+    errors, falls = curves.errors_and_falls(uplink.label_samples)
     offered = uplink.rate_bps(even_mw) * uplink.duration_s / sample_bits
-    return features | {
-        "error": np.minimum(error, 1),
-        "lag": error / max(error.max(), _TINY),
-        "slope": np.minimum(b, LIMIT),
+    features |= {
+        "error": np.minimum(errors[task], 1),
+        "lag": errors[task] / max(errors.max(), _TINY),
+        "slope": np.minimum(curves.b[task], LIMIT),
         "growth": _log(offered / samples),
         "data_left": 1 - 1 / (1 + uplink.max_samples / (offered + _TINY)),
     }
+    if uplink.has_labels:
+        of_even = falls.sum(axis=1) / curves.labels
+        features["label_worth"] = _log((falls[task] * uplink.label_share).sum(axis=1) / (of_even[task] + _TINY))
+    if uplink.tasks[0].measured:
+        measured = np.array([each.measured[-1][1] for each in uplink.tasks])
+        stated = uplink.curves.errors(uplink.label_samples)
+        features |= {"measured": measured[task], "surprise": _log(errors / stated)[task]}
+    return features
 
 
 def most_power_mw(uplink: Uplink) -> FloatArray:

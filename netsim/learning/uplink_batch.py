@@ -10,14 +10,18 @@ from torch import Tensor
 from netsim.learning.aims import OBJECTIVE, SUM_RATE, as_aimed
 from netsim.link.receivers import Receiver, Reception, uplink_sinr
 from netsim.policy.views import Uplink
-from netsim.solvers.problem import curve
+from netsim.solvers.curves import Curves
 
-_BY_TASK = ("samples", "scale", "b", "floor")
+_BY_TASK = ("samples", "label_samples", "measured", *Curves._fields)
+_TESTS = 16
 
 
 @dataclass(frozen=True)
 class UplinkBatch:
-    """Some blocks of one scenario. A block is scored as if its rates were kept up until the upload ends."""
+    """Some blocks of one scenario. A block is scored as if its rates were kept up until the upload ends.
+
+    With feedback, the curves are those of `uplink.fitted()`.
+    """
 
     gain: Tensor
     """[sample, k, l]: `uplink.gain` over the noise, so that a power in mW gives an SNR."""
@@ -37,6 +41,17 @@ class UplinkBatch:
     """[sample, task]"""
     floor: Tensor
     """[sample, task]: weight × the curve's floor."""
+    ceiling: Tensor
+    """[sample, task]: the weight, which no label's error passes, or inf for a task of one label."""
+    has_label: Tensor
+    """[sample, task, label]"""
+    label_samples: Tensor
+    """[sample, task, label]: `samples`, by label."""
+    label_share: Tensor
+    """[sample, device, label]"""
+    measured: Tensor
+    """[sample, task, test, 2]: the samples and the error of the last 16 tests, after zeros if there were fewer. Without
+    feedback it has no tests."""
     channel: Tensor
     """[sample, device, antenna]: the estimate over the noise's root. Without antennas unless the receiver adapts."""
     error_gain: Tensor
@@ -52,7 +67,7 @@ class UplinkBatch:
     @classmethod
     def of(cls, uplinks: Sequence[Uplink], devices: int = 0, aim: str = OBJECTIVE) -> UplinkBatch:
         """Padded to at least this many devices, with ones that can't send."""
-        first, samples = uplinks[0], [_arrays(as_aimed(each, aim)) for each in uplinks]
+        first, samples = uplinks[0], [_arrays(as_aimed(each.fitted(), aim)) for each in uplinks]
         arrays = {name: np.stack([each[name] for each in samples]) for name in samples[0]}
         more = (0, devices - len(first.task))
         for name in [name for name in arrays if name not in _BY_TASK and more[1] > 0]:
@@ -80,6 +95,10 @@ class UplinkBatch:
     def has_tasks(self) -> bool:
         return self.samples.shape[1] > 0
 
+    @property
+    def curves(self) -> Curves:
+        return Curves(self.scale, self.b, self.floor, self.ceiling, self.has_label)
+
     def map(self, change: Callable[[Tensor], Tensor]) -> UplinkBatch:
         """The batch with the same change made to each tensor, such as taking some samples."""
         return replace(self, **{name: change(each) for name, each in self.tensors.items()})  # type: ignore[arg-type]
@@ -106,9 +125,14 @@ class UplinkBatch:
         """[sample, task]"""
         return self.samples.scatter_add(1, self.task, torch.minimum(nats * self.samples_per_nat, self.max_samples))
 
+    def label_samples_after(self, nats: Tensor) -> Tensor:
+        """[sample, task, label]"""
+        new = torch.minimum(nats * self.samples_per_nat, self.max_samples)[..., None] * self.label_share
+        return self.label_samples.scatter_add(1, self.task[..., None].expand_as(new), new)
+
     def errors(self, power_mw: Tensor) -> Tensor:
         """[sample, task]: each one's weighted error at the end."""
-        errors: Tensor = curve(self.scale, self.b, self.floor, self.samples_after(self.nats(power_mw)))
+        errors: Tensor = self.curves.errors(self.label_samples_after(self.nats(power_mw)))
         return errors
 
     def objective(self, power_mw: Tensor) -> Tensor:
@@ -120,17 +144,28 @@ class UplinkBatch:
 
 
 def _arrays(uplink: Uplink) -> dict[str, np.ndarray]:
-    curves = [(t.samples, t.weight * t.a, t.b, t.weight * t.floor) for t in uplink.tasks]
     bits = np.array([t.sample_bits for t in uplink.tasks] or [1.0])[uplink.task]
     singles = {
         "gain": np.minimum(uplink.gain / uplink.noise_mw, 1e15),  # so that products fit single precision
         "max_power_mw": np.minimum(uplink.paced_power_mw, uplink.budget_mw),
         "samples_per_nat": uplink.bandwidth_hz * uplink.left_s / np.log(2) / bits,
         "max_samples": uplink.max_samples,
-        **dict(zip(_BY_TASK, np.reshape(curves, (-1, 4)).T, strict=True)),
+        "samples": np.array([task.samples for task in uplink.tasks]),
+        "label_samples": uplink.label_samples,
+        "label_share": uplink.label_share,
+        "measured": _last_tests(uplink),
+        **uplink.curves._asdict(),
     }
-    return {name: each.astype(np.float32) for name, each in singles.items()} | {
+    return {name: each if each.dtype == bool else each.astype(np.float32) for name, each in singles.items()} | {
         "task": uplink.task,
         "channel": uplink.channel[:, : None if uplink.reception.adapts else 0] / np.sqrt(uplink.noise_mw),
         "error_gain": uplink.reception.error_gain[:, :1] / uplink.noise_mw,
     }
+
+
+def _last_tests(uplink: Uplink) -> np.ndarray:
+    tests = np.zeros((len(uplink.tasks), _TESTS * any(task.measured for task in uplink.tasks), 2))
+    for row, task in zip(tests, uplink.tasks, strict=True):
+        if last := task.measured[-_TESTS:]:
+            row[-len(last) :] = last
+    return tests

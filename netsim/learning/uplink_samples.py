@@ -26,7 +26,9 @@ class UplinkSamples:
 
     @classmethod
     def draw(cls, model: UplinkModel, count: int, purpose: Literal["training", "validation"]) -> UplinkSamples:
-        if count > (room := MAX_VALUES // (len(model.task) * (len(model.task) + model.antennas))):
+        labels = model.initial_samples.shape[1]
+        values = len(model.task) * (len(model.task) + model.antennas + labels - 1)
+        if count > (room := MAX_VALUES // (values + model.tests * len(model.tasks) * labels)):
             raise too_many(count, room)
         aim = aim_of({"uplink": model.config.model_dump(exclude_none=True)})
         return cls([_typical_block(model.world(trial, purpose)) for trial in range(count)], aim)
@@ -83,9 +85,8 @@ def _typical_block(world: UplinkWorld) -> Uplink:
     blocks = -(-model.slots // model.block_slots)
     if blocks == 1 or not (block := int(world.streams.pick(blocks, "training block", np.arange(1))[0])):
         return first
-    upload.now = block * model.block_slots
-    power_mw, past_s = equal_powers(first.budget_mw, first.paced_power_mw), upload.now * model.clock.slot_s
-    upload.bits, upload.energy_mj = first.rate_bps(power_mw) * past_s, power_mw * past_s
+    power_mw = equal_powers(first.budget_mw, first.paced_power_mw)
+    upload.skip_to(block * model.block_slots, first.rate_bps(power_mw), power_mw)
     return upload.view()
 
 
@@ -93,7 +94,8 @@ def _solved(uplink: Uplink, aim: str) -> np.ndarray:
     if aim != SUM_RATE:
         from netsim.solvers.learning import minimise_worst_error
 
-        return minimise_worst_error(replace(as_aimed(uplink, aim), duration_s=uplink.left_s).learning_problem())
+        rest = replace(as_aimed(uplink.fitted(), aim), duration_s=uplink.left_s)
+        return minimise_worst_error(rest.learning_problem())
     from netsim.solvers.wmmse import wmmse
 
     return wmmse(uplink.gain / uplink.noise_mw, np.ones(len(uplink.task)), uplink.budget_mw, uplink.paced_power_mw, 100)

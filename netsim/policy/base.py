@@ -98,6 +98,12 @@ class PowerAllocator(Policy):
     link = "uplink"
     needs_tasks: bool = False
     """Whether it has no meaning for `pairs`, which have no learning tasks."""
+    reads_feedback: bool = True
+    """If false, `task.measured` stays empty, which with `uplink.measure` saves a training for each test."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.reads_feedback = vars(cls).get("reads_feedback", True)  # a subclass may read what its base doesn't
 
     @abstractmethod
     def allocate(self, uplink: Uplink) -> ArrayLike:

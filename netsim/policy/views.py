@@ -1,6 +1,6 @@
 """What policies see. Nothing here tells the future, and only a slot's `memory` and `out` can be written to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,9 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.errors import PolicyError
 from netsim.link.receivers import Reception, uplink_sinr
 from netsim.link.shannon import shannon_bps
-from netsim.solvers.problem import LearningProblem
+from netsim.solvers.curves import Curves
+from netsim.solvers.posterior import Posterior, posterior
+from netsim.solvers.problem import Labels, LearningProblem
 
 
 class Slot(NamedTuple):
@@ -54,7 +56,7 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """A learning task, whose error with v samples is floor + a × v^-b."""
+    """A learning task, whose error with v samples is floor + a × v^-b, as far as policies are told."""
 
     name: str
     a: float
@@ -64,6 +66,23 @@ class Task:
     samples: float
     """The initial samples and those uploaded so far, counting a partly sent one as a fraction."""
     floor: float = 0.0
+    label_samples: FloatArray = field(default_factory=lambda: np.zeros(1), compare=False)
+    """[label]: `samples`, by label. It has one label unless a device of its own has `labels`."""
+    measured: tuple[tuple[float, float], ...] = ()
+    """With `feedback`, each test so far: the whole samples that the task had, and the share that it got wrong."""
+    measured_labels: tuple[FloatArray, ...] = field(default=(), compare=False)
+    """The `label_samples` of each of those tests."""
+    validation_samples: int = 0
+    """In each test."""
+
+    def posterior(self) -> Posterior:
+        """What its tests say of its curve, with the stated curve as the prior."""
+        errors = np.array([error for _, error in self.measured])
+        samples = np.reshape(self.measured_labels, (len(errors), len(self.label_samples)))
+        return posterior((self.a, self.b, self.floor), samples, errors, self.validation_samples)
+
+    def with_curve(self, curve: tuple[float, float, float]) -> Task:
+        return replace(self, a=curve[0], b=curve[1], floor=curve[2])
 
 
 @dataclass(frozen=True)
@@ -95,6 +114,8 @@ class Uplink:
     """[device], inf without a limit."""
     reception: Reception
     """The receiver, whose `gain(power_mw)` is that of the combiners for any powers."""
+    label_share: FloatArray = field(default_factory=lambda: np.ones((1, 1)))
+    """[device, label]: the share of its samples that has each label. It is 0 past the labels of its task."""
 
     @property
     def channel(self) -> NDArray[np.complex128]:
@@ -112,12 +133,40 @@ class Uplink:
         gain = self.reception.gain(power_mw) if self.reception.adapts else self.gain
         return shannon_bps(self.bandwidth_hz, uplink_sinr(gain, self.noise_mw, power_mw))
 
+    @property
+    def has_labels(self) -> bool:
+        return self.label_share.shape[1] > 1
+
+    @property
+    def label_samples(self) -> FloatArray:
+        """[task, label]: each task's, and 0 past its own labels."""
+        samples = np.zeros((len(self.tasks), self.label_share.shape[1]))
+        for row, task in zip(samples, self.tasks, strict=True):
+            row[: len(task.label_samples)] = task.label_samples if len(task.label_samples) > 1 else task.samples
+        return samples
+
+    @property
+    def curves(self) -> Curves:
+        """The tasks', with their weights."""
+        columns = [(t.a, t.b, t.floor, len(t.label_samples), t.weight) for t in self.tasks]
+        return Curves.of(*np.array(columns).reshape(-1, 5).T)
+
+    def fitted(self) -> Uplink:
+        """This block, with each task's curve the likeliest one given its tests."""
+        if not any(task.measured for task in self.tasks):
+            return self
+        return replace(self, tasks=tuple(task.with_curve(task.posterior().curve) for task in self.tasks))
+
     def learning_problem(self) -> LearningProblem:
         """This block as the arrays that `netsim.solvers.learning` takes."""
         if not self.tasks:
             raise PolicyError("pairs have no learning tasks to allocate for")
         columns = [(t.samples, t.weight * t.a, t.b, t.weight * t.floor, t.sample_bits) for t in self.tasks]
         samples, scale, b, floor, bits = np.array(columns).T
+        labels = None
+        if self.has_labels:
+            curves, blocks = self.curves, self.left_s / self.duration_s
+            labels = Labels(self.label_share, self.label_samples, curves.ceiling, curves.has_label, blocks)
         return LearningProblem(
             gain=self.gain / self.noise_mw,
             budget_mw=self.budget_mw,
@@ -130,4 +179,5 @@ class Uplink:
             b=b,
             floor=floor,
             reception=self.reception if self.reception.adapts else None,
+            labels=labels,
         )

@@ -4,3 +4,5 @@ CLASSIFIERS = {
     "cnn-mnist": "Wang et al.'s convolutional network, on MNIST",
     "svm-digits": "Their support vector machine, on scikit-learn's digits",
 }
+LABELS = 10
+"""Of both, which tell digits apart."""

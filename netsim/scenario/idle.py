@@ -138,13 +138,16 @@ def _uplink(uplink: UplinkSettings) -> Reasons:
     if not uplink.pairs and all(device.distance_m is None for device in uplink.devices):
         yield "uplink.path_loss", "no device has a distance_m"
     for name, task in uplink.tasks.items():
-        if not task.needs_data(uplink.measure):
+        by_label = uplink.is_by_label(name)
+        if not by_label:
+            yield f"uplink.tasks.{_pattern(name)}.labels", "none of the task's devices has labels"
+        if not uplink.needs_data(name) and (task.labels or not by_label):
             yield f"uplink.tasks.{_pattern(name)}.classifier", "it is trained only with uplink.measure: true"
-    cnns = [task for task in uplink.tasks.values() if task.classifier == "cnn-mnist"]
+    cnns = {name: task for name, task in uplink.tasks.items() if task.classifier == "cnn-mnist"}
     untrained = "no task trains cnn-mnist (see uplink.measure)"
-    if not any(task.needs_data(uplink.measure) for task in cnns):
+    if not any(uplink.needs_data(name) for name in cnns):
         yield "uplink.mnist", untrained
-    if not any(uplink.measure or task.extrapolated for task in cnns):
+    if not any(uplink.measure or task.extrapolated for task in cnns.values()):
         yield "uplink.schedule", untrained
 
 

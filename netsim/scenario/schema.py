@@ -14,7 +14,7 @@ from netsim.scenario.fields import KeyedError, Section, Whole, between, is_multi
 from netsim.scenario.link import NR_SLOTS_MS, is_own
 from netsim.scenario.policies import PolicyEntry, as_entry
 from netsim.scenario.traffic import FILE
-from netsim.scenario.uplink import UplinkSettings
+from netsim.scenario.uplink import MAX_TESTS, UplinkSettings
 
 MAX_TRIALS = 10_000_000
 MAX_SLOTS = 100_000_000
@@ -149,11 +149,13 @@ class Scenario(Section):
         return None
 
     def _check_uplink(self, uplink: UplinkSettings) -> None:
-        for key in ("duration_s", "coherence_s", "allocate_s"):
-            if (seconds := getattr(uplink, key)) and not is_multiple(seconds, self.clock.slot_s):
+        for key, seconds in uplink.periods_s.items():
+            if not is_multiple(seconds, self.clock.slot_s):
                 raise KeyedError(f"uplink.{key}", f"{seconds:g} s is not a whole number of slots (see clock.slot_ms)")
-            if seconds and uplink.duration_s / seconds > MAX_BLOCKS:
+            if uplink.duration_s / seconds > MAX_BLOCKS:
                 raise KeyedError(f"uplink.{key}", f"a trial would pass the limit of {MAX_BLOCKS:,} blocks")
+        if uplink.tests > MAX_TESTS:
+            raise KeyedError("uplink.feedback.every_s", f"a trial would pass the limit of {MAX_TESTS:,} tests")
         if uplink.cell is None:
             return
         if not self.downlink:

@@ -1,12 +1,14 @@
 """The schema of the uplink. Defaults are those of the paper by Wang et al."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from netsim.errors import suggest
+from netsim.scenario import classifiers
 from netsim.scenario.distributions import Random, Uniform, always_between
 from netsim.scenario.fields import KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.files import ChannelFile, ChannelsOrPath, as_file
@@ -15,6 +17,8 @@ from netsim.scenario.propagation import LogDistance, PathLoss
 from netsim.scenario.rank import Rank
 
 MAX_DEVICES = 2_000
+MAX_LABELS = 1_000
+MAX_TESTS = 10_000  # each block shows a policy all of them so far
 MAX_OWN_FADING = 50_000_000  # values of h, which are all held
 LEAST_TO_EXTRAPOLATE = 20
 DEFAULT_LOSS_DB = 100.0
@@ -71,14 +75,18 @@ class TaskSettings(Curve):
     weight: Annotated[float, positive(1e6)] = 1.0
     """The factor on this task's error in `objective`."""
     initial_samples: Annotated[Whole, between(0, 10**12)] = 0
-    """Samples that the edge has before any upload."""
+    """Samples that the edge has before any upload. They are spread evenly over the labels."""
+    labels: Annotated[Whole, between(2, MAX_LABELS)] | None = None
+    """How many labels it has, for devices with `labels`. By default its classifier's."""
 
     @property
     def extrapolated(self) -> bool:
         return not (self.a or self.curve)
 
-    def needs_data(self, measure: bool) -> bool:
-        return measure or self.extrapolated or self.sample_bits is None
+    @property
+    def known_labels(self) -> int | None:
+        """How many it has, if that is known without its classifier's data."""
+        return self.labels or (classifiers.LABELS if self.classifier in classifiers.CLASSIFIERS else None)
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -99,6 +107,25 @@ class TaskSettings(Curve):
         return self
 
 
+class Dirichlet(Section):
+    dirichlet: Annotated[float, between(1e-6, 1e6)]
+    """The concentration, for each label, of the Dirichlet distribution from which each trial draws the device's shares.
+    At 0.1 it holds mostly two or three labels of ten, and at 100 all nearly evenly."""
+
+
+def _distinct(labels: list[int]) -> list[int]:
+    if repeated := [label for label, count in Counter(labels).items() if count > 1]:
+        raise ValueError(f"the label {repeated[0]} is listed more than once")
+    return labels
+
+
+Labels = Annotated[
+    Annotated[list[Annotated[Whole, Field(ge=0)]], Field(min_length=1), AfterValidator(_distinct), Tag("<list>")]
+    | Annotated[Dirichlet, Tag("<dirichlet>")],
+    Discriminator(lambda value: "<dirichlet>" if isinstance(value, dict | Dirichlet) else "<list>"),
+]
+
+
 class Device(Section):
     task: str
     """The task whose samples it uploads."""
@@ -114,6 +141,9 @@ class Device(Section):
     """All that it can spend on the upload. Unlimited by default."""
     max_samples: Annotated[Whole, between(0, 10**12)] | None = None
     """All the samples that it has. Unlimited by default."""
+    labels: Labels | None = None
+    """The labels that it holds, in equal shares and counted from 0, or `{dirichlet: NUMBER}` for random shares. By
+    default all of its task's, evenly."""
 
     @model_validator(mode="before")
     @classmethod
@@ -141,6 +171,15 @@ class Pairs(Section):
     link's mean gain is 1: the Gaussian interference channel."""
     distance_m: Annotated[Random, always_between(1e-6, 1e6)] = Uniform[float](uniform=[2.0, 65.0])
     """In an area: from a sender to its own receiver, in any direction."""
+
+
+class Feedback(Section):
+    """The edge tests each task's present model as samples come in, and shows policies the errors."""
+
+    every_s: Annotated[float, positive(1e6)] = 0.25
+    """The time from one test to the next. The first is at time 0."""
+    validation_samples: Annotated[Whole, between(1, 10**9)] = 1000
+    """The samples in one test. With `uplink.measure` they are held out of the classifier's training data."""
 
 
 class Rician(Section):
@@ -181,7 +220,9 @@ class UplinkSettings(Section):
     coherence_s: Annotated[float, positive(1e6)] | None = None
     """Draw the channels again this often. By default, once."""
     allocate_s: Annotated[float, positive(1e6)] | None = None
-    """Ask the policy this often, so that devices can take turns. By default, with each draw of the channels."""
+    """Ask the policy this often, so that devices can take turns. By default every `feedback.every_s`, or else with
+    each draw of the channels."""
+    feedback: Feedback | None = None
     cell: Annotated[Whole, between(0, 10**6)] | None = None
     """The downlink cell, counted from 0, that loses this band for `duration_s`."""
     channels: ChannelsOrPath | None = None
@@ -225,6 +266,44 @@ class UplinkSettings(Section):
         return ChannelFile.model_validate(as_file(file)) if file else None
 
     @property
+    def block_s(self) -> float:
+        """For how long a policy sets the powers."""
+        every_s = self.feedback.every_s if self.feedback else None
+        return min(self.allocate_s or every_s or self.coherence_s or math.inf, self.duration_s)
+
+    @property
+    def tests(self) -> int:
+        """Of each task, with `feedback`. No policy would see one that came after the start of the last block."""
+        if not self.feedback:
+            return 0
+        last_block_s = (math.ceil(self.duration_s / self.block_s - 1e-9) - 1) * self.block_s
+        return math.floor(last_block_s / self.feedback.every_s + 1e-9) + 1
+
+    @property
+    def periods_s(self) -> dict[str, float]:
+        """The times that are given, by their keys. Each has to be a whole number of slots."""
+        given = {key: getattr(self, key) for key in ("duration_s", "coherence_s", "allocate_s")}
+        given["feedback.every_s"] = self.feedback and self.feedback.every_s
+        return {key: seconds for key, seconds in given.items() if seconds}
+
+    def is_by_label(self, task: str) -> bool:
+        """Whether a device of this task has `labels`."""
+        return any(device.labels for device in self.devices if device.task == task)
+
+    def needs_data(self, task: str) -> bool:
+        """Whether this task's classifier has to load its data."""
+        own = self.tasks[task]
+        counts_labels = self.is_by_label(task) and not own.known_labels
+        return self.measure or own.extrapolated or own.sample_bits is None or counts_labels
+
+    def unknown_label(self, task: str, labels: int) -> tuple[str, str] | None:
+        """If this task has so many labels: the key of a device that lists another, and the complaint."""
+        for index, device in enumerate(self.devices):
+            if device.task == task and isinstance(device.labels, list) and (last := max(device.labels)) >= labels:
+                return f"devices.{index}.labels", f"the task {task!r} has the labels 0 to {labels - 1}, and not {last}"
+        return None
+
+    @property
     def senders(self) -> Sequence[Device | Pairs]:
         return [self.pairs] if self.pairs else self.devices
 
@@ -240,8 +319,8 @@ class UplinkSettings(Section):
     def _pairs_stand_alone(cls, data: Any) -> Any:
         if not isinstance(data, dict) or data.get("pairs") is None:
             return data
-        for key in ("devices", "tasks", "channels", "measure"):
-            if data.get(key):
+        for key in ("devices", "tasks", "channels", "measure", "feedback"):
+            if data.get(key) or (key == "feedback" and data.get(key) is not None):
                 raise KeyedError(key, f"give either pairs or {key}, not both")
         return {"power_budget_mw": "unlimited", "tasks": {}, "devices": []} | data
 
@@ -272,4 +351,15 @@ class UplinkSettings(Section):
         values = count * antennas * self.duration_s / (self.coherence_s or math.inf)
         if ":" in str(self.fading) and values > MAX_OWN_FADING:
             raise KeyedError("fading", f"devices × antennas × draws pass the limit of {MAX_OWN_FADING:,} for your own")
+        return self
+
+    @model_validator(mode="after")
+    def _labels_exist(self) -> Self:
+        for name in dict.fromkeys(device.task for device in self.devices if device.labels):
+            task = self.tasks[name]
+            if not (task.labels or task.classifier):
+                why = "its devices have labels, and it has no classifier to say how many there are"
+                raise KeyedError(f"tasks.{name}.labels", f"this key is needed, as {why}")
+            if task.known_labels and (fault := self.unknown_label(name, task.known_labels)):
+                raise KeyedError(*fault)
         return self

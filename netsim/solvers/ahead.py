@@ -6,13 +6,14 @@ these prices from several sets of senders, and the one that suits the plan best 
 """
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from netsim.arrays import FloatArray
 from netsim.solvers.earnings import raise_earnings
 from netsim.solvers.learning import minimise_worst_error
+from netsim.solvers.curve_table import as_table
 from netsim.solvers.power import equal_powers
 from netsim.solvers.problem import LearningProblem
 from netsim.solvers.time_sharing import Goal, best_end, share_time
@@ -75,9 +76,7 @@ class Lookahead:
         # The exact move for what the later blocks leave to this one. Early on, the plan is too unsure of how each
         # task's devices will share the work, and the block's own optimum serves better.
         later = np.minimum(total - planned, goal.left)[:count].clip(0) * (problem.one_device_a_task or blocks < 3.5)
-        initial = problem.initial_samples + np.bincount(problem.task, later)
-        rest = replace(problem, initial_samples=initial, max_samples=problem.max_samples - later)
-        self._offer(block, _EXACT, minimise_worst_error(rest)[None])
+        self._offer(block, _EXACT, minimise_worst_error(problem.after(later))[None])
         # The later blocks make up for most of a move's difference from the plan.
         differences = np.minimum(self.moves[self.now] * block.duration_s, goal.left) - planned
         best = best_end(goal._replace(reach=self.reach), total + differences * min(0.7 / (blocks - 1), 1))
@@ -101,12 +100,14 @@ class Lookahead:
     def _goal(self, block: Block) -> Goal:
         problem, strength = block.problem, self.strength[: self.channels, block.cap_mw > 0]
         live, seen = np.bincount(problem.task, block.cap_mw > 0) > 0, len(strength)
-        curves = np.array([np.maximum(problem.initial_samples, 1e-3), problem.scale * live, problem.b, problem.floor])
+        labels = problem.from_the_knees().by_label
+        curves = as_table(problem.curves._replace(scale=problem.scale * live))
         # The channels to come vary about a mean which those seen give only roughly. At first, guess 20%.
         variance = np.mean((strength / strength.mean(axis=0) - 1) ** 2) + 0.2**2 / seen
         unknown_s = max(block.left_s - block.known_s, 0)
         doubt = 0.15 + 1.5 * np.sqrt(variance * unknown_s * (unknown_s / seen + block.known_s)) / block.left_s
-        return Goal(np.array(problem.task), np.concatenate([problem.max_samples, block.energy_mj]), curves, 1.0, doubt)
+        left = np.concatenate([problem.max_samples, block.energy_mj])
+        return Goal(np.array(problem.task), left, np.array(labels.share), labels.samples.clip(1e-3), curves, 1.0, doubt)
 
     def _times_s(self, block: Block) -> FloatArray:
         """[channel]. The present one counts half for the future, or its luck would be taken for the rule."""

@@ -16,6 +16,7 @@ import numpy as np
 from netsim.arrays import FloatArray, IntArray
 from netsim.link.receivers import cross_gain
 from netsim.runtime.jit import jit
+from netsim.solvers.curve_table import FLOOR, B, as_table, task_height
 from netsim.solvers.problem import LearningProblem
 
 _MEMORY = 8
@@ -34,10 +35,10 @@ class Scaled(NamedTuple):
     task: IntArray
     samples_per_nat: FloatArray
     most_nats: FloatArray
-    initial_samples: FloatArray
-    scale: FloatArray
-    b: FloatArray
-    floor: FloatArray
+    label_share: FloatArray
+    label_samples: FloatArray
+    curves: FloatArray
+    """From `as_table`."""
 
 
 def search(problem: LearningProblem) -> FloatArray:
@@ -61,7 +62,8 @@ def _scaled(problem: LearningProblem) -> Scaled:
     cross = cross_gain(gain)
     cap = np.minimum(problem.cap_mw / problem.budget_mw, 1.0) * (problem.max_samples > 0)
     most_nats = problem.max_samples / problem.samples_per_nat
-    columns = (problem.samples_per_nat, most_nats, problem.initial_samples, problem.scale, problem.b, problem.floor)
+    labels = problem.by_label
+    columns = (problem.samples_per_nat, most_nats, labels.share, labels.samples, as_table(problem.curves))
     own, into, out_of, *rest = (
         np.array(each, float, order="C") for each in (gain.diagonal(), cross, cross.T, *columns)
     )
@@ -70,11 +72,11 @@ def _scaled(problem: LearningProblem) -> Scaled:
 
 def _starts(problem: Scaled) -> Iterator[FloatArray]:
     """Equal powers, as in the paper, then most to each task's strongest device, then some fixed uneven ones."""
-    count, strength = len(problem.own), problem.own * problem.cap
-    strongest = np.zeros(len(problem.b))
+    count, tasks, strength = len(problem.own), len(problem.label_samples), problem.own * problem.cap
+    strongest = np.zeros(tasks)
     np.maximum.at(strongest, problem.task, strength)
     uneven = np.random.default_rng(0).random((min(12, 2000 // count), count)) ** 4
-    for weight in (np.ones(count), (strength == strongest[problem.task]) + 0.1 * len(problem.b) / count, *uneven):
+    for weight in (np.ones(count), (strength == strongest[problem.task]) + 0.1 * tasks / count, *uneven):
         yield np.minimum(weight / weight.sum(), problem.cap)
 
 
@@ -84,7 +86,7 @@ class _Descent:
     def __init__(self, problem: Scaled, start: FloatArray) -> None:
         self.problem = problem
         self.angle = np.arcsin(np.sqrt(0.98 * start / np.maximum(problem.cap, 1e-300)))  # it would stay at a cap, too
-        self.multipliers = np.zeros(len(start) + len(problem.b) + 1)
+        self.multipliers = np.zeros(len(start) + len(problem.label_samples) + 1)
 
     def advance(self, widths: Sequence[float], steps: int) -> None:
         """A round of at most `steps` for each width of smoothing."""
@@ -112,14 +114,16 @@ def _add(total: FloatArray, factor: float, vector: FloatArray) -> None:
 
 
 @jit
-def _merit(p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, out: FloatArray) -> float:
+def _merit(
+    p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, out: FloatArray, per_label: FloatArray
+) -> float:
     """The smoothed log of the worst error. out[0] becomes its gradient, and out[1] the next multipliers.
 
     The multipliers are each device's for its data limit, each task's weight, and the price of power.
     """
-    count, tasks = len(angle), len(p.b)
+    count, (tasks, labels) = len(angle), p.label_samples.shape
     gradient, following, part, interference, nats_worth, level = out[0], out[1], out[2], out[3], out[4], out[5]
-    samples, slope, fall = out[6], out[7], out[8]
+    slope, samples, falls = out[6], per_label[0], per_label[1]
     spent = 0.0
     for k in range(count):
         interference[k], gradient[k] = 1.0, 0.0
@@ -129,7 +133,8 @@ def _merit(p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, 
         spent += part[k]
         _add(interference[:count], part[k], p.out_of[k])
     for t in range(tasks):
-        samples[t] = p.initial_samples[t] + 1e-9
+        for label in range(labels):
+            samples[t, label] = p.label_samples[t, label] + 1e-9
     for k in range(count):
         nats, full = np.log1p(p.own[k] * part[k] / interference[k]), 0.0
         if 0 < p.most_nats[k] < np.inf:
@@ -137,11 +142,14 @@ def _merit(p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, 
             full = min(max(multipliers[k] + over / give, 0.0), 1.0)
             nats += give / 2 * (full - multipliers[k]) ** 2 - full * over
         following[k], nats_worth[k] = full, p.samples_per_nat[k] * (1 - full)
-        samples[p.task[k]] += p.samples_per_nat[k] * nats
+        for label in range(labels):
+            samples[p.task[k], label] += p.samples_per_nat[k] * nats * p.label_share[k, label]
     worst, total = -np.inf, 0.0
     for t in range(tasks):
-        height = p.scale[t] * samples[t] ** -p.b[t]
-        level[t], fall[t] = np.log(p.floor[t] + height), p.b[t] / samples[t] / (1 + p.floor[t] / height)
+        height, floor = task_height(p.curves, t, samples, falls) + 1e-300, p.curves[FLOOR, t]
+        level[t] = np.log(floor + height)
+        for label in range(labels):
+            falls[t, label] = p.curves[B, t] / samples[t, label] / (1 + floor / height) * (falls[t, label] / height)
         worst = max(worst, level[t])
     for t in range(tasks):
         following[count + t] = (multipliers[count + t] + 1e-6) * np.exp((level[t] - worst) / width)
@@ -151,7 +159,10 @@ def _merit(p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, 
     price = following[-1] = max(multipliers[-1] + spent - 1, 0.0)
     for k in range(count):
         t, signal = p.task[k], p.own[k] * part[k]
-        worth = nats_worth[k] * following[count + t] * fall[t] / (interference[k] + signal)
+        fall = 0.0
+        for label in range(labels):
+            fall += p.label_share[k, label] * falls[t, label]
+        worth = nats_worth[k] * following[count + t] * fall / (interference[k] + signal)
         gradient[k] += price - worth * p.own[k]
         _add(gradient[:count], worth * signal / interference[k], p.into[k])
     for k in range(count):
@@ -160,16 +171,17 @@ def _merit(p: Scaled, width: float, multipliers: FloatArray, angle: FloatArray, 
 
 
 _ROW, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
-_SCALED = numba.types.NamedTuple([_ROW, _MATRIX, _MATRIX, _ROW, numba.int64[::1], *[_ROW] * 6], Scaled)
+_SCALED = numba.types.NamedTuple([_ROW, _MATRIX, _MATRIX, _ROW, numba.int64[::1], _ROW, _ROW, *[_MATRIX] * 3], Scaled)
 
 
 @jit(signature=(_SCALED, numba.float64, numba.int64, _ROW, _ROW))
 def _round(p: Scaled, width: float, steps: int, multipliers: FloatArray, angle: FloatArray) -> None:
     """L-BFGS with backtracking (Nocedal and Wright, "Numerical Optimization", algorithm 7.4). It moves the last two."""
     count = len(angle)
-    moves, changes, out = np.zeros((_MEMORY, count)), np.zeros((_MEMORY, count)), np.zeros((9, len(multipliers)))
+    moves, changes, out = np.zeros((_MEMORY, count)), np.zeros((_MEMORY, count)), np.zeros((7, len(multipliers)))
     curvature, alpha, direction = np.zeros(_MEMORY), np.zeros(_MEMORY), np.zeros(count)
-    value, gradient = _merit(p, width, multipliers, angle, out), out[0, :count]
+    per_label = np.zeros((2, *p.label_samples.shape))
+    value, gradient = _merit(p, width, multipliers, angle, out, per_label), out[0, :count]
     kept, scale = 0, 0.1 / max(np.sqrt(_dot(gradient, gradient)), 1e-3)
     for _ in range(steps):
         for k in range(count):
@@ -190,7 +202,7 @@ def _round(p: Scaled, width: float, steps: int, multipliers: FloatArray, angle: 
         step = min(1.0, 0.3 / np.sqrt(_dot(direction, direction)))
         _add(angle, step, direction)
         while True:
-            lower = _merit(p, width, multipliers, angle, out)
+            lower = _merit(p, width, multipliers, angle, out, per_label)
             if lower <= value - 1e-4 * step * fall or not step * fall > 1e-12:
                 break
             _add(angle, -0.7 * step, direction)

@@ -10,14 +10,26 @@ import numpy as np
 from netsim.arrays import FloatArray
 from netsim.runtime.jit import jit
 from netsim.solvers.alternation import alternate
+from netsim.solvers.curve_table import CEILING, FLOOR, LABELS, SCALE, B, as_table, task_height
 from netsim.solvers.power import equal_powers, least_powers
-from netsim.solvers.problem import LearningProblem
+from netsim.solvers.problem import LearningProblem, by_label
 
 _MOST_FOR_ALL_SUBSETS = 6
 
 
 def minimise_worst_error(problem: LearningProblem) -> FloatArray:
-    """Powers in mW, [device]: the global optimum with one device a task, and the best of some local ones otherwise."""
+    """Powers in mW, [device]: the global optimum with one device a task, and the best of some local ones otherwise.
+
+    Where later blocks follow, a label that they could take past its curve's knee counts as being there already.
+    """
+    if not problem.labels or (eased := problem.from_the_knees()) is problem:
+        return _minimise(problem)
+    if problem.labels.blocks_left > 1.000001:
+        return _minimise(eased)
+    return min(_minimise(eased), _minimise(problem), key=problem.objective)
+
+
+def _minimise(problem: LearningProblem) -> FloatArray:
     if problem.one_device_a_task and problem.reception and problem.reception.receiver == "zf":
         return _choose_senders(problem)
     return alternate(
@@ -59,6 +71,8 @@ def _choose_senders(problem: LearningProblem) -> FloatArray:
 
     sizes = range(len(order) + 1)
     if len(order) <= reception.channel.shape[1]:
+        if problem.labels:  # one sender too many can leave a curve on its flat part, where all get power
+            return min((powers(*order[:size]) for size in sizes), key=problem.objective)
         first_spare = bisect.bisect(sizes, False, 1, key=lambda size: not powers(*order[:size])[order[size - 1]])
         return powers(*order[: first_spare - 1])
     if len(order) > _MOST_FOR_ALL_SUBSETS:
@@ -73,11 +87,11 @@ def _choose_senders(problem: LearningProblem) -> FloatArray:
 
 def _solve_split(problem: LearningProblem, split: FloatArray) -> FloatArray:
     """The exact optimum when each device must bring this part of its task's new samples."""
-    task = problem.task
-    columns = (problem.cap_mw, problem.samples_per_nat, problem.max_samples, split)
-    curves = (problem.initial_samples, problem.scale, problem.b, problem.floor)
-    per_device = np.array([*columns, *(each[task] for each in curves)])
-    power = _search_level(np.array(problem.gain, float, order="C"), problem.budget_mw, per_device)
+    labels = problem.by_label
+    per_device = np.array([problem.cap_mw, problem.samples_per_nat, problem.max_samples, split, problem.task])
+    per_label = np.array([labels.samples, by_label(problem.task, labels.share, split)])
+    gain = np.array(problem.gain, float, order="C")
+    power = _search_level(gain, problem.budget_mw, per_device, as_table(problem.curves), per_label)
     if not power.any():
         return equal_powers(problem.budget_mw, problem.cap_mw)
     # Raising all powers together raises every SINR, so what is left of the budget is never wasted by spending it.
@@ -85,23 +99,48 @@ def _solve_split(problem: LearningProblem, split: FloatArray) -> FloatArray:
     return power * float(min(problem.budget_mw / power.sum(), (problem.cap_mw[sending] / power[sending]).min()))
 
 
-@jit(signature="float64[::1](float64[:, ::1], float64, float64[:, ::1])")
-def _search_level(gain: FloatArray, budget_mw: float, per_device: FloatArray) -> FloatArray:
+@jit
+def _samples_needed(level: float, curves: FloatArray, task: int, per_label: FloatArray, scratch: FloatArray) -> float:
+    """The new samples that bring the log of a task's error down to this level, or e^200 if none do."""
+    held, mix, samples = per_label[0], per_label[1], scratch[0]
+    scale, labels = curves[SCALE, task], int(curves[LABELS, task])
+    height = max(np.exp(level) - curves[FLOOR, task], 0.0)
+    if labels == 1:
+        needed = np.exp(min(np.log(scale / height) / curves[B, task], 200.0)) if height < scale else 0.0
+        return float(max(needed - held[task, 0], 0.0))
+    low, high = -40.0, 200.0
+    while high - low > 1e-11:
+        middle = (low + high) / 2
+        new = np.exp(middle)
+        for label in range(labels):
+            samples[task, label] = held[task, label] + mix[task, label] * new
+        low, high = (middle, high) if task_height(curves, task, samples, scratch[1]) > height else (low, middle)
+    return float(np.exp(high)) if low > -40 else 0.0
+
+
+@jit(signature="float64[::1](float64[:, ::1], float64, float64[:, ::1], float64[:, ::1], float64[:, :, ::1])")
+def _search_level(
+    gain: FloatArray, budget_mw: float, per_device: FloatArray, curves: FloatArray, per_label: FloatArray
+) -> FloatArray:
     """An error level fixes each device's SINR target, and so the least powers. Bisect for the lowest that fits.
 
     A device that runs out of data stays at that target while the level falls further for the other tasks.
+    per_label[2, task, label] has the samples so far, and each label's share of the new ones.
     """
-    cap_mw, per_nat, most, split, initial, scale, b, floor = per_device
-    count = len(gain)
+    cap_mw, per_nat, most, split, task = per_device
+    count, tasks = len(gain), curves.shape[1]
     best, power, sinr = np.zeros(count), np.zeros(count), np.zeros(count)
-    high = np.log((floor + scale).max())
-    low = (np.log(scale) - 100 * b).min()
+    needed, scratch = np.zeros(tasks), np.zeros(per_label.shape)
+    low, high = np.inf, -np.inf
+    for t in range(tasks):
+        worst = curves[CEILING, t] if curves[LABELS, t] > 1 else curves[FLOOR, t] + curves[SCALE, t]
+        low, high = min(low, np.log(min(curves[SCALE, t], worst)) - 100 * curves[B, t]), max(high, np.log(worst))
     while high - low > 1e-12:
         level = (low + high) / 2
+        for t in range(tasks):
+            needed[t] = _samples_needed(level, curves, t, per_label, scratch)
         for k in range(count):
-            height = max(np.exp(level) - floor[k], 0.0)
-            needed = np.exp(min(np.log(scale[k] / height) / b[k], 200.0)) if height < scale[k] else 0.0
-            sinr[k] = np.expm1(min(max(needed - initial[k], 0.0) * split[k], most[k]) / per_nat[k])
+            sinr[k] = np.expm1(min(needed[int(task[k])] * split[k], most[k]) / per_nat[k])
         if least_powers(gain, sinr, budget_mw, cap_mw, power):
             high = level
             best[:] = power

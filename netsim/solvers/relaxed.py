@@ -8,8 +8,9 @@ from scipy.optimize import minimize
 
 from netsim.arrays import FloatArray
 from netsim.runtime.jit import jit
+from netsim.solvers.curve_table import FLOOR, LABELS, SCALE, B, as_table
 from netsim.solvers.power import spend
-from netsim.solvers.problem import LearningProblem
+from netsim.solvers.problem import LearningProblem, by_label
 
 
 def relaxed_bound(problem: LearningProblem, gain: FloatArray, part: FloatArray, energy: FloatArray) -> float:
@@ -19,42 +20,52 @@ def relaxed_bound(problem: LearningProblem, gain: FloatArray, part: FloatArray, 
     part[block]: of the upload's time.
     energy[device]: the most for its mean power in mW, or inf.
     """
-    task, tasks, count = np.array(problem.task), len(problem.b), len(problem.task)
+    task, count = np.array(problem.task), len(problem.task)
     cap_mw, floors = np.minimum(problem.cap_mw, problem.budget_mw), np.array(1 / gain, order="C")
-    # The curve is level below one sample, which isn't convex. So each task gets the first for nothing.
-    curves = np.array([np.maximum(problem.initial_samples, 1), problem.scale, problem.b, problem.floor])
+    curves, has_label = problem.curves, problem.curves.has_label
+    # Samples of a label are counted L times over, as in the formula.
+    share = problem.by_label.share * curves.labels[task, None]
+    # The curve is level up to its knee, which isn't convex. So each label gets the samples up to there for nothing.
+    initial = np.maximum(problem.by_label.samples * curves.labels[:, None], curves.knee[:, None])
+    scale = np.minimum(curves.scale, (curves.ceiling - curves.floor) * curves.knee**curves.b).clip(1e-300)
+    table = as_table(curves._replace(scale=scale))
     limited, rationed = np.isfinite(problem.max_samples), np.isfinite(energy) & (energy > 0)
     most, ration = np.where(limited, problem.max_samples, 0), np.where(rationed, energy, 0)
     typical_mw = np.minimum(np.minimum(cap_mw, problem.budget_mw / count), energy)
     typical = np.minimum(problem.samples_per_nat * (part @ np.log1p(gain * typical_mw)), problem.max_samples)
     # In these units the prices are near 1.
-    per_sample = 1 / (np.bincount(task, typical) + 1e-9)
+    supply = by_label(task, share, typical)
+    scarcity = (initial + supply) ** -(1 + curves.b[:, None]) * has_label
+    scarcity /= scarcity.max(axis=1, keepdims=True).clip(1e-300)
+    per_sample = scarcity / ((scarcity * supply).sum(axis=1, keepdims=True) + 1e-9)
+    prices = per_sample.size
     per_mw = rationed / np.bincount(task)[task] / np.where(rationed, energy, 1)
 
     def dual(free: FloatArray) -> tuple[float, FloatArray]:
         """Minus the log of the bound, and its gradient.
 
-        The prices are of each task's samples, the part of that which each device earns, and each device's energy.
+        The prices are of each label's samples, the part of that which each device earns, and each device's energy.
         They are squares of free numbers, as a search within limits stalls at the kinks where some of them are 0.
         """
-        root, angle, energy_root = np.split(free, [tasks, tasks + count])
-        worth, cost = root**2 * per_sample, energy_root**2 * per_mw
+        root, angle, energy_root = free[:prices].reshape(initial.shape), free[prices:-count], free[-count:]
+        label_worth, cost = (root**2 * per_sample + 1e-200) * has_label, energy_root**2 * per_mw
+        worth = (label_worth[task] * share).sum(axis=1)
         earned = np.where(limited, np.sin(angle) ** 2, 1)
         value, nats, power_mw = _earn(
-            worth[task] * earned * problem.samples_per_nat, cost, floors, part, problem.budget_mw, cap_mw
+            worth * earned * problem.samples_per_nat, cost, floors, part, problem.budget_mw, cap_mw
         )
         samples = nats * problem.samples_per_nat
-        value += float(cost @ ration + (worth[task] * (1 - earned)) @ most)
-        level, needed, slope = _level(worth, value, curves)
-        supplied = np.bincount(task, earned * samples + (1 - earned) * most)
+        value += float(cost @ ration + (worth * (1 - earned)) @ most)
+        level, needed, slope = _level(label_worth, value, initial, table)
+        supplied = by_label(task, share, earned * samples + (1 - earned) * most)
         parts = (
-            2 * root * per_sample * (needed - supplied),
-            limited * np.sin(2 * angle) * worth[task] * (most - samples),
+            (2 * root * per_sample * (needed - supplied)).ravel(),
+            limited * np.sin(2 * angle) * worth * (most - samples),
             2 * energy_root * per_mw * (power_mw - ration),
         )
         return -np.log(level), -np.concatenate(parts) / (level * slope + 1e-300)
 
-    start = np.repeat([1, np.pi / 4, 0.5], [tasks, count, count])
+    start = np.repeat([1, np.pi / 4, 0.5], [prices, count, count])
     found = minimize(dual, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-11, "gtol": 1e-9, "maxfun": 500})
     return float(np.exp(-dual(found.x)[0]))
 
@@ -78,10 +89,27 @@ def _earn(
 
 
 @jit
-def _level(worth: FloatArray, value: float, curves: FloatArray) -> tuple[float, FloatArray, float]:
-    """The error at which the samples that the tasks lack are worth `value`, those samples, and their worth's fall."""
-    initial, scale, b, floor = curves[0], curves[1], curves[2], curves[3]
-    needed, highest, slope = np.zeros(len(b)), 0.0, 0.0
+def _cheapest_mix(worth: FloatArray, curves: FloatArray) -> FloatArray:
+    """[task, label]: the samples that cost least at these prices, of all that are as good as one of each label.
+
+    The mean of their -b'th powers is 1, and by Lagrange they go as the prices to the power -1 / (1 + b).
+    """
+    mix = np.zeros(worth.shape)
+    for t in range(len(worth)):
+        b, labels, mean = curves[B, t], int(curves[LABELS, t]), 0.0
+        for label in range(labels):
+            mix[t, label] = worth[t, label] ** (b / (1 + b))
+            mean += mix[t, label] / labels
+        for label in range(labels):
+            mix[t, label] = (mean / mix[t, label]) ** (1 / b)
+    return mix
+
+
+@jit
+def _level(worth: FloatArray, value: float, initial: FloatArray, curves: FloatArray) -> tuple[float, FloatArray, float]:
+    """The error at which the samples that the labels lack are worth `value`, those samples, and their worth's fall."""
+    scale, b, floor, mix = curves[SCALE], curves[B], curves[FLOOR], _cheapest_mix(worth, curves)
+    needed, highest, slope = np.zeros(worth.shape), 0.0, 0.0
     for t in range(len(b)):
         highest = max(highest, floor[t])
     low, high = -300.0, 30.0  # the log of the level's height above the highest floor
@@ -89,9 +117,11 @@ def _level(worth: FloatArray, value: float, curves: FloatArray) -> tuple[float, 
         middle, total, slope = (low + high) / 2, 0.0, 0.0
         for t in range(len(b)):
             height = highest - floor[t] + np.exp(middle)
-            samples = np.exp(min(np.log(scale[t] / height) / b[t], 200.0))
-            needed[t] = samples - initial[t]
-            total += worth[t] * needed[t]
-            slope += worth[t] * samples / (b[t] * height)
+            even = np.exp(min(np.log(scale[t] / height) / b[t], 200.0))
+            for label in range(int(curves[LABELS, t])):
+                samples = even * mix[t, label]
+                needed[t, label] = samples - initial[t, label]
+                total += worth[t, label] * needed[t, label]
+                slope += worth[t, label] * samples / (b[t] * height)
         low, high = (middle, high) if total > value else (low, middle)
     return highest + np.exp(low), needed, slope

@@ -10,6 +10,7 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.runtime.jit import jit
+from netsim.solvers.curve_table import FLOOR, SCALE, B, task_height
 
 _STEPS = 200
 _WALL = 0.05  # the part of a device's energy over which its price rises e-fold
@@ -20,8 +21,12 @@ class Goal(NamedTuple):
     """[device]"""
     left: FloatArray
     """[2 × device]: the samples that each has left, and then the energy."""
+    label_share: FloatArray
+    """[device, label]"""
+    label_samples: FloatArray
+    """[task, label]: so far."""
     curves: FloatArray
-    """[4, task]: samples so far, scale, b and floor. The scale is 0 if nobody can send for the task."""
+    """From `as_table`. The scale is 0 if nobody can send for the task."""
     reach: float
     """The relative fall of the worst error for a relative rise of all uploads to come."""
     doubt: float
@@ -29,26 +34,30 @@ class Goal(NamedTuple):
 
 
 _ROW, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
-_GOAL = numba.types.NamedTuple([numba.int64[::1], _ROW, _MATRIX, numba.float64, numba.float64], Goal)
+_GOAL = numba.types.NamedTuple([numba.int64[::1], _ROW, *[_MATRIX] * 3, numba.float64, numba.float64], Goal)
 
 
 @jit
-def _cost(goal: Goal, total: FloatArray, price: FloatArray, level: FloatArray) -> float:
+def _cost(goal: Goal, total: FloatArray, price: FloatArray, scratch: FloatArray) -> float:
     """The log of the worst error after these samples and energy, smoothed. `price` becomes its gradient."""
     count, curves, width = len(goal.task), goal.curves, goal.doubt * goal.reach
-    samples, weight, tasks = level[0], level[1], curves.shape[1]
+    samples, falls, weight = scratch[0], scratch[1], scratch[2, :, 0]
+    tasks, labels = samples.shape
     for t in range(tasks):
-        samples[t] = curves[0, t]
+        for label in range(labels):
+            samples[t, label] = goal.label_samples[t, label]
     for k in range(count):
         # A very smooth minimum of the plan and the data: one device's share of the channels to come is hard to foresee.
         kept = 1 / np.sqrt(1 + (total[k] / (goal.left[k] + 1e-30)) ** 2)
-        samples[goal.task[k]] += max(total[k], 0.0) * kept
+        for label in range(labels):
+            samples[goal.task[k], label] += max(total[k], 0.0) * kept * goal.label_share[k, label]
         price[k] = kept**3
     worst, whole = -np.inf, 0.0
     for t in range(tasks):
-        height = curves[1, t] * samples[t] ** -curves[2, t]
-        weight[t] = np.log(height + curves[3, t]) if height > 0 else -np.inf
-        samples[t] = curves[2, t] / samples[t] * height / (height + curves[3, t] + 1e-300)  # now the level's fall
+        error = task_height(curves, t, samples, falls) + curves[FLOOR, t]
+        weight[t] = np.log(error) if curves[SCALE, t] else -np.inf
+        for label in range(labels):
+            falls[t, label] = curves[B, t] / samples[t, label] * falls[t, label] / (error + 1e-300)
         worst = max(worst, weight[t])
     for t in range(tasks):
         weight[t] = np.exp((weight[t] - worst) / width)
@@ -56,7 +65,10 @@ def _cost(goal: Goal, total: FloatArray, price: FloatArray, level: FloatArray) -
     cost = worst + width * np.log(whole)
     for k in range(count):
         t, left = goal.task[k], goal.left[count + k]
-        price[k] *= -(weight[t] / whole + 1e-9) * samples[t]
+        fall = 0.0
+        for label in range(labels):
+            fall += goal.label_share[k, label] * falls[t, label]
+        price[k] *= -(weight[t] / whole + 1e-9) * fall
         price[count + k] = 0.0
         if 0 < left < np.inf:  # a soft wall
             over = (total[count + k] / left - 1) / _WALL
@@ -69,10 +81,10 @@ def _cost(goal: Goal, total: FloatArray, price: FloatArray, level: FloatArray) -
 @jit(signature=(_GOAL, _MATRIX))
 def best_end(goal: Goal, ends: FloatArray) -> int:
     """Which of these totals, [move, 2 × device], costs least."""
-    price, level = np.empty(ends.shape[1]), np.empty((2, goal.curves.shape[1]))
+    price, scratch = np.empty(ends.shape[1]), np.zeros((3, *goal.label_samples.shape))
     best, lowest = 0, np.inf
     for move in range(len(ends)):
-        cost = _cost(goal, ends[move], price, level)
+        cost = _cost(goal, ends[move], price, scratch)
         if cost < lowest:
             best, lowest = move, cost
     return best
@@ -85,7 +97,8 @@ def share_time(goal: Goal, moves: FloatArray, time_s: FloatArray, share: FloatAr
     Each step shifts some of one channel's time from its worst move to its best (pairwise Frank-Wolfe).
     """
     channels, options, size = moves.shape
-    total, shift, tried, level = np.zeros(size), np.empty(size), np.empty(size), np.empty((2, goal.curves.shape[1]))
+    total, shift, tried = np.zeros(size), np.empty(size), np.empty(size)
+    scratch = np.zeros((3, *goal.label_samples.shape))
     for channel in range(channels):
         for move in range(options):
             for i in range(size if share[channel, move] else 0):
@@ -94,7 +107,7 @@ def share_time(goal: Goal, moves: FloatArray, time_s: FloatArray, share: FloatAr
     for step in range(_STEPS):
         channel = step % channels
         if not settled:
-            _cost(goal, total, price, level)
+            _cost(goal, total, price, scratch)
         best, worst, lowest, highest = 0, 0, np.inf, -np.inf
         for move in range(options):
             cost = 0.0
@@ -116,7 +129,7 @@ def share_time(goal: Goal, moves: FloatArray, time_s: FloatArray, share: FloatAr
         while high - low > 0.2 * high and high > 1e-9:
             for i in range(size):
                 tried[i] = total[i] + part * shift[i]
-            _cost(goal, tried, price, level)
+            _cost(goal, tried, price, scratch)
             slope = 0.0
             for i in range(size):
                 slope += price[i] * shift[i]
@@ -126,5 +139,5 @@ def share_time(goal: Goal, moves: FloatArray, time_s: FloatArray, share: FloatAr
         share[channel, best] += part
         for i in range(size):
             total[i] += part * shift[i]
-    _cost(goal, total, price, level)
+    _cost(goal, total, price, scratch)
     return total

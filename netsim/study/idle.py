@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from netsim.policy.base import Planner
+from netsim.policy.base import Planner, PowerAllocator
 from netsim.readers.formats import chosen_format, files_of
 from netsim.scenario.downlink import Cells
 from netsim.scenario.fields import is_multiple
@@ -59,13 +59,21 @@ def _reasons(checked: Checked) -> Reasons:
             "uplink.path_loss uplink.devices.*.path_loss_db uplink.devices.*.distance_m uplink.pairs.distance_m",
             "the replayed channels include their path loss",
         )
+    if isinstance(devices, UplinkModel) and devices.config.feedback and not devices.config.measure:
+        yield from _feedback(checked, devices)
     if isinstance(model := checked.models.get("downlink"), DownlinkModel):
         yield from _downlink(checked, model)
     elif uplink := checked.point.scenario.uplink:
         yield "clock.slots_per_frame", "the uplink has no frames"
-        times_s = filter(None, (uplink.duration_s, uplink.coherence_s, uplink.allocate_s))
-        if all(is_multiple(each, Clock().slot_s) for each in times_s):  # otherwise it is needed, to fit them
+        # Otherwise it is needed, to fit them.
+        if all(is_multiple(each, Clock().slot_s) for each in uplink.periods_s.values()):
             yield "clock.slot_ms", "the uplink's blocks follow coherence_s and allocate_s"
+
+
+def _feedback(checked: Checked, model: UplinkModel) -> Reasons:
+    if not any(isinstance(each.policy, PowerAllocator) and each.policy.reads_feedback for each in checked.entrants):
+        keys = "uplink.feedback.validation_samples" + " uplink.feedback.every_s" * bool(model.config.allocate_s)
+        yield keys, "no policy that is run reads the feedback, as lcpa-online does"
 
 
 def _downlink(checked: Checked, model: DownlinkModel) -> Reasons:

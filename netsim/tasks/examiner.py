@@ -5,7 +5,7 @@ import os
 import pickle
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass, replace
 from functools import cache, cached_property
@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 
 from filelock import FileLock
 
+from netsim.arrays import IntArray
 from netsim.errors import InputError, suggest
 from netsim.runtime import plugins
 from netsim.runtime.storage import atomic, cache_folder, digest, file_digest
@@ -85,23 +86,40 @@ class Examiner:
         return Examiner(self._named, subset(self.data, samples, seed), self._kept_since)
 
     def knows(self, samples: int, seed: Seed) -> bool:
-        path = self._path(samples, seed)
+        return self._is_kept(self._path(samples, seed))
+
+    def error(self, samples: int, seed: Seed) -> float:
+        """The test error after training on this many samples, or on all of them if there are fewer."""
+        return self._kept(self._path(samples, seed), lambda: subset(self.data, samples, seed), seed)
+
+    def error_of(self, rows: IntArray, seed: Seed, validation: IntArray | None = None) -> float:
+        """After training on these training samples: the test error, or the error on those other training samples."""
+
+        def data() -> Data:
+            part = self.data.only(rows)
+            if validation is not None:
+                unseen = self.data.only(validation)
+                part.test_x, part.test_y = unseen.train_x, unseen.train_y
+            return part
+
+        chosen = digest(rows.tolist(), None if validation is None else validation.tolist())
+        return self._kept(self._path(len(rows), (*seed, chosen)), data, seed)
+
+    def _is_kept(self, path: Path) -> bool:
         try:
             return path.stat().st_mtime >= self._kept_since and 0 <= float(path.read_text()) <= 1
         except OSError, ValueError:  # not there, or damaged
             return False
 
-    def error(self, samples: int, seed: Seed) -> float:
-        """The test error after training on this many samples, or on all of them if there are fewer."""
-        path = self._path(samples, seed)
-        if not self.knows(samples, seed):
+    def _kept(self, path: Path, data: Callable[[], Data], seed: Seed) -> float:
+        if not self._is_kept(path):
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise InputError(f"trainings can't be kept ({error}). Set NETSIM_TRAININGS to a folder.") from None
             with FileLock(path.with_suffix(".lock")):  # whoever comes second waits for the first one's result
-                if not self.knows(samples, seed):
-                    result = self._train(samples, seed)
+                if not self._is_kept(path):
+                    result = self._train(data(), seed)
                     with atomic(path) as temporary:
                         temporary.write_text(repr(result))
         return float(path.read_text())
@@ -128,12 +146,11 @@ class Examiner:
                 times.append(time.perf_counter() - start)
         return (max(times[2] - times[1], 0.0) if network else times[0]), network
 
-    def _train(self, samples: int, seed: Seed) -> float:
-        data = subset(self.data, samples, seed)
+    def _train(self, data: Data, seed: Seed) -> float:
         with _blamed(self.name, f"failed on {data.size:,} samples"):
             return train_and_test(self.classifier, data, seed, self.classifier.schedule)
 
-    def _path(self, samples: int, seed: Seed) -> Path:
+    def _path(self, samples: int, seed: tuple[int | str, ...]) -> Path:
         folder = Path(os.environ.get("NETSIM_TRAININGS") or cache_folder("trainings"))
         return folder / self.key / f"{'-'.join(map(str, (min(samples, self.size), *seed)))}.txt"
 

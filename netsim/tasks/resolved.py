@@ -9,6 +9,8 @@ from netsim.tasks.curves import extrapolate
 from netsim.tasks.examiner import Examiner, Named, find
 from netsim.tasks.fitting import Fit, fit_file
 
+_MOST_HELD_OUT = 0.25
+
 
 @dataclass(frozen=True)
 class ResolvedTask:
@@ -21,10 +23,16 @@ class ResolvedTask:
     initial_samples: int
     examiner: Examiner | None = field(repr=False)
     """Only if it is measured."""
+    labels: int = 1
+    """How many are told apart."""
+    validation_samples: int = 0
+    """In each test, with feedback."""
+    held_out: int = 0
+    """The samples of a measured task's training data that those tests take from."""
 
     @property
     def inputs(self) -> list[object]:
-        numbers = [self.told, self.actual, self.weight, self.sample_bits, self.initial_samples]
+        numbers = [self.told, self.actual, self.weight, self.sample_bits, self.initial_samples, self.labels]
         return [self.name, *numbers, self.examiner and self.examiner.key]
 
 
@@ -33,13 +41,14 @@ class Pending:
 
     def __init__(self, name: str, uplink: schema.UplinkSettings) -> None:
         self.name, self.config, self.measure = name, uplink.tasks[name], uplink.measure
+        self.uplink = uplink
         self.key = f"uplink.tasks.{name}"
         self.notes: list[str] = []
         self.told = self._fitted(self.config, self.key, "")
         self.actual = self._fitted(self.config.actual or schema.Curve(), f"{self.key}.actual", "actual ")
         self.named: Named | None = None
         if classifier := self.config.classifier:
-            used = self.config.needs_data(self.measure)
+            used = uplink.needs_data(name)
             with blaming("uplink.mnist" if classifier == "cnn-mnist" else f"{self.key}.classifier"):
                 named = find(classifier, uplink.mnist if used else None, uplink.schedule)
             self.named = named if used else None
@@ -67,7 +76,42 @@ class Pending:
         told = a, b, floor or 0.0
         actual = self.actual[0] or a, self.actual[1] or b, told[2] if self.actual[2] is None else self.actual[2]
         measured = examiner if self.measure else None
-        return ResolvedTask(self.name, told, actual, config.weight, bits, config.initial_samples, measured)
+        extras = self._labels(examiner), *self._validation(measured)
+        return ResolvedTask(self.name, told, actual, config.weight, bits, config.initial_samples, measured, *extras)
+
+    def _labels(self, examiner: Examiner | None) -> int:
+        if not self.uplink.is_by_label(self.name):
+            return 1
+        if not examiner:
+            assert self.config.known_labels
+            return self.config.known_labels
+        classes = examiner.data.classes.tolist()
+        if self.config.labels not in (None, len(classes)):
+            raise InputError(f"labels is {self.config.labels}, but {examiner.name} has {len(classes):,}")
+        if len(classes) > schema.MAX_LABELS:
+            raise InputError(f"{examiner.name} has {len(classes):,} labels, past the limit of {schema.MAX_LABELS:,}")
+        order = f"{examiner.name}'s in sorted order, from {classes[0]!r} to {classes[-1]!r}"
+        if fault := self.uplink.unknown_label(self.name, len(classes)):
+            raise InputError(f"uplink.{fault[0]}: {fault[1]}. They stand for {order}")
+        if classes != list(range(len(classes))):
+            self.notes.append(f"Task {self.name}: the labels 0 to {len(classes) - 1} stand for {order}.")
+        return len(classes)
+
+    def _validation(self, measured: Examiner | None) -> tuple[int, int]:
+        """The samples in each test, and how many are held out for all tests."""
+        if not self.uplink.feedback:
+            return 0, 0
+        asked, tests = self.uplink.feedback.validation_samples, self.uplink.tests
+        if not measured:
+            return asked, 0
+        held = min(asked * tests, int(_MOST_HELD_OUT * measured.size), measured.size - self.config.initial_samples)
+        if not held:
+            raise InputError(f"feedback needs samples to validate on, and initial_samples takes all {measured.size:,}")
+        note = f"Task {self.name}: {held:,} of the {measured.size:,} training samples of {measured.name} are held out"
+        note += f" for feedback, so each test is on {held:,}, not {asked:,}." if held < asked else " for feedback."
+        shared = " Tests share samples, so their errors are not independent."
+        self.notes.append(note + shared * (held < min(asked, held) * tests))
+        return min(asked, held), held
 
     def _bits(self, examiner: Examiner) -> float:
         given, own = self.config.sample_bits, examiner.data.sample_bits

@@ -61,7 +61,7 @@ def describe_time(checked: list[Checked]) -> Iterator[str]:
 
 def _trains_classifiers(scenario: Scenario) -> bool:
     uplink = scenario.uplink
-    return bool(uplink and any(task.classifier and task.needs_data(uplink.measure) for task in uplink.tasks.values()))
+    return bool(uplink and any(uplink.needs_data(name) for name in uplink.tasks))
 
 
 def _seconds(checked: Checked, link: str, entrant: Entrant | None) -> float:

@@ -15,11 +15,15 @@ from netsim.readers.channels import Channels, read_channels, read_gains
 from netsim.runtime.storage import file_digest
 from netsim.scenario.schema import Scenario
 from netsim.scenario.uplink import DEFAULT_LOSS_DB, Rician
+from netsim.solvers.curves import Curves
+from netsim.solvers.problem import by_label
 from netsim.tasks.resolved import ResolvedTask
+from netsim.tasks.shuffle import Shuffle
 from netsim.tasks.task_set import TaskSet
 from netsim.world.base import Model, World
 from netsim.world.channel import path_loss
 from netsim.world.draws import Purpose, Streams
+from netsim.world.labels import label_shares
 from netsim.world.own_code import OwnModel
 
 _DRAWS_PER_BLOCK = 2**20  # far above 2 × antennas, so that more antennas keep the first ones' draws
@@ -57,11 +61,14 @@ class UplinkModel(Model):
         self.receiver: Receiver = "separate" if config.pairs or config.gains else config.receiver
         self.slots = self.clock.slots(config.duration_s)
         self.coherence_slots = min(self.clock.slots(config.coherence_s or config.duration_s), self.slots)
-        self.block_slots = min(self.clock.slots(config.allocate_s or 0) or self.coherence_slots, self.slots)
+        self.block_slots = self.clock.slots(config.block_s)
+        self.test_slots = self.clock.slots(config.feedback.every_s) if config.feedback else 0
+        self.tests = config.tests
         self.draws = -(-self.slots // self.coherence_slots)
         """How many times the channels are drawn."""
-        self.exact_bound = self.draws == 1 and self.block_slots == self.slots and len(self.task) == len(names)
-        """Whether the best that a policy can do is known: with one allocation, and one device a task."""
+        is_plain = len(self.task) == len(names) and not any(each.labels for each in config.devices)
+        self.exact_bound = self.draws == 1 and self.block_slots == self.slots and is_plain
+        """Whether the best that a policy can do is known: with one allocation, one device a task, and no labels."""
         kind = "none" if config.pairs else "exact" if self.exact_bound else "relaxed"
         self._notes = [_BOUND_NOTES[kind]] if scenario.bounds else []
         unread = {"cell", "channels", "gains", "tasks", "mnist", "schedule", "rank"}
@@ -96,6 +103,19 @@ class UplinkModel(Model):
     @property
     def tasks(self) -> tuple[ResolvedTask, ...]:
         return self.task_set.resolve()
+
+    @cached_property
+    def actual_curves(self) -> Curves:
+        """Those that score, without the weights."""
+        a, b, floor = np.reshape([task.actual for task in self.tasks], (-1, 3)).T
+        return Curves.of(a, b, floor, np.array([task.labels for task in self.tasks], int))
+
+    @cached_property
+    def initial_samples(self) -> FloatArray:
+        """[task, label]"""
+        each = np.array([task.initial_samples / task.labels for task in self.tasks])
+        samples: FloatArray = each[:, None] * self.actual_curves.has_label
+        return samples
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -201,6 +221,35 @@ class UplinkWorld(World):
     @property
     def loggable(self) -> range:
         return range(len(self.model.tasks))
+
+    @cached_property
+    def label_share(self) -> FloatArray:
+        """[device, label]: of its samples."""
+        model = self.model
+        share = np.zeros((len(model.task), model.actual_curves.has_label.shape[1]))
+        first = 0
+        for device, entity in zip(model.config.devices, self._entities, strict=False):
+            labels = model.tasks[model.task[first]].labels
+            share[first : first + len(entity), :labels] = label_shares(device.labels, labels, self.streams, entity)
+            first += len(entity)
+        return frozen(share)
+
+    def label_samples(self, uploaded: FloatArray) -> FloatArray:
+        """[task, label]: the initial ones, and these of each device."""
+        return self.model.initial_samples + by_label(self.model.task, self.label_share, uploaded)
+
+    def error_rates(self, uploaded: FloatArray) -> FloatArray:
+        """[task]: by the actual curves. A model without samples gets everything wrong."""
+        samples = self.label_samples(uploaded)
+        return np.where(samples.any(axis=1), self.model.actual_curves.errors(samples).clip(max=1), 1.0)
+
+    @cached_property
+    def shuffles(self) -> list[Shuffle]:
+        """[task]: of its classifier's data, with `measure`. Two tasks of one kind are independent."""
+        tasks = self.model.tasks
+        keys = [task.examiner and task.examiner.key for task in tasks]
+        trial = self.model.seed, self.streams.trial
+        return [Shuffle(task, (*trial, keys[:index].count(keys[index]))) for index, task in enumerate(tasks)]
 
     def channel(self, draw: int) -> Channels:
         """The true h[device, antenna], path loss included."""

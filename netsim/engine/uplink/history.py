@@ -4,7 +4,6 @@ import numpy as np
 
 from netsim.arrays import FloatArray, Rows, rows
 from netsim.engine.uplink.state import Upload
-from netsim.solvers.problem import curve
 
 _MOST_STEPS = 200
 
@@ -25,21 +24,19 @@ class History:
         upload = self.upload
         if upload.done or upload.now % self.step_slots == 0:
             self.slots.append(upload.now)
-            self.totals.append(
-                np.array([upload.by_task(each)[self.tasks] for each in (upload.energy_mj, upload.uploaded)])
-            )
+            by_task = upload.by_task(upload.energy_mj), upload.errors().clip(max=1)
+            self.totals.append(np.array(by_task)[:, self.tasks])
 
     def table(self) -> Rows:
         """`power_mw` is the mean since the row before."""
         model = self.upload.world.model
         tasks = [model.tasks[each] for each in self.tasks]
         time_s = np.array(self.slots) * model.clock.slot_s
-        a, b, floor, initial = np.array([(*each.actual, each.initial_samples) for each in tasks]).T
-        energy_mj, samples = np.stack(self.totals, axis=1)
+        energy_mj, error = np.stack(self.totals, axis=1)
         power_mw = np.diff(energy_mj, axis=0) / np.diff(time_s)[:, None]
         return rows(
             time_s=np.repeat(time_s, len(tasks)),
             task=np.tile([each.name for each in tasks], len(time_s)),
             power_mw=np.vstack([np.zeros(len(tasks)), power_mw]).ravel(),
-            error=curve(a, b, floor, initial + samples).clip(max=1).ravel(),
+            error=error.ravel(),
         )

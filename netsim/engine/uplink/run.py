@@ -19,7 +19,7 @@ from netsim.world.uplink import UplinkWorld
 class UplinkRun(LinkRun):
     def __init__(self, env: simpy.Environment, world: UplinkWorld, policy: PowerAllocator, options: Options) -> None:
         self.world = world
-        self.upload = Upload(world)
+        self.upload = Upload(world, policy.reads_feedback)
         self.history = History(self.upload, options.logged) if options.logged else None
         if len(world.model.task) > len(world.model.tasks):
             import_module("netsim.solvers.descent")  # compiled now, so that no decision's time includes that

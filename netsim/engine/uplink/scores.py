@@ -9,14 +9,13 @@ from netsim.engine.outcome import Outcome
 from netsim.engine.uplink.history import History
 from netsim.engine.uplink.state import Upload
 from netsim.link.receivers import Reception
-from netsim.solvers.problem import curve
 from netsim.world.uplink import UplinkWorld
 
 
 def score(upload: Upload, history: History | None = None, measured: bool = True) -> Outcome:
     model = upload.world.model
     config = upload.world.model.config
-    whole = np.floor(upload.uploaded * (1 + 1e-12))  # not a sample less for a rounding error
+    whole = upload.whole
     devices = rows(
         device=np.arange(len(whole)),
         task=np.array(list(config.tasks) or ["pairs"])[model.task],
@@ -29,33 +28,29 @@ def score(upload: Upload, history: History | None = None, measured: bool = True)
         return outcome
     if history:
         outcome.tables["example_upload"] = history.table()
-    a, b, floor, weight, initial = np.array([(*t.actual, t.weight, t.initial_samples) for t in model.tasks]).T
-    samples = initial + upload.by_task(whole)
     outcome.scores |= {
-        "classification_error": min(np.where(samples > 0, curve(a, b, floor, samples), 1.0).max(), 1.0),
-        "objective": (weight * curve(a, b, floor, initial + upload.by_task(upload.uploaded))).max(),
+        "classification_error": upload.world.error_rates(whole).max(),
+        "objective": (np.array([task.weight for task in model.tasks]) * upload.errors()).max(),
     }
     drained = np.unique(model.task[whole >= model.max_samples])
     outcome.notes += [f"Task {model.tasks[t].name}: a device uploaded all its data (max_samples)." for t in drained]
     if config.measure and measured:
-        _measure(upload.world, samples, outcome)
+        _measure(upload.world, upload.world.label_samples(whole), outcome)
     return outcome
 
 
-def _measure(world: UplinkWorld, samples: FloatArray, outcome: Outcome) -> None:
-    """In a trial all policies take from the same shuffle of the data, so their errors are paired."""
+def _measure(world: UplinkWorld, label_samples: FloatArray, outcome: Outcome) -> None:
     errors = {}
-    keys = list[str]()
-    for task, count in zip(world.model.tasks, samples, strict=True):
-        examiner = task.examiner
-        assert examiner
-        seed = world.model.seed, world.streams.trial, keys.count(examiner.key)  # two tasks of one kind are independent
-        keys.append(examiner.key)
-        errors[f"{task.name}.measured_error"] = examiner.error(int(count), seed)
-        if count >= examiner.size:
+    for shuffle, samples in zip(world.shuffles, label_samples, strict=True):
+        task, classifier = shuffle.task, shuffle.examiner.name
+        errors[f"{task.name}.measured_error"] = shuffle.test_error(samples)
+        if (shuffle.counts(samples) >= shuffle.available.clip(1)).any():
+            lacking, used = ("that there is", f"the {len(shuffle.pool):,} samples of {classifier}")
+            if task.labels > 1:
+                lacking, used = "of a label", f"all that {classifier} has of it"
             outcome.notes.append(
-                f"Task {task.name}: in some runs its devices uploaded all the data that there is. measured_error then "
-                f"uses the {examiner.size:,} samples of {examiner.name}, but the formula counts all that could be sent."
+                f"Task {task.name}: in some runs its devices uploaded all the data {lacking}. measured_error then "
+                f"uses {used}, but the formula counts all that could be sent."
             )
     outcome.scores |= {"measured_error": max(errors.values())} | (errors if len(errors) > 1 else {})
 
@@ -64,7 +59,7 @@ def bounds(world: UplinkWorld) -> Outcome:
     model = world.model
     if not model.tasks:
         return Outcome({"objective_bound": np.nan})
-    problem = Upload(world).view(actual=True).learning_problem()
+    problem = Upload(world, with_feedback=False).view(actual=True).learning_problem()
     if model.exact_bound:
         from netsim.solvers.learning import minimise_worst_error
 

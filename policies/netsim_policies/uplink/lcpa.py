@@ -10,6 +10,7 @@ class Lcpa(netsim.PowerAllocator):
     """
 
     needs_tasks = True
+    reads_feedback = False
 
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
         return minimise_worst_error(uplink.learning_problem())

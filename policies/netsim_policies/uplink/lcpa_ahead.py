@@ -15,6 +15,7 @@ class LcpaAhead(netsim.PowerAllocator):
     """
 
     needs_tasks = True
+    reads_feedback = False
 
     def __init__(self) -> None:
         self.lookahead: Lookahead | None = None

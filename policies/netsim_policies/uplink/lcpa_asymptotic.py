@@ -11,6 +11,7 @@ class LcpaAsymptotic(netsim.PowerAllocator):
     """Wang et al.'s Proposition 1: the optimum for many antennas, where devices don't interfere."""
 
     needs_tasks = True
+    reads_feedback = False
 
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
         problem = uplink.learning_problem()

@@ -21,6 +21,7 @@ class LcpaMm(netsim.PowerAllocator):
     """
 
     needs_tasks = True
+    reads_feedback = False
 
     def __init__(self, iterations: int = 10) -> None:
         if iterations < 1:
@@ -28,7 +29,7 @@ class LcpaMm(netsim.PowerAllocator):
         self.iterations = iterations
 
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
-        problem = uplink.learning_problem()
+        problem = uplink.learning_problem().from_the_knees()
         return alternate(
             lambda gain, cap_mw: self._iterate(replace(problem, gain=gain, cap_mw=cap_mw, reception=None)),
             problem.objective,
@@ -40,19 +41,26 @@ class LcpaMm(netsim.PowerAllocator):
     def _iterate(self, problem: LearningProblem) -> FloatArray:
         count, gain = len(problem.task), problem.gain * problem.budget_mw
         cross, cap = cross_gain(gain), np.minimum(problem.cap_mw / problem.budget_mw, 1)
-        samples_per_nat = (problem.task == np.arange(len(problem.b))[:, None]) * problem.samples_per_nat
+        # A row for each label of each task. A label that is still on its curve's flat part is stuck there.
+        labels, curves = problem.by_label, problem.curves
+        is_flat = (labels.samples * curves.labels[:, None] < curves.knee[:, None]) & (curves.labels > 1)[:, None]
+        task, label = np.nonzero(curves.has_label)
+        samples_per_nat = (problem.task == task[:, None]) * labels.share.T[label] * problem.samples_per_nat
+        held, b = labels.samples[task, label] + 1e-9, np.where(is_flat[task, label], 0, problem.b[task])
 
         # Each logarithm's argument is divided by its value at the current powers, to keep the solver near 1.
         part = cp.Variable(count, bounds=[0, cap])
         nats, log_level = cp.Variable(count), cp.Variable()
         per_received, per_interference = cp.Parameter(count), cp.Parameter(count)
-        nats_now, per_sample, log_error_now = cp.Parameter(count), *(cp.Parameter(len(problem.b)) for _ in range(2))
+        nats_now, per_sample, log_error_now = cp.Parameter(count), *(cp.Parameter(len(task)) for _ in range(2))
         received, interference = (
             cp.multiply(per_received, gain @ part + 1),
             cp.multiply(per_interference, cross @ part + 1),
         )
-        samples = cp.multiply(per_sample, problem.initial_samples + 1e-9 + samples_per_nat @ nats)
-        log_error = log_error_now - cp.multiply(problem.b, cp.log(samples))
+        samples = cp.multiply(per_sample, held + samples_per_nat @ nats)
+        log_error = log_error_now - cp.multiply(b, cp.log(samples))
+        if problem.labels:
+            log_error = cp.hstack([cp.log_sum_exp(log_error[task == each]) for each in range(len(problem.b))])
         if problem.floor.any():
             log_floor = np.log(np.maximum(problem.floor, 1e-12))
             log_error = log_floor + cp.logistic(log_error - log_floor)
@@ -68,8 +76,11 @@ class LcpaMm(netsim.PowerAllocator):
         for _ in range(self.iterations):
             per_received.value, per_interference.value = 1 / (gain @ now + 1), 1 / (cross @ now + 1)
             nats_now.value = np.log(per_interference.value / per_received.value)
-            total = problem.initial_samples + np.bincount(problem.task, problem.uploads(now * problem.budget_mw)) + 1e-9
-            per_sample.value, log_error_now.value = 1 / total, np.log(problem.scale) - problem.b * np.log(total)
+            total = problem.label_samples(problem.uploads(now * problem.budget_mw)) + 1e-9
+            heights = curves.heights(total)
+            if not problem.labels:  # the paper's curve goes on rising below one sample
+                heights = problem.scale[:, None] * total ** -problem.b[:, None]
+            per_sample.value, log_error_now.value = 1 / total[task, label], np.log(heights[task, label] + 1e-300)
             _solve(surrogate)
             now = np.clip(part.value, 0, cap)
             now /= max(now.sum(), 1)

@@ -9,6 +9,8 @@ from netsim.solvers.power import balance_sinr
 class MaxMin(netsim.PowerAllocator):
     """Maximises the lowest rate, by balancing the SINRs."""
 
+    reads_feedback = False
+
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
         return alternate(
             lambda gain, cap_mw: balance_sinr(gain, uplink.budget_mw, cap_mw),

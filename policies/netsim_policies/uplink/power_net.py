@@ -80,12 +80,13 @@ def _rate_needs(batch: netsim.UplinkBatch, nats: Tensor) -> tuple[Tensor, Tensor
 
 def _needs(batch: netsim.UplinkBatch, nats: Tensor) -> tuple[Tensor, Tensor]:
     """[sample, device]: what a nat of each is worth, at most 1, and how far its task's error is above the others'."""
-    samples = batch.samples_after(nats).clamp_min(1)
-    height = batch.scale * samples**-batch.b
-    level, fall = (height + batch.floor).log(), batch.b / samples * height / (height + batch.floor)
-    reach = (fall * (samples - batch.samples) * (20 * level).softmax(dim=1)).sum(dim=1, keepdim=True)
+    samples = batch.label_samples_after(nats)
+    errors, falls = batch.curves.errors_and_falls(samples)
+    level, new = errors.log(), samples.clamp_min((batch.curves.labels == 1)[..., None]) - batch.label_samples
+    reach = ((falls * new).sum(dim=2) * (20 * level).softmax(dim=1)).sum(dim=1, keepdim=True)
     lag = (level - level.amax(dim=1, keepdim=True)) / (reach + 1e-6)
-    worth = ((3 * lag).softmax(dim=1) * fall).gather(1, batch.task) * batch.samples_per_nat
+    by_label = ((3 * lag).softmax(dim=1)[..., None] * falls).take_along_dim(batch.task[..., None], dim=1)
+    worth = (by_label * batch.label_share).sum(dim=2) * batch.samples_per_nat
     worth = worth * (nats * batch.samples_per_nat < batch.max_samples)
     lag = lag - lag.clamp_min(-2).mean(dim=1, keepdim=True)
     return worth / (worth.amax(dim=1, keepdim=True) + 1e-12), lag.gather(1, batch.task)

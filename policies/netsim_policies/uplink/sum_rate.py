@@ -7,6 +7,8 @@ from netsim.solvers.power import raise_sum_rate
 class SumRate(netsim.PowerAllocator):
     """Maximises the sum rate with interference, by difference-of-convex programming from equal powers."""
 
+    reads_feedback = False
+
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
         return alternate(
             lambda gain, cap_mw: raise_sum_rate(gain, uplink.budget_mw, cap_mw),

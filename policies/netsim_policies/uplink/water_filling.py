@@ -6,5 +6,7 @@ from netsim.solvers.power import water_fill
 class WaterFilling(netsim.PowerAllocator):
     """Maximises the sum rate as if devices didn't interfere."""
 
+    reads_feedback = False
+
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
         return water_fill(uplink.gain.diagonal() / uplink.noise_mw, uplink.budget_mw, uplink.paced_power_mw)

@@ -11,6 +11,8 @@ from netsim.solvers.wmmse import wmmse
 class Wmmse(netsim.PowerAllocator):
     """Shi, Razaviyayn, Luo and He's weighted MMSE method for the sum rate, from full power."""
 
+    reads_feedback = False
+
     def __init__(self, steps: int = 100, rate_weights: Sequence[float] | None = None) -> None:
         if steps < 1:
             raise ValueError(f"steps should be at least 1, not {steps}")
