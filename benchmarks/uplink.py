@@ -1,8 +1,10 @@
 """`lcpa-ahead` against the other built-ins, `power-net` against the solvers, and the speed of `wmmse`.
 
+Also `lcpa-online` against `lcpa` told the truth, and the formula by label against the really trained SVM.
+
 Times are CPU time on one core. The seed is one that nothing was tuned on.
 
-python benchmarks/uplink.py [ahead] [learned] [wmmse]
+python benchmarks/uplink.py [ahead] [learned] [wmmse] [online] [labels]
 """
 
 import os
@@ -18,6 +20,7 @@ import numpy as np
 import netsim
 from netsim.engine.uplink.state import Upload
 from netsim.scenario.load import load
+from netsim.tasks import fit_curve, measure_curve
 from netsim.world.uplink import UplinkModel
 
 SEED = 2027
@@ -118,8 +121,65 @@ def wmmse():
         )
 
 
+CNN = {"a": 7.3, "b": 0.69, "floor": 0, "sample_bits": 6276, "initial_samples": 300}
+SVM = {"a": 5.2, "b": 0.72, "floor": 0, "weight": 1.2, "sample_bits": 324, "initial_samples": 200}
+TOO_HARD = {"cnn": {"a": 10, "b": 0.6}}
+BY_LABEL = [{"task": name, "labels": {"dirichlet": 0.3}, "count": 3} for name in ("cnn", "svm")]
+MISTAKES = {  # what policies are told, what differs from the paper's tasks in truth, and the rest of the uplink
+    "the right curves": ({}, {}, {}),
+    "a CNN that is told as too hard": (TOO_HARD, {}, {}),
+    "an SVM that is told as too easy": ({"svm": {"a": 3}}, {}, {}),
+    "floors of 0.03 that aren't told": ({"cnn": {"floor": 0}, "svm": {"floor": 0}}, {"floor": 0.03}, {}),
+    "that CNN, with no initial samples": (TOO_HARD, {"initial_samples": 0}, {}),
+    "with samples of one size": (TOO_HARD, {"sample_bits": 3000}, {}),
+    "with new channels every 0.25 s": (TOO_HARD, {}, {"coherence_s": 0.25}),
+    "with 4 devices a task": (TOO_HARD, {}, papers(count=4, distance_m=SPREAD)),
+    "with 3 devices a task, and skewed labels": (TOO_HARD, {"labels": 10}, {"devices": BY_LABEL}),
+    "with 5 tests": (TOO_HARD, {}, {"feedback": {"every_s": 1}}),
+    "with 20 samples a test": (TOO_HARD, {}, {"feedback": {"validation_samples": 20}}),
+}
+
+
+def online():
+    for title, (told, truth, rest) in MISTAKES.items():
+        true = {"cnn": CNN | truth, "svm": SVM | truth}
+        wrong = {
+            name: task | told.get(name, {}) | {"actual": {key: task[key] for key in ("a", "b", "floor")}}
+            for name, task in true.items()
+        }
+        uplink = {"feedback": {}} | rest
+        knowing = [{"uplink": uplink | {"tasks": true} | each} for each in ({}, {"feedback": None})]
+        best = min(means(each, ["lcpa"], 50, "objective")["objective"]["lcpa"] for each in knowing)
+        found = means({"uplink": uplink | {"tasks": wrong}}, ["lcpa-online", "lcpa"], 50, "objective")
+        above, seconds = found["objective"] / best - 1, found["decision_time_s"]["lcpa-online"]
+        print(f"| {title} | {above['lcpa-online']:+.1%} | {above['lcpa']:+.1%} | {1e3 * seconds:.0f} ms |", flush=True)
+
+
+def labels():
+    """On 300 training sets of 60 to 600 samples, with Dirichlet shares of the labels."""
+    points = measure_curve("svm-digits", seeds=10, jobs=1, progress=False)
+    fit = fit_curve(points["samples"], points["error"])
+    sweep = {
+        "uplink.devices.0.labels": [{"dirichlet": each} for each in (0.1, 0.3, 1, 10)],
+        "uplink.devices.0.max_samples": [60, 110, 190, 340, 600],
+    }
+    for a, b in ((5.2, 0.72), (fit.a, fit.b)):
+        tasks = {"svm": {"a": a, "b": b, "classifier": "svm-digits"}}
+        uplink = {"measure": True, "tasks": tasks, "devices": [{"task": "svm", "path_loss_db": 60}]}
+        options = {"policies": ["equal-power"], "trials": 15, "seed": SEED, "jobs": 1, "progress": False}
+        table = netsim.run({"uplink": uplink}, sweep=sweep, **options).trials
+        by_label = table["classification_error"] - table["measured_error"]
+        in_all = a * table["uplink.devices.0.max_samples"] ** -b - table["measured_error"]
+        print(
+            f"a = {a:.2f}, b = {b:.2f}: by label {np.sqrt(np.mean(by_label**2)):.3f} rms, at most "
+            f"{by_label.abs().max():.3f}, {np.mean(by_label.abs() <= 0.06):.0%} within 0.06; "
+            f"on the total {np.sqrt(np.mean(in_all**2)):.3f} rms"
+        )
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:  # so that the trainings are timed, not found
         os.environ["NETSIM_CACHE"] = cache
-        for part in sys.argv[1:] or ("ahead", "learned", "wmmse"):
-            {"ahead": ahead, "learned": learned, "wmmse": wmmse}[part]()
+        parts = {each.__name__: each for each in (ahead, learned, wmmse, online, labels)}
+        for part in sys.argv[1:] or parts:
+            parts[part]()

@@ -1,9 +1,8 @@
-# lcpa-measured with feedback: each second the edge tests the classifiers, and lcpa-online learns their curves.
-# Each test is a training, so a trial takes about a minute.
-extends: lcpa-measured
-trials: 20
+# lcpa-robustness with feedback: four times a second the edge tests its models, and lcpa-online learns their curves.
+# At a = 7.3 and b = 0.69 the policies are told the truth.
+extends: lcpa-robustness
 uplink:
-  feedback: {every_s: 1, validation_samples: 1000}
+  feedback: {every_s: 0.25, validation_samples: 1000}
 policies:
   - lcpa-online
   - lcpa

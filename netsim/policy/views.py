@@ -135,7 +135,7 @@ class Uplink:
 
     @property
     def has_labels(self) -> bool:
-        return self.label_share.shape[1] > 1
+        return bool(self.label_share.shape[1] > 1)
 
     @property
     def label_samples(self) -> FloatArray:

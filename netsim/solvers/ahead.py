@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from netsim.arrays import FloatArray
+from netsim.solvers.curve_table import as_table
 from netsim.solvers.earnings import raise_earnings
 from netsim.solvers.learning import minimise_worst_error
-from netsim.solvers.curve_table import as_table
 from netsim.solvers.power import equal_powers
 from netsim.solvers.problem import LearningProblem
 from netsim.solvers.time_sharing import Goal, best_end, share_time

@@ -17,7 +17,8 @@ Curve = tuple[float, float, float]
 
 _ODDS_OF_RIGHT = 1.0
 _PRIOR_SD = np.array([1.0, 0.3, 0.7])  # of the logs of the three factors
-# Real errors follow no power law exactly: they scatter round it, and leave it more with distance. As parts of the error:
+# Real errors follow no power law exactly. They scatter round it by the first part, and leave it by the second times the
+# squared log of the ratio of sample counts. So old tests count for less.
 _SCATTER, _BEND = 0.03, 0.03
 _NUDGE = 1e-5
 _MOST_STEPS = 30

@@ -136,6 +136,6 @@ def _one_label(devices: int, tasks: int) -> tuple[Array, Array, Array]:
 def by_label(task: IntArray, share: FloatArray, samples: FloatArray) -> FloatArray:
     """[task, label]: the sums of samples[device], which have these shares of the labels. Every task has a device."""
     if (labels := share.shape[1]) == 1:
-        return np.bincount(task, samples)[:, None]  # type: ignore[return-value]
+        return np.bincount(task, samples)[:, None]
     place = task[:, None] * labels + np.arange(labels)
     return np.bincount(place.ravel(), (share * samples[:, None]).ravel()).astype(float).reshape(-1, labels)

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from netsim.link.shannon import shannon_bps
+from netsim.policy.base import PowerAllocator
 from netsim.runtime import progress
+from netsim.study.entrants import Entrant
 from netsim.study.work import Job
 from netsim.tasks.curves import LONG_S, duration
 from netsim.world.uplink import UplinkModel
 
 
 def _training_seconds(model: UplinkModel) -> float:
-    """For one policy in one trial, from the samples that equal powers would upload."""
+    """For each task once, from the samples that equal powers would upload."""
     config = model.config
     power_mw = np.minimum(model.budget_mw / len(model.task), model.max_power_mw)
     rate_bps = shannon_bps(config.bandwidth_khz * 1e3, model.world(0).draw(0).reception.sinr(power_mw))
@@ -24,10 +26,17 @@ def _training_seconds(model: UplinkModel) -> float:
     )
 
 
+def _rounds(entrant: Entrant | None, model: UplinkModel) -> int:
+    """How often a trial trains each task: at the end, and for each test that the policy reads."""
+    if entrant is None:
+        return 0
+    return 1 + model.tests * (isinstance(entrant.policy, PowerAllocator) and entrant.policy.reads_feedback)
+
+
 def announce_trainings(todos: Sequence[tuple[Job, Sequence[str], int]], shown: bool) -> None:
     """Tell the user what to expect of these jobs' keys, each for so many trials, which are about to start."""
     measured = [
-        (job.model, trials * sum(job.entrants[key] is not None for key in keys))
+        (job.model, trials * sum(_rounds(job.entrants[key], job.model) for key in keys))
         for job, keys, trials in todos
         if isinstance(job.model, UplinkModel) and job.model.config.measure
     ]

@@ -83,6 +83,10 @@ CASES: dict[str, dict[str, dict[str, Any]]] = {
             "coherence_s": 1,
             "devices": [{"task": "cnn", "max_samples": 20}, {"task": "svm", "max_samples": 0}],
         },
+        "feedback, and devices with different labels": {
+            "feedback": {"every_s": 2},
+            "devices": [{"task": "cnn"}, {"task": "svm", "labels": [0, 1]}, {"task": "svm", "labels": [1, 2]}],
+        },
         "zero forcing, with turns on too few antennas": {"receiver": "zf", "antennas": 1, "allocate_s": 2},
         "MMSE from estimates, and a battery": {
             "receiver": "mmse",

@@ -29,6 +29,7 @@ DOWNLINKS = {
 UPLINKS = {
     "blocks": {"coherence_s": 1},
     "batteries": {"allocate_s": 1, "receiver": "mmse", "devices": [{"task": "cnn", "energy_mj": 9}, {"task": "svm"}]},
+    "learning": {"feedback": {"every_s": 2}, "devices": [{"task": "cnn"}, {"task": "svm", "labels": [0, 1]}]},
     "pairs": {"coherence_s": 1, "pairs": {"count": 3, "max_power_mw": 5}, "power_budget_mw": "unlimited"},
 }
 CASES = [

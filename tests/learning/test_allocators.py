@@ -16,6 +16,7 @@ DEVICES = [{"task": "cnn", "count": 2, "max_samples": 90}, {"task": "svm", "ener
         {"pairs": {"count": 3}},
         {"devices": DEVICES},
         {"devices": DEVICES, "receiver": "zf"},
+        {"devices": [{"task": "cnn", "labels": [0, 1]}, {"task": "cnn", "labels": {"dirichlet": 1}}, {"task": "svm"}]},
         {"devices": DEVICES, "receiver": "mmse", "antennas": 2},
     ],
 )

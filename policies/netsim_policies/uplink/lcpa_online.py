@@ -11,7 +11,7 @@ from netsim.solvers.margins import margins
 class LcpaOnline(netsim.PowerAllocator):
     """`lcpa` on the curves that it learns from `uplink.feedback`, with the stated ones as its prior.
 
-    While it is unsure of them, it keeps the tasks whose samples are cheap a little ahead. Without feedback it is `lcpa`.
+    While it is unsure, it keeps the tasks whose samples are cheap a little ahead. Without feedback it is `lcpa`.
     """
 
     needs_tasks = True
