@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from netsim.errors import suggest
 from netsim.scenario import classifiers
@@ -113,14 +113,21 @@ class Dirichlet(Section):
     At 0.1 it holds mostly two or three labels of ten, and at 100 all nearly evenly."""
 
 
+def _not_a_name(label: Any) -> Any:
+    if isinstance(label, str):
+        raise ValueError(f"labels are counted from 0, in the classifier's sorted order, so it can't be {label!r}")
+    return label
+
+
 def _distinct(labels: list[int]) -> list[int]:
     if repeated := [label for label, count in Counter(labels).items() if count > 1]:
         raise ValueError(f"the label {repeated[0]} is listed more than once")
     return labels
 
 
+_Label = Annotated[Whole, Field(ge=0), BeforeValidator(_not_a_name)]
 Labels = Annotated[
-    Annotated[list[Annotated[Whole, Field(ge=0)]], Field(min_length=1), AfterValidator(_distinct), Tag("<list>")]
+    Annotated[list[_Label], Field(min_length=1), AfterValidator(_distinct), Tag("<list>")]
     | Annotated[Dirichlet, Tag("<dirichlet>")],
     Discriminator(lambda value: "<dirichlet>" if isinstance(value, dict | Dirichlet) else "<list>"),
 ]

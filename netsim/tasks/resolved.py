@@ -82,9 +82,9 @@ class Pending:
     def _labels(self, examiner: Examiner | None) -> int:
         if not self.uplink.is_by_label(self.name):
             return 1
-        if not examiner:
-            assert self.config.known_labels
+        if self.config.known_labels and not self.measure:
             return self.config.known_labels
+        assert examiner
         classes = examiner.data.classes.tolist()
         if self.config.labels not in (None, len(classes)):
             raise InputError(f"labels is {self.config.labels}, but {examiner.name} has {len(classes):,}")

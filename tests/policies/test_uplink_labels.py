@@ -106,6 +106,7 @@ def test_random_shares_have_the_dirichlet_distribution_s_moments(model, alpha):
     [
         ({"devices.0.labels": [4]}, "devices.0.labels: the task 'x' has the labels 0 to 3, and not 4"),
         ({"devices.0.labels": [1, 1]}, "the label 1 is listed more than once"),
+        ({"devices.0.labels": ["cat"]}, "labels are counted from 0"),
         ({"devices.0.labels": []}, "at least 1 item"),
         ({"devices.0.labels": {"dirichlet": 0}}, "labels.dirichlet: should be at least"),
         ({"tasks.x.labels": None}, "tasks.x.labels: this key is needed"),
