@@ -30,6 +30,7 @@ nav:
       - reinforcement-learning.md
       - uplink.md
       - edge-learning.md
+      - feedback-and-labels.md
       - sweeps.md
       - figures.md
       - tuning.md

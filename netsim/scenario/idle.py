@@ -138,7 +138,7 @@ def _uplink(uplink: UplinkSettings) -> Reasons:
     if not uplink.pairs and all(device.distance_m is None for device in uplink.devices):
         yield "uplink.path_loss", "no device has a distance_m"
     for name, task in uplink.tasks.items():
-        by_label = uplink.is_by_label(name)
+        by_label = name in uplink.by_label
         if not by_label:
             yield f"uplink.tasks.{_pattern(name)}.labels", "none of the task's devices has labels"
         if not uplink.needs_data(name) and (task.labels or not by_label):

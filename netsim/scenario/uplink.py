@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -293,14 +294,15 @@ class UplinkSettings(Section):
         given["feedback.every_s"] = self.feedback and self.feedback.every_s
         return {key: seconds for key, seconds in given.items() if seconds}
 
-    def is_by_label(self, task: str) -> bool:
-        """Whether a device of this task has `labels`."""
-        return any(device.labels for device in self.devices if device.task == task)
+    @cached_property
+    def by_label(self) -> set[str]:
+        """The tasks of which a device has `labels`."""
+        return {device.task for device in self.devices if device.labels}
 
     def needs_data(self, task: str) -> bool:
         """Whether this task's classifier has to load its data."""
         own = self.tasks[task]
-        counts_labels = self.is_by_label(task) and not own.known_labels
+        counts_labels = task in self.by_label and not own.known_labels
         return self.measure or own.extrapolated or own.sample_bits is None or counts_labels
 
     def unknown_label(self, task: str, labels: int) -> tuple[str, str] | None:
@@ -362,7 +364,7 @@ class UplinkSettings(Section):
 
     @model_validator(mode="after")
     def _labels_exist(self) -> Self:
-        for name in dict.fromkeys(device.task for device in self.devices if device.labels):
+        for name in sorted(self.by_label):
             task = self.tasks[name]
             if not (task.labels or task.classifier):
                 why = "its devices have labels, and it has no classifier to say how many there are"

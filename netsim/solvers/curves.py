@@ -33,12 +33,12 @@ class Curves(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        """Whether every task has one label. The short cuts for that spare such scenarios a third of their time."""
+        """Whether every task has one label. The short cuts for that keep a small scenario's blocks quick."""
         return bool(self.has_label.shape[-1] == 1)
 
     @property
     def labels(self) -> Array:
-        """[..., task]: L."""
+        """[..., task]: L, which is a boolean 1 where all are plain."""
         return self.has_label[..., 0] if self.is_plain else self.has_label.sum(-1)
 
     @property

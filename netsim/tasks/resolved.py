@@ -80,7 +80,7 @@ class Pending:
         return ResolvedTask(self.name, told, actual, config.weight, bits, config.initial_samples, measured, *extras)
 
     def _labels(self, examiner: Examiner | None) -> int:
-        if not self.uplink.is_by_label(self.name):
+        if self.name not in self.uplink.by_label:
             return 1
         if self.config.known_labels and not self.measure:
             return self.config.known_labels

@@ -68,7 +68,7 @@ def _sections(section: type[BaseModel], prefix: str) -> Iterator[tuple[str, type
     for name, key in section.model_fields.items():
         inner = [each for each in sections_in(key.annotation) if not issubclass(each, Distribution)]
         text = str(key.annotation)
-        path = f"{prefix}.{name}".lstrip(".") + (".NAME" if "dict[" in text else "[]" if "list[" in text else "")
+        path = f"{prefix}.{name}".lstrip(".") + (".NAME" if "dict[" in text else "[]" * text.startswith("list["))
         for each in inner:
             yield from _sections(each, f"{path} ({each.__name__})" if len(inner) > 1 else path)
 

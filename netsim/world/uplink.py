@@ -66,7 +66,7 @@ class UplinkModel(Model):
         self.tests = config.tests
         self.draws = -(-self.slots // self.coherence_slots)
         """How many times the channels are drawn."""
-        is_plain = len(self.task) == len(names) and not any(each.labels for each in config.devices)
+        is_plain = len(self.task) == len(names) and not config.by_label
         self.exact_bound = self.draws == 1 and self.block_slots == self.slots and is_plain
         """Whether the best that a policy can do is known: with one allocation, one device a task, and no labels."""
         kind = "none" if config.pairs else "exact" if self.exact_bound else "relaxed"
