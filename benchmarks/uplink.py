@@ -151,8 +151,8 @@ def online():
         knowing = [{"uplink": uplink | {"tasks": true} | each} for each in ({}, {"feedback": None})]
         best = min(means(each, ["lcpa"], 50, "objective")["objective"]["lcpa"] for each in knowing)
         found = means({"uplink": uplink | {"tasks": wrong}}, ["lcpa-online", "lcpa"], 50, "objective")
-        above, seconds = found["objective"] / best - 1, found["decision_time_s"]["lcpa-online"]
-        print(f"| {title} | {above['lcpa-online']:+.1%} | {above['lcpa']:+.1%} | {1e3 * seconds:.0f} ms |", flush=True)
+        above = found["objective"] / best - 1
+        print(f"| {title} | {above['lcpa-online']:+.1%} | {above['lcpa']:+.1%} |", flush=True)
 
 
 def labels():

@@ -6,6 +6,7 @@ import itertools
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netsim.arrays import FloatArray
 from netsim.runtime.jit import jit
@@ -30,8 +31,15 @@ def minimise_worst_error(problem: LearningProblem) -> FloatArray:
 
 
 def _minimise(problem: LearningProblem) -> FloatArray:
-    if problem.one_device_a_task and problem.reception and problem.reception.receiver == "zf":
-        return _choose_senders(problem)
+    if problem.reception and problem.reception.receiver == "zf":
+        if problem.one_device_a_task:
+            return _choose_senders(problem)
+        if problem.labels and len(problem.task) <= _MOST_FOR_ALL_SUBSETS:
+            return _drop_senders(problem)
+    return _with_any_receiver(problem)
+
+
+def _with_any_receiver(problem: LearningProblem) -> FloatArray:
     return alternate(
         lambda gain, cap_mw: _with_fixed_gains(replace(problem, gain=gain, cap_mw=cap_mw, reception=None)),
         problem.objective,
@@ -83,6 +91,28 @@ def _choose_senders(problem: LearningProblem) -> FloatArray:
     faint_mw = 1e-12 * np.minimum(problem.cap_mw, problem.budget_mw)
     found = (np.maximum(powers(*each), faint_mw * np.isin(range(count), each)) for each in subsets)
     return min(found, key=problem.objective)
+
+
+def _drop_senders(problem: LearningProblem) -> FloatArray:
+    """Zero forcing spends an antenna on each sender, and with labels each seems worth a little power.
+
+    So silence one device after another, for as long as that helps.
+    """
+    reception, on = problem.reception, problem.cap_mw > 0
+    assert reception
+
+    def powers(senders: NDArray[np.bool_]) -> FloatArray:
+        gain = reception.gain(senders.astype(float)) / reception.noise_mw
+        return _with_any_receiver(replace(problem, gain=gain, cap_mw=np.where(senders, problem.cap_mw, 0)))
+
+    best = powers(on)
+    while on.sum() > 1:
+        fewer = [on & (np.arange(len(on)) != device) for device in np.flatnonzero(on)]
+        on, found = min(((each, powers(each)) for each in fewer), key=lambda tried: problem.objective(tried[1]))
+        if not problem.objective(found) < problem.objective(best) * (1 + 1e-4):
+            break
+        best = min(best, found, key=problem.objective)
+    return best
 
 
 def _solve_split(problem: LearningProblem, split: FloatArray) -> FloatArray:

@@ -48,7 +48,7 @@ def test_even_labels_give_the_papers_numbers(run):
     assert even["objective"].tolist() == pytest.approx(plain["objective"].tolist(), rel=1e-8)
 
 
-@pytest.mark.parametrize("receiver", ["mrc", "mmse"])
+@pytest.mark.parametrize("receiver", ["mrc", "zf", "mmse"])
 @pytest.mark.parametrize("far_db", [100, 115, 125])
 def test_lcpa_is_as_good_as_a_grid_search_from_no_samples(model, receiver, far_db):
     from netsim_policies.uplink.lcpa import Lcpa

@@ -41,12 +41,13 @@ class LcpaMm(netsim.PowerAllocator):
     def _iterate(self, problem: LearningProblem) -> FloatArray:
         count, gain = len(problem.task), problem.gain * problem.budget_mw
         cross, cap = cross_gain(gain), np.minimum(problem.cap_mw / problem.budget_mw, 1)
-        # A row for each label of each task. A label that is still on its curve's flat part is stuck there.
+        # A row for each label of each task. One that is still on its curve's flat part stays there: a constant.
         labels, curves = problem.by_label, problem.curves
-        is_flat = (labels.samples * curves.labels[:, None] < curves.knee[:, None]) & (curves.labels > 1)[:, None]
         task, label = np.nonzero(curves.has_label)
-        samples_per_nat = (problem.task == task[:, None]) * labels.share.T[label] * problem.samples_per_nat
-        held, b = labels.samples[task, label] + 1e-9, np.where(is_flat[task, label], 0, problem.b[task])
+        is_flat = (curves.counted(labels.samples) > labels.samples)[task, label] & (curves.labels[task] > 1)
+        feeds = (problem.task == task[:, None]) & ~is_flat[:, None]
+        samples_per_nat = feeds * labels.share.T[label] * problem.samples_per_nat
+        held = np.where(is_flat, 1, labels.samples[task, label] + 1e-9)
 
         # Each logarithm's argument is divided by its value at the current powers, to keep the solver near 1.
         part = cp.Variable(count, bounds=[0, cap])
@@ -58,7 +59,7 @@ class LcpaMm(netsim.PowerAllocator):
             cp.multiply(per_interference, cross @ part + 1),
         )
         samples = cp.multiply(per_sample, held + samples_per_nat @ nats)
-        log_error = log_error_now - cp.multiply(b, cp.log(samples))
+        log_error = log_error_now - cp.multiply(problem.b[task], cp.log(samples))
         if problem.labels:
             log_error = cp.hstack([cp.log_sum_exp(log_error[task == each]) for each in range(len(problem.b))])
         if problem.floor.any():
@@ -80,7 +81,8 @@ class LcpaMm(netsim.PowerAllocator):
             heights = curves.heights(total)
             if not problem.labels:  # the paper's curve goes on rising below one sample
                 heights = problem.scale[:, None] * total ** -problem.b[:, None]
-            per_sample.value, log_error_now.value = 1 / total[task, label], np.log(heights[task, label] + 1e-300)
+            per_sample.value = np.where(is_flat, 1, 1 / total[task, label])
+            log_error_now.value = np.log(heights[task, label] + 1e-300)
             _solve(surrogate)
             now = np.clip(part.value, 0, cap)
             now /= max(now.sum(), 1)
