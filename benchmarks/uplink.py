@@ -132,6 +132,8 @@ MISTAKES = {  # what policies are told, what differs from the paper's tasks in t
     "floors of 0.03 that aren't told": ({"cnn": {"floor": 0}, "svm": {"floor": 0}}, {"floor": 0.03}, {}),
     "that CNN, with no initial samples": (TOO_HARD, {"initial_samples": 0}, {}),
     "with samples of one size": (TOO_HARD, {"sample_bits": 3000}, {}),
+    "the same at 70 dB": (TOO_HARD, {"sample_bits": 3000}, papers(path_loss_db=70)),
+    "the same at 80 dB under `zf`": (TOO_HARD, {"sample_bits": 3000}, papers(path_loss_db=80) | {"receiver": "zf"}),
     "with new channels every 0.25 s": (TOO_HARD, {}, {"coherence_s": 0.25}),
     "with 4 devices a task": (TOO_HARD, {}, papers(count=4, distance_m=SPREAD)),
     "with 3 devices a task, and skewed labels": (TOO_HARD, {"labels": 10}, {"devices": BY_LABEL}),

@@ -6,6 +6,7 @@ import netsim
 from netsim.arrays import FloatArray
 from netsim.solvers.learning import minimise_worst_error
 from netsim.solvers.margins import margins
+from netsim.solvers.turns import steady_or_turn
 
 
 class LcpaOnline(netsim.PowerAllocator):
@@ -33,4 +34,5 @@ class LcpaOnline(netsim.PowerAllocator):
         doubt = np.array([each.doubt(samples) for each, samples in zip(posteriors, planned, strict=True)])
         factors = margins(problem, planned, doubt) ** self.caution
         tasks = [replace(task, weight=task.weight * factor) for task, factor in zip(tasks, factors, strict=True)]
-        return minimise_worst_error(replace(known, tasks=tuple(tasks)).learning_problem())
+        block, whole = (replace(each, tasks=tuple(tasks)).learning_problem() for each in (uplink, known))
+        return steady_or_turn(block, whole, known.duration_s / uplink.duration_s)
