@@ -68,7 +68,8 @@ def test_lcpa_online_nears_lcpa_told_the_truth(run):
 
 @pytest.mark.parametrize("radio", [{"antennas": 1}, {"receiver": "zf"}], ids=["turns pay", "steady powers pay"])
 def test_told_the_truth_it_is_as_good_as_lcpa_in_one_block_or_in_many(run, radio):
-    tasks = {name: {"a": 7.3, "b": 0.69, "sample_bits": 6276, "initial_samples": 300} for name in "xy"}
+    task = {"a": 7.3, "b": 0.69, "sample_bits": 6276}
+    tasks = {"x": task | {"initial_samples": 100}, "y": task | {"initial_samples": 400}}
     uplink = {"tasks": tasks, "devices": [{"task": name, "path_loss_db": 75} for name in tasks]} | radio
     feedback = {"every_s": 0.25, "validation_samples": 10**5}
     online, blocks = run({"uplink": uplink | {"feedback": feedback}}, ["lcpa-online", "lcpa"]).trials["objective"]
