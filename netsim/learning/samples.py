@@ -34,7 +34,7 @@ class Samples:
             forecast = typical_forecast(model.world(trial, purpose))
             if forecast is None or not forecast.rate_bps.any():
                 continue
-            forecasts.append(forecast)
+            forecasts.append(replace(forecast, draws_bps=None))  # no batch holds them
             if (values := values + forecast.rate_bps.size) > MAX_VALUES:
                 raise too_many(count, len(forecasts) - 1)
             if len(forecasts) == count:

@@ -1,6 +1,5 @@
 """Reading users' tables as spreadsheets and other programs save them: delimited text, Parquet and xlsx."""
 
-import contextlib
 import csv
 import itertools
 import re
@@ -130,12 +129,17 @@ class Table:
 
     def other_numbers(self, used: Collection[str]) -> pd.DataFrame:
         """Those of the other columns that hold only numbers and blanks, by title. It is indexed by line number."""
+
+        def read(headers: list[str]) -> list[pd.DataFrame]:
+            try:
+                return [self.read(headers, optional=headers)] if headers else []
+            except InputError:  # one of them holds text
+                return read(headers[::2]) + read(headers[1::2]) if headers[1:] else []
+
         others = [each for each in self.headers if each and each not in used and self.headers.count(each) == 1]
-        found = {}
-        for header in others:
-            with contextlib.suppress(InputError):
-                found[self.title_of(header)] = self.read([header], optional=[header])[header]
-        return pd.DataFrame(found)
+        return pd.DataFrame(
+            {self.title_of(str(header)): each for part in read(others) for header, each in part.items()}
+        )
 
     def fault(self, line: object, text: str) -> InputError:
         return InputError(f"{self.path}, {'line' if self.cells is None else 'row'} {line}: {text}")

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from netsim.scenario.distributions import Random, RandomWhole, Uniform, always_between, extremes
 from netsim.scenario.energy import Energy
 from netsim.scenario.fields import ONE_OR_MORE, KeyedError, Section, Whole, between, either, positive
-from netsim.scenario.files import FileOrPath, MapOrPath
+from netsim.scenario.files import File, FileOrPath, MapOrPath
 from netsim.scenario.foresight import BY, TRAIN, Foresight
 from netsim.scenario.link import Band, Doppler, Fading, Interference, Link
 from netsim.scenario.own import TakesArguments
@@ -323,6 +323,15 @@ class Downlink(Section):
                 text = f"it has to be that of channel.path_loss, which is {getattr(macro, key):g}. Leave it out."
                 raise KeyedError(f"cells.small.path_loss.{key}", text)
         return self
+
+    @property
+    def logs(self) -> dict[str, File | None]:
+        """Those of paths and rates, by their keys."""
+        return {
+            "downlink.users.trajectories": self.users.trajectories,
+            "downlink.users.rates": self.users.rates,
+            TRAIN: getattr(self.forecast.by, "train", None) if not self.forecast.is_own else None,
+        }
 
     @property
     def carrier_ghz(self) -> float:

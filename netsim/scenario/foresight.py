@@ -32,8 +32,14 @@ def _forecaster(name: str) -> str:
     return name
 
 
+def _in_its_form(by: Any) -> Any:
+    """A built-in may be a bare name or `{use: name}`, whether it has settings or not."""
+    name = by["use"] if isinstance(by, dict) and by.keys() == {"use"} else by
+    return {"use": name} if name == "analogues" else name
+
+
 def _form(by: Any) -> str:
-    if isinstance(by, AnalogueSettings) or (isinstance(by, dict) and by.get("use") == "analogues"):
+    if isinstance(by, AnalogueSettings) or (isinstance(by, dict) and ":" not in str(by.get("use"))):
         return "<analogues>"
     return "<instance>" if hasattr(by, "predict") else "<name>"
 
@@ -43,7 +49,7 @@ By = Annotated[
     | Annotated[AnalogueSettings, Tag("<analogues>")]
     | Annotated[SkipJsonSchema[Any], Tag("<instance>")],
     Discriminator(_form),
-    BeforeValidator(lambda by: {"use": by} if by == "analogues" else by),
+    BeforeValidator(_in_its_form),
 ]
 
 
@@ -81,6 +87,11 @@ class Foresight(Section):
     def is_own(self) -> bool:
         """Whether the forecaster is a user's class or instance."""
         return _form(self.by) == "<instance>" or ":" in (self.by if isinstance(self.by, str) else "")
+
+    @property
+    def may_have_several(self) -> bool:
+        """Futures."""
+        return self.is_own or isinstance(self.by, AnalogueSettings) or (self.by == "oracle" and self.has_errors)
 
     @property
     def usual_history_s(self) -> float:

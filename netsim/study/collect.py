@@ -23,7 +23,7 @@ from netsim.scenario.load import Study
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import as_entry
 from netsim.scenario.source import dump
-from netsim.study.entrants import written
+from netsim.study.entrants import plain_data, written
 from netsim.study.layout import Layout, Run
 from netsim.study.metrics import OWN
 from netsim.study.work import Failure
@@ -119,7 +119,17 @@ def resolved(study: Study) -> dict[str, Any]:
     scenario["policies"] = [written(as_entry(entry)) for entry in study.source.data["policies"]]
     if metrics := study.source.data.get("metrics"):
         scenario["metrics"] = [written(entry) for entry in metrics]
-    return scenario | ({"sweep": study.sweep} if study.sweep else {})
+    sweep = {key: _nameable(values) for key, values in study.sweep.items()}
+    return dict(plain_data(scenario)) | ({"sweep": sweep} if sweep else {})
+
+
+def _nameable(values: list[Any]) -> list[Any]:
+    """A swept key's values as plain data. Objects of one class are numbered, so that tables keep them apart."""
+    plain = plain_data(values)
+    return [
+        f"{each} {plain[: index + 1].count(each)}" if plain.count(each) > 1 else each
+        for index, each in enumerate(plain)
+    ]
 
 
 def _agreed(points: list[dict[str, Any]], given: Any, sweep: dict[str, list[Any]], prefix: str = "") -> dict[str, Any]:
@@ -148,8 +158,11 @@ def _shown_values(study: Study) -> Any:
             return types.pop()
         return float if types <= {int, float} else functools.partial(dump, inline=True)
 
-    kinds = {key: kind(values) for key, values in study.sweep.items()}
-    return lambda run: {key: kinds[key](value) for key, value in run.point.values.items()}
+    shown = {}
+    for key, values in study.sweep.items():
+        named = _nameable(values)
+        shown[key] = dict(zip(map(id, values), map(kind(named), named), strict=True))
+    return lambda run: {key: shown[key][id(value)] for key, value in run.point.values.items()}
 
 
 def _trials(layout: Layout, store: Store, shown: Any) -> tuple[pd.DataFrame, dict[str, list[str]]]:
@@ -217,7 +230,7 @@ def _failure(run: Run, failures: dict[str, Failure], layout: Layout, store: Stor
         if not key.startswith(tuple(f"policies.{o}." for o in others))
     }
     values |= run.entrant.alone | {"first_trial": failure.trial}
-    settings = [f"{key}={dump(value, inline=True)}" for key, value in values.items()]
+    settings = [f"{key}={dump(value, inline=True)}" for key, value in plain_data(values).items()]
     replay = [f"--policy={label}", *(f"--set={each}" for each in settings), "--trials=1", "--jobs=1"]
     return {
         "policy": label,

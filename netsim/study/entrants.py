@@ -212,7 +212,7 @@ def plain_arguments(policy: Policy) -> dict[str, Any]:
     positional, named = policy._constructed_with
     defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
     given = dict(zip(parameters, positional, strict=False)) | named
-    return {name: _data(value) for name, value in (defaults | given).items()}
+    return {name: plain_data(value) for name, value in (defaults | given).items()}
 
 
 def _adoptable(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -246,7 +246,7 @@ def written(entry: Any) -> Any:
     """An entry of `policies` or `metrics` as a scenario file would give it, as far as one can."""
     if isinstance(entry, dict):
         use = written(entry["use"])
-        rest = {key: _data(value) for key, value in entry.items() if key != "use"}
+        rest = {key: plain_data(value) for key, value in entry.items() if key != "use"}
         if (controller := entry.get("controller")) is not None:
             rest["controller"] = own = written(as_entry(controller))
             if isinstance(own, dict) and own.pop("label", None):  # a class's name may not be its registered one
@@ -282,17 +282,18 @@ def _arguments(use: Any) -> dict[str, Any]:
         changed = set()
     # A changed attribute that is no argument is written all the same, so that a rerun refuses it.
     return {
-        name: _data(value)
+        name: plain_data(value)
         for name, value in (arguments | {name: getattr(use, name) for name in sorted(changed)}).items()
     }
 
 
-def _data(value: Any) -> Any:
+def plain_data(value: Any) -> Any:
+    """As a scenario file could hold it, with a name in place of any other object."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, dict):
-        return {str(key): _data(each) for key, each in value.items()}
+        return {str(key): plain_data(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_data(each) for each in value]
+        return [plain_data(each) for each in value]
     return value if isinstance(value, str | int | float | None) else f"<{type(value).__name__} passed from Python>"
 
 

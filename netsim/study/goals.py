@@ -83,6 +83,7 @@ def _downlink(checked: Checked, model: DownlinkModel, part: str) -> Iterator[tup
     policies = [each.policy for each in checked.entrants if each.policy.link == "downlink"]
     looks_ahead = any(each.uses_forecast() for each in policies)
     yield "forecast_error forecast_coverage", looks_ahead, "for a policy that looks at the forecast"
+    yield "forecast_coverage", config.forecast.may_have_several, "for a forecast with several futures"
     yield _PLANS, any(isinstance(each, Planner) for each in policies), "for a planner, and none is run"
     yield "plan_bound_s slot_bound_s", model.bounds, "with `bounds: true`"
     yield "slot_bound_s", model.slot_bounds and kinds <= {FILE, VIDEO}, "for files and video on Shannon's link"

@@ -82,7 +82,7 @@ def _downlink(checked: Checked, model: DownlinkModel) -> Reasons:
         yield "downlink.forecast.replan_s", "no planner is run"
     if not any(each.uses_forecast() for each in policies):
         # Only the oracle knows when a drive ends, and that moves every policy's deadlines.
-        keys = Foresight.model_fields.keys() - ({"by"} if model.trace else set())
+        keys = Foresight.model_fields.keys() - ({"by"} if model.trace else set()) | {"by.train", "by.draws"}
         yield " ".join(f"downlink.forecast.{key}" for key in keys), "no policy that is run looks at the forecast"
     if not any(each.controller for each in checked.entrants):
         yield "downlink.cells*.off_w downlink.cells*.wake_ms downlink.cells*.wake_j", "no controller is run"
@@ -92,11 +92,9 @@ def _downlink(checked: Checked, model: DownlinkModel) -> Reasons:
         yield "downlink.channel.interference downlink.handover", "there is only one cell"
     if isinstance(model.channel, Mapped) and model.channel.is_received and not model.config.cells.energy:
         yield "downlink.cells.power_w", "the map holds the power that is received"
-    for name in ("trajectories", "rates"):
-        file = getattr(model.config.users, name)
+    for key, file in model.config.logs.items():
         if file and "table" not in (formats := {chosen_format(path, file) for path in files_of(file.path)}):
-            keys_of_tables = f"downlink.users.{name}.columns downlink.users.{name}.time_format"
-            yield keys_of_tables, f"it is for tables, and the file is read as {min(formats)}"
+            yield f"{key}.columns {key}.time_format", f"it is for tables, and the file is read as {min(formats)}"
 
 
 def _listed_cells(model: DownlinkModel, table: CellTable) -> Reasons:

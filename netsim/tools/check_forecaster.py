@@ -1,7 +1,12 @@
 """Trying a forecaster on awkward cases, and for the faults that would quietly spoil a comparison."""
 
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from netsim.arrays import FloatArray, frozen
 from netsim.engine.downlink.forecasting.accuracy import forecast_scores
 from netsim.engine.downlink.forecasting.training import forecaster_of
 from netsim.errors import InputError
@@ -11,9 +16,9 @@ from netsim.scenario.foresight import BY
 from netsim.scenario.load import load
 from netsim.tools.check_policy import PolicyCheck, lasting_state
 from netsim.world.downlink import DownlinkModel
-from netsim.world.forecasters import Forecaster
+from netsim.world.forecasters import Forecaster, History
 from netsim.world.models import built
-from netsim.world.predictor import Predictor
+from netsim.world.predictor import Prediction, Predictor
 
 _SHADOWED: dict[str, Any] = {"channel": {"shadowing": {}}}
 _USUAL = "roads with shadowing"
@@ -25,6 +30,14 @@ CASES: dict[str, dict[str, Any]] = {
     "a cell without bandwidth, so rates of 0": {"cells": {"radius_m": 100, "residual_mhz": [10, 0]}},
     "arrivals and a short horizon": {"users": {"arrivals_per_s": 2, "duration_s": 8}, "forecast": {"horizon_s": 3}},
 }
+
+
+class _WithAnyColumn(Predictor):
+    """The cases have no log, so a column that a forecaster reads is all ones."""
+
+    def __call__(self, history: History, cells: int) -> Prediction:
+        columns: dict[str, FloatArray] = defaultdict(lambda: frozen(np.ones(history.rate_bps.shape)))
+        return super().__call__(replace(history, columns=columns), cells)
 
 
 def is_forecaster(target: Any) -> bool:
@@ -62,6 +75,8 @@ def examine(by: Any) -> PolicyCheck:
 def _model(by: Any, settings: dict[str, Any]) -> DownlinkModel:
     model = built(load({"downlink": settings}, overrides={BY: by}).points[0], "downlink")
     assert isinstance(model, DownlinkModel)
+    if isinstance(predictor := model.forecaster, Predictor):
+        model.forecaster = _WithAnyColumn(**vars(predictor))
     return model
 
 

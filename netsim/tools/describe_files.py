@@ -39,9 +39,9 @@ def describe_files(models: Iterable[Model]) -> Iterator[str]:
             add(gains.path, _map(radio))
         elif sites := model.config.cells.positions:
             add(sites.path, _sites(model.sites_m))
-        for file, describe in ((model.config.users.trajectories, _paths), (model.config.users.rates, _rates)):
+        for file in model.config.logs.values():
             if file and (key := file.model_dump_json()) not in found:
-                found[key] = "\n".join(_each_file(file, describe))
+                found[key] = "\n".join(_each_file(file, _paths if file is model.config.users.trajectories else _rates))
         for index, each in enumerate(model.demand.classes):
             if each.video and each.video.sizes:
                 add(each.video.sizes, _film(model.demand.films[index]))

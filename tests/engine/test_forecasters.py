@@ -5,9 +5,9 @@ import pytest
 
 import netsim
 from netsim import InputError
+from netsim.engine.downlink.forecasting.accuracy import forecast_scores
 from netsim.engine.downlink.forecasting.forecasts import forecast, typical_forecast, whole_forecast
 from netsim.engine.downlink.forecasting.histories import histories_of
-from netsim.engine.downlink.forecasting.outlooks import forecast_error
 from netsim.engine.downlink.radio.tracks import first_batch, track
 from netsim.engine.simulation import simulate
 from netsim.learning.trainer import Trainer
@@ -33,6 +33,10 @@ class FromFile(Flat):
 class Short(netsim.Forecaster):
     def predict(self, history):
         return history.rate_bps
+class ByColumn(netsim.Forecaster):
+    def predict(self, history):
+        recent = np.nan_to_num(history.columns["Signal (dB)"][:, -3:]).sum(axis=1, keepdims=True)
+        return np.array([0.1e6, 1e6])[:, None, None] * recent * np.ones(history.ahead)
 class Counting(Flat):
     calls = []
     def predict(self, history):
@@ -61,9 +65,10 @@ def forked(kind, other):
         if other:
             rate[later], cell[later], x_m[later] = (user != 5) * 9 * rate[later], 1 - cell[later], 900 - x_m[later]
         values = (rate, cell.astype(int)) if kind == "rates" else (x_m, np.full(len(x_m), 60))
-        rows = zip(time_s, *values, strict=True)
-        lines += [f"{user},{t},{a},{b}\n" for t, a, b in rows if not (other and user < 2 and t > FORK_S + 1)]
-    return ("user,time_s,rate_mbps,cell\n" if kind == "rates" else "user,time_s,x_m,y_m\n") + "".join(lines)
+        signal = np.where(later | (time_s < 2 * (user % 2)), rate, np.nan)  # blanks that only the future could fill
+        rows = zip(time_s, *values, signal, strict=True)
+        lines += [f"{user},{t},{a},{b},{c}\n" for t, a, b, c in rows if not (other and user < 2 and t > FORK_S + 1)]
+    return f"user,time_s,{'rate_mbps,cell' if kind == 'rates' else 'x_m,y_m'},Signal (dB)\n" + "".join(lines)
 
 
 def grants_in_both_worlds(write, model, kind, by, traffic, names):
@@ -87,6 +92,7 @@ def grants_in_both_worlds(write, model, kind, by, traffic, names):
 
 FILES = {"file_mbyte": 2, "deadline_s": 10, "grace_s": 1}
 VIDEO = {"video": {"bitrate_mbps": 1, "segment_s": 1, "buffer_s": 4}, "stay_s": 10}
+ANALOGUES = {"use": "analogues", "train": "other.csv"}
 PACKETS = {"packets": {"size_byte": 4e4, "interval_ms": 200}, "stay_s": 10, "grace_s": 1}
 
 
@@ -97,10 +103,18 @@ PACKETS = {"packets": {"size_byte": 4e4, "interval_ms": 200}, "stay_s": 10, "gra
         ("trajectories", "radio-map", FILES),
         ("trajectories", "persistence", VIDEO),
         ("rates", "persistence", PACKETS),
+        ("rates", ANALOGUES, FILES),
+        ("rates", ANALOGUES, VIDEO),
+        ("trajectories", ANALOGUES, VIDEO),
+        ("rates", "own.py:ByColumn", FILES),
     ],
 )
 def test_no_policy_learns_of_the_future(write, model, kind, by, traffic):
+    write("own.py", OWN)
+    write("other.csv", "time_s,rate_mbps\n" + "".join(f"{t},{(t // 9 * 7) % 10}\n" for t in range(400)))
     names = [name for name in DOWNLINK if traffic is FILES or not name.startswith(("dnn", "price"))]
+    if by not in ("persistence", "radio-map"):  # the rest see nothing of them, but through the guard
+        names = ["edf", "optimal", "opportunistic"]
     found = grants_in_both_worlds(write, model, kind, by, traffic, names)
     assert [name for name, (one, other) in found.items() if not np.array_equal(one, other)] == []
     assert all(len(found[name][0]) > 10 for name in ("edf", "opportunistic"))
@@ -173,9 +187,9 @@ def test_the_error_is_the_share_by_which_the_rates_ahead_are_wrong(run, write):
 
 def test_the_oracles_error_grows_with_its_noise(model):
     errors = [
-        forecast_error(
+        forecast_scores(
             model("pra", downlink__forecast__bandwidth_error=sd, downlink__forecast__correlation_s=0.01).world(0)
-        )
+        )["forecast_error"]
         for sd in (0.1, 0.2)
     ]
     assert errors == pytest.approx(np.sqrt(2 / np.pi) * np.array([0.1, 0.2]), rel=0.2)
@@ -237,7 +251,7 @@ def test_check_passes_the_starter_and_finds_state_that_outlives_a_trial(write):
     write("own.py", OWN)
     path, _ = write_starter("forecaster", None)
     assert check_forecaster.is_forecaster(f"{path}:MyForecaster")
-    assert all(check_forecaster.examine(by).passed for by in (f"{path}:MyForecaster", "radio-map"))
+    assert all(check_forecaster.examine(by).passed for by in (f"{path}:MyForecaster", "radio-map", "own.py:ByColumn"))
     faults = dict(check_forecaster.examine("own.py:Counting").findings)
     assert "calls" in faults["no state outlives a trial"]
     assert faults["repeatable"]

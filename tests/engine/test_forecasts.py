@@ -109,7 +109,7 @@ def test_training_sees_files_as_if_sent_evenly_and_a_video_as_twice_its_buffer(m
 def test_an_error_in_the_gain_reaches_both_rates(model, steady):
     found = first(model(steady(count=5), downlink__forecast={"gain_error_db": 3}).world(0))
     assert found.rate_bps.std() > 1e6
-    assert found.expected_rate_bps == pytest.approx(found.rate_bps, rel=1e-3)  # as nothing fades
+    assert np.median(found.futures_bps, axis=0) == pytest.approx(found.rate_bps, rel=1e-3)  # as nothing fades
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import netsim
 from netsim.engine.simulation import simulate
 from netsim.solvers.prices import fit_prices
 from netsim_policies.downlink.opportunistic import Opportunistic
@@ -73,3 +74,55 @@ def test_nobody_waits_for_the_end_of_a_fade_that_lasts(run, name, by, speed_mps)
 def test_a_flow_of_packets_is_served_however_much_it_has_had(run, steady, name):
     scenario = steady(count=1, stay_s=20, packets={"size_byte": 12_500, "interval_ms": 100, "budget_ms": 50})
     assert run(scenario, [name]).users.loc[0, ["packets", "delivered_bits"]].tolist() == [200, 2e7]
+
+
+class MayFail(netsim.Forecaster):
+    """In nine futures the rate doubles at 10 s, and in one it ends then."""
+
+    def predict(self, history):
+        later = history.now_s[:, None] + np.arange(history.ahead) >= 10
+        return 1e6 * np.where(later, np.array([0] + [20] * 9)[:, None, None], 10)
+
+
+@pytest.mark.parametrize(
+    ("policy", "missed"),
+    [(Opportunistic(), 0), (Optimal(), 0), (Opportunistic(risk=1), 1)],
+    ids=["safe", "plan", "rash"],
+)
+def test_a_file_waits_for_a_likely_better_rate_only_at_a_high_risk(run, write, policy, missed):
+    write("log.csv", "time_s,rate_mbps\n0,10\n10,0\n20,0\n30,0\n")
+    downlink = {"users": {"rates": "log.csv", "file_mbyte": 2, "deadline_s": 30}, "forecast": {"by": MayFail()}}
+    assert run({"downlink": downlink}, [policy]).trials.loc[0, "missed"] == missed
+
+
+def test_the_guard_brings_a_plan_forward_by_the_doubt(run, write):
+    class AtTheEnd(netsim.Planner):
+        def plan(self, forecast):
+            return np.eye(forecast.cell.shape[1])[-1:] / np.maximum(forecast.normalised_rate, 1e-9)
+
+    write("log.csv", "time_s,rate_mbps\n0,10\n10,0\n20,0\n30,0\n")
+    downlink = {"users": {"rates": "log.csv", "file_mbyte": 1, "deadline_s": 30}, "forecast": {"by": MayFail()}}
+    policies = [AtTheEnd(), {"use": AtTheEnd(), "guard": False, "label": "literal"}]
+    assert run({"downlink": downlink}, policies).trials["missed"].tolist() == [0, 1]
+
+
+def test_a_video_in_doubt_skips_dips_and_sits_out_an_outage_that_no_future_held(run, write):
+    class Unsure(netsim.Forecaster):
+        def predict(self, history):
+            later = np.where(np.arange(history.ahead), np.array([0.3, 3])[:, None, None], 1)
+            return later * history.rate_bps[:, -1:].clip(5e6 * (np.arange(history.ahead) > 0))
+
+    # 10 Mbit/s but for every fifth second, and next to nothing from 60 to 80 s.
+    mbps = [0.01 if 60 <= t < 80 else 0.5 if t % 5 == 4 else 10 for t in range(121)]
+    write("log.csv", "time_s,rate_mbps\n" + "".join(f"{t},{each}\n" for t, each in enumerate(mbps)))
+    users = {"rates": "log.csv", "stay_s": 120, "video": {"bitrate_mbps": 2, "buffer_s": 30}}
+    own = run({"downlink": {"users": users, "forecast": {"by": Unsure()}}}, ["opportunistic"]).trials.loc[0]
+    assert own["stall_s"] == 0
+    assert own["transmission_time_s"] <= 120 * 2 / 10 + 3  # all but the first few dips go at the full rate
+
+
+def test_with_a_useless_forecast_it_misses_no_more_than_edf_and_still_saves_time(run):
+    change = {"downlink.users.duration_s": 130, "downlink.forecast.gain_error_db": 30, "bounds": False}
+    mean = means(run("highway", ["edf", "opportunistic"], overrides=change))
+    assert mean.loc["opportunistic", "missed"] <= mean.loc["edf", "missed"] + 0.005
+    assert mean.loc["opportunistic", "transmission_time_s"] < 0.8 * mean.loc["edf", "transmission_time_s"]

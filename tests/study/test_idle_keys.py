@@ -25,6 +25,7 @@ FILES = {
     "sites.csv": "x_m,y_m\n0,0\n300,50\n",
     "paths.csv": "user,time_s,x_m,y_m\na,0,10,20\na,1,150,20\na,4,290,20\nb,0,280,60\nb,1,140,60\nb,4,0,0\n",
     "rates.csv": "user,time_s,rate_mbps,cell\na,0,5,1\na,1,9,1\na,4,9,1\nb,0,20,2\nb,1,3,2\nb,4,3,2\n",
+    "long.csv": "time_s,rate_mbps\n" + "".join(f"{t},{1 + t * t % 17}\n" for t in range(99)),
     "map.csv": "x_m,y_m,cell,gain_db\n"
     + "".join(f"{x},{y},a,{-100 - x}\n{x},{y},b,{x - 130}\n" for x in (0, 10, 20, 30) for y in (0, 10)),
     "sizes.csv": "low,high\n20000,90000\n30000,140000\n20000,100000\n",
@@ -45,6 +46,8 @@ BASES = {
         users: {trajectories: {path: paths.csv}, count: 6, file_mbyte: {choice: [1, 20]}, deadline_s: 1},
         forecast: {by: persistence}}""",
     "rates": SHORT + "{cells: {energy: {}}, users: {rates: {path: rates.csv}, deadline_s: 1}}",
+    "analogues": SHORT
+    + "{users: {rates: rates.csv, deadline_s: 1}, forecast: {by: {use: analogues, train: long.csv}}}",
     "video": SHORT
     + """{cells: {count: 1}, channel: {fading: {model: doppler}},
         users: {count: 4, stay_s: 3, video: {bitrate_mbps: [1, 4], segment_s: 0.2, buffer_s: 1}}}""",
@@ -105,6 +108,7 @@ CHANGES = {
         harq_delay_ms: 9, loss_db: 3""",
     "downlink.forecast": """by: radio-map, history_s: 0.2, horizon_s: 0.2, replan_s: 0.1, gain_error_db: 20,
         bandwidth_error: 1, correlation_s: 0.1""",
+    "downlink.forecast.by": "draws: 5",
     "uplink": """antennas: 2, receiver: zf, csi_error: 0.3, fading: {rician_k_db: 9}, bandwidth_khz: 90, noise_dbm: -70,
         power_budget_mw: 0.5, duration_s: 3, coherence_s: 1, allocate_s: 5, mnist: nowhere, schedule: full""",
     "uplink.feedback": "every_s: 1.5, validation_samples: 10",
@@ -139,7 +143,7 @@ def files(in_empty_folder):
 
 def scenario(base):
     data = parse_value(f"{{{BASES[base]}}}", base)
-    planned = base in ("roads", "paths", "rates")
+    planned = base in ("roads", "paths", "rates", "analogues")
     return data | {"trials": 1, "policies": ["max-min" if "uplink" in data else "optimal" if planned else "edf"]}
 
 

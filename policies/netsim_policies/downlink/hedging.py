@@ -9,6 +9,7 @@ from netsim.arrays import FloatArray
 
 _DOUBTS = 0.8, 1.0  # over which the rule takes over. With less, prices that know of the other users do better
 _AVERAGING_S = 15.0
+_HURRY = 3.0
 _NEXT_TO_NOTHING = 0.07
 
 
@@ -17,8 +18,9 @@ class Hedge(NamedTuple):
 
     price: FloatArray
     lead: FloatArray
-    """A factor on its place among those who would send. A fast user leads, as it frees the cell soonest, and so does
-    one with nothing to play."""
+    """A factor on its place among those who would send. A fast user leads, as it frees the cell soonest."""
+    hurry: FloatArray
+    """Another for a first segment, as those who have just started bid almost as much."""
     least_bps: FloatArray
     """A slot is better left idle if it carries next to nothing, both of what is needed and of what may come."""
 
@@ -42,5 +44,5 @@ def hedge(
     price = price ** (1 - weight) / np.maximum(wanted_bps, 1) ** weight
     needed_bps = forecast.remaining_bits / (forecast.deadline_s - forecast.now_s)
     hoped_bps = np.vecdot(forecast.futures_bps, forecast.usable).max(axis=0) / forecast.usable.sum(axis=1)
-    lead = (1 + (forecast.emptiness == 1)) / np.sqrt(price * needed_bps)
-    return Hedge(price, lead**weight, _NEXT_TO_NOTHING * np.minimum(needed_bps, hoped_bps))
+    least_bps = _NEXT_TO_NOTHING * np.minimum(needed_bps, hoped_bps)
+    return Hedge(price, (price * needed_bps) ** (-weight / 2), _HURRY**weight, least_bps)

@@ -5,7 +5,7 @@ from netsim.arrays import FloatArray
 from netsim.solvers.prices import SHARPNESS, fit_prices
 from netsim_policies.downlink.hedging import averaged, hedge
 
-PRICE, FITTED_S, EXPECTED_BPS, USUAL, LEAD, LEAST_BPS, AVERAGE_BPS = range(7)
+PRICE, FITTED_S, EXPECTED_BPS, USUAL, LEAD, HURRY, LEAST_BPS, AVERAGE_BPS = range(8)
 AVERAGING_SLOTS = 100  # over which fading evens out. An averaging period is as long, or a frame if that is longer
 SPARE_SLOTS = 4
 LOW_S = 1.0  # a video with less in hand is about to stall
@@ -31,7 +31,7 @@ class Opportunistic(netsim.Scheduler):
     Packets have no price: they go first, by deadline. Idle slots go to late files, and then to full buffers.
     """
 
-    memory = (0.0, -np.inf, 0.0, 1.0, 1.0, 0.0, 0.0)
+    memory = (0.0, -np.inf, 0.0, 1.0, 1.0, 1.0, 0.0, 0.0)
     local = True
 
     def __init__(self, last_frame: float = 0.6, samples: int = 64, risk: float = 0.1) -> None:
@@ -68,7 +68,7 @@ class Opportunistic(netsim.Scheduler):
             average_bps = averaged(slot.memory[AVERAGE_BPS, column], forecast, slot.now_s - fitted_s[column])
             doubt = cautious.doubt * (slot.kind[column] == netsim.VIDEO)  # a file has its margin
             hedged = hedge(price[column], forecast, average_bps, doubt, self.risk)
-            slot.memory[np.ix_([PRICE, LEAD, LEAST_BPS, AVERAGE_BPS], column)] = *hedged, average_bps
+            slot.memory[np.ix_([PRICE, LEAD, HURRY, LEAST_BPS, AVERAGE_BPS], column)] = *hedged, average_bps
         fitted_s[column] = slot.now_s
         return lasts_s
 
@@ -91,7 +91,7 @@ class Opportunistic(netsim.Scheduler):
                 value = max(value, 1.0)  # no better slot could finish the file in less than this one
             elif kind == netsim.VIDEO and left_s < LOW_S:  # it takes any slot, and one that is playing counts double
                 playing = slot.delivered_bits[i] + slot.remaining_bits[i] > slot.file_bits[i] + 1
-                value = max(value, 1.0) * (1 + playing)
+                value = max(value, 1.0) * (2.0 if playing else slot.memory[HURRY, i])
             if kind == netsim.PACKETS:
                 worth[i] = FIRST * (1 + 1 / left_s)
             elif kind == netsim.FULL_BUFFER:
