@@ -12,7 +12,8 @@ class Optimal(netsim.Planner):
     """The plan with the least total time: Guo and Yang's linear programme, on the rates that the link will deliver.
 
     `rates: paper` solves it to the letter, on their equation 5, which overstates them. A video's bits are planned
-    between those that are due and those that its buffer has room for.
+    between those that are due and those that its buffer has room for. Where there are several futures, it plans on the
+    cautious forecast.
     """
 
     def __init__(self, method: Method = "simplex", rates: Literal["expected", "paper"] = "expected") -> None:
