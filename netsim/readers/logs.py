@@ -1,7 +1,7 @@
 """Tables whose rows have times, and those of users' positions and rates."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -68,12 +68,20 @@ def read_rates(path: Path, file: File, cells: dict[str, int], with_columns: bool
 
     log = _timed(table, columns, file, values)
     if with_columns:
-        others = table.other_numbers(columns.values()).reindex(np.concatenate(lines))
-        log = replace(log, columns={str(title): each.to_numpy() for title, each in others.items()})
+        log = _with_other_columns(log, table, columns.values(), np.concatenate(lines))
     if name != "bytes":
         return log
     refuse_running_total(path, columns["bytes"], log.user, log.values[:, 0])
     return rates_from_bytes(log)
+
+
+def _with_other_columns(log: Log, table: Table, used: Collection[str], line: IntArray) -> Log:
+    """A blank takes its user's last reading, and never a later one."""
+    numbers, faults = table.other_numbers(used)
+    order = np.argsort(log.time_s, kind="stable")
+    held = numbers.reindex(line[order]).groupby(log.user[order]).ffill().reindex(line)
+    notes = (*log.notes, *(f"A column is left out of history.columns: {each}" for each in faults))
+    return replace(log, columns={str(title): each.to_numpy() for title, each in held.items()}, notes=notes)
 
 
 def refuse_running_total(path: Path, header: str, user: IntArray, size_byte: FloatArray) -> None:

@@ -114,9 +114,7 @@ def _rates(file: File, paths: list[Path], with_columns: bool) -> Trace:
     user = np.repeat(pd.factorize(pd.Series(trace.names))[0], np.diff(trace.first_row))
     cell = pd.Series(number[trace.values[:, 1].astype(np.int64)]).groupby(user).ffill().groupby(user).bfill()
     trace.values[:, 1] = pd.factorize(cell.fillna(-1))[0]
-    # A blank in another column takes the last reading, and never a later one.
-    held = {name: pd.Series(each).groupby(user).ffill().to_numpy() for name, each in trace.columns.items()}
-    return replace(trace, columns=held)
+    return trace
 
 
 def _link(path: Path, file: File, cells: dict[str, int], with_columns: bool) -> Log:

@@ -127,19 +127,23 @@ class Table:
         if empty:
             raise InputError(f"{self.path} has a header but no rows")
 
-    def other_numbers(self, used: Collection[str]) -> pd.DataFrame:
-        """Those of the other columns that hold only numbers and blanks, by title. It is indexed by line number."""
+    def other_numbers(self, used: Collection[str]) -> tuple[pd.DataFrame, list[InputError]]:
+        """The other columns of numbers and blanks, by title and line, and the faults of those that have some text."""
+        found, faults = {}, []
 
-        def read(headers: list[str]) -> list[pd.DataFrame]:
+        def read(headers: list[str]) -> None:
             try:
-                return [self.read(headers, optional=headers)] if headers else []
-            except InputError:  # one of them holds text
-                return read(headers[::2]) + read(headers[1::2]) if headers[1:] else []
+                for header, column in self.read(headers, optional=headers).items() if headers else ():
+                    found[self.title_of(str(header))] = column
+            except InputError as error:
+                if len(headers) > 1:
+                    read(headers[::2])
+                    read(headers[1::2])
+                elif any(NUMBER.fullmatch("".join(row[self.headers.index(headers[0]) :][:1])) for row in self.head):
+                    faults.append(error)
 
-        others = [each for each in self.headers if each and each not in used and self.headers.count(each) == 1]
-        return pd.DataFrame(
-            {self.title_of(str(header)): each for part in read(others) for header, each in part.items()}
-        )
+        read([each for each in self.headers if each and each not in used and self.headers.count(each) == 1])
+        return pd.DataFrame(found), faults
 
     def fault(self, line: object, text: str) -> InputError:
         return InputError(f"{self.path}, {'line' if self.cells is None else 'row'} {line}: {text}")

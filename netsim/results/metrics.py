@@ -48,7 +48,7 @@ REPORT_ONLY = (THROUGHPUT, DETAILS)
 """The tables that the terminal leaves out."""
 _FILES, _VIDEO, _PACKETS = ("file_users",), ("video_users",), ("packets_users",)
 _DUE = _FILES + _PACKETS
-COUNTS = ("requests", *_FILES, *_VIDEO, *_PACKETS, "first_attempts", "granted_hz_s")
+COUNTS = ("requests", *_FILES, *_VIDEO, *_PACKETS, "first_attempts", "granted_hz_s", "foreseen_bits")
 """They weigh the trials, and are no scores."""
 METRICS = {
     "downlink": {
@@ -109,8 +109,10 @@ METRICS = {
             drawn=False,
         ),
         "handovers": Metric("handovers", per_request=True, added=True, table=DETAILS, drawn=False),
-        "forecast_error": Metric("forecast error", "%", added=True, table=DETAILS, drawn=False, if_any=True),
-        "forecast_coverage": Metric("forecast coverage", share=True, added=True, high=True, table=DETAILS, drawn=False),
+        "forecast_error": Metric(
+            "forecast error", "%", over=("foreseen_bits",), added=True, table=DETAILS, drawn=False, if_any=True
+        ),
+        "forecast_coverage": Metric("forecast coverage", share=True, added=True, table=DETAILS, drawn=False),
         "utilisation": Metric("utilisation", share=True, table=MAIN, drawn=False),
         "offered_load": Metric("offered load", "%", table=MAIN, drawn=False),
         "planned_time_s": Metric("planned time", "s", per_request=True, table=PLANS, drawn=False, bound="plan_bound_s"),
@@ -125,6 +127,7 @@ METRICS = {
         "video_users": Metric("users of video", added=True, table=""),
         "packets_users": Metric("users of packets", added=True, table=""),
         "first_attempts": Metric("blocks sent", added=True, table=""),
+        "foreseen_bits": Metric("bits in the frames that were forecast", added=True, table=""),
         "granted_hz_s": Metric("bandwidth and time granted", added=True, table=""),
         "unreachable": Metric("requests with no rate", table=""),
     },

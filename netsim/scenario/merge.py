@@ -1,7 +1,6 @@
 """How `extends`, `--set` and sweeps change scenario data. Nothing here changes its arguments."""
 
 import fnmatch
-import glob
 from pathlib import Path
 from typing import Any
 
@@ -104,6 +103,8 @@ def anchor(value: Any, folder: Path, key: str = "") -> Any:
         value = [as_entry(entry) for entry in value]
     if isinstance(value, list):
         return [anchor(item, folder, f"{key}.{index}") for index, item in enumerate(value)]
+    if isinstance(value, dict) and key.endswith(foresight.BY) and ":" in str(value.get("use")):
+        return value | {"use": anchor(value["use"], folder, key)}  # its own `train` needn't be a path
     if isinstance(value, dict):
         return {name: anchor(item, folder, f"{key}.{name}" if key else name) for name, item in value.items()}
     if not isinstance(value, str):
@@ -112,15 +113,9 @@ def anchor(value: Any, folder: Path, key: str = "") -> Any:
     file, colon, name = value.rpartition(":")
     if _matches(key, _CODE) and file.endswith(".py"):
         return f"{(folder / Path(file).expanduser()).resolve()}{colon}{name}"
-    if key == foresight.TRAIN and _names_nothing(value, folder):
-        return value  # it may be an argument of the user's own forecaster, and no path
     if _matches(key, _PATHS):
         return str((folder / Path(value).expanduser()).resolve())
     return value
-
-
-def _names_nothing(pattern: str, folder: Path) -> bool:
-    return not glob.glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
 
 
 def _matches(key: str, patterns: tuple[str, ...]) -> bool:

@@ -82,7 +82,12 @@ def _downlink(checked: Checked, model: DownlinkModel, part: str) -> Iterator[tup
     yield "handovers", model.cells > 1, "with several cells"
     policies = [each.policy for each in checked.entrants if each.policy.link == "downlink"]
     looks_ahead = any(each.uses_forecast() for each in policies)
-    yield "forecast_error forecast_coverage", looks_ahead, "for a policy that looks at the forecast"
+    yield "forecast_error forecast_coverage foreseen_bits", looks_ahead, "for a policy that looks at the forecast"
+    yield (
+        "foreseen_bits",
+        config.forecast.by != "oracle" or config.forecast.has_errors,
+        "for a forecast that may be wrong",
+    )
     yield "forecast_coverage", config.forecast.may_have_several, "for a forecast with several futures"
     yield _PLANS, any(isinstance(each, Planner) for each in policies), "for a planner, and none is run"
     yield "plan_bound_s slot_bound_s", model.bounds, "with `bounds: true`"

@@ -68,7 +68,7 @@ def examine(by: Any) -> PolicyCheck:
     rivals = ", ".join(f"{error:.0%} for {name}" for name, error in others.items())
     found.speed = f"Its forecast_error on {_USUAL} is {scores[0]['forecast_error']:.0%}, against {rivals}."
     if "forecast_coverage" in scores[0]:
-        found.speed += f" Its forecast_coverage is {scores[0]['forecast_coverage']:.0%}, and would best be 80%."
+        found.speed += f" Its forecast_coverage is {scores[0]['forecast_coverage']:.0%}, where 80% is ideal."
     return found
 
 

@@ -1,5 +1,6 @@
 """The method of analogues: what followed similar pasts may follow this one."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ _MOST_VALUES = 20_000_000  # samples × frames
 _LEAST_APART_S = 1.0
 _SPANS = 4
 _LEVEL_WEIGHT = 0.5
-_NEXT_TO_NOTHING = 0.02  # of the mean rate. Outages that are deeper than this all look alike
+_DEEPEST, _LEAST_BPS = 0.03, 1e3  # dips below this share of a past's mean rate, or below this rate, all look alike
 
 
 class Analogues(Forecaster):
@@ -26,7 +27,7 @@ class Analogues(Forecaster):
     mean is its level, and the rest its shape. Each future is scaled to the user's own level, so shape counts for more.
     """
 
-    def __init__(self, past_bps: ArrayLike, future_bps: ArrayLike, draws: int = DRAWS) -> None:
+    def __init__(self, past_bps: ArrayLike, future_bps: ArrayLike, frame_s: float, draws: int = DRAWS) -> None:
         """Both are [sample, frame]. The past ends with the current frame, and the future starts with it."""
         from scipy.spatial import KDTree
 
@@ -35,14 +36,15 @@ class Analogues(Forecaster):
             raise ValueError("past_bps and future_bps should both be [sample, frame], and draws at least 1")
         spans = np.geomspace(1, past_bps.shape[1], _SPANS).round()
         self._means = (np.arange(past_bps.shape[1], 0, -1)[:, None] <= spans) / spans
-        self._floor_bps = _NEXT_TO_NOTHING * past_bps.mean() + 1
+        self._frame_s = frame_s
         self._level, features = self._described(past_bps)
         self._pasts = KDTree(features)
         self._draws = min(draws, len(past_bps))
 
     def predict(self, history: History) -> FloatArray:
-        if history.rate_bps.shape[1] != len(self._means) or history.ahead > self._future_bps.shape[1]:
-            raise ValueError("its samples are of another length. Draw them with this clock, history_s and horizon_s")
+        is_alike = history.rate_bps.shape[1] == len(self._means) and math.isclose(history.frame_s, self._frame_s)
+        if not is_alike or history.ahead > self._future_bps.shape[1]:
+            raise ValueError("its samples have other frames. Draw them with this clock, history_s and horizon_s")
         level, features = self._described(history.rate_bps)
         nearest = np.reshape(self._pasts.query(features, self._draws)[1], (len(level), -1)).T
         futures_bps: FloatArray = self._future_bps[nearest, : history.ahead]
@@ -52,7 +54,8 @@ class Analogues(Forecaster):
 
     def _described(self, past_bps: FloatArray) -> tuple[FloatArray, FloatArray]:
         """level[sample], and what pasts are compared by: [sample, feature]."""
-        logs = np.log(past_bps @ self._means + self._floor_bps)
+        means_bps = past_bps @ self._means
+        logs = np.log(means_bps + _DEEPEST * means_bps[:, -1:] + _LEAST_BPS)
         level = logs.mean(axis=1)
         return level, np.column_stack([logs - level[:, None], _LEVEL_WEIGHT * level])
 

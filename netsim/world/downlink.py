@@ -178,11 +178,10 @@ class DownlinkModel(Model):
         return "the trace that it is scored on. train.set can name another." if is_same else ""
 
     def _load_forecaster(self) -> predictor.Oracle | predictor.Predictor | predictor.Untrained:
-        if not isinstance(by := self.config.forecast.by, AnalogueSettings):
-            return predictor.load(by)
-        return load_analogues(
-            by, self.log or self.trace, self.clock.frame_s, self.history_frames, self.most_ahead, self._notes
-        )
+        if not isinstance(self.config.forecast.by, AnalogueSettings):
+            return predictor.load(self.config.forecast.by)
+        frames = self.clock.frame_s, self.history_frames, self.most_ahead
+        return load_analogues(self.config, self.log or self.trace, *frames, self._notes)
 
     def _read_rates(self) -> None:
         from netsim.readers.reading import read_rates

@@ -94,6 +94,17 @@ def test_analogues_foresee_a_rhythm_at_any_level(model, write):
     assert np.median(found.futures_bps, axis=0)[0] == pytest.approx(2e6 * np.array(beat * 2), rel=0.03)
 
 
+def test_the_results_say_when_the_logs_are_of_a_far_faster_network_or_a_column_is_left_out(run, write):
+    write("train.csv", log(range(100, 199)))
+    write("test.csv", "time_s,rate_mbps,cqi\n0,4,1\n1,4,n.a.\n5,4,1\n")
+    scenario = {"downlink": {"users": {"rates": "test.csv", "deadline_s": 5}}}
+    notes = " ".join(
+        run(scenario, ["optimal"], sweep={BY: [{"use": "analogues", "train": "train.csv"}, Levels(1)]}).about.notes
+    )
+    assert "those logs is 148 Mbit/s, and that of the scored ones 4." in notes
+    assert "test.csv, line 3: cqi is 'n.a.'" in notes
+
+
 def test_analogues_learn_from_training_worlds_and_know_their_doubt(model):
     shadowed = {"downlink.channel.shadowing": {}, "downlink.users.deadline_s": 10}
     learned, plain = (model("pra", **shadowed, **{BY: by}) for by in ("analogues", "persistence"))
@@ -106,8 +117,8 @@ def test_analogues_learn_from_training_worlds_and_know_their_doubt(model):
     ("by", "fault"),
     [
         ("analogues", "very logs that are scored"),
-        ({"use": "analogues", "train": "*.csv"}, "a drive of test.csv, which is scored too"),
-        ({"use": "analogues", "train": "copy.txt"}, "which is scored too"),
+        ({"use": "analogues", "train": "*.csv"}, "names test.csv, which is scored too"),
+        ({"use": "analogues", "train": "copy.txt"}, "a drive of test.csv, which is scored too"),
         ({"use": "analogues", "train": "short.csv"}, "too little to learn from"),
         ({"use": "analogues", "train": "slow.txt"}, "column's own unit"),
         ({"use": "analogue", "train": "short.csv"}, "Did you mean 'analogues'"),
@@ -117,7 +128,7 @@ def test_analogues_learn_from_training_worlds_and_know_their_doubt(model):
 def test_what_cant_be_learned_from_is_refused(run, write, by, fault):
     for name, mbps in {
         "test.csv": range(99),
-        "copy.txt": range(99),
+        "copy.txt": range(60, 199),
         "short.csv": [1, 2],
         "slow.txt": [1e-5] * 99,
     }.items():
@@ -126,8 +137,7 @@ def test_what_cant_be_learned_from_is_refused(run, write, by, fault):
         run({"downlink": {"users": {"rates": "test.csv"}, "forecast": {"by": by}}}, ["optimal"])
 
 
-def test_train_lies_beside_its_scenario_unless_it_is_no_path(write):
-    write("study/logs/a.csv", log(range(99)))
+def test_train_lies_beside_its_scenario_unless_it_is_an_own_forecasters_argument(write):
     path = write("study/s.yaml", "downlink: {forecast: {by: {use: analogues, train: logs/*.csv}}}")
     assert load(path).points[0].scenario.downlink.forecast.by.train.path == str(path.parent / "logs/*.csv")
     own = load(path, overrides={BY: {"use": "own.py:Mine", "train": "quick"}})
@@ -151,8 +161,11 @@ def test_stored_results_follow_the_training_logs_an_instances_state_and_the_colu
 
 
 def test_a_history_has_the_logs_other_numbers_up_to_now(write):
-    # Out of order, with decimal commas, blanks, text, and a file that lacks the column.
-    write("logs/a.csv", "time_s;rate_mbps;RSRP (dBm);mode\n1;2;-91,5;5G\n0;1;-;4G\n2;3;;5G\n3;4;-80;5G\n6;4;-70;5G\n")
+    # Out of order, with decimal commas, blanks, text, a reading without a rate, and a file that lacks the column.
+    write(
+        "logs/a.csv",
+        "time_s;rate_mbps;RSRP (dBm);mode\n1;2;;5G\n0,5;;-91,5;5G\n0;1;-;4G\n2;3;;5G\n3;4;-80;5G\n6;4;-70;5G\n",
+    )
     write("logs/b.csv", log([50] * 7))
     users = {"rates": "logs/*.csv", "deadline_s": 4}
     history, _ = netsim.forecast_samples(

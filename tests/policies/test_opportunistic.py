@@ -126,3 +126,15 @@ def test_with_a_useless_forecast_it_misses_no_more_than_edf_and_still_saves_time
     mean = means(run("highway", ["edf", "opportunistic"], overrides=change))
     assert mean.loc["opportunistic", "missed"] <= mean.loc["edf", "missed"] + 0.005
     assert mean.loc["opportunistic", "transmission_time_s"] < 0.8 * mean.loc["edf", "transmission_time_s"]
+
+
+@pytest.mark.parametrize("error_db", [15, 30])
+def test_in_doubt_a_crowd_of_videos_waits_no_longer_than_under_proportional_fair(run, error_db):
+    change = {
+        "downlink.users.stay_s": 40,
+        "downlink.channel.shadowing": {},
+        "downlink.forecast.gain_error_db": error_db,
+    }
+    mean = means(run("video", ["proportional-fair", "opportunistic"], overrides=change | {"bounds": False}))
+    waited_s = mean["startup_s"] + mean["stall_s"]
+    assert waited_s["opportunistic"] <= waited_s["proportional-fair"]

@@ -1,7 +1,5 @@
 """What `opportunistic` does about outages that none of its futures holds. Its numbers are from cross-validation."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 import netsim
@@ -9,20 +7,7 @@ from netsim.arrays import FloatArray
 
 _DOUBTS = 0.8, 1.0  # over which the rule takes over. With less, prices that know of the other users do better
 _AVERAGING_S = 15.0
-_HURRY = 3.0
 _NEXT_TO_NOTHING = 0.07
-
-
-class Hedge(NamedTuple):
-    """Each is [user]."""
-
-    price: FloatArray
-    lead: FloatArray
-    """A factor on its place among those who would send. A fast user leads, as it frees the cell soonest."""
-    hurry: FloatArray
-    """Another for a first segment, as those who have just started bid almost as much."""
-    least_bps: FloatArray
-    """A slot is better left idle if it carries next to nothing, both of what is needed and of what may come."""
 
 
 def averaged(average_bps: FloatArray, forecast: netsim.Forecast, since_s: FloatArray) -> FloatArray:
@@ -31,18 +16,34 @@ def averaged(average_bps: FloatArray, forecast: netsim.Forecast, since_s: FloatA
     return rate_bps + (average_bps - rate_bps) * np.exp(-since_s / _AVERAGING_S)
 
 
-def hedge(
-    price: FloatArray, forecast: netsim.Forecast, average_bps: FloatArray, doubt: FloatArray, risk: float
-) -> Hedge:
-    """Where doubt is great, take the price of a rule which keeps a video's buffer nearly full.
+def hedged(
+    price: FloatArray, forecast: netsim.Forecast, average_bps: FloatArray, weight: FloatArray, risk: float
+) -> tuple[FloatArray, FloatArray]:
+    """By this weight, the price of a rule that keeps a video's buffer nearly full, and its lead.
 
     With a full buffer, that rule takes only the slots that beat the user's running mean. For each half of the buffer
-    that is empty, it settles for `risk` times as much.
+    that is empty, it settles for `risk` times as much. The lead is a factor on its place among those who would send:
+    a fast user goes sooner, as it soon frees the cell.
     """
-    wanted_bps = average_bps * risk ** (2 * forecast.emptiness)
-    weight = np.interp(doubt, _DOUBTS, (0, 1))
-    price = price ** (1 - weight) / np.maximum(wanted_bps, 1) ** weight
-    needed_bps = forecast.remaining_bits / (forecast.deadline_s - forecast.now_s)
+    wanted_bps = np.maximum(average_bps * risk ** (2 * forecast.emptiness), 1)
+    price = price ** (1 - weight) / wanted_bps**weight
+    return price, (price * _needed_bps(forecast)) ** (-weight / 2)
+
+
+def hedging_weight(cautious: netsim.Forecast, is_video: np.ndarray) -> FloatArray:
+    """[user]: 0 for a file, which has its margin. A cell's videos share one, or their prices couldn't be compared."""
+    cell = cautious.cell[:, 0]
+    doubt = np.bincount(cell, cautious.doubt * is_video)[cell] / np.bincount(cell, is_video)[cell].clip(1)
+    weight: FloatArray = np.interp(doubt, _DOUBTS, (0, 1)) * is_video
+    return weight
+
+
+def _needed_bps(forecast: netsim.Forecast) -> FloatArray:
+    return forecast.remaining_bits / (forecast.deadline_s - forecast.now_s)
+
+
+def least_worthwhile_bps(forecast: netsim.Forecast) -> FloatArray:
+    """[user]: a slot is better left idle if it carries next to nothing, both of what is needed and of what may come."""
     hoped_bps = np.vecdot(forecast.futures_bps, forecast.usable).max(axis=0) / forecast.usable.sum(axis=1)
-    least_bps = _NEXT_TO_NOTHING * np.minimum(needed_bps, hoped_bps)
-    return Hedge(price, (price * needed_bps) ** (-weight / 2), _HURRY**weight, least_bps)
+    least_bps: FloatArray = _NEXT_TO_NOTHING * np.minimum(_needed_bps(forecast), hoped_bps)
+    return least_bps

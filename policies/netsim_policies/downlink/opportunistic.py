@@ -3,13 +3,14 @@ import numpy as np
 import netsim
 from netsim.arrays import FloatArray
 from netsim.solvers.prices import SHARPNESS, fit_prices
-from netsim_policies.downlink.hedging import averaged, hedge
+from netsim_policies.downlink.hedging import averaged, hedged, hedging_weight, least_worthwhile_bps
 
-PRICE, FITTED_S, EXPECTED_BPS, USUAL, LEAD, HURRY, LEAST_BPS, AVERAGE_BPS = range(8)
+PRICE, FITTED_S, EXPECTED_BPS, USUAL, LEAST_BPS, AVERAGE_BPS, HURRY, LEAD = range(8)
 AVERAGING_SLOTS = 100  # over which fading evens out. An averaging period is as long, or a frame if that is longer
 SPARE_SLOTS = 4
 LOW_S = 1.0  # a video with less in hand is about to stall
 EARLY_S = 3.0  # what its price aims to keep in hand
+HURRY_IN_DOUBT = 1.5  # on a first segment, and twice over in hedging: those who have just started bid nearly as much
 FIRST = 1e4  # above any price × bits
 
 
@@ -31,7 +32,7 @@ class Opportunistic(netsim.Scheduler):
     Packets have no price: they go first, by deadline. Idle slots go to late files, and then to full buffers.
     """
 
-    memory = (0.0, -np.inf, 0.0, 1.0, 1.0, 1.0, 0.0, 0.0)
+    memory = (0.0, -np.inf, 0.0, 1.0, 0.0, 0.0, 1.0, 1.0)
     local = True
 
     def __init__(self, last_frame: float = 0.6, samples: int = 64, risk: float = 0.1) -> None:
@@ -60,15 +61,17 @@ class Opportunistic(netsim.Scheduler):
         counted_s = ahead_s - (1 - self.last_frame) * np.minimum(ahead_s, period_s)
         slots = -np.diff(counted_s, axis=1) / slot.slot_s
         slots[:, 0] = np.maximum(slots[:, 0], 1e-3)
-        due, room = cautious.safe_corridor(EARLY_S) if forecast.corridor else (forecast.remaining_bits, None)
+        due, room = forecast.safe_corridor(EARLY_S) if forecast.corridor else (forecast.remaining_bits, None)
         # A slot's rate stands for its bits, and so its length for the number of slots.
         rates = cautious.sample_rates(self.rng, self.samples)
         price[column] = fit_prices(rates, forecast.cell, slots * slot.slot_s, due, price[column], room_bits=room)
         if len(forecast.futures_bps) > 1:
             average_bps = averaged(slot.memory[AVERAGE_BPS, column], forecast, slot.now_s - fitted_s[column])
-            doubt = cautious.doubt * (slot.kind[column] == netsim.VIDEO)  # a file has its margin
-            hedged = hedge(price[column], forecast, average_bps, doubt, self.risk)
-            slot.memory[np.ix_([PRICE, LEAD, HURRY, LEAST_BPS, AVERAGE_BPS], column)] = *hedged, average_bps
+            weight = hedging_weight(cautious, slot.kind[column] == netsim.VIDEO)
+            price[column], slot.memory[LEAD, column] = hedged(price[column], forecast, average_bps, weight, self.risk)
+            slot.memory[AVERAGE_BPS, column] = average_bps
+            slot.memory[LEAST_BPS, column] = least_worthwhile_bps(forecast)
+            slot.memory[HURRY, column] = HURRY_IN_DOUBT ** (1 + weight)
         fitted_s[column] = slot.now_s
         return lasts_s
 

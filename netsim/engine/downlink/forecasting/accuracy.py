@@ -50,7 +50,7 @@ def _measured(world: DownlinkWorld) -> dict[str, float]:
             doubted += len(true_bps)
         wrong += np.abs(told_bps - true_bps).sum()
         total += true_bps.sum()
-    scores = {"forecast_error": float(wrong / total) if total else np.nan}
+    scores = {"forecast_error": float(wrong / total), "foreseen_bits": total * world.clock.frame_s} if total else {}
     return scores | ({"forecast_coverage": covered / doubted} if doubted else {})
 
 

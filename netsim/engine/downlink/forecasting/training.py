@@ -35,7 +35,8 @@ def forecaster_of(model: DownlinkModel) -> Oracle | Predictor:
         crowd = {"count": _EACH_WORLD // _EACH_USER, "arrivals_per_s": None, "duration_s": None, "warmup_s": 0.0}
         crowded.config = model.config.model_copy(update={"users": model.config.users.model_copy(update=crowd)})
         history, future_bps = draw_samples(crowded, samples_to_hold(model.history_frames + model.most_ahead))
-        model.forecaster = Predictor(Analogues(history.rate_bps, future_bps, untrained.draws), untrained.digest)
+        analogues = Analogues(history.rate_bps, future_bps, history.frame_s, untrained.draws)
+        model.forecaster = Predictor(analogues, untrained.digest)
     assert not isinstance(model.forecaster, Untrained)
     return model.forecaster.fresh()
 
