@@ -57,7 +57,8 @@ class Curves(NamedTuple):
         if self.is_plain:
             return scale * counted**-b
         labels, most = self.labels[..., None], (self.ceiling - self.floor)[..., None]
-        return (scale * (labels * counted) ** -b).clip(max=most) * self.has_label / labels
+        is_missing = (label_samples <= 0) & (labels > 1)  # a shallow curve's knee may be below 1 / _RANGE
+        return (scale * (labels * counted) ** -b + _RANGE * is_missing).clip(max=most) * self.has_label / labels
 
     def errors(self, label_samples: Array) -> Array:
         """[..., task], from samples[..., task, label]."""

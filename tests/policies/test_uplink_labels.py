@@ -42,6 +42,13 @@ def test_scores_the_timeline_and_the_view_follow_the_formula(run):
     assert seen[1].learning_problem().objective(np.array([0, 20, 0])) == pytest.approx(row["objective"])
 
 
+def test_a_label_that_nobody_holds_is_always_got_wrong_however_shallow_the_curve(run):
+    task = {"a": 0.1, "b": 0.02, "sample_bits": 300, "labels": 2}
+    devices = [{"task": "x", "labels": [0], "max_samples": 50}]
+    row = run({"uplink": {"tasks": {"x": task}, "devices": devices}}, ["equal-power"]).trials.iloc[0]
+    assert [row["objective"], row["classification_error"]] == pytest.approx([(1 + 0.1 * 100**-0.02) / 2] * 2)
+
+
 def test_even_labels_give_the_papers_numbers(run):
     devices = [{"task": "cnn", "labels": list(range(10))}, {"task": "svm"}]
     even, plain = (run({"uplink": each}, ["lcpa"], trials=3).trials for each in ({"devices": devices}, {}))
