@@ -16,6 +16,7 @@ from netsim.solvers.power import equal_powers, least_powers
 from netsim.solvers.problem import LearningProblem, by_label
 
 _MOST_FOR_ALL_SUBSETS = 6
+_MOST_TO_DROP_FROM = 24  # with 40, a decision can take many seconds
 
 
 def minimise_worst_error(problem: LearningProblem) -> FloatArray:
@@ -34,7 +35,7 @@ def _minimise(problem: LearningProblem) -> FloatArray:
     if problem.reception and problem.reception.receiver == "zf":
         if problem.one_device_a_task:
             return _choose_senders(problem)
-        if problem.labels and len(problem.task) <= _MOST_FOR_ALL_SUBSETS:
+        if problem.labels and len(problem.task) <= _MOST_TO_DROP_FROM:
             return _drop_senders(problem)
     return _with_any_receiver(problem)
 
@@ -56,10 +57,20 @@ def _with_fixed_gains(problem: LearningProblem) -> FloatArray:
 
     best = min(search(problem), equal_powers(problem.budget_mw, problem.cap_mw), key=problem.objective)
     # The search settles how each task's devices share its samples. Given that, the exact optimum is known.
-    uploads = problem.uploads(best) + 1e-30
+    uploads = problem.uploads(best)
+    found = [_solve_split(problem, _split(problem, uploads)), best]
+    # It stops just short of a device's last sample, which with labels no other device may be able to replace.
+    if problem.labels and (is_nearly_empty := uploads > 0.9 * problem.max_samples).any():
+        in_full = np.where(is_nearly_empty, 1.01 * problem.max_samples, uploads)
+        found.append(_solve_split(problem, _split(problem, in_full)))
+    return min(found, key=problem.objective)
+
+
+def _split(problem: LearningProblem, uploads: FloatArray) -> FloatArray:
+    """[device]: its part of its task's uploads."""
+    uploads = uploads + 1e-30
     split = uploads / np.bincount(problem.task, uploads)[problem.task]
-    exact = _solve_split(problem, np.where((split > 1e-7) & (problem.cap_mw > 0), split, 0))
-    return min(exact, best, key=problem.objective)
+    return np.where((split > 1e-7) & (problem.cap_mw > 0), split, 0)
 
 
 def _choose_senders(problem: LearningProblem) -> FloatArray:
@@ -96,7 +107,7 @@ def _choose_senders(problem: LearningProblem) -> FloatArray:
 def _drop_senders(problem: LearningProblem) -> FloatArray:
     """Zero forcing spends an antenna on each sender, and with labels each seems worth a little power.
 
-    So silence one device after another, for as long as that helps.
+    So silence one device after another, for as long as that helps. Of many, try only the three that are missed least.
     """
     reception, on = problem.reception, problem.cap_mw > 0
     assert reception
@@ -105,11 +116,17 @@ def _drop_senders(problem: LearningProblem) -> FloatArray:
         gain = reception.gain(senders.astype(float)) / reception.noise_mw
         return _with_any_receiver(replace(problem, gain=gain, cap_mw=np.where(senders, problem.cap_mw, 0)))
 
-    best = powers(on)
+    best = found = powers(on)
     while on.sum() > 1:
+        if on.sum() > _MOST_FOR_ALL_SUBSETS and np.count_nonzero(found) > 1:
+            on &= found > 0
         fewer = [on & (np.arange(len(on)) != device) for device in np.flatnonzero(on)]
+        if len(fewer) > _MOST_FOR_ALL_SUBSETS:
+            missed = [problem.objective(found * each) for each in fewer]
+            fewer = [fewer[index] for index in np.argsort(missed)[:3]]
         on, found = min(((each, powers(each)) for each in fewer), key=lambda tried: problem.objective(tried[1]))
-        if not problem.objective(found) < problem.objective(best) * (1 + 1e-4):
+        can_null = on.sum() <= reception.channel.shape[1]  # before that, a better set may still come
+        if can_null and not problem.objective(found) < problem.objective(best) * (1 + 1e-4):
             break
         best = min(best, found, key=problem.objective)
     return best

@@ -49,6 +49,13 @@ def test_a_label_that_nobody_holds_is_always_got_wrong_however_shallow_the_curve
     assert [row["objective"], row["classification_error"]] == pytest.approx([(1 + 0.1 * 100**-0.02) / 2] * 2)
 
 
+def test_lcpa_takes_the_last_sample_of_a_scarce_label_from_a_near_device(run):
+    task = {"a": 2, "b": 0.7, "sample_bits": 1300, "labels": 3}
+    devices = [{"task": "x", "labels": [0, 1], "max_samples": 30}, {"task": "x", "labels": [2], "path_loss_db": 115}]
+    results = run({"uplink": {"tasks": {"x": task}, "devices": devices}}, ["lcpa"], trials=3)
+    assert results.devices["samples"][::2].tolist() == [30] * 3
+
+
 def test_even_labels_give_the_papers_numbers(run):
     devices = [{"task": "cnn", "labels": list(range(10))}, {"task": "svm"}]
     even, plain = (run({"uplink": each}, ["lcpa"], trials=3).trials for each in ({"devices": devices}, {}))
@@ -66,6 +73,18 @@ def test_lcpa_is_as_good_as_a_grid_search_from_no_samples(model, receiver, far_d
         power_mw = np.vstack([Lcpa().allocate(uplink), 20 * parts / parts.sum(axis=1, keepdims=True)])
         errors = formula(np.log2(1 + uplink.reception.sinr(power_mw)) * 9e5 / 6276 @ SHARE)
         assert errors[0] <= errors[1:].min() * 1.005
+
+
+@pytest.mark.parametrize("count", [3, 8])
+def test_under_zero_forcing_lcpa_is_as_good_as_equal_powers_for_any_few_senders(model, count):
+    from netsim_policies.uplink.lcpa import Lcpa
+
+    devices = [{"task": "x", "count": count, "labels": {"dirichlet": 0.3}}]
+    on = np.array([each for each in itertools.product([0, 1], repeat=count) if 0 < sum(each) <= 4])
+    uplink = Upload(model(skewed(initial=40, devices=devices, receiver="zf"), "uplink").world(3)).view()
+    power_mw = np.vstack([Lcpa().allocate(uplink), 20 * on / on.sum(axis=1, keepdims=True)])
+    errors = formula(10 + np.log2(1 + uplink.reception.sinr(power_mw)) * 9e5 / 6276 @ uplink.label_share)
+    assert errors[0] <= errors[1:].min() * 1.005
 
 
 def test_blocks_that_are_too_short_to_show_a_gain_still_serve_the_only_holder_of_a_label(run):
