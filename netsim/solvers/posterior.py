@@ -42,6 +42,8 @@ def posterior(stated: Curve, label_samples: FloatArray, errors: FloatArray, vali
     labels = label_samples.shape[1]
     has_model = label_samples.sum(axis=1) > 0
     if not has_model.any():
+        if len(errors) > 1:  # a curve that is told as too easy would keep its task without samples, and so untested
+            stated = max(stated[0], 1.0), *stated[1:]
         return Posterior(stated, _Family(stated, 1.0).curves(_NUDGE * np.eye(3)), labels)
     tests = _Tests.of(stated, label_samples[has_model], errors[has_model], validation_samples)
     mode, cost, precision = tests.mode()

@@ -77,6 +77,14 @@ def test_told_the_truth_it_is_as_good_as_lcpa_in_one_block_or_in_many(run, radio
     assert online <= 1.005 * min(blocks, whole) < max(blocks, whole)
 
 
+def test_a_task_without_samples_is_not_starved_for_being_told_as_easy(run):
+    task = {"a": 5, "b": 0.7, "sample_bits": 3000}
+    tasks = {"x": task | {"a": 0.001, "actual": {"a": 5}}, "y": task}
+    uplink = {"tasks": tasks, "devices": [{"task": "x"}, {"task": "y"}], "feedback": {}}
+    online, fair = run({"uplink": uplink}, ["lcpa-online", "max-min"]).trials["objective"]
+    assert online < 1.1 * fair  # which is best for twin tasks
+
+
 def test_without_feedback_lcpa_online_is_lcpa(run):
     objective = run("lcpa", ["lcpa", "lcpa-online"], uplink__coherence_s=2).trials["objective"]
     assert objective[0] == objective[1]
