@@ -79,8 +79,11 @@ class UplinkSamples:
 
 
 def _typical_block(world: UplinkWorld) -> Uplink:
-    """Any one block, as if equal powers had had the first block's rates until then."""
-    upload, model = Upload(world), world.model
+    """Any one block, as if equal powers had had the first block's rates until then.
+
+    Its tests follow the curves, as its loss does. Real ones would take thousands of trainings, on the trials' shuffles.
+    """
+    upload, model = Upload(world, measured=False), world.model
     first = upload.view()
     blocks = -(-model.slots // model.block_slots)
     if blocks == 1 or not (block := int(world.streams.pick(blocks, "training block", np.arange(1))[0])):

@@ -86,6 +86,18 @@ def test_feedback_is_refused_if_no_sample_is_left_for_it(spied):
         spied([{}], initial=400, feedback={})
 
 
+def test_a_learned_allocator_s_samples_train_no_classifier(model, write):
+    from netsim.learning.uplink_samples import UplinkSamples
+
+    write("spy.py", SPY)
+    tasks = {"x": {"a": 5, "b": 0.7, "classifier": "spy.py:Spy", "initial_samples": 20}}
+    uplink = model({"uplink": {"measure": True, "feedback": {}, "tasks": tasks, "devices": [{"task": "x"}]}}, "uplink")
+    uplink.prepare(False, 0)
+    log = write("rows.log", "")
+    assert all(each.tasks[0].measured for each in UplinkSamples.draw(uplink, 3, "training").uplinks)
+    assert not log.read_text()
+
+
 def test_in_lcpa_skewed_lcpa_has_the_lowest_measured_error_and_the_formula_is_near_it(run):
     means = run("lcpa-skewed", trials=3).trials.groupby("policy")[["measured_error", "classification_error"]].mean()
     assert means["measured_error"].idxmin() == "lcpa"

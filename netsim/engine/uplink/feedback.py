@@ -9,8 +9,10 @@ from netsim.world.uplink import UplinkWorld
 class Feedback:
     """There is a test at time 0 and then every `feedback.every_s`, until the last block starts."""
 
-    def __init__(self, world: UplinkWorld) -> None:
+    def __init__(self, world: UplinkWorld, measured: bool) -> None:
+        """Unless it is `measured`, no classifier is trained, even with `uplink.measure`."""
         self.world = world
+        self.trains = measured and world.model.config.measure
         tasks = world.model.tasks
         self.tests = 0
         self.measured: list[tuple[tuple[float, float], ...]] = [() for _ in tasks]
@@ -27,7 +29,7 @@ class Feedback:
         """Once each device has uploaded this many whole samples."""
         world = self.world
         samples = world.label_samples(whole)
-        errors = self._of_classifiers(samples) if world.model.config.measure else self._round_the_curves(whole)
+        errors = self._of_classifiers(samples) if self.trains else self._round_the_curves(whole)
         for index, task in enumerate(world.model.tasks):
             self.measured[index] += ((float(samples[index].sum().round()), float(errors[index])),)
             self.measured_labels[index] += (frozen(samples[index, : task.labels]),)

@@ -14,8 +14,8 @@ from netsim.world.uplink import UplinkWorld
 class Upload:
     """Until it is `done`: show a policy the `view`, and `send` with its powers."""
 
-    def __init__(self, world: UplinkWorld, with_feedback: bool = True) -> None:
-        """`with_feedback` is false if nobody would read it."""
+    def __init__(self, world: UplinkWorld, with_feedback: bool = True, measured: bool = True) -> None:
+        """`with_feedback` is false if nobody would read it, and `measured` if it should train no classifier."""
         self.world = world
         model = world.model
         self.now = 0
@@ -24,7 +24,7 @@ class Upload:
         self.energy_mj = np.zeros(len(model.task))
         self.bits = np.zeros(len(model.task))
         self._most_bits = model.max_samples * self.sample_bits
-        self.feedback = Feedback(world) if with_feedback and model.tests else None
+        self.feedback = Feedback(world, measured) if with_feedback and model.tests else None
         self._test_if_due()
 
     @property
