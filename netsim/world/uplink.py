@@ -34,6 +34,10 @@ _BOUND_NOTES = {
     "exact": "The objective's bound is for one power over the whole upload. Taking turns (allocate_s) can do better.",
     "relaxed": "The objective's bound knows all channels and ignores interference, so it may be far out of reach.",
 }
+_STALE_NOTE = (
+    "Policies decide every feedback.every_s, so the channels change while their powers stay. For a decision with each "
+    "draw of the channels, set uplink.allocate_s to coherence_s."
+)
 
 
 class UplinkModel(Model):
@@ -71,6 +75,8 @@ class UplinkModel(Model):
         """Whether the best that a policy can do is known: with one allocation, one device a task, and no labels."""
         kind = "none" if config.pairs else "exact" if self.exact_bound else "relaxed"
         self._notes = [_BOUND_NOTES[kind]] if scenario.bounds else []
+        if config.feedback and not config.allocate_s and self.draws > 1 and self.coherence_slots % self.block_slots:
+            self._notes.append(_STALE_NOTE)
         unread = {"cell", "channels", "gains", "tasks", "mnist", "schedule", "rank"}
         self._inputs: list[Any] = [self.clock.model_dump(), config.model_dump(exclude=unread)]
         self.own_fading: OwnModel | None = None

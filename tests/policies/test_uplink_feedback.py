@@ -45,6 +45,12 @@ def test_there_is_a_test_at_the_start_and_then_on_time_whatever_the_blocks(run, 
     assert [each[0] for each in seen[-1].tasks[0].measured] == [300 + int(per_s * 1.5 * k) for k in range(tests[-1])]
 
 
+@pytest.mark.parametrize(("coherence_s", "allocate_s", "noted"), [(0.1, None, True), (0.1, 1, False), (2, None, False)])
+def test_a_note_says_if_feedback_alone_makes_blocks_outlast_the_channels(model, coherence_s, allocate_s, noted):
+    uplink = {"feedback": {"every_s": 1}, "coherence_s": coherence_s, "allocate_s": allocate_s}
+    assert ("their powers stay" in " ".join(model({"uplink": uplink}, "uplink").notes)) == noted
+
+
 def test_the_posterior_finds_a_curve_from_exact_errors_by_label():
     samples = np.geomspace(50, 150, 12)[:, None] * [0, 1, 3]
     errors = (1 + (3 * (3 * samples[:, 1:]) ** -0.5).sum(axis=1)) / 3
