@@ -351,7 +351,10 @@ class UplinkSettings(Section):
                 raise KeyedError("tasks", "these tasks need their own uplink.devices, such as [{task: NAME}]")
             raise KeyedError(f"devices.{index}.task", f"no task is {device.task!r}. {suggest(device.task, self.tasks)}")
         if idle := sorted(self.tasks.keys() - {device.task for device in self.devices}):
-            raise KeyedError("devices", f"no device uploads for the task {idle[0]!r}")
+            fault = f"no device uploads for the task {idle[0]!r}"
+            if "tasks" not in self.model_fields_set:
+                fault += f", which is a default one. Add {{task: {idle[0]}}}, or give your own uplink.tasks"
+            raise KeyedError("devices", fault)
         if (count := sum(each.count for each in self.senders)) > MAX_DEVICES:
             raise KeyedError("devices", f"{count:,} devices are more than the limit of {MAX_DEVICES:,}")
         if self.measure and (lacking := [name for name, task in self.tasks.items() if not task.classifier]):

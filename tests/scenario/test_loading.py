@@ -85,7 +85,7 @@ LAUGHS = "a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(f"a{i}: &a{i} [{f'*a{i -
         ("downlink: {channel: {edge_snr_db: 3, noise_dbm: -90}}", "either edge_snr_db or noise_dbm"),
         ("downlink:\n\tusers: {}", "line 3: .*not tabs"),
         ("seed: !!python/object/apply:os.getpid []", "seed|tags"),
-        ("uplink: {devices: [{task: cnn}]}", "no device uploads for the task 'svm'"),
+        ("uplink: {devices: [{task: cnn}]}", "no device uploads for the task 'svm', which is a default one"),
         ("uplink: {devices: [{task: cn}, {task: svm}]}", "Did you mean 'cnn'"),
         ("uplink: {cell: 4}", "cells are 0 to 3"),
         ("uplink: {duration_s: 0.015}", "whole number of slots"),
