@@ -1,10 +1,9 @@
 """The figure of one upload: each task's error and power over time."""
 
 import pandas as pd
-from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from netsim.report.charts import Canvas, Chart, legend
+from netsim.report.charts import Canvas, Chart, legend, log_axis
 from netsim.report.style import COLOURS, HATCHES, LINES, POINTS, WIDE, literal, new_figure
 
 _MOST_POLICIES = 8
@@ -31,10 +30,8 @@ def upload_figure(data: pd.DataFrame) -> Figure:
             powers.fill_between(each["time_s"], below, above, step="pre", fc=colour, ec="white", hatch=hatch, lw=0)
             below = above
         errors.set_title(literal(label), loc="left", fontsize=POINTS, y=1)
-        errors.set(yscale="log", ylabel="error (%)")
-        errors.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5, 7)))
-        errors.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-        errors.yaxis.set_minor_formatter(ticker.NullFormatter())
+        errors.set_ylabel("error (%)")
+        log_axis(errors.yaxis, errors.set_yscale, 100 * data["error"])
         powers.set(ylabel="power (mW)", xmargin=0)
     grid[0, 1].set_ylim(bottom=0)
     for axes in grid[-1]:
