@@ -27,7 +27,7 @@ def views(run, **overrides):
 
 
 def test_the_errors_are_independent_binomial_draws_round_the_actual_curve(run):
-    task = views(run, feedback={"every_s": 0.02, "validation_samples": 400}, allocate_s=2.5)[1].tasks[0]
+    task, other = views(run, feedback={"every_s": 0.02, "validation_samples": 400}, allocate_s=2.5)[1].tasks
     samples, errors = np.array(task.measured).T
     chance = 7.3 * samples**-0.69
     scores = (errors - chance) / np.sqrt(chance * (1 - chance) / 400)
@@ -35,6 +35,17 @@ def test_the_errors_are_independent_binomial_draws_round_the_actual_curve(run):
     assert stats.kstest(scores, "norm").pvalue > 0.001
     assert abs(np.corrcoef(scores[1:], scores[:-1])[0, 1]) < 0.3
     assert (task.a, task.b) == (12, 0.6)
+    samples, errors = np.array(other.measured).T
+    assert abs(np.corrcoef(scores, errors - 5.2 * samples**-0.72)[0, 1]) < 0.3
+
+
+def test_a_training_sample_has_the_tests_of_the_blocks_that_it_skips(model):
+    devices = [{"task": "cnn", "labels": [0]}, {"task": "svm"}]
+    upload = Upload(model({"uplink": {"feedback": {"every_s": 1}, "devices": devices}}, "uplink").world(0))
+    upload.skip_to(2 * upload.block_slots, np.array([7 * 6276.0, 0]), np.ones(2))
+    task = upload.view().tasks[0]
+    assert [samples for samples, _ in task.measured] == [300, 307, 314]
+    assert task.measured_labels[-1].tolist() == [30 + 14] + [30] * 9
 
 
 @pytest.mark.parametrize(("allocate_s", "tests"), [(None, [1, 2, 3, 4]), (1, [1, 1, 2, 3, 3]), (4, [1, 3])])

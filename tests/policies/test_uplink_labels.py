@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import netsim
+import netsim.envs
 from netsim.engine.uplink.state import Upload
 
 TASK = {"a": 5.2, "b": 0.72, "floor": 0.01, "weight": 1.5, "sample_bits": 6276, "labels": 4}
@@ -85,6 +86,15 @@ def test_under_zero_forcing_lcpa_is_as_good_as_equal_powers_for_any_few_senders(
     power_mw = np.vstack([Lcpa().allocate(uplink), 20 * on / on.sum(axis=1, keepdims=True)])
     errors = formula(10 + np.log2(1 + uplink.reception.sinr(power_mw)) * 9e5 / 6276 @ uplink.label_share)
     assert errors[0] <= errors[1:].min() * 1.005
+
+
+def test_an_agent_sees_what_a_device_s_labels_are_worth(model):
+    upload = Upload(model(skewed(initial=400, allocate_s=1), "uplink").world(0))
+    upload.send(upload.view(), np.array([0.0, 20, 0]))
+    held = 100 + upload.uploaded @ SHARE
+    gain = formula(held) - formula(held + 1e-4 * np.vstack([SHARE, np.full(4, 0.25)]))
+    worth = netsim.envs.uplink_features(upload.view())["label_worth"]
+    assert worth == pytest.approx(np.log10(gain[:3] / gain[3]), abs=1e-4)
 
 
 def test_blocks_that_are_too_short_to_show_a_gain_still_serve_the_only_holder_of_a_label(run):
