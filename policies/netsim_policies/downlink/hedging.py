@@ -25,9 +25,11 @@ def hedged(
     that is empty, it settles for `risk` times as much. The lead is a factor on its place among those who would send:
     a fast user goes sooner, as it soon frees the cell.
     """
-    wanted_bps = np.maximum(average_bps * risk ** (2 * forecast.emptiness), 1)
+    needed_bps = _needed_bps(forecast)
+    # The floor keeps a user who comes out of a long outage from outbidding packets.
+    wanted_bps = np.maximum(average_bps * risk ** (2 * forecast.emptiness), 1e-3 * needed_bps)
     price = price ** (1 - weight) / wanted_bps**weight
-    return price, (price * _needed_bps(forecast)) ** (-weight / 2)
+    return price, (price * needed_bps) ** (-weight / 2)
 
 
 def hedging_weight(cautious: netsim.Forecast, is_video: np.ndarray) -> FloatArray:

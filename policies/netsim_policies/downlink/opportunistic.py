@@ -1,7 +1,7 @@
 import numpy as np
 
 import netsim
-from netsim.arrays import FloatArray
+from netsim.arrays import FloatArray, IntArray
 from netsim.solvers.prices import SHARPNESS, fit_prices
 from netsim_policies.downlink.hedging import averaged, hedged, hedging_weight, least_worthwhile_bps
 
@@ -66,14 +66,18 @@ class Opportunistic(netsim.Scheduler):
         rates = cautious.sample_rates(self.rng, self.samples)
         price[column] = fit_prices(rates, forecast.cell, slots * slot.slot_s, due, price[column], room_bits=room)
         if len(forecast.futures_bps) > 1:
-            average_bps = averaged(slot.memory[AVERAGE_BPS, column], forecast, slot.now_s - fitted_s[column])
-            weight = hedging_weight(cautious, slot.kind[column] == netsim.VIDEO)
-            price[column], slot.memory[LEAD, column] = hedged(price[column], forecast, average_bps, weight, self.risk)
-            slot.memory[AVERAGE_BPS, column] = average_bps
-            slot.memory[LEAST_BPS, column] = least_worthwhile_bps(forecast)
-            slot.memory[HURRY, column] = HURRY_IN_DOUBT ** (1 + weight)
+            self._hedge(slot, column, forecast, cautious)
         fitted_s[column] = slot.now_s
         return lasts_s
+
+    def _hedge(self, slot: netsim.Slot, column: IntArray, forecast: netsim.Forecast, cautious: netsim.Forecast) -> None:
+        own = slot.memory[:, column]
+        weight = hedging_weight(cautious, slot.kind[column] == netsim.VIDEO)
+        own[AVERAGE_BPS] = averaged(own[AVERAGE_BPS], forecast, slot.now_s - own[FITTED_S])
+        own[PRICE], own[LEAD] = hedged(own[PRICE], forecast, own[AVERAGE_BPS], weight, self.risk)
+        own[LEAST_BPS] = least_worthwhile_bps(forecast)
+        own[HURRY] = HURRY_IN_DOUBT ** (1 + weight)
+        slot.memory[:, column] = own
 
     @netsim.compiled
     def priority(self, slot: netsim.Slot) -> FloatArray:
