@@ -325,6 +325,17 @@ class UplinkSettings(Section):
 
     @model_validator(mode="before")
     @classmethod
+    def _labelled_devices_choose_their_tasks(cls, data: Any) -> Any:
+        """Any other list that leaves a default task out may only have been meant to change one device."""
+        devices = data.get("devices") if isinstance(data, dict) and "tasks" not in data else None
+        if not (isinstance(devices, list) and all(isinstance(each, dict) and each.get("labels") for each in devices)):
+            return data
+        named = [each.get("task") for each in devices]
+        tasks = {name: task for name, task in cls.model_fields["tasks"].default.items() if name in named}
+        return data | {"tasks": tasks} if tasks else data
+
+    @model_validator(mode="before")
+    @classmethod
     def _pairs_stand_alone(cls, data: Any) -> Any:
         if not isinstance(data, dict) or data.get("pairs") is None:
             return data

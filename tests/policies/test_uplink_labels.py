@@ -153,3 +153,8 @@ def test_random_shares_have_the_dirichlet_distribution_s_moments(model, alpha):
 def test_bad_labels_are_refused(run, overrides, fault):
     with pytest.raises(netsim.InputError, match=fault):
         run(skewed(), ["lcpa"], overrides={f"uplink.{key}": value for key, value in overrides.items()})
+
+
+def test_devices_with_labels_may_use_just_one_of_the_default_tasks(run):
+    devices = [{"task": "svm", "labels": [0, 1, 2]}, {"task": "svm", "count": 5, "labels": {"dirichlet": 0.3}}]
+    assert run({"uplink": {"devices": devices}}, ["max-min"]).devices["task"].tolist() == ["svm"] * 6
