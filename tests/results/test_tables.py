@@ -73,7 +73,7 @@ def test_a_class_shares_a_metrics_description_but_not_its_bound():
         (
             "share",
             "missed undelivered satisfied block_errors utilisation plan_overload plan_shortfall classification_error "
-            "measured_error",
+            "measured_error forecast_coverage",
         ),
         (
             "per_request",
