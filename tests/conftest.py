@@ -33,6 +33,12 @@ def own_weight_cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing a report takes a second or two, which tests of what is stored and reused can spare."""
+    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
+
+
+@pytest.fixture
 def data():
     """Other people's data sets, which are not part of the project."""
     if not DATA.is_dir():

@@ -276,7 +276,9 @@ def _arguments(use: Any) -> dict[str, Any]:
         changed = {
             name
             for name, value in vars(use).items()
-            if name != "_constructed_with" and plugins.state_digest(value) != plugins.state_digest(fresh.get(name))
+            if name != "_constructed_with"
+            and value is not fresh.get(name)  # an argument that is kept as it came may be large
+            and plugins.state_digest(value) != plugins.state_digest(fresh.get(name))
         }
     except Exception:
         changed = set()

@@ -23,6 +23,7 @@ class Dim(netsim.Controller):
 """
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_each_way_to_name_one_gives_the_same_numbers_and_reruns_from_its_folder(run):
     ways = ["range-extension", {"use": "range-extension", "bias_db": 6}, RangeExtension, RangeExtension(6.0)]
     policies = [{"use": "edf", "controller": way, "label": f"way {n}"} for n, way in enumerate(ways[:3])]
@@ -56,6 +57,7 @@ def test_tune_finds_its_best_argument(two_cells, write):
     assert tuned.arguments == {"controller.level": 0.9}
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_an_edit_to_it_is_not_reused_and_workers_run_it(run, two_cells, write, shannon):
     policy, found = {"use": "edf", "controller": "dim.py:Dim"}, []
     for code, jobs in ((DIM, 1), (DIM.replace("self.level, 1", "self.level / 5, 1"), 2)):

@@ -217,6 +217,7 @@ def test_samples_come_from_no_trials_world(model):
     assert not np.isin(history.x_m, track(model("pra").world(0), np.arange(40)).x_m).any()
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_forecaster_runs_on_workers_and_is_rerun_when_what_it_reads_changes(run, write):
     write("own.py", OWN)
     options = {

@@ -144,6 +144,7 @@ def test_train_lies_beside_its_scenario_unless_it_is_an_own_forecasters_argument
     assert own.points[0].scenario.downlink.forecast.by.arguments == {"train": "quick"}
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_stored_results_follow_the_training_logs_an_instances_state_and_the_columns(run, write):
     class ByColumn(Levels):
         def predict(self, history):

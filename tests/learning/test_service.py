@@ -59,6 +59,7 @@ def test_a_sweep_over_users_trains_once_at_the_largest(run, plugin, small, train
     ]
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_failure_in_a_sweep_over_users_is_replayed_with_the_same_network(run, plugin, small, trainings):
     failing = plugin("    def loss", "    def plan(self, forecast):\n        return 1 / 0\n\n    def loss")
     with pytest.raises(netsim.PolicyError) as raised:
@@ -74,6 +75,7 @@ def test_points_that_differ_in_more_than_users_keep_their_own_count(run, plugin,
     assert [(each.size.users, each.size.cells) for each in trainings] == [(3, 1), (6, 2)]
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_training_settings_can_be_swept_and_the_results_name_them(run, plugin, small, trainings):
     key = "policies.Sharp.train.set.downlink.users.deadline_s"
     results = run(small, [plugin()], sweep={key: [3, 5]}, out="first")

@@ -30,6 +30,7 @@ def test_the_command_writes_weights_that_plan_as_a_run_would_train_them(run, tra
     assert "5 error-free forecasts of up to 7 users and 30 frames, for 2 epochs from seed 3" in results.about.notes[0]
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_file_brings_its_own_arguments_and_new_weights_are_never_answered_from_old_results(saved, run, small):
     entry = {"use": "dnn-unsupervised", "weights": "tiny.safetensors"}
     first = run(small, [entry, saved], out="out").trials["planned_time_s"]

@@ -22,6 +22,7 @@ def test_nothing_is_written_without_out(run):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_stored_results_open_as_they_were(run):
     sweep = {"downlink.users.file_mbyte": [1, {"uniform": [1, 2]}], "uplink.antennas": [2, 4]}
     results = run("roadside", [{"use": "edf", "label": "é/dF"}, "optimal", "lcpa"], trials=2, sweep=sweep, out="out")
@@ -34,6 +35,7 @@ def test_stored_results_open_as_they_were(run):
     assert written["objective"].astype(float).equals(results.trials["objective"])
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_stored_scenario_reruns_to_the_same_numbers(run):
     policy = ProportionalFair(0.1)
     policy.forget = 0.5
@@ -53,6 +55,7 @@ def test_the_stored_scenario_leaves_out_a_default_that_follows_the_sweep():
 
 
 @pytest.mark.parametrize("name", ["scenario.yaml", "trials.csv", "results.h5"])
+@pytest.mark.usefixtures("no_figures")
 def test_a_file_that_netsim_did_not_write_is_never_replaced(run, write, name):
     for folder in ("fresh", "used"):
         if folder == "used":
@@ -63,12 +66,14 @@ def test_a_file_that_netsim_did_not_write_is_never_replaced(run, write, name):
         assert mine.read_text() == "mine"
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_labels_are_not_formulas_in_a_spreadsheet(run):
     results = run("lcpa", [{"use": "lcpa", "label": "=1+1"}], out="out")
     assert pd.read_csv("out/summary.csv")["policy"][0] == pd.read_csv("out/trials.csv")["policy"][0] == "'=1+1"
     assert results.trials["policy"][0] == netsim.load_results("out").trials["policy"][0] == "=1+1"
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_table_is_never_read_from_a_later_run(run):
     run("lcpa", ["lcpa"], out="out")
     loaded = netsim.load_results("out")
@@ -77,6 +82,7 @@ def test_a_table_is_never_read_from_a_later_run(run):
         _ = loaded.devices
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_newer_format_is_refused(run):
     run("lcpa", ["lcpa"], out="out")
     with h5py.File("out/results.h5", "r+") as file:
@@ -85,6 +91,7 @@ def test_a_newer_format_is_refused(run):
         netsim.load_results("out")
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_points_with_and_without_classes_share_one_table(run):
     sweep = {"downlink.users.classes": [None, {"all": {"share": 1}}]}
     results = run("pra", ["edf"], sweep=sweep, downlink__users__count=2, out="out")

@@ -33,6 +33,7 @@ def mine(write):
     write("mine.py", CODE)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_models_argument_is_swept_and_its_scenario_reruns(run, steady):
     """At an SNR of 1 and 3, 10 MHz carry 10 and 20 Mbit/s, so 8 Mbit take 0.8 and 0.4 s."""
     settings = {"downlink.channel.fading": "mine.py:fade", "metrics": [{"use": "mine.py:late", "after_s": 0.6}]}

@@ -47,7 +47,7 @@ BASES = {
         forecast: {by: persistence}}""",
     "rates": SHORT + "{cells: {energy: {}}, users: {rates: {path: rates.csv}, deadline_s: 1}}",
     "analogues": SHORT
-    + "{users: {rates: rates.csv, deadline_s: 1}, forecast: {by: {use: analogues, train: long.csv}}}",
+    + "{users: {rates: rates.csv, deadline_s: 1, grace_s: 1}, forecast: {by: {use: analogues, train: long.csv}}}",
     "video": SHORT
     + """{cells: {count: 1}, channel: {fading: {model: doppler}},
         users: {count: 4, stay_s: 3, video: {bitrate_mbps: [1, 4], segment_s: 0.2, buffer_s: 1}}}""",

@@ -26,6 +26,7 @@ def two_blobs(**uplink):
     return scenario({"x": task, "y": task | {"sample_bits": 20_000}}, measure=True, **uplink)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_stored_curve_gives_a_and_b_and_an_edit_is_noticed(run, write):
     write("base/curve.csv", CURVE)
     write("base/s.yaml", "uplink: {tasks: {x: {curve: curve.csv, sample_bits: 5000}}, devices: [{task: x}]}")
@@ -88,6 +89,7 @@ def test_a_training_is_shared_by_policies_points_workers_and_reruns(run, blobs, 
 
 
 @pytest.mark.parametrize(("file", "old", "new"), [("seed.txt", "0", "1"), ("blobs.py", "d()", "d('manhattan')")])
+@pytest.mark.usefixtures("no_figures")
 def test_edited_code_or_data_is_never_answered_from_old_trainings(run, blobs, file, old, new):
     before = run(two_blobs(), ["lcpa"], out="out").trials["measured_error"][0]
     Path(file).write_text(Path(file).read_text().replace(old, new))
