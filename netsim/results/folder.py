@@ -7,7 +7,7 @@ import shlex
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -103,6 +103,11 @@ class Folder:
         """Whether the files that were published under this key are all still there."""
         files = self._ledger().get(key)
         return files is not None and all(self._digest(name) == digest for name, digest in files.items())
+
+    def alone(self) -> AbstractContextManager[object]:
+        """Around all that one run publishes, so that another's report can't land beside its tables."""
+        self._own.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._own / "run.lock")
 
     @contextmanager
     def publish(self, key: str, clear: Iterable[str] = ()) -> Iterator[Path]:

@@ -87,10 +87,12 @@ def run_study(
     with contextlib.closing(crew):
         failures = run_missing(layout.jobs, store, crew, shown)
     results = collect(layout, store, failures, out)
-    if out and not Folder(out).holds(results.about.key):
-        with Folder(out).publish(results.about.key, clear=(*REPORT, *ROWS, "search.csv")) as stage:
-            write_tables(results, stage)
-    if out:
+    if not out:
+        return results
+    with Folder(out).alone():
+        if not Folder(out).holds(results.about.key):
+            with Folder(out).publish(results.about.key, clear=(*REPORT, *ROWS, "search.csv")) as stage:
+                write_tables(results, stage)
         publish_report(results, out, baselines, painter)
         for note in publish_rows(results, out):
             say(note, shown)
