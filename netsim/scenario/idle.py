@@ -84,7 +84,7 @@ def _downlink(downlink: Downlink, is_controlled: bool) -> Reasons:
     yield from _link(downlink.link, channel.fading, channel.by_load)
     yield from _idle_traffic(users)
     yield from _classes(users)
-    if not (downlink.forecast.gain_error_db or downlink.forecast.bandwidth_error):
+    if not downlink.forecast.has_errors:
         yield "downlink.forecast.correlation_s", "the forecast has no errors"
 
 

@@ -77,7 +77,7 @@ class Network:
         return direct(slots.run_slots, self.state, self.link, self.queues)
 
     @cached_property
-    def _forecaster(self) -> Oracle | Predictor:
+    def forecaster(self) -> Oracle | Predictor:
         return forecaster_of(self.world.model)
 
     @property
@@ -161,10 +161,10 @@ class Network:
     def forecast(self, column: IntArray) -> Forecast:
         user = self.present.user[column]
         tracks = self.tracks
-        if self._forecaster.foresees:
+        if self.forecaster.foresees:
             tracks = at_expected_load(self.world.model, self._future(), self.present.cell[: self.present.count])
         remaining_bits = self.present.remaining_bits[column]
-        files = forecast(self.world, tracks, user, remaining_bits, self.state.slot, self._forecaster)
+        files = forecast(self.world, tracks, user, remaining_bits, self.state.slot, self.forecaster)
         if not self.viewers:
             return files
         viewers = {row: self.viewers[each] for row, each in enumerate(user.tolist()) if each in self.viewers}

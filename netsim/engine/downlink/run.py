@@ -6,7 +6,6 @@ import simpy
 
 from netsim.engine.downlink.control.network import ControlledNetwork
 from netsim.engine.downlink.following import Follower
-from netsim.engine.downlink.forecasting.training import forecaster_of
 from netsim.engine.downlink.foresight import Planning, Previewing
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.plain_rules import PlainRule
@@ -44,7 +43,7 @@ class DownlinkRun(LinkRun):
             self.decision_time_s = 0.0  # all the time in slots: timing a rule alone would cost as much as the rule
             self.foresight = Previewing(network, plain, policy.local, rule) if policy.uses_forecast() else None
         if self.foresight:
-            forecaster_of(world.model)  # trained now, so that no decision's time includes that
+            _ = network.forecaster  # copied and trained now, so that no decision's time includes that
         is_watched = options.watched and (self._controlled or SMALL in world.model.channel.cells.tier)
         self._watch = Watch(network) if is_watched else None
         if self._controlled and is_watched:
