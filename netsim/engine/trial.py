@@ -29,13 +29,18 @@ class Trial:
 
     @cached_property
     def grants(self) -> pd.DataFrame:
-        """A row for each grant: slot, time_s, user, cell, rate_bps, bits, share, and whether the user is scored."""
+        """A row for each grant: slot, time_s, user, cell, rate_bps, bits, share, and whether it is scored."""
         return self._table("grants", "downlink")
 
     @cached_property
     def segments(self) -> pd.DataFrame:
         """With video, a row for each segment that arrived."""
         return self._table("segments", "downlink")
+
+    @cached_property
+    def packets(self) -> pd.DataFrame:
+        """With packets, a row for each that is scored: user, arrival_s, bits, delay_s, and whether it was missed."""
+        return self._table("packets", "downlink")
 
     def _table(self, name: str, link: str) -> pd.DataFrame:
         if link != self.link:

@@ -151,7 +151,7 @@ def _eesm(codes: Codes, batch: Batch, sinr: FloatArray, listed_blocks: int, list
         k = batch.block[batch.listed_part[n]]
         batch.exponential[n] = (least[k] - sinr[batch.listed_part[n]]) * batch.per_beta[k]
     for n in range(parts):
-        batch.exponential[n] = _exp(batch.exponential[n])
+        batch.exponential[n] = fast_exp(batch.exponential[n])
     for n in range(parts):
         batch.sum_of_exponentials[batch.block[batch.listed_part[n]]] += batch.exponential[n]
     for n in range(blocks):
@@ -167,7 +167,7 @@ def _eesm(codes: Codes, batch: Batch, sinr: FloatArray, listed_blocks: int, list
 
 
 @inlined(fastmath=_FAST)
-def _exp(x: float) -> float:
+def fast_exp(x: float) -> float:
     """Of a number up to 0, to 1e-9. Unlike the library's, a loop of these runs in vector instructions."""
     x = max(x * (1 / 256), -0.15)
     x = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24))))

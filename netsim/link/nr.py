@@ -43,8 +43,15 @@ _DB = 10 / math.log(10)
 _SHIFT = 47
 _FIRST_STEP = (1023 - 20) << 5
 _STEPS = 40 << 5
+STEP_EDGES = ((_FIRST_STEP + np.arange(_STEPS)) << _SHIFT).view(float)
+"""[step]: the least SINR in it."""
 MARGINS = 8
 MARGIN_STEPS = 32
+
+
+def prb_elements(link: Link) -> int:
+    """The resource elements of a PRB that carry data."""
+    return min(156, round(12 * link.data_symbols))
 
 
 def block_sizes(elements: ArrayLike, symbol_bits: ArrayLike, rate: ArrayLike) -> tuple[IntArray, IntArray, IntArray]:
@@ -66,6 +73,11 @@ def error_curve(symbol_bits: FloatArray, rate: FloatArray, block_bits: IntArray)
     snr = 2**efficiency - 1
     threshold_db = 10 * np.log10(snr) + 0.656 + 0.181 * symbol_bits + 0.171 * (rate - 0.5) + 0.606 * (rate - 0.5) ** 2
     return threshold_db, 1.15 * _DB * np.sqrt((1 - (1 + snr) ** -2) * efficiency / block_bits) * (1 + snr) / snr
+
+
+def needed_sinr(threshold_db: FloatArray, width_db: FloatArray, blocks: IntArray, target: float) -> FloatArray:
+    """The effective SINR at which transport blocks of so many code blocks fail at the target rate."""
+    return from_db(threshold_db - width_db * ndtri(1 - (1 - target) ** (1 / blocks)))
 
 
 class Codes(Struct):
@@ -102,17 +114,14 @@ class Codes(Struct):
         # All blocks of one delay can fail before the cell hears of any, so a large step would overshoot.
         step_db = min(2 / harq_delay, 0.5) if link.outer_step_db is None else link.outer_step_db
         symbol_bits, rate, beta = MCS[link.mcs_table].T.copy()
-        elements = min(156, 12 * link.data_symbols)
+        elements = prb_elements(link)
         bits, blocks, block_bits = block_sizes(elements * np.arange(prbs + 1)[:, None], symbol_bits, rate)
         threshold_db, width_db = error_curve(symbol_bits, rate, block_bits)
-        needed = from_db(  # the effective SINR at which blocks fail at the target rate
-            threshold_db + link.loss_db - width_db * ndtri(1 - (1 - target) ** (1 / blocks))
-        )
-        edges = ((_FIRST_STEP + np.arange(_STEPS)) << _SHIFT).view(float)
+        needed = needed_sinr(threshold_db + link.loss_db, width_db, blocks, target)
         ascending = np.minimum.accumulate(needed[:, ::-1], axis=1)[:, ::-1]
-        highest = np.array([each[1:].searchsorted(edges, "right") for each in ascending])
+        highest = np.array([each[1:].searchsorted(STEP_EDGES, "right") for each in ascending])
         lone = prbs // subbands
-        prb_bits = (elements * symbol_bits * rate)[highest[lone]] * np.minimum(edges / needed[lone, 0], 1)
+        prb_bits = (elements * symbol_bits * rate)[highest[lone]] * np.minimum(STEP_EDGES / needed[lone, 0], 1)
         return cls(
             beta=beta,
             threshold_db=threshold_db + link.loss_db,

@@ -13,7 +13,7 @@ import pandas as pd
 from netsim.errors import suggest
 from netsim.report.link import MOST_POINTS, Link, links
 from netsim.report.words import listed, percent, show, value_text
-from netsim.results.capacity import COUNT, SATISFIED, Capacity, capacities
+from netsim.results.capacity import LOAD_KEYS, SATISFIED, Capacity, capacities
 from netsim.results.group import Group
 from netsim.results.metrics import MAIN, OWN, PLANS, REPORT_ONLY, SOLVER_NOISE
 from netsim.results.ranking import blind
@@ -87,7 +87,7 @@ def link_boards(link: Link, baseline: str, most_points: int, whole: bool) -> Ite
 
 
 def _capacity_boards(link: Link, most_points: int) -> Iterator[Board]:
-    keys, sections = [key for key in link.keys if key != COUNT], []
+    keys, sections = [key for key in link.keys if key not in LOAD_KEYS], []
     for point, found in list(capacities(link.groups))[:most_points]:
         rows = [Row(label, "", [_capacity_text(each)]) for label, each in found.items()]
         sections.append(Section([value_text(point[key]) for key in keys], rows))

@@ -8,7 +8,7 @@ import numpy as np
 from netsim.arrays import FloatArray
 from netsim.results.group import Group
 
-COUNT = "downlink.users.count"
+_COUNT, _PER_CELL = LOAD_KEYS = "downlink.users.count", "downlink.users.per_cell"
 SATISFIED = 0.9
 
 
@@ -29,11 +29,12 @@ def capacities(groups: Iterable[Group]) -> Iterator[tuple[dict[str, Any], dict[s
     """
     sweeps: dict[tuple[Any, ...], list[Group]] = {}
     for group in groups:
-        if group.cells and isinstance(group.point.get(COUNT), int | np.integer) and "satisfied" not in group.own:
-            sweeps.setdefault(tuple(item for item in group.point.items() if item[0] != COUNT), []).append(group)
+        if _users_a_cell(group) and "satisfied" not in group.own:
+            others = tuple(item for item in group.point.items() if item[0] not in LOAD_KEYS)
+            sweeps.setdefault(others, []).append(group)
     for point, sweep in sweeps.items():
-        sweep.sort(key=lambda group: group.point[COUNT])
-        users, found = np.array([group.point[COUNT] / group.cells for group in sweep]), {}
+        sweep.sort(key=_users_a_cell)
+        users, found = np.array([_users_a_cell(group) for group in sweep]), {}
         for label in sweep[0].holders("satisfied"):
             if all(label in group.holders("satisfied") for group in sweep):
                 mean, low, high = np.array([group.estimate(label, "satisfied")[:3] for group in sweep]).T
@@ -41,6 +42,14 @@ def capacities(groups: Iterable[Group]) -> Iterator[tuple[dict[str, Any], dict[s
                 found[label] = Capacity(*crossings, users[0], users[-1])
         if found:
             yield dict(point), found
+
+
+def _users_a_cell(group: Group) -> float:
+    """0 unless the sweep gives it as a plain number."""
+    for key, cells in ((_COUNT, group.cells), (_PER_CELL, 1)):
+        if cells and isinstance(users := group.point.get(key), int | np.integer):
+            return float(users / cells)
+    return 0.0
 
 
 def _crossing(users: FloatArray, satisfied: FloatArray) -> float:

@@ -93,6 +93,25 @@ METRICS = {
         "edge_throughput_bps": Metric(
             "edge throughput", "bit/s", percentile=True, added=True, high=True, table=THROUGHPUT, drawn=False
         ),
+        "file_throughput_bps": Metric(
+            "user-perceived throughput",
+            "bit/s",
+            per_request=True,
+            users=_DUE,
+            added=True,
+            high=True,
+            table=THROUGHPUT,
+            drawn=False,
+        ),
+        "edge_file_throughput_bps": Metric(
+            "edge user-perceived throughput",
+            "bit/s",
+            percentile=True,
+            added=True,
+            high=True,
+            table=THROUGHPUT,
+            drawn=False,
+        ),
         "utility": Metric("utility", "bit/s", per_request=True, added=True, high=True, table=THROUGHPUT, drawn=False),
         "fairness": Metric("fairness", added=True, high=True, table=THROUGHPUT, drawn=False),
         "energy_j": Metric("energy", "J", added=True, needs="downlink.cells.energy: {}", table=MAIN),

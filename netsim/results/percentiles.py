@@ -98,6 +98,9 @@ def of_run(
     if "edge_throughput_bps" in trials:
         for key, users in _by_run((_throughputs(part, swept) for part in parts("users")), swept):
             add((*key, "edge_throughput_bps"), _EDGE, users, "throughput_bps")
+    if "edge_file_throughput_bps" in trials:
+        for key, users in _by_run((_perceived(part, swept) for part in parts("users")), swept):
+            add((*key, "edge_file_throughput_bps"), _EDGE, users, "file_throughput_bps")
     for key, delays in _by_run((part[np.isfinite(part["delay_s"])] for part in parts("delays")), swept):
         classes = {f"{name}.": rows for name, rows in delays.groupby("class") if name}
         for prefix, rows in ({"": delays} | classes).items():
@@ -137,6 +140,13 @@ def _throughputs(users: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
     of_files = (users["delivered_bits"] / users["completion_time_s"]).fillna(0)
     throughput_bps = users["throughput_bps"].fillna(of_files) if "throughput_bps" in users else of_files
     return users[[*swept, "policy", "trial"]].assign(throughput_bps=throughput_bps)
+
+
+def _perceived(users: pd.DataFrame, swept: Sequence[str]) -> pd.DataFrame:
+    """Only users of files and packets have such a throughput, and a part may hold none of those."""
+    return users.reindex(columns=[*swept, "policy", "trial", "file_throughput_bps"]).dropna(
+        subset="file_throughput_bps"
+    )
 
 
 def _by_run(parts: Iterable[pd.DataFrame], swept: Sequence[str]) -> Iterator[tuple[Key, pd.DataFrame]]:

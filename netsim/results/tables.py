@@ -9,7 +9,7 @@ import pandas as pd
 
 from netsim.errors import InputError, suggest
 from netsim.results import percentiles, statistics
-from netsim.results.capacity import COUNT, Capacity, capacities
+from netsim.results.capacity import LOAD_KEYS, Capacity, capacities
 from netsim.results.group import Group
 from netsim.results.metrics import BOUNDS, COUNTS, NOT_METRICS
 from netsim.results.percentiles import Key, Percentile
@@ -109,7 +109,7 @@ class Tables:
         """With packets and a sweep over the users' count: a row for each policy, of the users that a cell carries."""
         found = capacities(self.groups)
         rows = [(*point.values(), label, *each) for point, policies in found for label, each in policies.items()]
-        others = [key for key in self.about.swept if key != COUNT]
+        others = [key for key in self.about.swept if key not in LOAD_KEYS]
         return pd.DataFrame(rows, columns=[*others, "policy", *Capacity._fields])
 
     def summarise(self) -> pd.DataFrame:

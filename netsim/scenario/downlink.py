@@ -12,10 +12,10 @@ from netsim.scenario.files import File, FileOrPath, MapOrPath
 from netsim.scenario.foresight import BY, TRAIN, Foresight
 from netsim.scenario.link import Band, Doppler, Fading, Interference, Link
 from netsim.scenario.own import TakesArguments
-from netsim.scenario.propagation import LOSS_MODELS, Antenna, Handover, LogDistance, PathLossOrOwn, Tr38901
+from netsim.scenario.propagation import LOSS_MODELS, PATTERN, Antenna, Handover, LogDistance, PathLossOrOwn, Standard
 from netsim.scenario.rank import Rank
 from netsim.scenario.small_cells import Hotspots, Small
-from netsim.scenario.traffic import FILE, KEYS, MAX_SECONDS, Duration, FileSize, RequestClass, Traffic
+from netsim.scenario.traffic import FILE, KEYS, MAX_SECONDS, VIDEO, Duration, FileSize, RequestClass, Traffic
 
 MAX_USERS = 2_000_000
 MAX_CELLS = 10_000
@@ -45,7 +45,8 @@ ALTERNATIVES = [
     ("downlink.channel", [{"edge_snr_db"}, {"noise_dbm"}]),
     ("downlink.channel", [{"path_loss", "indoor"}, {"map"}]),
     ("downlink.cells", [{"layout", "count"}, {"positions"}]),
-    ("downlink.users", [{"count"}, {"arrivals_per_s", "duration_s"}]),
+    ("downlink.cells.antenna", [{"elements"}, set(PATTERN)]),
+    ("downlink.users", [{"count"}, {"per_cell"}, {"arrivals_per_s", "duration_s"}]),
     ("downlink.users", [{key} for key in MOVING]),
     ("downlink.users", [{key} for key in KEYS]),
     ("downlink.users*.packets", [{"size_byte", "interval_ms"}, {"trace"}]),
@@ -62,7 +63,7 @@ class Cells(Section):
     """A table of sites: `x_m,y_m` or `lon,lat`, and any of `power_w`, `height_m`, `azimuth_deg` and `tier`."""
     sectors: Annotated[Whole, between(1, 3)] = 1
     """The cells of each site: 1, which radiates equally all round, or 3, which face 30°, 150° and 270°."""
-    antenna: Antenna = Antenna()
+    antenna: Antenna = Antenna.model_validate({})
     """That of each of three sectors, or of a listed cell with an azimuth."""
     wrap_around: bool = False
     """Whether `hex` repeats without end, so that no cell lies at an edge. It needs whole rings: 7, 19, 37... sites."""
@@ -111,9 +112,9 @@ class Cells(Section):
 
 class Shadowing(Section):
     sd_db: Annotated[float, between(0, 30)] | None = None
-    """Its standard deviation. By default that of the TR 38.901 model, or else 6."""
+    """Its standard deviation. By default that of the path-loss model, or else 6."""
     decorrelation_m: Annotated[float, positive(1e6)] | None = None
-    """After x metres it keeps the correlation exp(-x / this). By default that of the TR 38.901 model, or else 50."""
+    """After x metres it keeps the correlation exp(-x / this). By default that of the path-loss model, or else 50."""
 
 
 class Channel(Section):
@@ -128,13 +129,15 @@ class Channel(Section):
     edge_snr_db: Annotated[float, between(-100, 200)] | None = None
     """The SNR at `radius_m`, before the array gain: 5 unless there is a `noise_dbm`."""
     noise_dbm: Annotated[float, between(-300, 100)] | None = None
-    """Noise power over the whole band, in place of `edge_snr_db`. With a path loss of TR 38.901, by default
+    """Noise power over the whole band, in place of `edge_snr_db`. With a standard's path loss, by default
     -174 dBm/Hz and a noise figure of 9 dB."""
     fading: Annotated[Fading, TakesArguments] = "rayleigh"
     """`rayleigh`, independent in each slot and subband, or `doppler`, or `none`, or your own `file.py:function`.
     On the NR link, `doppler` by default."""
     indoor: Annotated[float, between(0, 1)] = 0.0
-    """The share of users who are in buildings, with TR 38.901's floors and walls."""
+    """The share of users who are in buildings, with the floors and walls of the path-loss model."""
+    in_car: Annotated[float, between(0, 1)] = 0.0
+    """The share of the other users who are in cars, which lose 9 dB with a standard deviation of 5."""
     shadowing: Shadowing | None = None
     """Log-normal, for each user and site, and correlated along the path."""
     interference: Interference = False
@@ -143,6 +146,21 @@ class Channel(Section):
     @property
     def by_load(self) -> bool:
         return self.interference == "load"
+
+    @property
+    def k_factor(self) -> float:
+        """As a ratio, which is 0 without Rician fading."""
+        decibels = self.fading.k_factor_db if isinstance(self.fading, Doppler) else None
+        return 0.0 if decibels is None else float(10 ** (decibels / 10))
+
+    @property
+    def interferers_fade(self) -> bool:
+        return bool(self.interference) and isinstance(self.fading, Doppler) and self.fading.interferers
+
+    @property
+    def tells_interferers_apart(self) -> bool:
+        """Whether a user's strongest interferers count one by one, and not just as their sum."""
+        return self.by_load or self.interferers_fade
 
     @model_validator(mode="before")
     @classmethod
@@ -155,20 +173,23 @@ class Channel(Section):
             raise KeyedError("map", "its gains are absolute, so it needs noise_dbm, and cells.power_w to suit")
         if self.map and self.indoor:
             raise KeyedError("indoor", "a map's gains already hold its walls")
-        if self.indoor and not isinstance(self.path_loss, Tr38901):
-            raise KeyedError("indoor", "walls need a path_loss of TR 38.901, such as {model: uma}")
+        if self.indoor and not isinstance(self.path_loss, Standard):
+            raise KeyedError("indoor", "walls need a path_loss of TR 38.901 or M.2135, such as {model: uma}")
         return self
 
 
 class Users(Traffic):
     count: Annotated[RandomWhole, always_between(1, MAX_USERS)] | None = None
     """Users who all come at time 0: 40, unless there are arrivals or a trace."""
+    per_cell: Annotated[Whole, between(1, MAX_USERS)] | None = None
+    """In place of `count`: exactly this many start in each cell, which is the one that they hear best."""
     arrivals_per_s: Annotated[float, positive(1e6)] | None = None
     """Poisson arrivals over the whole network, in place of `count`."""
     duration_s: Annotated[float, positive(MAX_SECONDS)] | None = None
     """For how long scored requests arrive: 600 by default. Unscored ones keep coming until those have left."""
     warmup_s: Annotated[float, between(0, MAX_SECONDS)] = 0.0
-    """Requests that arrive before this are served, but not scored."""
+    """Requests that arrive before this are served, but not scored. With `count` or `per_cell`, users of packets and
+    full buffers are scored from this time of their stay on."""
     roads_m: Annotated[list[Annotated[float, between(-1e6, 1e6)]], Field(min_length=1), ONE_OR_MORE] = [
         50.0,
         100.0,
@@ -203,14 +224,16 @@ class Users(Traffic):
         if not isinstance(data, dict):
             return data
         traced = data.get("trajectories") is not None or data.get("rates") is not None
-        data = either(data, "count", None if traced else 40, "arrivals_per_s")
+        data = either(data, "count", None if traced else 40, "per_cell", "arrivals_per_s")
         return {"duration_s": 600.0} | data if data.get("arrivals_per_s") is not None else data
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.duration_s and not self.arrivals_per_s:
             raise KeyedError("duration_s", "this is for how long requests arrive, so it needs arrivals_per_s")
-        if self.warmup_s and (self.count or self.warmup_s >= (self.duration_s or math.inf)):
+        if self.scored_from_s:
+            self._check_warmup()
+        if self.warmup_s >= (self.duration_s or math.inf):
             raise KeyedError(
                 "warmup_s", "no request arrives after it, so none would be scored. Lower it, or set it to null."
             )
@@ -220,12 +243,30 @@ class Users(Traffic):
             raise KeyedError("drop", f"a static drop places the users itself, so it can't have {moved[0]}")
         if self.hotspots and (moved := [key for key in MOVING if getattr(self, key)]):
             raise KeyedError("hotspots", f"{moved[0]} says where the users are")
+        if self.per_cell and (self.trajectories or self.rates):
+            raise KeyedError("per_cell", "a trace says where the users are. Give `count` in its place.")
         for name in self.classes or ():
             if not name or "." in name or not name.isprintable():
                 raise KeyedError("classes", f"{name!r} can't name a class: use printable text without a point")
         if self.classes and abs((total := sum(each.share for each in self.classes.values())) - 1) > 0.005:
             raise KeyedError("classes", f"the shares add up to {total:g}, and should add up to 1")
         return self
+
+    def _check_warmup(self) -> None:
+        kinds = [each for each in self.kinds if each.share]
+        if any(each.kind in (FILE, VIDEO) for each in kinds):
+            raise KeyedError(
+                "warmup_s",
+                "a file or a video is scored whole, and all of these come at time 0, so none would be scored. "
+                "Give arrivals_per_s, or set warmup_s to null.",
+            )
+        if self.warmup_s >= (shortest_s := min(extremes(each.allowed_s)[0] for each in kinds)):
+            raise KeyedError("warmup_s", f"it is part of each user's stay, so it has to be under {shortest_s:g} s")
+
+    @property
+    def scored_from_s(self) -> float:
+        """Where all users come at time 0, the warm-up is a part of their stays. Otherwise stays are scored whole."""
+        return self.warmup_s if self.count or self.per_cell else 0.0
 
     @property
     def driving_mps(self) -> Random:
@@ -254,12 +295,12 @@ def _is_positive(value: Any) -> bool:
 
 
 def _on_one_carrier(cells: dict[str, Any], macro: Any) -> dict[str, Any]:
-    """A small cell's model of TR 38.901 takes from the macro cells' model what they have to agree on."""
+    """A small cell's standard model takes from the macro cells' model what they have to agree on."""
     small = cells.get("small")
     own = small.get("path_loss") if isinstance(small, dict) else None
     if not (small and isinstance(macro, dict) and isinstance(own, dict)):
         return cells
-    if not all(LOSS_MODELS.get(str(each.get("model"))) is Tr38901 for each in (macro, own)):
+    if not all(LOSS_MODELS.get(str(each.get("model"))) is Standard for each in (macro, own)):
         return cells
     return cells | {"small": small | {"path_loss": {key: macro[key] for key in _OF_ALL_CELLS if key in macro} | own}}
 
@@ -316,9 +357,9 @@ class Downlink(Section):
     def _small_cells_fit(self) -> Self:
         cells, macro = self.cells, self.channel.path_loss
         small = cells.small and cells.small.path_loss
-        if small and self.channel.indoor and not isinstance(small, Tr38901):
-            raise KeyedError("cells.small.path_loss", "channel.indoor needs a model of TR 38.901, such as umi")
-        for key in _OF_ALL_CELLS if isinstance(small, Tr38901) and isinstance(macro, Tr38901) else ():
+        if small and self.channel.indoor and not isinstance(small, Standard):
+            raise KeyedError("cells.small.path_loss", "channel.indoor needs a standard's model, such as umi")
+        for key in _OF_ALL_CELLS if isinstance(small, Standard) and isinstance(macro, Standard) else ():
             if getattr(small, key) != getattr(macro, key):
                 text = f"it has to be that of channel.path_loss, which is {getattr(macro, key):g}. Leave it out."
                 raise KeyedError(f"cells.small.path_loss.{key}", text)

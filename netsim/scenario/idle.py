@@ -15,6 +15,7 @@ Reasons = Iterator[tuple[str, str]]
 """Patterns of dotted keys that can have no effect, separated by spaces, with the reason."""
 FIXED_SNR = "edge_snr_db fixes the SNR. Set downlink.channel.noise_dbm in its place"
 NO_SECTORS = "it is a sector's. Set downlink.cells.sectors to 3"
+_FADING = "downlink.channel.fading"
 
 
 def why_no_effect(scenario: Scenario, key: str) -> str | None:
@@ -78,7 +79,13 @@ def _downlink(downlink: Downlink, is_controlled: bool) -> Reasons:
     if not cells.energy:
         yield "downlink.cells.small.energy", "energy is scored only with downlink.cells.energy"
     if cells.count == cells.sectors == 1 and not (channel.map or cells.small):
-        yield "downlink.channel.interference downlink.handover", "there is only one cell"
+        yield f"downlink.channel.interference downlink.handover {_FADING}.interferers", "there is only one cell"
+    if not channel.interference:
+        yield f"{_FADING}.interferers", "no cell interferes. Set downlink.channel.interference"
+    if channel.indoor == 1:
+        yield f"downlink.channel.in_car {_FADING}.k_factor_db", "all users are indoors"
+    if getattr(channel.path_loss, "model", "").endswith("-nlos") and not (cells.small and cells.small.path_loss):
+        yield f"{_FADING}.k_factor_db", "no link has a line of sight"
     if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility) and not cells.small:
         yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
     yield from _link(downlink.link, channel.fading, channel.by_load)

@@ -50,6 +50,10 @@ class Doppler(Section):
     """The rms delay spread. The larger it is, the more the subbands differ."""
     carrier_ghz: Annotated[float, between(0.1, 1000)] | None = None
     """By default that of the path-loss model, or else 3.5."""
+    k_factor_db: Annotated[float, between(-20, 30)] | None = None
+    """With it, links in line of sight are Rician: the direct ray is this much stronger than all scattered ones."""
+    interferers: bool = False
+    """Whether each user's eight strongest interferers fade too. Otherwise they are heard at their mean power."""
 
 
 def _either_form(value: Any) -> Any:
@@ -93,10 +97,12 @@ class Link(Section):
     """The parts of the band, each for one user a slot. With `nr`, 17 by default, or `prbs` if that is less."""
     prbs: Annotated[Whole, between(1, MAX_PRBS)] | None = None
     """Resource blocks of 12 subcarriers. By default the standard's number for `bandwidth_mhz` and `slot_ms`."""
-    data_symbols: Annotated[Whole, between(1, 14)] = 12
-    """Those of a slot's 14 symbols that carry data, and not control or pilots."""
+    data_symbols: Annotated[float, between(1, 14)] = 12
+    """Those of a slot's 14 symbols that carry data, and not control or pilots. It may have a fraction."""
     mcs_table: Annotated[Whole, between(1, 2)] = 2
     """1 goes up to 64-QAM, and 2 to 256-QAM."""
+    cqi: Literal["exact", "wideband", "subband"] = "exact"
+    """What a report holds: each subband's exact SINR, one four-bit CQI for the whole band, or one for each subband."""
     csi_period_ms: Annotated[float, between(0, 1e3)] = 5.0
     """How often users report their channels. 0 is in every slot."""
     csi_delay_ms: Annotated[float, between(0, 1e3)] = 2.0

@@ -13,7 +13,7 @@ from typing import Any
 from netsim.errors import InputError
 from netsim.scenario import distributions
 from netsim.scenario.idle import why_no_effect
-from netsim.scenario.merge import anchor, assign, default_of, label_of, merge
+from netsim.scenario.merge import anchor, are_alternatives, assign, default_of, label_of, merge
 from netsim.scenario.messages import validate
 from netsim.scenario.policies import as_entry
 from netsim.scenario.schema import Scenario, clock_of
@@ -103,7 +103,7 @@ def load(
         changed += [leaf for leaf, each in leaves if each is not None and not any(_within(leaf, s) for s in swept)]
         swept = _unswept(swept, leaves)
     for key, values in anchor(plain(dict(sweep or {}), "sweep", {}), here, "sweep").items():
-        swept[key] = values
+        swept = _without_alternatives(swept, [key]) | {key: values}
         source.places[f"sweep.{key}"] = "sweep"
     source = _with_fixed_labels(source, swept)
     study = Study(name, source, swept, _points(source, swept), [*changed, *swept])
@@ -140,6 +140,7 @@ def _extend(own: Source, folder: Path, chain: list[Path]) -> Source:
     if not isinstance(own_sweep, dict | None):
         raise own.fault("sweep", "should map dotted keys to lists of values")
     inherited = _unswept(base.data.pop("sweep", {}), [leaf for item in data.items() for leaf in _leaves(*item)])
+    inherited = _without_alternatives(inherited, [key for key, values in (own_sweep or {}).items() if values])
     swept = {} if own_sweep is None else {k: v for k, v in (inherited | own_sweep).items() if v is not None}
     return Source(merge(base.data, data) | {"sweep": swept}, base.places | own.places)
 
@@ -248,11 +249,18 @@ def _is_default(point: Point, key: str, value: Any) -> bool:
 
 
 def _unswept(swept: dict[str, Any], leaves: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Setting a swept key ends that sweep."""
+    """Setting a swept key ends that sweep, and so does setting a key that takes its place."""
+    swept = _without_alternatives(swept, [leaf for leaf, value in leaves if value is not None])
     return {
         key: values
         for key, values in swept.items()
         if not any(_within(key, leaf) or _within(leaf, key) for leaf, _ in leaves)
+    }
+
+
+def _without_alternatives(swept: dict[str, Any], given: list[str]) -> dict[str, Any]:
+    return {
+        key: values for key, values in swept.items() if not any(are_alternatives(str(each), str(key)) for each in given)
     }
 
 

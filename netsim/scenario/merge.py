@@ -137,6 +137,16 @@ def _drop_alternatives(merged: dict[str, Any], new: dict[str, Any], key: str) ->
                 merged.pop(name, None)
 
 
+def are_alternatives(key: str, other: str) -> bool:
+    """Whether setting one of these dotted keys, or a part of it, drops the other."""
+    for length, (name, other_name) in enumerate(zip(key.split("."), other.split("."), strict=False)):
+        if name != other_name:
+            kept = {other_name: True}
+            _drop_alternatives(kept, {name: True}, ".".join(key.split(".")[:length]))
+            return not kept
+    return False
+
+
 def default_of(key: str) -> Any:
     node: Any = Scenario.model_validate({"downlink": {}, "uplink": {}}).model_dump(exclude_none=True)
     for name in key.split("."):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Tag, model_validator
 
 from netsim.errors import suggest
-from netsim.scenario.fields import KeyedError, Section, Whole, between
+from netsim.scenario.fields import KeyedError, Section, Whole, between, either
 
 
 class LossModel(Section):
@@ -24,10 +24,17 @@ class LogDistance(LossModel):
     """The added loss for ten times the distance."""
 
 
-class Tr38901(LossModel):
-    model: Literal["uma", "umi", "rma", "uma-los", "uma-nlos", "umi-los", "umi-nlos", "rma-los", "rma-nlos"]
-    """3GPP TR 38.901's urban macro, urban micro or rural macro model, for a ground distance of at least 10 m.
-    Without `-los` or `-nlos`, line of sight is drawn for each user and site (on the downlink only)."""
+class Standard(LossModel):
+    # fmt: off
+    model: Literal[
+        "uma", "umi", "rma", "uma-los", "uma-nlos", "umi-los", "umi-nlos", "rma-los", "rma-nlos",
+        "itu-uma", "itu-umi", "itu-rma",
+        "itu-uma-los", "itu-uma-nlos", "itu-umi-los", "itu-umi-nlos", "itu-rma-los", "itu-rma-nlos",
+    ]
+    """The urban macro, urban micro or rural macro model of 3GPP TR 38.901 or, with `itu-`, of ITU-R M.2135, for a
+    ground distance of at least 10 m. Without `-los` or `-nlos`, line of sight is drawn for each user and site (on the
+    downlink only)."""
+    # fmt: on
     carrier_ghz: Annotated[float, between(0.5, 100)] = 3.5
     """The carrier frequency."""
     site_height_m: Annotated[float, between(5, 150)] | None = None
@@ -37,24 +44,56 @@ class Tr38901(LossModel):
 
     @model_validator(mode="after")
     def _within_the_model(self) -> Self:
-        if self.model.startswith("rma") and self.carrier_ghz > 30:
+        if self.is_itu and self.carrier_ghz > 6:
+            raise KeyedError("carrier_ghz", "the models of M.2135 hold up to 6 GHz")
+        if self.area == "rma" and self.carrier_ghz > 30:
             raise KeyedError("carrier_ghz", "the rural models hold up to 30 GHz")
         return self
 
     @property
+    def is_itu(self) -> bool:
+        return self.model.startswith("itu-")
+
+    @property
+    def family(self) -> str:
+        """The model's name without `-los` or `-nlos`."""
+        return self.model.removesuffix("-los").removesuffix("-nlos")
+
+    @property
     def area(self) -> str:
-        return self.model[:3]
+        return self.family.removeprefix("itu-")
 
     @property
     def drawn(self) -> bool:
-        return self.model == self.area
+        return self.model == self.family
+
+
+PATTERN = {"gain_dbi": 17.0, "h_deg": 70.0, "v_deg": 15.0, "floor_db": 20.0}
+"""The keys of an antenna that is given by its pattern, with the values of ITU-R M.2135."""
 
 
 class Antenna(Section):
-    elements: Annotated[Whole, between(1, 64)] = 10
-    """TR 38.901's elements (8 dBi, 65° wide) in a vertical column, half a wavelength apart."""
+    """Either `elements`, or a pattern as in ITU-R M.2135. Any of a pattern's four keys brings the others' defaults."""
+
+    elements: Annotated[Whole, between(1, 64)] | None = None
+    """TR 38.901's elements (8 dBi, 65° wide) in a vertical column, half a wavelength apart: 10 by default."""
+    gain_dbi: Annotated[float, between(-30, 60)] | None = None
+    """A pattern's gain at its peak: 17 by default."""
+    h_deg: Annotated[float, between(1, 360)] | None = None
+    """Its horizontal width, between the directions that are 3 dB down: 70 by default."""
+    v_deg: Annotated[float, between(1, 360)] | None = None
+    """Its vertical width: 15 by default."""
+    floor_db: Annotated[float, between(0, 100)] | None = None
+    """The most that it falls below its peak: 20 by default."""
     tilt_deg: Annotated[float, between(-90, 90)] = 12.0
-    """How far below the horizon the column is steered."""
+    """How far below the horizon the antenna is steered."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _column_or_pattern(cls, data: Any) -> Any:
+        given = {key: data[key] for key in PATTERN if data.get(key) is not None} if isinstance(data, dict) else {}
+        data = either(data, "elements", 10, *list(given)[:1])
+        return data | PATTERN | given if given else data
 
 
 class Handover(Section):
@@ -72,7 +111,7 @@ class Handover(Section):
         return self
 
 
-_Models = Annotated[LogDistance, Tag("<LogDistance>")] | Annotated[Tr38901, Tag("<Tr38901>")]
+_Models = Annotated[LogDistance, Tag("<LogDistance>")] | Annotated[Standard, Tag("<Standard>")]
 LOSS_MODELS: dict[str, type[LossModel]] = {
     name: section
     for section, _ in map(get_args, get_args(_Models))
@@ -93,7 +132,7 @@ def _known(value: Any) -> Any:
 
 
 def _fixed_sight(loss: LossModel) -> LossModel:
-    if isinstance(loss, Tr38901) and loss.drawn:
+    if isinstance(loss, Standard) and loss.drawn:
         raise KeyedError("model", f"only the downlink draws line of sight. Use {loss.model}-los or {loss.model}-nlos.")
     return loss
 

@@ -19,10 +19,12 @@ _OF_A_PART = {
     "downlink": (
         *("transmission_time_s", "completion_time_s", "missed", "throughput_bps", "handovers", "requests"),
         *("stall_s", "startup_s", "bitrate_bps", "qoe", "delay_s", "delay_p99_s", "satisfied"),
+        "file_throughput_bps",
     ),
     "uplink": ("measured_error",),
 }
 """The metrics that each class or task has too."""
+_PERCENTILE_OF = {"delay_p99_s": "delay_s", "edge_file_throughput_bps": "file_throughput_bps"}
 _PLANS = "planned_time_s plan_overload plan_shortfall"
 
 
@@ -70,8 +72,8 @@ def _downlink(checked: Checked, model: DownlinkModel, part: str) -> Iterator[tup
     classes = zip(users.classes or [""], users.kinds, strict=True)
     kinds = {each.kind for name, each in classes if part in ("", name) and each.share}
     yield " ".join(_OF_A_PART["downlink"]), kinds, "for a class whose share is above 0"
-    for name, metric in METRICS["downlink"].items():
-        if wanted := ("packets_users",) if name == "delay_p99_s" else metric.users:
+    for name in METRICS["downlink"]:
+        if wanted := METRICS["downlink"][_PERCENTILE_OF.get(name, name)].users:
             traffic = " or ".join(each.removesuffix("_users").replace("file", "files") for each in wanted)
             met = any(f"{NAMES[kind]}_users" in wanted for kind in kinds)
             yield name, met, f"for users of {traffic}, and there are none"

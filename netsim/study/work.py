@@ -134,7 +134,7 @@ def _run(job: Job, world: World, entrant: Entrant | None) -> Outcome:
         outcome.tables["delays"] = binned_delays(
             outcome.tables["delays"], outcome.tables["users"], job.model.clock.slot_s
         )
-    for log in ("grants", "segments", "links"):
+    for log in ("grants", "segments", "packets", "links"):
         outcome.tables.pop(log, None)
     return outcome
 

@@ -15,11 +15,11 @@ from netsim.readers.coordinates import ANOTHER_PLACE_M
 from netsim.readers.trace import Trace
 from netsim.runtime.storage import digest
 from netsim.scenario.distributions import extremes
-from netsim.scenario.downlink import Downlink
+from netsim.scenario.downlink import MAX_USERS, Downlink
 from netsim.scenario.foresight import AnalogueSettings
 from netsim.scenario.schema import Scenario
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS
-from netsim.world import predictor
+from netsim.world import per_cell, predictor
 from netsim.world.base import Model, World
 from netsim.world.channel import fading
 from netsim.world.channel.carrier import Carrier
@@ -73,6 +73,9 @@ class DownlinkModel(Model):
         else:
             self._build_radio()
         self.cells = len(self.channel.cells)
+        if config.users.per_cell:
+            self._count_users(config.users.per_cell * self.cells)
+        self.demand.check_limits(self.config.users)
         self.forecaster = self._load_forecaster()
         if self.trace:
             with blaming("downlink.users.rates" if config.users.rates else "downlink.users.trajectories"):
@@ -176,6 +179,12 @@ class DownlinkModel(Model):
         own, scored = self.config.users, trials.downlink.users
         is_same = self.trace and (own.rates, own.trajectories) == (scored.rates, scored.trajectories)
         return "the trace that it is scored on. train.set can name another." if is_same else ""
+
+    def _count_users(self, count: int) -> None:
+        """Only now is the number of cells known. From here on, `per_cell` just says where these users are."""
+        if count > MAX_USERS:
+            raise InputError(f"{count:,} users pass the limit of {MAX_USERS:,}", "downlink.users.per_cell")
+        self.config = self.config.model_copy(update={"users": self.config.users.model_copy(update={"count": count})})
 
     def _load_forecaster(self) -> predictor.Oracle | predictor.Predictor | predictor.Untrained:
         if not isinstance(self.config.forecast.by, AnalogueSettings):
@@ -313,4 +322,10 @@ class DownlinkWorld(World):
         time_s = (frame + 0.5) * self.clock.frame_s
         arrival_s = self.requests.arrival[user].astype(float) * self.clock.slot_s
         in_trace = self.requests.source[user], self.requests.offset_s[user]
-        return Moments(self.streams, user, first, row, time_s, arrival_s, *in_trace, direction)
+        return Moments(self.streams, user, first, row, time_s, arrival_s, *in_trace, direction, None, self._chosen)
+
+    @cached_property
+    def _chosen(self) -> IntArray | None:
+        if not (users := self.model.config.users.per_cell):
+            return None
+        return per_cell.chosen(users, self.radio, self.mobility, self.streams, self.clock.frame_s / 2)

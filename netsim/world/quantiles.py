@@ -39,6 +39,19 @@ def gamma(shape: float) -> FloatArray:
     return tabulate(lambda tail: special.gammaincinv(shape, tail), lambda tail: special.gammainccinv(shape, tail))
 
 
+@functools.cache
+def rician(antennas: int, k_factor: float) -> FloatArray:
+    """Of ‖γ‖² over so many antennas, each with a mean of 1, of which the direct ray has K / (K + 1)."""
+    from scipy.stats import ncx2
+
+    law = ncx2(2 * antennas, 2 * antennas * k_factor, scale=0.5 / (k_factor + 1))
+    return tabulate(law.ppf, law.isf)
+
+
+def ascending(table: FloatArray) -> FloatArray:
+    return np.concatenate([table[:_HALF], table[: _HALF - 1 : -1]])
+
+
 def constant(value: float) -> FloatArray:
     return frozen(np.full(2 * _HALF, float(value)))
 

@@ -50,7 +50,7 @@ def test_the_cell_and_the_sinr_are_those_worked_by_hand(settings, cell, sinr):
 
 def test_near_cells_interfere_by_their_own_load_and_far_ones_by_the_mean():
     links = served(far_power=8.0, interference="load")
-    assert links.sinr_at(np.array([1, 0.5, 0, 0.5])) == pytest.approx([100 / (1 + 10 * 0.5 + 8 * 0.5)])
+    assert links.at_load(np.array([1, 0.5, 0, 0.5])).sinr == pytest.approx([100 / (1 + 10 * 0.5 + 8 * 0.5)])
 
 
 def test_far_cells_count_on_each_subband_as_the_whole_network_sends_there():

@@ -10,14 +10,14 @@ from netsim import InputError
 from netsim.engine.downlink.radio.slot_sinr import rates_alone
 from netsim.engine.downlink.radio.tracks import track
 from netsim.scenario.downlink import Cells
-from netsim.scenario.propagation import Antenna, Tr38901
+from netsim.scenario.propagation import Antenna, Standard
 from netsim.tools.reproduce import reproduce
 from netsim.tools.reproduce.tr38901_published import PUBLISHED
 from netsim.world.channel import indoors, path_loss, shadowing
 from netsim.world.draws import Streams
 from netsim.world.movement.moments import Moments
 from netsim.world.network import antenna
-from netsim.world.network.neighbours import Plane, Torus
+from netsim.world.network.neighbours import Near, Plane, Torus
 from netsim.world.network.sites import hexagonal
 
 BEARINGS_DEG = np.array([30.0, 150.0, 270.0])
@@ -78,7 +78,14 @@ def test_with_wrap_around_every_site_has_a_whole_network_around_it(count):
 
 def indoor_places(name, carrier_ghz, share):
     user, sites = np.arange(40_000), np.tile([3, 5], (40_000, 1))
-    return indoors.places(Tr38901(model=name, carrier_ghz=carrier_ghz), share, Streams(1, 0), user, user, sites)
+    return indoors.places(
+        Standard(model=name, carrier_ghz=carrier_ghz),
+        share,
+        Streams(1, 0),
+        user,
+        user,
+        Near(np.full(sites.shape, 99.0), sites),
+    )
 
 
 def test_urban_walls_under_6_ghz_lose_20_db_and_a_depth_drawn_for_each_site():
@@ -124,7 +131,7 @@ def test_line_of_sight_has_its_chance_and_does_not_flicker(model, write, name, c
     users = {"count": 1500, "mobility": "own.py:go", "deadline_s": 5, "grace_s": 0}
     downlink = {"cells": {"count": 1}, "channel": {"path_loss": {"model": name}}, "users": users}
     gain_db = tracks_of(model({"clock": {"slots_per_frame": 5}, "downlink": downlink})).links.gain_db.reshape(1500, 100)
-    clear, blocked = (-path_loss.model(Tr38901(model=f"{name}-{each}"))(np.array(100.0)) for each in ("los", "nlos"))
+    clear, blocked = (-path_loss.model(Standard(model=f"{name}-{each}"))(np.array(100.0)) for each in ("los", "nlos"))
     sight = np.isclose(gain_db, clear)
     assert (sight | np.isclose(gain_db, blocked)).all()
     assert sight.mean() == pytest.approx(chance, abs=0.03)
@@ -149,7 +156,7 @@ def test_far_sites_interfere_by_their_mean_in_and_out_of_sight(model):
     far_m = np.sort(np.hypot(*built.sites_m.T))[19:]  # all before the breakpoint
     power = 0
     for name, chance, sd_db in (("los", np.exp((10 - far_m) / 1000), 4), ("nlos", -np.expm1((10 - far_m) / 1000), 8)):
-        mean_db = 10 * np.log10(40e3) + 90 - path_loss.model(Tr38901(model=f"rma-{name}"))(far_m)
+        mean_db = 10 * np.log10(40e3) + 90 - path_loss.model(Standard(model=f"rma-{name}"))(far_m)
         power += chance @ stats.lognorm(sd_db * np.log(10) / 10, scale=10 ** (mean_db / 10)).mean()
     assert built.channel.typical(np.ones(1), np.ones(1)).far_power == pytest.approx([power])
 

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from netsim import InputError
 from netsim.engine.downlink.forecasting.forecasts import whole_forecast
 from netsim.engine.downlink.radio.tracks import first_batch
-from netsim.scenario.propagation import Tr38901
+from netsim.scenario.propagation import Standard
 from netsim.world.channel import path_loss
 from netsim.world.network.sites import hexagonal
 
@@ -23,7 +23,7 @@ from netsim.world.network.sites import hexagonal
 )
 def test_tr38901_gives_ns3s_test_values(name, loss_db):
     distance_m = np.array([10.0, 100, 1000, 10_000])[: len(loss_db)]
-    assert path_loss.model(Tr38901(model=name, carrier_ghz=5))(distance_m) == pytest.approx(loss_db, abs=0.05)
+    assert path_loss.model(Standard(model=name, carrier_ghz=5))(distance_m) == pytest.approx(loss_db, abs=0.05)
 
 
 @pytest.mark.parametrize("count", [7, 19, 57])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from netsim.engine.downlink.radio.tracks import track
-from netsim.scenario.propagation import Tr38901
+from netsim.scenario.propagation import Standard
 from netsim.world.channel import path_loss
 
 
@@ -42,7 +42,7 @@ def test_path_loss_at_any_height_and_carrier(area, table, site_m, user_m, ghz):
     ground_m = np.geomspace(3, 5000, 60)  # the tables start at 10 m
     clear, blocked = np.transpose([table(area, max(each, 10), site_m, user_m, ghz) for each in ground_m])
     for state, loss_db in (("los", clear), ("nlos", np.maximum(clear, blocked))):
-        config = Tr38901(model=f"{area}-{state}", carrier_ghz=ghz, site_height_m=site_m, user_height_m=user_m)
+        config = Standard(model=f"{area}-{state}", carrier_ghz=ghz, site_height_m=site_m, user_height_m=user_m)
         assert path_loss.model(config)(ground_m) == pytest.approx(loss_db)
 
 
@@ -60,12 +60,12 @@ def test_path_loss_at_any_height_and_carrier(area, table, site_m, user_m, ghz):
 def test_the_chance_of_line_of_sight(area, ground_m, user_m, chance):
     """Table 7.4.2-1."""
     at_m = np.array([float(ground_m)])
-    assert path_loss.sight_chance(Tr38901(model=area), at_m, user_m) == pytest.approx([chance])
+    assert path_loss.sight_chance(Standard(model=area), at_m, user_m) == pytest.approx([chance])
 
 
 def test_a_map_has_the_mean_in_db_of_both_states():
     at_m = np.array([510.0])
-    drawn, clear, blocked = (path_loss.model(Tr38901(model=name))(at_m) for name in ("rma", "rma-los", "rma-nlos"))
+    drawn, clear, blocked = (path_loss.model(Standard(model=name))(at_m) for name in ("rma", "rma-los", "rma-nlos"))
     assert drawn == pytest.approx(exp(-0.5) * clear + (1 - exp(-0.5)) * blocked)
 
 

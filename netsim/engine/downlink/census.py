@@ -38,9 +38,10 @@ class Census:
             self._in_network[tracks.links.cell[world.clock.overlap(tracks.frames.frame, first, stop) > 0]] = True
 
     def handovers(self, left_at: IntArray) -> IntArray:
-        """[user]: those before it left."""
+        """[user]: those after any warm-up, and before it left."""
         user, slot = np.concatenate(self._handovers, axis=1)
-        return np.bincount(user[slot < left_at[user]], minlength=len(left_at))
+        counts = (self._world.requests.scored_from <= slot) & (slot < left_at[user])
+        return np.bincount(user[counts], minlength=len(left_at))
 
     def window_slots(self) -> FloatArray:
         """[cell]. A log names cells far and wide, and only those that somebody is in before its deadline have any."""

@@ -49,6 +49,7 @@ class Network:
         self.playback = Playback().resize(len(world.requests)) if model.demand.films else Playback()
         self._first_memory = np.array(memory, float, ndmin=1)[:, None]
         self._log_stop = log_stop if logged else 0
+        self.packets_logged = logged if log_stop == NEVER else range(0)
         self._tracked = 0
         self.present = Users(memory_rows=len(self._first_memory), subbands=model.carrier.subbands)
         self.state = State(
@@ -56,7 +57,7 @@ class Network:
             present=self.present,
             cells=Cells().resize(model.cells),
             grants=Grants().resize(model.cells),
-            accounts=Accounts().resize(len(world.requests)),
+            accounts=Accounts(first=world.requests.scored_from).resize(len(world.requests)),
             cell_time=CellTime.of(world),
             log=Log(first_user=logged.start, stop_user=logged.stop).resize(0),
             frames=Frames(slots=world.clock.slots_per_frame, interruption=model.interruption_slots),
@@ -70,7 +71,7 @@ class Network:
         compile_ahead(slots.run_slots, structs)
         self.link: slots.LinkModel = link_model(world)
         if PACKETS in model.demand.kinds:
-            self.state.flows = Flows.of(world)
+            self.state.flows = Flows.of(world, self.packets_logged)
 
     @cached_property
     def _run_slots(self) -> Any:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from netsim.arrays import NEVER
+from netsim.arrays import NEVER, IntArray
 from netsim.engine.downlink.users import Users
 from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatRow, IntMatrix, IntRow
+from netsim.scenario.traffic import PACKETS
 from netsim.world.downlink import DownlinkWorld
-from netsim.world.traffic.packets import Cursor, Sources, advance, packet_bits
+from netsim.world.traffic.packets import Cursor, Listed, Sources, advance, listed, packet_bits
 
 
 class Flows(Columns):
@@ -27,23 +28,37 @@ class Flows(Columns):
     behind_bits: FloatRow
     """Of the packets after the head."""
     offered_bits: FloatRow
+    scored_from: int
+    early: IntRow
+    early_bits: FloatRow
+    """The packets that came before that slot. They count in nothing below."""
     delivered: IntRow
     """Packets. All others that have come are missed, or still queued."""
     whole_bits: FloatRow
     delay_slots: FloatRow
+    bits_a_slot: FloatRow
     """Sums over those delivered."""
     is_scored: IntRow
     delays: IntMatrix
     """[class, slots]: the scored users' packets that were delivered with that delay."""
     longest_delay: int
+    first_logged: IntRow
+    logged_delay: IntArray
+    """The delay of a logged user's packet n is element `first_logged + n`, or 0. Other users have NEVER."""
 
     @classmethod
-    def of(cls, world: DownlinkWorld) -> Flows:
+    def of(cls, world: DownlinkWorld, logged: range) -> Flows:
         requests = world.requests
         sources = world.sources
         flows = cls(sources=sources, head_cursor=Cursor.at_first(sources), tail_cursor=Cursor.at_first(sources))
         flows.slot_s = world.clock.slot_s
+        flows.scored_from = requests.scored_from
         flows.resize(len(requests))
+        flows.first_logged[:] = NEVER
+        if logged:
+            user = listed_packets(world, logged).user
+            flows.first_logged[logged] = user.searchsorted(logged)
+            flows.logged_delay = np.zeros(len(user), np.int64)
         flows.is_scored[:] = requests.is_scored
         flows.told_end[:] = requests.told_end
         flows.longest_stay = world.clock.slots(world.model.stay_s)
@@ -89,6 +104,9 @@ class Flows(Columns):
             bits = packet_bits(self.sources, user, self.tail[user])
             self.behind_bits[user] += bits
             self.offered_bits[user] += bits
+            if self.tail_cursor.slot[user] < self.scored_from:
+                self.early[user] += 1
+                self.early_bits[user] += bits
             if self.head[user] == self.tail[user]:
                 self.head_cursor.copy_column(user, self.tail_cursor, user)
                 self._show_head(users, i)
@@ -105,14 +123,29 @@ class Flows(Columns):
         everything = bits >= users.queued_bits[i]
         while self.head[user] < self.tail[user] and (everything or bits >= users.remaining_bits[i]):
             bits -= users.remaining_bits[i]
-            delay = slot + 1 - self.head_cursor.slot[user]
-            self.delivered[user] += 1
-            self.whole_bits[user] += users.file_bits[i]
-            self.delay_slots[user] += delay
-            if self.is_scored[user]:
-                self.delays[self.sources.request_class[user], delay] += 1
-                self.longest_delay = max(self.longest_delay, delay)
+            if self.head[user] >= self.early[user]:
+                self._count_head(user, users.file_bits[i], slot + 1 - self.head_cursor.slot[user])
             self._pop(users, i)
         if self.head[user] < self.tail[user]:
             users.remaining_bits[i] -= bits
         self._sum_up(users, i)
+
+    @inlined
+    def _count_head(self, user: int, bits: float, delay: int) -> None:
+        self.delivered[user] += 1
+        self.whole_bits[user] += bits
+        self.delay_slots[user] += delay
+        self.bits_a_slot[user] += bits / delay
+        if self.is_scored[user]:
+            self.delays[self.sources.request_class[user], delay] += 1
+            self.longest_delay = max(self.longest_delay, delay)
+        if self.first_logged[user] != NEVER:
+            self.logged_delay[self.first_logged[user] + self.head[user]] = delay
+
+
+def listed_packets(world: DownlinkWorld, users: range) -> Listed:
+    """All those of these users. A trial's policies share the list."""
+    requests = world.requests
+    user = np.array(users, np.int64)
+    user = user[world.model.demand.kind[requests.request_class[user]] == PACKETS]
+    return world.shared(f"packets of {users}", lambda: listed(world.sources, user, requests.end))

@@ -111,9 +111,10 @@ def _count(state: State) -> None:
     log = state.log
     for k in range(grants.count):
         user, cell = users.user[grants.column[k]], users.cell[grants.column[k]]
-        accounts.slots[user] += grants.share[k]
-        accounts.band_hz[user] += grants.band_hz[k]
-        accounts.delivered_bits[user] += grants.bits[k]
+        if state.slot >= accounts.first:
+            accounts.slots[user] += grants.share[k]
+            accounts.band_hz[user] += grants.band_hz[k]
+            accounts.delivered_bits[user] += grants.bits[k]
         if grants.share[k]:  # or else these bits were received earlier, and have waited their turn
             state.cell_time.count_grant(cell, user, state.slot, grants.share[k], grants.output[k])
         if log.first_user <= user < log.stop_user:

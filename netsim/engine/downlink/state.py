@@ -38,6 +38,8 @@ class Grants(Columns):
 class Accounts(Columns):
     """Counters for all the trial's users, by number. They are current after every slot."""
 
+    first: int
+    """The slot from which grants and blocks count."""
     slots: FloatRow
     """The shares of its grants."""
     band_hz: FloatRow

@@ -6,9 +6,9 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, element, packed
 from netsim.runtime.jit import inlined
-from netsim.runtime.struct import FloatMatrix, Struct
+from netsim.runtime.struct import FloatMatrix, IntMatrix, Struct
 from netsim.world import quantiles
-from netsim.world.channel.doppler import ROW_CORRELATION
+from netsim.world.channel.doppler import INTERFERER_ROWS, ROW_CORRELATION
 from netsim.world.draws import draw
 
 # Where a slot's rate comes from: fading is drawn, or a user's own model has given it, or the rate itself is given.
@@ -48,11 +48,17 @@ class Air(Struct):
     fading: FloatArray
     """Tables of quantiles."""
     doppler: FloatMatrix
-    """The table of correlated fading, or empty."""
+    rician: FloatMatrix
+    """The tables of correlated fading without a direct ray and with one, or empty."""
+    interferers: FloatMatrix
+    """Those of interferers if they fade, one after the other."""
     source: int
     given: FloatArray
     fading_row: FloatArray
     fading_speed: FloatArray
+    is_rician: IntArray
+    near_fading_row: FloatMatrix
+    near_is_rician: IntMatrix
     """As in the `Tracks` in use."""
 
 
@@ -113,16 +119,24 @@ def _write_doppler(air: Air, at: int, slot: int, subband: int, factor: float, ga
     row = np.int64(np.floor(position))
     t = position - row
     scale = factor / (1 - 2 * t * (1 - t) * (1 - ROW_CORRELATION))
-    ring = len(air.doppler) - 1
-    before = air.doppler[2 * row & ring]
-    product = air.doppler[(2 * row + 1) & ring]
-    after = air.doppler[(2 * row + 2) & ring]
+    table = air.rician if len(air.rician) and air.is_rician[at] else air.doppler
+    ring = len(table) - 1
+    before = table[2 * row & ring]
+    product = table[(2 * row + 1) & ring]
+    after = table[(2 * row + 2) & ring]
     for b in range(len(gain)):
         gain[b] = (
             scale * (1 - t) * (1 - t) * before[subband + b]
             + scale * 2 * t * (1 - t) * product[subband + b]
             + scale * t * t * after[subband + b]
         )
+
+
+@inlined
+def interferer_row(air: Air, at: int, k: int, slot: int) -> int:
+    """Where `interferers` has the fading of this element's interferer k. Rows are so close that one alone will do."""
+    row = np.int64(np.floor(air.near_fading_row[at, k] + air.fading_speed[at] * slot))
+    return int(air.near_is_rician[at, k] * INTERFERER_ROWS + (row & (INTERFERER_ROWS - 1)))
 
 
 def fading_gains(air: Air, key: IntArray, at: IntArray, slot: IntArray) -> FloatArray:

@@ -12,8 +12,12 @@ from netsim.world import quantiles
 from netsim.world.channel import doppler
 from netsim.world.channel.air import DRAWN, GIVEN_GAIN, GIVEN_RATE, Air
 from netsim.world.channel.fading import Fading
+from netsim.world.channel.fluctuation import Fluctuation, Kind, kinds, typical_noise
 from netsim.world.draws import Streams
 from netsim.world.network.bandwidth import Bandwidth
+
+_STRATA = 256
+_LEAST_SINR = 1e-12  # at 0 there is no ratio of rates
 
 
 class Carrier:
@@ -38,6 +42,9 @@ class Carrier:
         self.doppler: doppler.Spread | None = None
         if isinstance(own := config.channel.fading, Doppler) and not config.one_band:
             self.doppler = doppler.Spread(used_hz / self.subbands, own.delay_spread_ns * 1e-9, config.carrier_ghz)
+        self.k_factor = config.channel.k_factor if self.doppler else 0.0
+        self.interferers_fade = bool(self.doppler) and config.channel.interferers_fade and len(bandwidth.mean_hz) > 1
+        self._kinds = {Kind(): fading}
         left = bandwidth.true_mean_hz / bandwidth.full_hz
         self.usually_free = np.maximum(np.round(left * self.subbands), 1).astype(np.int64)
         """[cell], in subbands."""
@@ -57,25 +64,40 @@ class Carrier:
         return (slot - self.csi_delay) // self.csi_period * self.csi_period
 
     def mean_rates(
-        self, cell: IntArray, frame: IntArray, sinr: FloatArray, subband_sinr: FloatArray, fading_speed: FloatArray
+        self, cell: IntArray, frame: IntArray, sinr: FloatArray, subband_sinr: FloatArray, fluctuation: Fluctuation
     ) -> tuple[FloatArray, FloatArray]:
         """`band_hz` and `mean_bps`, as in `Tracks`, of these cell-frames. The SINRs are as in `Links`."""
         stated_hz, true_hz = self.bandwidth.in_frames(cell, frame)
         efficiency = self.fading.efficiency(sinr)
         if subband_sinr.size:
             apart = subband_sinr.ravel()
-            share = self.share_of_shannon(apart, cell.repeat(self.subbands), fading_speed.repeat(self.subbands))
+            position = np.arange(len(cell)).repeat(self.subbands)
+            share = self.share_of_shannon(apart, cell[position], fluctuation.take(position))
             reached = (self.fading.efficiency(apart) * share).reshape(subband_sinr.shape) @ self.prbs / self.prbs.sum()
             share = reached / np.maximum(efficiency, 1e-300)
         else:
-            share = self.share_of_shannon(sinr, cell, fading_speed)
+            share = self.share_of_shannon(sinr, cell, fluctuation)
         return stated_hz * share, true_hz * efficiency * share
 
-    def share_of_shannon(self, sinr: FloatArray, cell: IntArray, fading_speed: FloatArray) -> FloatArray | float:
-        """A lone user's mean rate over Shannon's, at these mean SINRs."""
-        return 1.0
+    def share_of_shannon(self, sinr: FloatArray, cell: IntArray, fluctuation: Fluctuation) -> FloatArray | float:
+        """A lone user's mean rate at these mean SINRs, over Shannon's with `fading` and steady interference."""
+        if not (self.k_factor or self.interferers_fade):
+            return self._link_share(Kind(), sinr, cell, fluctuation.speed)
+        share = np.zeros(len(sinr))
+        for kind, own, weight in kinds(fluctuation):
+            inside = np.maximum(sinr[own], _LEAST_SINR)
+            over_plain = self.fading_of(kind).efficiency(inside) / self.fading.efficiency(inside)
+            share[own] += weight * over_plain * self._link_share(kind, sinr[own], cell[own], fluctuation.speed[own])
+        return share
 
-    def reaches(self, sinr: FloatArray, cell: IntArray, fading_speed: FloatArray) -> np.ndarray | bool:
+    def efficiency(self, sinr: FloatArray, fluctuation: Fluctuation) -> FloatArray:
+        """Shannon's mean rate in bit/s/Hz."""
+        efficiency = np.zeros(len(sinr))
+        for kind, own, weight in kinds(fluctuation):
+            efficiency[own] += weight * self.fading_of(kind).efficiency(sinr[own])
+        return efficiency
+
+    def reaches(self, sinr: FloatArray, cell: IntArray, fluctuation: Fluctuation) -> np.ndarray | bool:
         return True
 
     @functools.cached_property
@@ -88,6 +110,25 @@ class Carrier:
         correlation = doppler.correlation(free, self.doppler) if self.doppler else np.eye(free)
         shape = antennas * free**2 / float(np.sum(np.abs(correlation) ** 2))
         return quantiles.gamma(shape) * (antennas / shape)
+
+    def fading_of(self, kind: Kind) -> Fading:
+        if kind not in self._kinds:
+            self._kinds[kind] = self._work_out(kind)
+        return self._kinds[kind]
+
+    def _work_out(self, kind: Kind) -> Fading:
+        assert self.doppler
+        if not kind.noise_variance:
+            antennas = self.config.cells.antennas
+            return Fading.of(quantiles.rician(antennas, self.k_factor), antennas)
+        table = doppler.interferers_table(self.subbands, self.doppler)
+        noise = typical_noise(kind.noise_variance, table, np.arange(len(table)))
+        strata = np.quantile(noise, (np.arange(_STRATA) + 0.5) / _STRATA)
+        return self.fading_of(Kind(kind.is_rician)).over(strata)
+
+    def _link_share(self, kind: Kind, sinr: FloatArray, cell: IntArray, speed: FloatArray) -> FloatArray | float:
+        """A lone user's mean rate over Shannon's on the same kind of channel."""
+        return 1.0
 
     def _width(self) -> tuple[int, float]:
         """Its PRBs, and the Hz that they fill. On Shannon's link each subband counts as one."""
@@ -107,6 +148,13 @@ def _air_of_any_trial(carrier: Carrier) -> Air:
         fading=carrier.fading.table,
         source=carrier.source,
     )
-    if carrier.doppler:
-        air.doppler = doppler.table(carrier.config.cells.antennas, carrier.subbands, carrier.doppler)
+    if not (spread := carrier.doppler):
+        return air
+    antennas = carrier.config.cells.antennas
+    air.doppler = doppler.table(antennas, carrier.subbands, spread)
+    if carrier.k_factor:
+        air.rician = doppler.table(antennas, carrier.subbands, spread, carrier.k_factor)
+    if carrier.interferers_fade:
+        k_factors = sorted({0.0, carrier.k_factor})
+        air.interferers = np.vstack([doppler.interferers_table(carrier.subbands, spread, each) for each in k_factors])
     return air

@@ -15,6 +15,7 @@ from scipy import special
 from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
+from netsim.world import quantiles
 from netsim.world.draws import Streams
 from netsim.world.movement.mobility import Mobility
 from netsim.world.movement.moments import Moments, steps_m
@@ -22,9 +23,13 @@ from netsim.world.movement.moments import Moments, steps_m
 ROWS_PER_WAVELENGTH = 32
 ROW_CORRELATION = float(special.j0(2 * np.pi / ROWS_PER_WAVELENGTH))
 """Of the complex gains in neighbouring rows."""
+INTERFERER_ROWS = 2**15  # a short ring stays in the processor's cache
 LIGHT_MPS = 299_792_458.0
 _VALUES = 2**22
 _DRAWN_ANTENNAS = 4
+_DIRECT_SHIFT = (
+    0.7  # of the greatest Doppler shift, as in TR 38.901, clause 7.7.2. Its ROW_CORRELATION is much the same
+)
 
 
 class Spread(NamedTuple):
@@ -47,15 +52,24 @@ def power_correlation(rows: FloatArray) -> FloatArray:
 
 
 @functools.lru_cache(maxsize=4)
-def table(antennas: int, subbands: int, spread: Spread) -> FloatArray:
-    """Complex gains γ over independent antennas, each with Jakes's spectrum, in a ring of 2^n rows.
+def table(antennas: int, subbands: int, spread: Spread, k_factor: float = 0.0) -> FloatArray:
+    """Complex gains γ over independent antennas, each with Jakes's spectrum and any direct ray, in a ring of 2^n rows.
 
     Row 2r has ‖γ‖² on each subband in row r, and row 2r + 1 the real inner product with the next γ. From those follows
     the power on the straight line between two complex gains. One between two powers would fill the deep fades in.
     """
+    return _drawn(2 ** int(np.clip(np.log2(_VALUES / subbands), 15, 19)), antennas, subbands, spread, k_factor)
+
+
+@functools.lru_cache(maxsize=4)
+def interferers_table(subbands: int, spread: Spread, k_factor: float = 0.0) -> FloatArray:
+    """[row, subband]: powers alone. Beams and combining suit the wanted signal, so an interferer has one antenna's."""
+    return frozen(_drawn(INTERFERER_ROWS, 1, subbands, spread, k_factor)[0::2].copy())
+
+
+def _drawn(rows: int, antennas: int, subbands: int, spread: Spread, k_factor: float) -> FloatArray:
     from scipy import fft
 
-    rows = 2 ** int(np.clip(np.log2(_VALUES / subbands), 15, 19))
     turns = rows // ROWS_PER_WAVELENGTH
     rng = np.random.default_rng(38901)
     line = np.arange(-turns, turns + 1)
@@ -68,18 +82,27 @@ def table(antennas: int, subbands: int, spread: Spread) -> FloatArray:
     for _ in range(drawn):
         # Random phases alone keep the spectrum exact, and the sum of so many is Gaussian.
         spectrum[:, line] = mix @ np.exp(2j * np.pi * rng.random((subbands, len(line)))) * np.sqrt(power)
+        spectrum[:, round(_DIRECT_SHIFT * turns)] += np.sqrt(k_factor)  # the same on all subbands
         complex_gain = fft.ifft(spectrum, norm="forward")
         gain += np.abs(complex_gain) ** 2
         product += (complex_gain * np.roll(complex_gain, -1, axis=1).conj()).real
     cosine = np.clip(product / np.sqrt(gain * np.roll(gain, -1, axis=1)), -1 + 1e-6, 1)
     gain *= drawn / gain.mean(axis=1, keepdims=True, dtype=float)
     if antennas > drawn:  # the same ranks in the distribution of more antennas, which are correlated alike
-        knots = np.linspace(0.2, 5.5, 1001) ** 2
-        gain = np.interp(gain, knots, special.gammainccinv(antennas, special.gammaincc(drawn, knots)))
+        gain = np.interp(gain, *_equal_ranks(drawn, antennas, k_factor))  # type: ignore[assignment]
     found = np.empty((2 * rows, subbands))
     found[0::2] = gain.T
     found[1::2] = (cosine * np.sqrt(gain * np.roll(gain, -1, axis=1))).T
     return frozen(found)
+
+
+def _equal_ranks(few: int, many: int, k_factor: float) -> tuple[FloatArray, FloatArray]:
+    """Quantiles of ‖γ‖² over few antennas, and the same ones over many."""
+    if k_factor:
+        of_few, of_many = (quantiles.ascending(quantiles.rician(each, k_factor)) for each in (few, many))
+        return of_few, of_many
+    knots = np.linspace(0.2, 5.5, 1001) ** 2
+    return knots, special.gammainccinv(many, special.gammaincc(few, knots))
 
 
 def rows_read(
@@ -96,7 +119,7 @@ def rows_read(
 
 def first_rows(streams: Streams, link: IntArray) -> FloatArray:
     """Where in the table each of these links starts."""
-    return streams.uniform("fading", link) * 2**19
+    return streams.uniform("fading", link.ravel()).reshape(link.shape) * 2**19
 
 
 def speeds_mps(
@@ -104,7 +127,7 @@ def speeds_mps(
 ) -> FloatArray:
     """In each of these frames. It is that since the frame before, so that fading tells nothing of the path ahead."""
     if not (users.trajectories or users.mobility):
-        return at.streams.sample(users.speed_mps, "speed", at.user)[at.row]
+        return at.streams.sample(users.speed_mps, "speed", at.candidate)[at.row]
     moved_m = steps_m(x_m, y_m)
     first = at.first
     moved_m[first[:-1]] = moved_m[np.minimum(first[:-1] + 1, len(moved_m) - 1)]

@@ -1,7 +1,7 @@
 """Small-scale fading: the distribution of ‖γ‖², and the mean rate that it leads to."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,6 +49,11 @@ class Fading:
         low, high = self.log_efficiency[knot], self.log_efficiency[knot + 1]
         efficiency: FloatArray = np.exp(low + (position - knot) * (high - low))
         return efficiency * (snr > 0)
+
+    def over(self, noise: FloatArray) -> Fading:
+        """With the `efficiency` that it has where the noise takes these equally likely values, over its mean."""
+        efficiency = self.efficiency(np.exp(_LOG_SNR)[:, None] / noise).mean(axis=1)
+        return replace(self, log_efficiency=np.log(efficiency))
 
     def rate_ratio(self, snr: FloatArray, other_snr: FloatArray) -> FloatArray:
         """The mean rate at the first, over that at the other."""

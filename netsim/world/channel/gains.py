@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
+
 from netsim.arrays import FloatArray, IntArray
 from netsim.link.shannon import from_db
 from netsim.world.draws import Streams
@@ -20,6 +22,8 @@ class Gains(NamedTuple):
     """For handover: how far shadowing strays between the position before and this one."""
     far_small: FloatArray | float = 0.0
     """The part of `far_power` that is from small cells, if there are macro cells too."""
+    in_sight: np.ndarray | bool = True
+    """[position, near cell]: whether a direct ray arrives. It is worked out only for Rician fading."""
 
 
 class Radio(ABC):

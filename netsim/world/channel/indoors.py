@@ -1,14 +1,20 @@
-"""Users in buildings: their floors and walls, by 3GPP TR 38.901, clause 7.4.3."""
+"""Users in buildings and cars: their floors and walls, by 3GPP TR 38.901, clause 7.4.3, and ITU-R M.2135."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.scenario.propagation import Tr38901
+from netsim.link.shannon import from_db
+from netsim.scenario.downlink import Channel
+from netsim.scenario.propagation import Standard
+from netsim.world.channel.gains import Gains
 from netsim.world.draws import Streams
+from netsim.world.movement.moments import Moments
+from netsim.world.network.neighbours import Near
 
 _MATERIALS_FROM_GHZ = 6.0  # below it, the standard asks for the urban model of TR 36.873
+_CAR_DB, _CAR_SD_DB = 9.0, 5.0  # in both standards
 
 
 class Places(NamedTuple):
@@ -21,14 +27,19 @@ class Places(NamedTuple):
     wall_db: FloatArray
 
 
-def places(config: Tr38901, share: float, streams: Streams, user: IntArray, row: IntArray, site: IntArray) -> Places:
-    """Of `user[row]`, towards `site[position, near site]`. Rural buildings have one floor, and low-loss walls."""
+def places(config: Standard, share: float, streams: Streams, user: IntArray, row: IntArray, near: Near) -> Places:
+    """Of `user[row]`, towards these sites.
+
+    Rural buildings have one floor, and low-loss walls. Those of M.2135 all have one floor, and the walls of its UMi.
+    """
     where, floors, floor, one, other, kind = streams.uniform("indoors", user, np.arange(6)).T[:, row, None]
     inside = where < share
     urban = config.area != "rma"
-    height_m = config.user_height_m + 3 * np.floor(floor * (4 + np.floor(5 * floors))) * (inside & urban)
-    if share and urban and config.carrier_ghz < _MATERIALS_FROM_GHZ:  # table 7.4.3-3
-        depth_m = 25.0 * streams.uniform("indoor depth", user[row], site)
+    has_floors = urban and not config.is_itu
+    height_m = config.user_height_m + 3 * np.floor(floor * (4 + np.floor(5 * floors))) * (inside & has_floors)
+    if share and (config.is_itu or (urban and config.carrier_ghz < _MATERIALS_FROM_GHZ)):  # table 7.4.3-3
+        most_m = np.minimum(near.distance_m, 25.0) if config.is_itu else 25.0
+        depth_m = most_m * streams.uniform("indoor depth", user[row], near.site)
         outer_db: FloatArray | float = 20.0
     else:  # table 7.4.3-2
         depth_m = np.minimum(one, other) * (25.0 if urban else 10.0)
@@ -36,6 +47,19 @@ def places(config: Tr38901, share: float, streams: Streams, user: IntArray, row:
         spread = streams.normal("walls", user)[row, None]
         outer_db = np.where(urban & (kind < 0.5), high_db + 6.5 * spread, low_db + 4.4 * spread)
     return Places(inside, height_m, depth_m * inside, (outer_db + 0.5 * depth_m) * inside)
+
+
+def through_cars(gains: Gains, channel: Channel, at: Moments) -> Gains:
+    """A user's car takes the same from every cell, for its whole stay."""
+    if not channel.in_car:
+        return gains
+    streams, user = at.streams, at.candidate
+    in_car = (streams.uniform("indoors", user) >= channel.indoor) & (streams.uniform("in car", user) < channel.in_car)
+    loss_db = (in_car * (_CAR_DB + _CAR_SD_DB * streams.normal("car", user)))[at.row]
+    kept = from_db(-loss_db)
+    return gains._replace(
+        gain_db=gains.gain_db - loss_db[:, None], far_power=gains.far_power * kept, far_small=gains.far_small * kept
+    )
 
 
 def walls_db(carrier_ghz: float) -> tuple[float, float]:

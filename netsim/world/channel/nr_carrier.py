@@ -6,13 +6,16 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.link import lone_user
+from netsim.link.cqi import Cqi
 from netsim.link.nr import Codes
 from netsim.link.shannon import from_db
 from netsim.scenario.downlink import Downlink
 from netsim.scenario.schema import Clock
 from netsim.world.channel.air import fading_gains
 from netsim.world.channel.carrier import Carrier
+from netsim.world.channel.doppler import INTERFERER_ROWS
 from netsim.world.channel.fading import Fading
+from netsim.world.channel.fluctuation import Fluctuation, Kind, typical_noise
 from netsim.world.draws import Streams
 from netsim.world.network.bandwidth import Bandwidth
 
@@ -21,6 +24,7 @@ _RUN_SLOTS = 32
 _LEAST_SHARE = 1e-3
 """A user who gets no more of Shannon's rate is out of reach. As a floor, it keeps ratios finite."""
 _codes = functools.lru_cache(maxsize=16)(Codes.of)
+_cqi = functools.lru_cache(maxsize=16)(Cqi.of)
 _simulated: dict[object, FloatArray] = {}
 
 
@@ -47,11 +51,21 @@ class NrCarrier(Carrier):
     def codes(self) -> Codes:
         return _codes(self.config.link, int(self.prbs.sum()), self.subbands, self.harq_delay)
 
-    def share_of_shannon(self, sinr: FloatArray, cell: IntArray, fading_speed: FloatArray) -> FloatArray:
+    @property
+    def cqi(self) -> Cqi:
+        return _cqi(self.config.link, int(self.prbs.sum()), self.subbands, self.codes.least_sinr)
+
+    def share_of_shannon(self, sinr: FloatArray, cell: IntArray, fluctuation: Fluctuation) -> FloatArray:
+        return np.maximum(super().share_of_shannon(sinr, cell, fluctuation), _LEAST_SHARE)
+
+    def reaches(self, sinr: FloatArray, cell: IntArray, fluctuation: Fluctuation) -> np.ndarray:
+        return self.share_of_shannon(sinr, cell, fluctuation) > _LEAST_SHARE
+
+    def _link_share(self, kind: Kind, sinr: FloatArray, cell: IntArray, speed: FloatArray) -> FloatArray:
         """Interpolated in the logarithms of the SINR and of the speed."""
         grid = self._grid
         inside = np.clip(sinr, grid[0], grid[-1])
-        octave = np.clip(np.log2(fading_speed + 1e-300), _SLOWEST, _FASTEST) if self.doppler else np.zeros(len(sinr))
+        octave = np.clip(np.log2(speed + 1e-300), _SLOWEST, _FASTEST) if self.doppler else np.zeros(len(sinr))
         table = self.usually_free[cell] * 64 + np.floor(octave).astype(np.int64) - _SLOWEST
         found = np.zeros(len(sinr))
         for each in np.unique(table).tolist():
@@ -61,31 +75,29 @@ class NrCarrier(Carrier):
             first, last = grid.searchsorted([inside[own].min(), inside[own].max()])
             near = np.arange(max(first - 1, 0), last + 1)
             for step, weight in enumerate((1 - above, above) if above.any() else (1 - above,)):
-                ratios = self._ratios(free, slower + step + _SLOWEST, near)
+                ratios = self._ratios(kind, free, slower + step + _SLOWEST, near)
                 found[own] += weight * np.interp(np.log(inside[own]), np.log(grid[near]), ratios)
         # Past the grid the highest MCS is the limit.
-        top = self.fading.rate_ratio(grid[-1:], np.maximum(sinr, grid[-1]))
-        return np.maximum(found * top / (self.clock.slot_s * self.bandwidth.full_hz), _LEAST_SHARE)
-
-    def reaches(self, sinr: FloatArray, cell: IntArray, fading_speed: FloatArray) -> np.ndarray:
-        return self.share_of_shannon(sinr, cell, fading_speed) > _LEAST_SHARE
+        top = self.fading_of(kind).rate_ratio(grid[-1:], np.maximum(sinr, grid[-1]))
+        return found * top / (self.clock.slot_s * self.bandwidth.full_hz)
 
     def _width(self) -> tuple[int, float]:
         prbs = self.config.link.prbs_in(self.config.band(self.clock.slot_ms))
         return prbs, prbs * 180e3 / self.clock.slot_ms
 
-    def _ratios(self, free: int, octave: int, point: IntArray) -> FloatArray:
+    def _ratios(self, kind: Kind, free: int, octave: int, point: IntArray) -> FloatArray:
         """At these points of the grid. Each is simulated when it is first wanted."""
         config = self.config
         fading = self.fading.own.model.code.digest if self.fading.own else config.channel.fading
         key = config.link, tuple(self.prbs), self.clock.slot_ms, fading, self.doppler, config.cells.antennas
-        known = _simulated.setdefault((key, free, octave), np.full(len(self._grid), np.nan))
+        channel_key = kind.is_rician * self.k_factor, kind.noise_variance, free, octave
+        known = _simulated.setdefault((key, channel_key), np.full(len(self._grid), np.nan))
         if len(new := point[np.isnan(known[point])]):
-            channel = self._short_runs(free, 2.0**octave)
-            known[new] = lone_user.ratios(self.codes, self.prbs, self.harq_delay, self._grid[new], *channel)
+            channel = self._short_runs(kind, free, 2.0**octave)
+            known[new] = lone_user.ratios(self.codes, self.cqi, self.prbs, self.harq_delay, self._grid[new], *channel)
         return known[point]
 
-    def _short_runs(self, free: int, fading_speed: float) -> tuple[FloatArray, FloatArray, np.ndarray]:
+    def _short_runs(self, kind: Kind, free: int, fading_speed: float) -> tuple[FloatArray, FloatArray, np.ndarray]:
         """[slot, subband], laid end to end: the true fading, the reported fading, and which subbands are free."""
         rng = np.random.default_rng(0)
         length = _RUN_SLOTS + 2 * self.harq_delay
@@ -101,7 +113,15 @@ class NrCarrier(Carrier):
             key = np.arange(runs) * slots
         air.fading_row = rng.random(runs) * 2**19
         air.fading_speed = np.full(runs, fading_speed)
+        air.is_rician = np.full(runs, int(kind.is_rician))
+        measured = self.last_measured(slot)
         true = fading_gains(air, key[run], run, slot)
-        reported = fading_gains(air, key[run], run, self.last_measured(slot))
+        reported = fading_gains(air, key[run], run, measured)
+        if kind.noise_variance:
+            table = air.interferers[:INTERFERER_ROWS]
+            first_row = rng.random(runs)[run] * len(table)
+            for gain, when in ((true, slot), (reported, measured)):
+                row = (first_row + fading_speed * when).astype(np.int64)
+                gain /= typical_noise(kind.noise_variance, table, row)
         turned = np.arange(self.subbands) + rng.integers(self.subbands, size=(len(slot), 1))
         return true, reported, turned % self.subbands < free

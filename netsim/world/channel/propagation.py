@@ -1,6 +1,7 @@
 """A network of sites and path loss: the gains of its macro cells and of its small cells, side by side."""
 
 import copy
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from netsim.arrays import FloatArray, IntArray
 from netsim.link.shannon import from_db
 from netsim.scenario.downlink import Downlink
 from netsim.world.channel.gains import Gains, Radio
+from netsim.world.channel.indoors import through_cars
 from netsim.world.channel.tier import Tier
 from netsim.world.draws import Streams
 from netsim.world.movement.moments import Moments, Positions
@@ -19,7 +21,7 @@ class Modelled(Radio):
     """As it is built, its small cells are those of one typical drop."""
 
     def __init__(self, config: Downlink, fixed: CellTable, notes: list[str]) -> None:
-        channel = config.channel
+        self._channel = channel = config.channel
         self._drop = Drop(config.cells, fixed)
         self.cells = cells = self._drop.cells(Streams(0, 0))
         # Otherwise the nearest site is the best, and no other matters.
@@ -56,7 +58,7 @@ class Modelled(Radio):
         return own
 
     def drawn(self, at: Moments, x_m: FloatArray, y_m: FloatArray) -> Gains:
-        return _side_by_side([each.drawn(at, x_m, y_m) for each in self.tiers])
+        return through_cars(_side_by_side([each.drawn(at, x_m, y_m) for each in self.tiers]), self._channel, at)
 
     def typical(self, x_m: FloatArray, y_m: FloatArray) -> Gains:
         return _side_by_side([each.typical(x_m, y_m) for each in self.tiers])
@@ -74,13 +76,14 @@ class Modelled(Radio):
 def _side_by_side(tiers: list[Gains]) -> Gains:
     if len(tiers) == 1:
         return tiers[0]
-    wanders = [each.wander_db for each in tiers]
-    if has_wander := any(map(np.ndim, wanders)):
-        wanders = [np.broadcast_to(each.wander_db, each.cell.shape) for each in tiers]
-    return Gains(
-        np.hstack([each.gain_db for each in tiers]),
-        np.hstack([each.cell for each in tiers]),
-        np.sum([each.far_power for each in tiers], axis=0),
-        np.hstack(wanders) if has_wander else 0.0,
-        tiers[SMALL].far_power,
-    )
+
+    def joined(field: str) -> Any:
+        """One value that stands for all links stays as it is."""
+        values = [getattr(each, field) for each in tiers]
+        if not any(map(np.ndim, values)):
+            return values[0]
+        return np.hstack([np.broadcast_to(own, each.cell.shape) for own, each in zip(values, tiers, strict=True)])
+
+    far_power = np.sum([each.far_power for each in tiers], axis=0)
+    far_small = tiers[SMALL].far_power
+    return Gains(joined("gain_db"), joined("cell"), far_power, joined("wander_db"), far_small, joined("in_sight"))

@@ -11,6 +11,7 @@ from netsim.runtime.storage import bytes_digest
 from netsim.scenario.downlink import MAX_CELLS, Downlink
 from netsim.world.channel import grid, path_loss, shadowing
 from netsim.world.channel.gains import Gains, Radio
+from netsim.world.channel.indoors import through_cars
 from netsim.world.movement.moments import Moments
 from netsim.world.network.cells import CellTable, over_noise_db
 
@@ -66,7 +67,7 @@ class Mapped(Radio):
             notes.append(f"A map includes its antennas' gain. That of cells.antennas: {antennas} comes on top.")
 
     def drawn(self, at: Moments, x_m: FloatArray, y_m: FloatArray) -> Gains:
-        gains = self.typical(x_m, y_m)
+        gains = through_cars(self.typical(x_m, y_m), self.channel, at)
         if not (given := self.channel.shadowing):
             return gains
         sd_db, decorrelation_m = path_loss.shadowing("map", given, gains.gain_db, np.nan)

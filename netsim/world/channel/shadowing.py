@@ -19,8 +19,8 @@ def markov(
     normal = frozen(quantiles.normal())
     moved = steps_m(*places) / decorrelation_m
     if (middle := at.is_middle) is None:
-        return _markov(at.streams.keys("shadowing", at.user), at.first, site, moved, sites, normal, at.direction)
-    shadow = _markov(at.streams.keys("shadowing in frames", at.user), at.first, site, moved, sites, normal, 1)
+        return _markov(at.streams.keys("shadowing", at.candidate), at.first, site, moved, sites, normal, at.direction)
+    shadow = _markov(at.streams.keys("shadowing in frames", at.candidate), at.first, site, moved, sites, normal, 1)
     own_m = np.broadcast_to(decorrelation_m, len(site))[middle]
     wanted = markov(at.middles(), site[middle], (places[0][middle], places[1][middle]), own_m, sites)
     _pin(shadow, site, moved, at.row, np.flatnonzero(middle), wanted - shadow[middle], sites)
@@ -40,7 +40,7 @@ def smooth(at: Moments, site: IntArray, places: Positions, unit_m: float) -> Flo
         latest = np.maximum(np.cumsum(middle) - 1, middles.first[at.row])
         straight = _travelled(steps_m(places[0][middle], places[1][middle]), middles.first)
         travelled += (straight - travelled[middle])[latest]
-    keys = at.streams.keys("sight", at.user)
+    keys = at.streams.keys("sight", at.candidate)
     normal = frozen(quantiles.normal())
     return _smooth(keys, at.row, site, travelled * at.direction / unit_m, normal)
 

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from netsim.arrays import FloatArray, IntArray, ragged
 from netsim.link.shannon import from_db
 from netsim.scenario.downlink import Downlink
-from netsim.scenario.propagation import PathLossOrOwn, Tr38901
+from netsim.scenario.propagation import PathLossOrOwn, Standard
 from netsim.world.channel import indoors, path_loss, shadowing
 from netsim.world.channel.gains import Gains
 from netsim.world.channel.path_loss import Heights
@@ -33,7 +33,7 @@ class Tier:
         self.own = None
         if isinstance(self.loss, str):
             self.own = OwnModel.load(key, self.loss, "loss_db = function(distance_m, rng)")
-        self.standard = self.loss if isinstance(self.loss, Tr38901) else None
+        self.standard = self.loss if isinstance(self.loss, Standard) else None
         self.user_m = path_loss.heights_m(self.loss)[1]
 
         cell = np.flatnonzero(cells.tier == tier)
@@ -64,14 +64,15 @@ class Tier:
         site = near.site if len(self.site) == self._all_sites else self.site[near.site]
         site_m = self._heights_m(near.site)
         if self.standard and (self.standard.drawn or self.channel.indoor):
-            place = indoors.places(self.standard, self.channel.indoor, at.streams, at.user, at.row, site)
             keyed = Near(near.distance_m, site)
-            loss_db, wander_db = self._in_streets(self.standard, at, keyed, site_m, place, (x_m, y_m))
+            place = indoors.places(self.standard, self.channel.indoor, at.streams, at.candidate, at.row, keyed)
+            loss_db, wander_db, sight = self._in_streets(self.standard, at, keyed, site_m, place, (x_m, y_m))
             far = far * from_db(-place.wall_db).mean(axis=1)
-            return self._by_cell(loss_db, near, x_m, y_m, site_m - place.height_m, far, wander_db)
+            gains = self._by_cell(loss_db, near, x_m, y_m, site_m - place.height_m, far, wander_db)
+            return self._with_sight(gains, near, sight & ~place.inside)
         if self.own:
             stream = "path loss" if self.tier == MACRO else "path loss of small cells"
-            each = zip(at.user.tolist(), np.split(np.maximum(near.distance_m, 1.0), at.first[1:-1]), strict=True)
+            each = zip(at.candidate.tolist(), np.split(np.maximum(near.distance_m, 1.0), at.first[1:-1]), strict=True)
             loss_db = np.vstack([self.own(d.shape, d, at.streams.generator(stream, user)) for user, d in each])
         else:
             loss_db = self.typical_db(near.distance_m, site_m)
@@ -80,13 +81,14 @@ class Tier:
             sd_db, decorrelation_m = path_loss.shadowing(self.loss, given, near.distance_m, site_m)
             loss_db += sd_db * shadowing.markov(at, site, (x_m, y_m), decorrelation_m, self._all_sites)
             wander_db = shadowing.wander_db(sd_db, (x_m, y_m), decorrelation_m) if self.config.handover else 0.0
-        return self._by_cell(loss_db, near, x_m, y_m, site_m - self.user_m, far, wander_db)
+        return self._with_sight(self._by_cell(loss_db, near, x_m, y_m, site_m - self.user_m, far, wander_db), near)
 
     def typical(self, x_m: FloatArray, y_m: FloatArray) -> Gains:
         near = self.layout.near(x_m, y_m)
         site_m = self._heights_m(near.site)
         loss_db = self.typical_db(near.distance_m, site_m)
-        return self._by_cell(loss_db, near, x_m, y_m, site_m - self.user_m, self.far[near.site[:, 0]])
+        gains = self._by_cell(loss_db, near, x_m, y_m, site_m - self.user_m, self.far[near.site[:, 0]])
+        return self._with_sight(gains, near)
 
     def typical_db(self, distance_m: FloatArray, site_m: Heights) -> FloatArray:
         if isinstance(self.loss, str):
@@ -95,12 +97,16 @@ class Tier:
         return path_loss.model(self.loss, site_m)(distance_m)
 
     def least_distance_m(self, at: Moments, site: IntArray) -> FloatArray | float:
-        """[user], from its site. TR 38.901's whole models keep the outdoor part above a least distance."""
+        """[user], from its site. TR 38.901 counts only the part that lies outdoors."""
         if not (self.standard and self.standard.drawn):
             return 0.0
+        least_m = path_loss.LEAST_M[self.standard.family]
+        if self.standard.is_itu:
+            return least_m
         row = np.arange(len(site))
-        place = indoors.places(self.standard, self.channel.indoor, at.streams, at.user, row, site[:, None])
-        return path_loss.LEAST_M[self.standard.area] + place.depth_m[:, 0]
+        anywhere = Near(np.full((len(site), 1), np.inf), site[:, None])
+        place = indoors.places(self.standard, self.channel.indoor, at.streams, at.candidate, row, anywhere)
+        return least_m + place.depth_m[:, 0]
 
     def add_far_sites(self, power_over_noise: FloatArray) -> None:
         """Work `far` out, for cells of these powers."""
@@ -126,12 +132,12 @@ class Tier:
         return self._height_m.item(0) if self._has_one_height else self._height_m[site]
 
     def _in_streets(
-        self, config: Tr38901, at: Moments, near: Near, site_m: Heights, place: indoors.Places, path: Positions
-    ) -> tuple[FloatArray, FloatArray | float]:
-        """[position, near site]: the loss, with each user's own height, walls and line of sight, and its wander."""
-        sight = path_loss.sight_chance(config, near.distance_m - place.depth_m, place.height_m)
-        if config.drawn:
-            sight = ndtr(shadowing.smooth(at, near.site, path, path_loss.SIGHT_M[config.area])) < sight
+        self, config: Standard, at: Moments, near: Near, site_m: Heights, place: indoors.Places, path: Positions
+    ) -> tuple[FloatArray, FloatArray | float, np.ndarray]:
+        """[position, near site]: the loss with each user's own height and walls, its wander, and line of sight."""
+        chance = path_loss.sight_chance(config, near.distance_m - place.depth_m, place.height_m)
+        drawn = ndtr(shadowing.smooth(at, near.site, path, path_loss.SIGHT_M[config.area])) if config.drawn else 0.5
+        sight = drawn < chance
         loss_db = list(path_loss.clear_and_blocked(config, near.distance_m, place.height_m, site_m))
         wander_db: list[FloatArray | float] = [0.0, 0.0]
         given = self.channel.shadowing
@@ -144,7 +150,16 @@ class Tier:
             # Both states share their draws, so that indoors a change of state leaves the shadowing as it is.
             loss_db[index] += sd_db * shadowing.markov(at, near.site, path, decorrelation_m[:, 0], self._all_sites)
             wander_db[index] = shadowing.wander_db(sd_db, path, decorrelation_m[:, 0])
-        return np.where(sight, *loss_db) + place.wall_db, np.where(sight, *wander_db) if self.config.handover else 0.0
+        wander = np.where(sight, *wander_db) if self.config.handover else 0.0
+        return np.where(sight, *loss_db) + place.wall_db, wander, sight
+
+    def _with_sight(self, gains: Gains, near: Near, sight: np.ndarray | None = None) -> Gains:
+        """`sight` is [position, near site], by default the likelier state. A model without states is in sight."""
+        if not (self.channel.k_factor and self.standard):
+            return gains
+        if sight is None:
+            sight = path_loss.sight_chance(self.standard, near.distance_m, self.user_m) > 0.5
+        return gains._replace(in_sight=sight.repeat(self.cell.shape[1], axis=1))
 
     def _by_cell(
         self,
@@ -207,6 +222,6 @@ def _propagation(config: Downlink, tier: int) -> tuple[PathLossOrOwn, str, float
     if own := small.path_loss:
         height_m = getattr(own, "site_height_m", None) or _SMALL_HEIGHT_M
         return own, "downlink.cells.small.path_loss", height_m, small.gain_dbi
-    if isinstance(loss, Tr38901):
+    if isinstance(loss, Standard):
         loss = loss.model_copy(update={"model": loss.model.replace("uma", "umi")})
     return loss, key, _SMALL_HEIGHT_M, small.gain_dbi

@@ -42,7 +42,7 @@ class Roads:
 
     def positions(self, at: Moments) -> Positions:
         streams = at.streams
-        user = at.user
+        user = at.candidate
         start_m = streams.uniform("start", user) * self.length_m
         road_m = np.array(self.users.roads_m)[streams.pick(len(self.users.roads_m), "road", user)]
         velocity = streams.sample(self.users.driving_mps, "speed", user) * (2 * streams.pick(2, "direction", user) - 1)
@@ -72,7 +72,7 @@ class Hexagons:
     def positions(self, at: Moments) -> Positions:
         heading, driven_m = _drive(self.config.users, at)
         # A hexagon is three rhombuses, each spanned by two corners.
-        site, rhombus = np.divmod(at.streams.pick(3 * len(self.sites_m), "cell", at.user), 3)
+        site, rhombus = np.divmod(at.streams.pick(3 * len(self.sites_m), "cell", at.candidate), 3)
         spans_m = self.corners_m[(2 * rhombus[:, None] + [0, 2]) % 6]
         start_m = self.sites_m[site] + self._drop(at, site, spans_m)
         if not self.config.cells.wrap_around:
@@ -83,11 +83,11 @@ class Hexagons:
 
     def _drop(self, at: Moments, site: IntArray, spans_m: np.ndarray) -> np.ndarray:
         """From each user's site."""
-        from_m: np.ndarray = (at.streams.uniform("start", at.user, [0, 1]) * spans_m).sum(axis=1)
+        from_m: np.ndarray = (at.streams.uniform("start", at.candidate, [0, 1]) * spans_m).sum(axis=1)
         least_m = self.least_m(at, site)
         for attempt in range(1, _DROPS):
             if (again := np.abs(from_m) < least_m).any():
-                drawn = at.streams.uniform("start", at.user[again], [2 * attempt, 2 * attempt + 1])
+                drawn = at.streams.uniform("start", at.candidate[again], [2 * attempt, 2 * attempt + 1])
                 from_m[again] = (drawn * spans_m[again]).sum(axis=1)
         return from_m
 
@@ -124,8 +124,8 @@ class Boxes:
 
     def positions(self, at: Moments) -> Positions:
         heading, driven_m = _drive(self.users, at)
-        box = self.box_of_site[at.streams.pick(len(self.box_of_site), "cell", at.user)][at.row]
-        start_m = at.streams.uniform("start", at.user, [0, 1])[at.row] * self.size_m[box]
+        box = self.box_of_site[at.streams.pick(len(self.box_of_site), "cell", at.candidate)][at.row]
+        start_m = at.streams.uniform("start", at.candidate, [0, 1])[at.row] * self.size_m[box]
         moved_m = np.column_stack([heading.real, heading.imag]) * driven_m[:, None]
         x_m, y_m = (_around(start_m + moved_m, self.size_m[box]) + self.corner_m[box]).T
         return x_m, y_m
@@ -142,7 +142,7 @@ class InHotspots:
     def positions(self, at: Moments) -> Positions:
         hotspots = self.users.hotspots
         assert hotspots
-        chance, spot, area, angle = at.streams.uniform("hotspot", at.user, np.arange(4)).T[:, at.row]
+        chance, spot, area, angle = at.streams.uniform("hotspot", at.candidate, np.arange(4)).T[:, at.row]
         heading, driven_m = _drive(self.users, at)
         start_m = hotspots.radius_m * np.sqrt(area) * np.exp(2j * np.pi * angle)  # along its heading, and across it
         half_m = np.sqrt(hotspots.radius_m**2 - start_m.imag**2)
@@ -174,15 +174,15 @@ class OwnMobility:
 
     def positions(self, at: Moments) -> Positions:
         since_s = np.split(np.maximum(at.time_s - at.arrival_s[at.row], 0), at.first[1:-1])
-        each = zip(at.user.tolist(), since_s, strict=True)
+        each = zip(at.candidate.tolist(), since_s, strict=True)
         x_m, y_m = np.hstack([self.model((2, len(t)), t, at.streams.generator("mobility", user)) for user, t in each])
         return x_m, y_m
 
 
 def _drive(users: Users, at: Moments) -> tuple[np.ndarray, FloatArray]:
     """Each element's heading, as a complex number, and the distance driven."""
-    heading = np.exp(2j * np.pi * at.streams.uniform("direction", at.user))
-    return heading[at.row], at.streams.sample(users.driving_mps, "speed", at.user)[at.row] * at.time_s
+    heading = np.exp(2j * np.pi * at.streams.uniform("direction", at.candidate))
+    return heading[at.row], at.streams.sample(users.driving_mps, "speed", at.candidate)[at.row] * at.time_s
 
 
 def _around(along_m: FloatArray, length_m: float | FloatArray) -> FloatArray:

@@ -30,6 +30,13 @@ class Moments:
     """-1 if each user's times run back from its arrival."""
     is_middle: np.ndarray | None = None
     """If there are several times in each frame: which are the frames' middles."""
+    chosen: IntArray | None = None
+    """With `per_cell`: the `candidate` of each of the trial's users."""
+
+    @property
+    def candidate(self) -> IntArray:
+        """[user]: the number under which its path and its mean gains are drawn. Without `per_cell` it is its own."""
+        return self.user if self.chosen is None else self.chosen[self.user]
 
     def part(self, first: int, stop: int) -> Moments:
         """The users from row `first` up to `stop`."""
@@ -38,7 +45,7 @@ class Moments:
         elements = self.first[first : stop + 1] - own.start, self.row[own] - first, self.time_s[own]
         each = self.arrival_s[users], self.source[users], self.offset_s[users]
         is_middle = None if self.is_middle is None else self.is_middle[own]
-        return Moments(self.streams, self.user[users], *elements, *each, self.direction, is_middle)
+        return Moments(self.streams, self.user[users], *elements, *each, self.direction, is_middle, self.chosen)
 
     def firsts(self) -> Moments:
         """Each user at its first time alone."""

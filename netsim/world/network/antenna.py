@@ -1,13 +1,23 @@
-"""A sector's antenna: a column of the elements of 3GPP TR 38.901, table 7.3-1, half a wavelength apart."""
+"""A sector's antenna: a column of the elements of 3GPP TR 38.901, table 7.3-1, or a pattern as in ITU-R M.2135."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from netsim.arrays import FloatArray
-from netsim.scenario.propagation import Antenna
+from netsim.scenario.propagation import PATTERN, Antenna
 
-_PEAK_DBI = 8.0
-_BEAM_DEG = 65.0
-_FLOOR_DB = 30.0
+
+class _Pattern(NamedTuple):
+    """It falls from its peak by 12 (angle / width)² dB in each plane, but by no more than the floor in all."""
+
+    gain_dbi: float
+    h_deg: float
+    v_deg: float
+    floor_db: float
+
+
+_ELEMENT = _Pattern(8.0, 65.0, 65.0, 30.0)
 
 
 def gain_db(
@@ -16,12 +26,25 @@ def gain_db(
     """[..., sector], towards a point that lies so far from the antenna. The bearings are [sector], or [..., sector]."""
     ground = east_m**2 + north_m**2
     down_deg = np.degrees(np.arctan2(below_m, np.sqrt(ground)))
-    phase = np.pi / 2 * (np.sin(np.radians(antenna.tilt_deg)) - below_m / np.sqrt(ground + below_m**2 + 1e-18)) + 1e-12
-    peak_db = _PEAK_DBI + 10 * np.log10((np.sin(antenna.elements * phase) / np.sin(phase)) ** 2 / antenna.elements)
-    vertical_db = 12 * (down_deg / _BEAM_DEG) ** 2
+    peak_db: float | FloatArray
+    if antenna.elements:  # they face the horizon, and their phases tilt the beam
+        pattern = _ELEMENT
+        sine = below_m / np.sqrt(ground + below_m**2 + 1e-18)
+        peak_db = pattern.gain_dbi + _column_db(antenna.elements, antenna.tilt_deg, sine)
+    else:
+        pattern = _Pattern(**antenna.model_dump(include=set(PATTERN)))
+        peak_db = pattern.gain_dbi
+        down_deg -= antenna.tilt_deg
+    vertical_db = 12 * (down_deg / pattern.v_deg) ** 2
     azimuth_deg = np.degrees(np.arctan2(north_m, east_m))
     gain = np.empty((*ground.shape, bearings_deg.shape[-1]))
     for sector, bearing_deg in enumerate(np.moveaxis(bearings_deg, -1, 0)):
         off_deg = 180 - np.abs(180 - np.abs(azimuth_deg - (bearing_deg + 180) % 360 + 180))
-        gain[..., sector] = peak_db - np.minimum(vertical_db + 12 * (off_deg / _BEAM_DEG) ** 2, _FLOOR_DB)
+        gain[..., sector] = peak_db - np.minimum(vertical_db + 12 * (off_deg / pattern.h_deg) ** 2, pattern.floor_db)
     return gain
+
+
+def _column_db(elements: int, tilt_deg: float, sine: FloatArray) -> FloatArray:
+    """The gain of elements that are half a wavelength apart, at this sine of the angle below the horizon."""
+    phase = np.pi / 2 * (np.sin(np.radians(tilt_deg)) - sine) + 1e-12
+    return np.asarray(10 * np.log10((np.sin(elements * phase) / np.sin(phase)) ** 2 / elements))

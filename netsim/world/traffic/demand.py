@@ -102,7 +102,6 @@ class Demand:
             row[: len(table)] = table
         self.traced = np.hstack([np.zeros((2, 0)), *([each.size_byte, each.gap_ms] for each in self.traces.values())])
         """[SIZE or INTERVAL, packet] of all traces, laid end to end."""
-        self._check_limits(users)
 
     def interval_under_way_ms(self, request_class: IntArray, uniform: FloatArray) -> FloatArray:
         """[user]: the length of the interval between packets in which it arrives. A longer one is the likelier."""
@@ -129,7 +128,7 @@ class Demand:
             return mean_of(_draws(each.packets)[INTERVAL]) / 1000
         return each.video.segment_s if each.video else 1.0
 
-    def _check_limits(self, users: Users) -> None:
+    def check_limits(self, users: Users) -> None:
         if (wide := np.ptp(self.jitter_range_ms, axis=1) > MAX_OVERTAKEN * 1000 * self.interval_s).any():
             key = f"{self._keys[wide.argmax()]}.packets.jitter_ms"
             raise InputError(f"its range passes the limit of {MAX_OVERTAKEN:,} intervals", key)

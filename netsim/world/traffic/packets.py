@@ -5,10 +5,12 @@ Each packet's own time is its nominal time plus its jitter, so packets can overt
 order in which they come.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from netsim.arrays import NEVER, FloatArray, IntArray
-from netsim.runtime.jit import inlined, kernel
+from netsim.runtime.jit import inlined, jit, kernel
 from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow
 from netsim.scenario.schema import Clock
 from netsim.world import quantiles
@@ -152,3 +154,30 @@ def _rewind(sources: Sources, cursor: Cursor) -> None:
         cursor.index[user] = -1
         cursor.oldest_nominal[user] = sources.start[user]
         advance(sources, cursor, user)
+
+
+class Listed(NamedTuple):
+    """Packets, user by user, in the order in which they come."""
+
+    user: IntArray
+    slot: IntArray
+    bits: FloatArray
+
+
+def listed(sources: Sources, users: IntArray, end: IntArray) -> Listed:
+    """Those that come to these users before `end[user]`."""
+    return Listed(*_list(sources, Cursor.at_first(sources), users, end))
+
+
+@jit
+def _list(sources: Sources, cursor: Cursor, users: IntArray, end: IntArray) -> tuple[IntArray, IntArray, FloatArray]:
+    whose, slot, bits = [], [], []
+    for user in users:
+        number = 0
+        while cursor.slot[user] < end[user]:
+            whose.append(user)
+            slot.append(cursor.slot[user])
+            bits.append(packet_bits(sources, user, number))
+            number += 1
+            advance(sources, cursor, user)
+    return np.array(whose), np.array(slot), np.array(bits)

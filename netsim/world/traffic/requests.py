@@ -35,6 +35,8 @@ class Requests:
     """As policies and players know them. The end of a drive cuts them short only if the forecaster is the oracle."""
     scored: range
     """Those before them arrive in the warm-up, and those after them so that the last don't meet an emptying network."""
+    scored_from: int
+    """Where the warm-up is a part of users' stays, the slot at which it ends. Otherwise 0."""
 
     def __len__(self) -> int:
         return len(self.arrival)
@@ -59,7 +61,8 @@ def draw_requests(
         if each.kind == FILE and each.file_mbyte:
             file_bits[own] = np.maximum(np.round(streams.sample(each.file_mbyte, "file", own) * 8e6), 1)
         allowed_s[own] = streams.sample(each.allowed_s, "deadline", own)
-    deadline = arrival + np.maximum(clock.each_slots(allowed_s), 1)
+    scored_from = clock.slots(users.scored_from_s)
+    deadline = arrival + np.maximum(clock.each_slots(allowed_s), scored_from + 1)
     linger = clock.each_slots(np.array([each.linger_s(users.grace_s) for each in kinds]))
     end = deadline + linger[request_class]
     source = user
@@ -74,11 +77,12 @@ def draw_requests(
         leaves = clock.each_slots(trace.leaves_s[source] - offset_s)
         deadline, end = np.minimum(deadline, leaves), np.minimum(end, leaves)
     # A user who leaves its trace within a slot asks for nothing, and one who comes after the trial isn't needed.
-    kept = (deadline > arrival) & (arrival < end[:in_time].max(initial=0))
-    scored = range(np.count_nonzero(kept & (arrival < clock.slots(users.warmup_s))), np.count_nonzero(kept[:in_time]))
+    kept = (deadline > arrival + scored_from) & (arrival < end[:in_time].max(initial=0))
+    is_early = arrival + scored_from < clock.slots(users.warmup_s)
+    scored = range(np.count_nonzero(kept & is_early), np.count_nonzero(kept[:in_time]))
     told = (deadline, end) if oracle else asked
     columns = (column[kept] for column in (arrival, deadline, end, file_bits, request_class, source, offset_s, *told))
-    return Requests(*columns, scored)  # type: ignore[call-arg, arg-type]
+    return Requests(*columns, scored, scored_from)  # type: ignore[call-arg, arg-type]
 
 
 def _arrivals(users: Users, clock: Clock, streams: Streams, trace: Trace | None) -> tuple[IntArray, int]:

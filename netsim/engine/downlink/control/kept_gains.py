@@ -38,11 +38,10 @@ class KeptGains:
     def at(self, position: IntArray, for_a3: bool = False) -> Gains:
         """Positions are those of `paths`."""
         row = self.paths.at.row[position] if self.paths.stand_still else position
-        gain_db, cell, far_power, wander_db, far_small = self._gains
+        gain_db, cell, far_power, wander_db, far_small, in_sight = self._gains
         wander_db = wander_db.take(row, axis=0) if for_a3 and isinstance(wander_db, np.ndarray) else 0.0
-        return Gains(
-            gain_db.take(row, axis=0), cell.take(row, axis=0), far_power[row], wander_db, element(far_small, row)
-        )
+        by_cell = gain_db.take(row, axis=0), cell.take(row, axis=0)
+        return Gains(*by_cell, far_power[row], wander_db, element(far_small, row), element(in_sight, row))
 
     def _hear(self, world: DownlinkWorld, paths: Paths) -> Iterator[tuple[Moments, Gains]]:
         self.paths = paths
@@ -55,7 +54,9 @@ class KeptGains:
         wanders = world.model.config.handover and not paths.stand_still
         wander_db = np.empty(shape) if wanders else 0.0
         far_small = np.empty(shape[0]) if np.ptp(world.radio.cells.tier) else 0.0
-        self._gains = Gains(np.empty(shape), np.empty(shape, np.int16), np.empty(shape[0]), wander_db, far_small)
+        in_sight = np.empty(shape, bool) if world.model.carrier.k_factor else True
+        far_power = np.empty(shape[0])
+        self._gains = Gains(np.empty(shape), np.empty(shape, np.int16), far_power, wander_db, far_small, in_sight)
         stop = 0
         for some, gains in paths.gains(world.radio_with_rivals):
             first, stop = stop, stop + len(gains.cell)

@@ -13,6 +13,7 @@ from netsim.engine.downlink.radio import serving
 from netsim.engine.downlink.radio.serve import choose, from_each_cell
 from netsim.link.shannon import from_db
 from netsim.policy.controls import Controls
+from netsim.world.channel.fluctuation import Fluctuation
 from netsim.world.channel.gains import Gains
 from netsim.world.downlink import DownlinkWorld
 
@@ -50,11 +51,13 @@ class Measured:
         controls = for_serving(controls, model.carrier.prbs)
         rate_bps = np.zeros((len(self.user), model.cells))
         if self.kept and len(self.user):
-            sinr, subband_sinr = from_each_cell(self._gains, self.world.radio, controls, model.config.channel)
-            row, _ = heard = np.nonzero(sinr)
-            cell, speed = self._gains.cell[heard], self.kept.usual.fading_speed[self._at][row]
+            offers = from_each_cell(self._gains, self.world.radio, controls, model.config.channel)
+            row, _ = heard = np.nonzero(offers.sinr)
+            sinr, subband_sinr, is_rician, noise_variance = (each[heard] for each in offers)
+            fluctuation = Fluctuation(self.kept.usual.fading_speed[self._at][row], is_rician, noise_variance)
+            cell = self._gains.cell[heard]
             frame = np.full(len(row), self.frame)
-            rate_bps[row, cell] = model.carrier.mean_rates(cell, frame, sinr[heard], subband_sinr[heard], speed)[1]
+            rate_bps[row, cell] = model.carrier.mean_rates(cell, frame, sinr, subband_sinr, fluctuation)[1]
         return rate_bps
 
     @cached_property

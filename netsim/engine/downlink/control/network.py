@@ -92,7 +92,7 @@ class ControlledNetwork(Network):
     def _view(self, user: np.ndarray, now: int) -> shown.Network:
         state = self.state
         passed = max(now - self._last_call, 1)
-        delivered_bits = state.accounts.delivered_bits[user]
+        delivered_bits = self.present.delivered_bits[: len(user)]
         granted = state.cell_time.ever_granted.copy()
         throughput_bps = (delivered_bits - self._delivered_bits[user]) / (passed * state.slot_s)
         load = np.minimum((granted - self._granted) / passed, 1.0)

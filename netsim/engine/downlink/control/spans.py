@@ -13,9 +13,8 @@ from netsim.engine.downlink.radio import a3, serving
 from netsim.engine.downlink.radio.frames import Frames
 from netsim.engine.downlink.radio.handovers import Handovers, between_seconds
 from netsim.engine.downlink.radio.serve import OFF_DB, Links, rsrp_db, serve
-from netsim.engine.downlink.radio.tracks import Tracks, mean_rates
+from netsim.engine.downlink.radio.tracks import Tracks, mean_rates, near_fading_rows, rows_apart
 from netsim.policy.controls import Controls
-from netsim.world.channel import doppler
 from netsim.world.downlink import DownlinkWorld
 
 
@@ -78,9 +77,8 @@ def served(world: DownlinkWorld, gains: KeptGains, span: Span, before: Attachmen
         np.copyto(attachment.seen, links.cell[frames.first[:-1]], where=attachment.seen < 0)
         handovers = between_seconds(world.clock, frames, requests.end[user], links.cell, attachment.seen)
     fading_row = usual.fading_row[at]
-    if world.model.carrier.doppler:  # each cell has its own fading
-        cells = user[frames.row] * world.model.cells + [links.cell, usual.links.cell[at]]
-        fading_row += doppler.first_rows(world.streams, cells[0]) - doppler.first_rows(world.streams, cells[1])
+    if world.model.carrier.doppler:
+        fading_row += rows_apart(world, user[frames.row], usual.links.cell[at], links.cell)
     fading_speed = usual.fading_speed[at]
     tracks = Tracks(
         user=user,
@@ -95,6 +93,7 @@ def served(world: DownlinkWorld, gains: KeptGains, span: Span, before: Attachmen
         y_m=usual.y_m[at],
         fading_row=fading_row,
         fading_speed=fading_speed,
+        near_fading_row=near_fading_rows(world, user[frames.row], links, fading_row),
         controls=span.controls,
         **mean_rates(world.model, frames, links, handovers, fading_speed),
     )

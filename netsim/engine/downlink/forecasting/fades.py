@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.engine.downlink.radio.activity import NOW
+from netsim.engine.downlink.radio.slot_sinr import known_activity, write_sinrs
 from netsim.engine.downlink.radio.tracks import Tracks
 from netsim.link.shannon import shannon_bps
 from netsim.world.channel import doppler
-from netsim.world.channel.air import fading_gains
+from netsim.world.channel.air import Wanted
 from netsim.world.downlink import DownlinkWorld
 
 
@@ -30,13 +32,14 @@ def present_fades(world: DownlinkWorld, tracks: Tracks, user: IntArray, now: int
     row = tracks.user.searchsorted(user)
     at = tracks.start[row] + now // per_frame
     reported = carrier.last_measured(now)
-    gain = fading_gains(
-        tracks.set_fading(carrier.air(world.streams)), tracks.slot_key[row], at, np.full(len(at), reported)
-    )
     sinr = tracks.links.sinr[at]
-    rate_ratio = shannon_bps(1.0, sinr[:, None] * gain).mean(axis=1) / np.maximum(
-        carrier.fading.efficiency(sinr), 1e-300
-    )
+    activity = known_activity(world, tracks)
+    faded = np.empty((len(at), carrier.subbands))
+    wanted = Wanted(len(at), tracks.slot_key[row], at, reported, 0, carrier.subbands)
+    write_sinrs(tracks.set_fading(carrier.air(world.streams)), wanted, sinr, activity, NOW, faded.ravel())
+    fluctuation = tracks.links.fluctuation(tracks.fading_speed).take(at)
+    efficiency = carrier.efficiency(sinr, fluctuation if activity else fluctuation.steady())
+    rate_ratio = shannon_bps(1.0, faded).mean(axis=1) / np.maximum(efficiency, 1e-300)
     frame = now // per_frame + np.arange(cell.shape[1])
     ahead = (np.maximum(frame * per_frame, now) + (frame + 1) * per_frame) / 2 - reported
     lasting = doppler.power_correlation(tracks.fading_speed[at, None] * ahead)

@@ -111,7 +111,9 @@ class Histories:
             if not model.has_own_loss:
                 links = serving.in_best_cells(world, paths, paths.gains(serving.radio_for(world, controls)), controls)
                 speed = self.tracks.fading_speed[arrives]
-                _, rate_bps = model.carrier.mean_rates(links.cell, frame, links.sinr, links.subband_sinr, speed)
+                _, rate_bps = model.carrier.mean_rates(
+                    links.cell, frame, links.sinr, links.subband_sinr, links.fluctuation(speed)
+                )
                 past = past._replace(rate_bps=rate_bps, cell=links.cell)
         return _Frames._make(each.reshape(len(rows), self.frames) for each in past)
 
@@ -150,5 +152,5 @@ def _map_at(
     # Places with a row for each user are taken at that user's speed, and others at the mean.
     speed = speed.repeat(x.size // len(speed)) if x.shape[:1] == speed.shape else np.full(x.size, speed.mean())
     frame = np.full(x.size, 2**40)  # when no band is lent
-    _, rate_bps = model.carrier.mean_rates(links.cell, frame, links.sinr, links.subband_sinr, speed)
+    _, rate_bps = model.carrier.mean_rates(links.cell, frame, links.sinr, links.subband_sinr, links.fluctuation(speed))
     return rate_bps.reshape(x.shape), links.cell.reshape(x.shape)

@@ -32,7 +32,8 @@ def forecaster_of(model: DownlinkModel) -> Oracle | Predictor:
     if isinstance(untrained := model.forecaster, Untrained):
         # Users' mean rates don't depend on each other, so a crowd is the quickest way to many samples.
         crowded = copy.copy(model)
-        crowd = {"count": _EACH_WORLD // _EACH_USER, "arrivals_per_s": None, "duration_s": None, "warmup_s": 0.0}
+        crowd: dict[str, Any] = dict.fromkeys(("per_cell", "arrivals_per_s", "duration_s"))
+        crowd |= {"count": _EACH_WORLD // _EACH_USER, "warmup_s": 0.0}
         crowded.config = model.config.model_copy(update={"users": model.config.users.model_copy(update=crowd)})
         history, future_bps = draw_samples(crowded, samples_to_hold(model.history_frames + model.most_ahead))
         analogues = Analogues(history.rate_bps, future_bps, history.frame_s, untrained.draws)

@@ -7,6 +7,7 @@ from netsim.engine.downlink.link_models.reordering import RECEIVED, RETURNED, SL
 from netsim.engine.downlink.link_models.subbands import Subbands
 from netsim.engine.downlink.state import State, waiting
 from netsim.link.blocks import add_part, choose_mcs, decode
+from netsim.link.cqi import WIDEBAND, Cqi
 from netsim.link.harq import Harq
 from netsim.link.nr import step_of
 from netsim.runtime.jit import inlined, kernel
@@ -21,6 +22,7 @@ _DIM = 0.12  # of the power on a cell's strongest subband, which is 9 dB less
 
 class Nr(Subbands):
     harq: Harq
+    cqi: Cqi
     reordering: Reordering
     error_key: IntRow
     """[seat], as are the next two: the key of the draws that decide whether its blocks fail."""
@@ -39,6 +41,7 @@ class Nr(Subbands):
         carrier = world.model.carrier
         assert isinstance(carrier, NrCarrier)
         self.harq = Harq(carrier.codes, carrier.harq_delay)
+        self.cqi = carrier.cqi
         self.reordering = Reordering(harq=self.harq, pieces=Pieces())
         self.bps_per_bit = np.zeros((world.model.cells, carrier.subbands))
         self.offer = np.zeros(carrier.subbands)
@@ -84,6 +87,26 @@ class Nr(Subbands):
                 users.rate_bps[i] = 0.0
                 for b in range(subbands):
                     users.subband_rate_bps[b * count + i] = 0.0
+
+    @inlined
+    def quantise(self, sinr: FloatArray, cell: int) -> None:
+        if self.activity.is_uneven and self.cqi.form == WIDEBAND:
+            self._quantise_uneven(sinr, self.activity.shape[cell])
+        else:
+            self.cqi.quantise(sinr)
+
+    @kernel
+    def _quantise_uneven(self, sinr: FloatArray, shape: FloatArray) -> None:
+        """The one CQI is for the cell's mean power, on the subbands that have any. The cell knows its own powers."""
+        lit = 0
+        for b in range(len(sinr)):
+            if shape[b] > 0:
+                self.offer[lit] = sinr[b] / shape[b]
+                lit += 1
+        if lit:
+            self.cqi.quantise(self.offer[:lit])
+            for b in range(len(sinr)):
+                sinr[b] = self.offer[0] * shape[b]
 
     @kernel
     def _leave_out_dim(self, state: State, i: int) -> int:
@@ -181,8 +204,9 @@ class Nr(Subbands):
         if not self.batch.is_new[k]:
             return self.reordering.settle(seat, 0 if failed else 1 << process, RECEIVED)
         user = waiting(state).user[i]
-        state.accounts.first_attempts[user] += 1
-        state.accounts.first_failures[user] += failed
+        if state.slot >= state.accounts.first:
+            state.accounts.first_attempts[user] += 1
+            state.accounts.first_failures[user] += failed
         if failed or self.reordering.count[seat]:
             return self.reordering.add_block(seat, new_bits, process)
         return new_bits

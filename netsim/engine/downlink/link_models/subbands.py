@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netsim.arrays import NEVER, NOBODY, IntArray
+from netsim.arrays import NEVER, NOBODY, FloatArray, IntArray
 from netsim.engine.downlink.link_models.sharing import Sharing
 from netsim.engine.downlink.radio.activity import NOW, Activity
 from netsim.engine.downlink.radio.serve import Sending
@@ -10,7 +10,7 @@ from netsim.engine.downlink.radio.slot_sinr import write_sinrs
 from netsim.engine.downlink.radio.tracks import Tracks
 from netsim.engine.downlink.state import State, waiting
 from netsim.link.blocks import Batch
-from netsim.runtime.jit import kernel
+from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow
 from netsim.world.channel.air import Air, Wanted, write_free
 from netsim.world.downlink import DownlinkWorld
@@ -120,6 +120,11 @@ class Subbands(Columns):
             slot = max(measurement * self.csi_period, self.first_faded[seat])
             wanted = Wanted(1, users.slot_key[i], users.track[i] + state.frame, slot, 0, users.subbands)
             write_sinrs(self.air, wanted, users.sinr[i], self.activity, snapshot, self.reported_sinr[seat])
+            self.quantise(self.reported_sinr[seat], users.cell[i])
+
+    @inlined
+    def quantise(self, sinr: FloatArray, cell: int) -> None:
+        """Replace a user's measured SINRs, [subband], by what its cell makes of its report."""
 
     @kernel
     def transmit(self, state: State) -> None:

@@ -1,12 +1,12 @@
-"""Interference by load: who sends on each subband, now and on the average that users measure."""
+"""Interference in a slot: who sends on each subband, now and on the average that users measure, and its fading."""
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.engine.downlink.radio.serve import Links, Sending
-from netsim.runtime.jit import kernel
+from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import FloatMatrix, IntMatrix, Struct
-from netsim.world.channel.air import Air, write_free
+from netsim.world.channel.air import Air, interferer_row, write_free
 from netsim.world.channel.carrier import Carrier
 
 NOW, _AVERAGE, _FIRST_MEASURED = range(3)
@@ -20,6 +20,7 @@ class Activity(Struct):
     """
 
     follows_load: int
+    interferers_fade: int
     cells: int
     busy: FloatMatrix
     """[snapshot × cell, subband]: the part of each on which the cell sends, real-time traffic included."""
@@ -48,14 +49,16 @@ class Activity(Struct):
     far_shape: FloatArray
     """As in `Sending`, but the shapes are there also where they are even."""
     noise: FloatArray
-    """[subband]: the answer of `measure_noise`."""
+    faded_noise: FloatArray
+    """[subband]: the answers of `measure_noise` and of `fade_noise`."""
 
     def __init__(self, carrier: Carrier) -> None:
-        cells = len(carrier.usually_free) if carrier.by_load else 0
+        cells = len(carrier.usually_free) if carrier.by_load or carrier.interferers_fade else 0
         snapshots = _FIRST_MEASURED + carrier.csi_delay // carrier.csi_period + 2
         averaged_slots = carrier.config.link.interference_average_ms / carrier.clock.slot_ms if carrier.is_nr else 1
         super().__init__(
             follows_load=carrier.by_load,
+            interferers_fade=carrier.interferers_fade,
             cells=cells,
             busy=np.ones((snapshots * cells, carrier.subbands)),
             cell_load=np.ones(snapshots * cells),
@@ -64,6 +67,7 @@ class Activity(Struct):
             csi_period=carrier.csi_period,
             real_time=1 - carrier.bandwidth.true_mean_hz / carrier.bandwidth.full_hz,
             noise=np.ones(carrier.subbands),
+            faded_noise=np.ones(carrier.subbands),
         )
 
     def track(self, links: Links, sending: Sending) -> None:
@@ -148,6 +152,25 @@ class Activity(Struct):
                     own = power[k]
                     for b in range(len(busy)):
                         self.noise[b] += own * busy[b]
+
+    @inlined(fastmath={"contract"})
+    def fade_noise(self, air: Air, snapshot: int, at: int, slot: int, first: int, width: int) -> None:
+        """From the subband `first` on: what `measure_noise` has found, with any interferers' fading."""
+        noise = self.faded_noise
+        for b in range(width):
+            noise[b] = self.noise[first + b]
+        for k in range(air.near_fading_row.shape[1]):
+            cell = self.near_cell[at, k]
+            load = self.cell_load[snapshot * self.cells + cell]
+            power = self.near_power[at, k]
+            gain = air.interferers[interferer_row(air, at, k, slot)][first:]
+            if load == 1 and not self.is_uneven:
+                for b in range(width):
+                    noise[b] += power * (gain[b] - 1)
+            elif load > 0:
+                busy = self.busy[snapshot * self.cells + cell]
+                for b in range(width):
+                    noise[b] += power * busy[first + b] * self.shape[cell, first + b] * (gain[b] - 1)
 
     @kernel
     def _weigh_anew(self) -> None:

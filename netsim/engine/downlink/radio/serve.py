@@ -9,10 +9,11 @@ from netsim.link.shannon import from_db
 from netsim.policy.controls import Controls
 from netsim.runtime.jit import jit, kernel
 from netsim.scenario.downlink import Channel
+from netsim.world.channel.fluctuation import FADING_INTERFERERS, Fluctuation, interferer_variance
 from netsim.world.channel.gains import Gains, Radio
 
 NEAR_CELLS = 20
-"""The interferers that are told apart where interference follows the load."""
+"""The interferers that are told apart where they follow the load, or fade."""
 USUAL = Controls()
 """Every cell is awake and at full power, and each user takes the strongest."""
 BIAS_LIMIT_DB = 1e6
@@ -31,19 +32,40 @@ class Links(NamedTuple):
     signal: FloatArray
     near_cell: IntArray
     near_power: FloatArray
-    """[position, near cell], where interference follows the load: the strongest other cells, padded with 0."""
+    """[position, near cell], where interferers are told apart: the strongest other cells, padded with 0."""
     far_power: FloatArray
     """That of all the other cells together."""
     subband_sinr: FloatArray
     """[position, subband], at full load. It has no columns unless some cell's power differs between subbands."""
+    is_rician: IntArray
+    noise_variance: FloatArray
+    """As in `Fluctuation`."""
+    near_is_rician: IntArray
+    """[position, near cell], for those that fade."""
+
+    def fluctuation(self, fading_speed: FloatArray) -> Fluctuation:
+        return Fluctuation(fading_speed, self.is_rician, self.noise_variance)
 
     def take(self, position: IntArray) -> Links:
         return Links._make(each.take(position, axis=0) for each in self)
 
-    def sinr_at(self, load: FloatArray) -> FloatArray:
+    def at_load(self, load: FloatArray) -> Links:
         """While each cell sends on this share of its band. Far cells count at the network's mean."""
-        interference = (self.near_power * load[self.near_cell]).sum(axis=1)
-        return np.asarray(self.signal / (1 + interference + self.far_power * load.mean()))
+        near = (self.near_power * load[self.near_cell]).sum(axis=1)
+        noise = 1 + near + self.far_power * load.mean()
+        all_near = self.near_power.sum(axis=1)
+        kept = near / noise * (1 + all_near + self.far_power) / np.maximum(all_near, 1e-300)  # of their part of it
+        variance = np.minimum(self.noise_variance * kept**2, 1)
+        return self._replace(sinr=self.signal / noise, noise_variance=variance)
+
+
+class Offers(NamedTuple):
+    """[position, near cell]: what `Links` would hold for a user who was put in each of its near cells."""
+
+    sinr: FloatArray
+    subband_sinr: FloatArray
+    is_rician: np.ndarray
+    noise_variance: FloatArray
 
 
 class Sending(NamedTuple):
@@ -96,10 +118,16 @@ def serve(gains: Gains, radio: Radio, controls: Controls, channel: Channel) -> L
     sending = Sending.of(controls, radio.cells.power_w)
     sinr = signal = from_db(radio.power_over_noise_db.take(cell) + gain_db) * sending.level.take(cell)
     subband_sinr = signal[:, None] * sending.shape[cell] if sending.shape.size else np.zeros((positions, 0))
-    apart = min(NEAR_CELLS, len(radio.cells) - 1) if channel.by_load else 0
+    apart = min(NEAR_CELLS, len(radio.cells) - 1) if channel.tells_interferers_apart else 0
     near_cell = np.zeros((positions, apart), np.int64)
     near_power = np.zeros((positions, apart))
     far_power = gains.far_power
+    fading = min(FADING_INTERFERERS, apart) if channel.interferers_fade else 0
+    is_rician = np.zeros(positions, np.int64)
+    near_is_rician = np.zeros((positions, fading), np.int64)
+    noise_variance = np.zeros(positions)
+    if channel.k_factor:
+        is_rician[:] = (_is_rician(gains, channel) & (gains.cell == cell[:, None])).any(axis=1)
     if channel.interference:
         power, far_power, noise = _interference(gains, radio, sending, cell)
         sinr = signal / noise
@@ -111,19 +139,39 @@ def serve(gains: Gains, radio: Radio, controls: Controls, channel: Channel) -> L
             near_cell[:, : kept.shape[1]] = gains.cell.take(kept)
             near_power[:, : kept.shape[1]] = power.take(kept)
             far_power = far_power + power.take(strongest_first[:, apart:]).sum(axis=1)
-    return Links(cell, gain_db, sinr, signal, near_cell, near_power, far_power, subband_sinr)
+            if fading:
+                near_is_rician[:, : kept.shape[1]] = _is_rician(gains, channel).take(kept[:, :fading])
+                variance = _variance(near_power[:, :fading], near_is_rician, channel).sum(axis=1)
+                noise_variance = np.minimum(variance / noise**2, 1)
+    heard = near_cell, near_power, far_power
+    return Links(cell, gain_db, sinr, signal, *heard, subband_sinr, is_rician, noise_variance, near_is_rician)
 
 
-def from_each_cell(gains: Gains, radio: Radio, controls: Controls, channel: Channel) -> tuple[FloatArray, FloatArray]:
-    """The `sinr` and `subband_sinr` that `serve` would give a user who was put in each of its near cells."""
+def from_each_cell(gains: Gains, radio: Radio, controls: Controls, channel: Channel) -> Offers:
     sending = Sending.of(controls, radio.cells.power_w)
     power, far_power, noise = _interference(gains, radio, sending, np.full(len(gains.cell), -1))
     by_subband = power[:, :, None] * sending.shape[gains.cell]
+    is_rician = _is_rician(gains, channel)
+    noise_variance = np.zeros(power.shape)
     if not channel.interference:
-        return power, by_subband
+        return Offers(power, by_subband, is_rician, noise_variance)
     if sending.shape.size:
         by_subband /= np.maximum(_noise_by_subband(gains, sending, power, far_power)[:, None] - by_subband, 1)
-    return power / np.maximum(noise[:, None] - power, 1), by_subband
+    from_others = np.maximum(noise[:, None] - power, 1)
+    if channel.interferers_fade:
+        variance = _variance(power, is_rician, channel)
+        noise_variance = np.clip((variance.sum(axis=1, keepdims=True) - variance) / from_others**2, 0, 1)
+    return Offers(power / from_others, by_subband, is_rician, noise_variance)
+
+
+def _is_rician(gains: Gains, channel: Channel) -> np.ndarray:
+    """[position, near cell]"""
+    return np.broadcast_to(channel.k_factor > 0 and gains.in_sight, gains.cell.shape)
+
+
+def _variance(power: FloatArray, is_rician: np.ndarray, channel: Channel) -> FloatArray:
+    """That of each of these interferers' faded powers."""
+    return power**2 * np.where(is_rician, interferer_variance(channel.k_factor), 1.0)
 
 
 def _offset_db(radio: Radio, controls: Controls) -> FloatArray:

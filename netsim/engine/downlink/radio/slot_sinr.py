@@ -3,7 +3,8 @@
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray, element, packed
-from netsim.engine.downlink.radio.activity import Activity
+from netsim.engine.downlink.radio.activity import NOW, Activity
+from netsim.engine.downlink.radio.serve import Sending
 from netsim.engine.downlink.radio.tracks import Tracks
 from netsim.link.shannon import to_rates
 from netsim.runtime.jit import direct, inlined, kernel
@@ -17,41 +18,60 @@ def write_sinrs(
 ) -> None:
     """Fading times the mean SINR, to `sinr[i × wanted.width + b]`.
 
-    The mean is that at full load. With an `activity`, only the cells that send in that snapshot interfere.
+    The mean is that at full load. With an `activity`, only the cells that send in that snapshot interfere, and they
+    may fade.
     """
-    if activity is not None and activity.is_uneven:
+    if activity is not None and (
+        activity.is_uneven or activity.interferers_fade or activity.network_load[snapshot] < 1
+    ):
         write_fading(air, wanted, 1.0, sinr)
-        for i in range(wanted.users):
-            own = sinr[i * wanted.width : (i + 1) * wanted.width]
-            is_live = element(mean_sinr, i) > 0
-            _apply_uneven(activity, snapshot, element(wanted.at, i), is_live, element(wanted.subband, i), own)
-    elif activity is not None and activity.network_load[snapshot] < 1:
-        write_fading(air, wanted, 1.0, sinr)
-        width = wanted.width
-        measured_at = -1
-        for i in range(wanted.users):
-            at = element(wanted.at, i)
-            if at != measured_at:
-                activity.measure_noise(snapshot, at)
-                measured_at = at
-            signal = activity.signal[at] if element(mean_sinr, i) > 0 else 0.0  # a handover may interrupt it
-            first = element(wanted.subband, i)
-            for b in range(width):
-                sinr[i * width + b] *= signal / activity.noise[first + b]
+        _apply_activity(air, wanted, mean_sinr, activity, snapshot, sinr)
     else:
         write_fading(air, wanted, mean_sinr, sinr)
 
 
-@kernel
-def _apply_uneven(activity: Activity, snapshot: int, at: int, is_live: bool, first: int, sinr: FloatArray) -> None:
-    """Multiply one user's fading, from the subband `first` on, by the mean SINR that each subband has."""
-    if activity.follows_load:
-        activity.measure_noise(snapshot, at)
-    for b in range(first, first + len(sinr)):
-        mean = activity.subband_sinr[at, b]
-        if activity.follows_load:
-            mean = activity.signal[at] * activity.shape[activity.cell[at], b] / activity.noise[b]
-        sinr[b - first] *= mean if is_live else 0.0
+@inlined
+def _apply_activity(
+    air: Air, wanted: Wanted, mean_sinr: FloatArray | float, activity: Activity, snapshot: int, sinr: FloatArray
+) -> None:
+    """Multiply users' fading by the signal over the noise that each subband has."""
+    width = wanted.width
+    noise = activity.faded_noise
+    measured_at = -1
+    for i in range(wanted.users):
+        at = element(wanted.at, i)
+        first = element(wanted.subband, i)
+        own = sinr[i * width :]
+        is_live = element(mean_sinr, i) > 0  # a handover may interrupt it
+        if not (activity.follows_load or activity.interferers_fade):
+            for b in range(width):
+                own[b] *= activity.subband_sinr[at, first + b] if is_live else 0.0
+            continue
+        if at != measured_at:
+            activity.measure_noise(snapshot, at)
+            measured_at = at
+        activity.fade_noise(air, snapshot, at, element(wanted.slot, i), first, width)
+        signal = activity.signal[at] if is_live else 0.0
+        if activity.is_uneven:
+            for b in range(width):
+                own[b] *= signal * activity.shape[activity.cell[at], first + b] / noise[b]
+        else:
+            for b in range(width):
+                own[b] *= signal / noise[b]
+
+
+def known_activity(world: DownlinkWorld, tracks: Tracks) -> Activity | None:
+    """Where interferers always send, their fading is a part of the world, which bounds and forecasts can read."""
+    carrier = world.model.carrier
+    if carrier.by_load or not carrier.interferers_fade:
+        return None
+
+    def at_full_load() -> Activity:
+        activity = Activity(carrier)
+        activity.track(tracks.links, Sending.of(tracks.controls, world.model.channel.cells.power_w))
+        return activity
+
+    return world.shared("activity", at_full_load, of=tracks)
 
 
 def rates_alone(world: DownlinkWorld, tracks: Tracks, row: int, stop: int = 0) -> tuple[FloatArray, FloatArray]:
@@ -67,7 +87,7 @@ def rates_alone(world: DownlinkWorld, tracks: Tracks, row: int, stop: int = 0) -
     rate_bps, band_hz = np.empty((2, len(slot), carrier.subbands))
     links = tracks.links.cell, tracks.links.signal if carrier.by_load else tracks.links.sinr
     own = tracks.slot_key[row], tracks.start[row], world.clock.slots_per_frame, slot
-    arguments = air, *links, *own, rate_bps.ravel(), band_hz.ravel()
+    arguments = air, known_activity(world, tracks), *links, *own, rate_bps.ravel(), band_hz.ravel()
     direct(_write_rates, *arguments)(*arguments)
     if lost := world.model.interruption_slots:
         for begins in tracks.handover_slots(row) - first:
@@ -78,6 +98,7 @@ def rates_alone(world: DownlinkWorld, tracks: Tracks, row: int, stop: int = 0) -
 @kernel
 def _write_rates(
     air: Air,
+    activity: Activity | None,
     cell: IntArray,
     mean_sinr: FloatArray,
     key: int,
@@ -94,9 +115,9 @@ def _write_rates(
         count = min(per_frame - slot[first] % per_frame, len(slot) - first)
         sinr = rate_bps[first * width :]
         if width == 1:  # spelt out, so that the draws of many slots are made at once
-            write_sinrs(air, Wanted(count, key, at, slot[first:], 0, 1), mean_sinr[at], None, 0, sinr)
+            write_sinrs(air, Wanted(count, key, at, slot[first:], 0, 1), mean_sinr[at], activity, NOW, sinr)
         else:
-            write_sinrs(air, Wanted(count, key, at, slot[first:], 0, width), mean_sinr[at], None, 0, sinr)
+            write_sinrs(air, Wanted(count, key, at, slot[first:], 0, width), mean_sinr[at], activity, NOW, sinr)
         for k in range(first, first + count):
             own_hz = packed(band_hz, len(slot), width)[k]
             write_free(air, cell[at], slot[k], own_hz)

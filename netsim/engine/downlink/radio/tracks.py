@@ -53,6 +53,8 @@ class Tracks:
     fading_row: FloatArray
     fading_speed: FloatArray
     """With Doppler fading, a user is at the row `fading_row + fading_speed × slot` of the table."""
+    near_fading_row: FloatArray
+    """[element, near cell]: the `fading_row` of each interferer that fades."""
     controls: Controls = USUAL
     """Those of the cells, under which these links hold."""
     at_load: dict[int, Tracks] = field(default_factory=dict, init=False)
@@ -78,6 +80,9 @@ class Tracks:
         air.given = self.given
         air.fading_row = self.fading_row
         air.fading_speed = self.fading_speed
+        air.is_rician = self.links.is_rician
+        air.near_fading_row = self.near_fading_row
+        air.near_is_rician = self.links.near_is_rician
         return air
 
 
@@ -106,9 +111,10 @@ def in_reach(
 ) -> tuple[FloatArray, FloatArray]:
     """`window_bps` and `reach`, as sums over each user's slots before its deadline."""
     has_rate = (frames.in_time > 0) & (mean_bps > 0)
-    reached = at_best = has_rate & model.carrier.reaches(links.sinr, links.cell, fading_speed)
+    fluctuation = links.fluctuation(fading_speed)
+    reached = at_best = has_rate & model.carrier.reaches(links.sinr, links.cell, fluctuation)
     if model.carrier.by_load and not reached.all():  # who is out of reach at full load may be served at a lighter one
-        at_best = has_rate & model.carrier.reaches(links.signal, links.cell, fading_speed)
+        at_best = has_rate & model.carrier.reaches(links.signal, links.cell, fluctuation.steady())
     all_bps = (np.bincount(frames.row, at_best) > 0) * np.bincount(frames.row, frames.in_time * mean_bps)
     return all_bps, np.bincount(frames.row, frames.in_time * reached).astype(float)
 
@@ -117,13 +123,27 @@ def mean_rates(
     model: DownlinkModel, frames: Frames, links: Links, handovers: Handovers, fading_speed: FloatArray
 ) -> dict[str, Any]:
     """`band_hz`, `mean_bps` and `known_bps`."""
-    band_hz, mean_bps = model.carrier.mean_rates(links.cell, frames.frame, links.sinr, links.subband_sinr, fading_speed)
+    fluctuation = links.fluctuation(fading_speed)
+    band_hz, mean_bps = model.carrier.mean_rates(links.cell, frames.frame, links.sinr, links.subband_sinr, fluctuation)
     known_bps = mean_bps
     if model.interruption_slots:
         live = live_share(handovers, model.interruption_slots, model.clock, frames)
         band_hz, mean_bps = band_hz * live, mean_bps * live
         known_bps = mean_bps if model.forecaster.foresees else known_bps
     return {"band_hz": band_hz, "mean_bps": mean_bps, "known_bps": known_bps}
+
+
+def near_fading_rows(world: DownlinkWorld, user: IntArray, links: Links, fading_row: FloatArray) -> FloatArray:
+    """`near_fading_row`, for each element's user."""
+    if not (fading := links.near_is_rician.shape[1]):
+        return np.zeros((len(user), 0))
+    return fading_row[:, None] + rows_apart(world, user[:, None], links.cell[:, None], links.near_cell[:, :fading])
+
+
+def rows_apart(world: DownlinkWorld, user: IntArray, cell: IntArray, other: IntArray) -> FloatArray:
+    """Each cell has its own fading. This is from a user's row for one cell to that for the other."""
+    first_link = user * world.model.cells
+    return doppler.first_rows(world.streams, first_link + other) - doppler.first_rows(world.streams, first_link + cell)
 
 
 def next_batch(world: DownlinkWorld, present: IntArray, first: int) -> Tracks:
@@ -172,13 +192,13 @@ def at_expected_load(model: DownlinkModel, tracks: Tracks, occupied: IntArray) -
     if (eighths := -(-8 * (len(np.unique(occupied)) - 1) // max(awake - 1, 1))) >= 8:
         return tracks
     if eighths not in tracks.at_load:
-        links = tracks.links
-        sinr = links.sinr_at(1 - (1 - eighths / 8) * model.bandwidth.true_mean_hz / model.bandwidth.full_hz)
-        share = model.carrier.share_of_shannon(sinr, links.cell, tracks.fading_speed)
-        share /= model.carrier.share_of_shannon(links.sinr, links.cell, tracks.fading_speed)
-        gain = share * model.fading.rate_ratio(sinr, links.sinr)
+        full = tracks.links
+        links = full.at_load(1 - (1 - eighths / 8) * model.bandwidth.true_mean_hz / model.bandwidth.full_hz)
+        share = model.carrier.share_of_shannon(links.sinr, links.cell, links.fluctuation(tracks.fading_speed))
+        share /= model.carrier.share_of_shannon(full.sinr, full.cell, full.fluctuation(tracks.fading_speed))
+        gain = share * model.fading.rate_ratio(links.sinr, full.sinr)
         tracks.at_load[eighths] = replace(
-            tracks, links=links._replace(sinr=sinr), band_hz=tracks.band_hz * share, mean_bps=tracks.mean_bps * gain
+            tracks, links=links, band_hz=tracks.band_hz * share, mean_bps=tracks.mean_bps * gain
         )
     return tracks.at_load[eighths]
 
@@ -210,6 +230,7 @@ def _from_gains(world: DownlinkWorld, at: Moments, frames: Frames, hear: Hearing
         slot_key = world.streams.keys("fading", at.user)
     rates = mean_rates(model, frames, links, handovers, fading_speed)
     fading = {"slot_key": slot_key, "given": given, "fading_row": fading_row, "fading_speed": fading_speed}
+    fading["near_fading_row"] = near_fading_rows(world, at.user[at.row], links, fading_row)
     return {"links": links, "handovers": handovers, "x_m": x_m, "y_m": y_m, **rates, **fading}
 
 
@@ -232,10 +253,11 @@ def _measured(world: DownlinkWorld, channel: MeasuredRates, at: Moments, frames:
         known_bps = readings(given, slot_key[at.row], arrival[at.row], frames.opens, clock.slots_per_frame)
     unknown, one, zero = (np.full(len(cell), each) for each in (np.nan, 1.0, 0.0))
     none = np.zeros((len(cell), 0))
-    links = Links(cell, unknown, one, one, none.astype(np.int64), none, zero, none)
+    no_cells = none.astype(np.int64)
+    links = Links(cell, unknown, one, one, no_cells, none, zero, none, zero.astype(np.int64), zero, no_cells)
     handovers = between_seconds(clock, frames, end, cell, cell[frames.first[:-1]])
     rates = {"band_hz": mean_bps, "mean_bps": mean_bps, "known_bps": known_bps}
-    fading = {"slot_key": slot_key, "given": given, "fading_row": zero, "fading_speed": zero}
+    fading = {"slot_key": slot_key, "given": given, "fading_row": zero, "fading_speed": zero, "near_fading_row": none}
     return {"links": links, "handovers": handovers, "x_m": unknown, "y_m": unknown, **rates, **fading}
 
 
@@ -248,7 +270,7 @@ def batch(world: DownlinkWorld, first: int, present: int, kept_gains: int = 0) -
 
 def _batch_size(model: DownlinkModel, present: int, kept_gains: int = 0) -> int:
     values = model.stay_s / (model.clock.frame_s if model.carrier.source == DRAWN else model.clock.slot_s)
-    interferers = min(NEAR_CELLS, model.cells - 1) * model.carrier.by_load
+    interferers = min(NEAR_CELLS, model.cells - 1) * model.config.channel.tells_interferers_apart
     values *= serving.a3_steps(model) * (1 + interferers // 4 + kept_gains // 10)
     # Those present are tracked again with each batch, so it is several times their number.
     return max(min(max(_BATCH_USERS, 8 * present), int(_BATCH_VALUES / values)), present, 1)

@@ -18,6 +18,7 @@ def needed_slots(world: DownlinkWorld, user: IntArray, window_bps: FloatArray, r
     asked for out of reach, and no user counts for more than all the slots that it can stay.
     """
     requests = world.requests
+    first = requests.scored_from
     demand = world.model.demand
     reached = (window_bps > 0) & (reach > 0)
     user, reach = user[reached], reach[reached]
@@ -29,12 +30,13 @@ def needed_slots(world: DownlinkWorld, user: IntArray, window_bps: FloatArray, r
     grants += reach * demand.video_bps[request_class] * stay_s / grant_bits
     if (own := demand.kind[request_class] == PACKETS).any():
         cursor = Cursor.at_first(world.sources)
-        grants[own] = reach[own] * _packet_grants(world.sources, cursor, user[own], grant_bits[own])
-    return float(np.minimum(grants / grants_a_slot, (requests.end - requests.arrival)[user]).sum())
+        grants[own] = reach[own] * _packet_grants(world.sources, cursor, user[own], grant_bits[own], first)
+    return float(np.minimum(grants / grants_a_slot, (requests.end - requests.arrival)[user] - first).sum())
 
 
 @jit
-def _packet_grants(sources: Sources, cursor: Cursor, users: IntArray, grant_bits: FloatArray) -> FloatArray:
+def _packet_grants(sources: Sources, cursor: Cursor, users: IntArray, grant_bits: FloatArray, first: int) -> FloatArray:
+    """For the packets that come from the slot `first` on."""
     grants = np.zeros(len(users))
     for i, user in enumerate(users):
         number = 0
@@ -45,5 +47,6 @@ def _packet_grants(sources: Sources, cursor: Cursor, users: IntArray, grant_bits
                 bits += packet_bits(sources, user, number)
                 number += 1
                 advance(sources, cursor, user)
-            grants[i] += np.ceil(bits / grant_bits[i] - _ROUNDING)
+            if slot >= first:
+                grants[i] += np.ceil(bits / grant_bits[i] - _ROUNDING)
     return grants

@@ -49,6 +49,7 @@ class RunningScores(Columns):
     expected: FloatRow
     """How many packets or segments it will have, on average."""
     arrival: IntArray
+    """Or the end of a warm-up, if that is a part of its stay."""
     deadline: IntArray
     file_bits: FloatArray
     window_bps: FloatArray
@@ -58,7 +59,7 @@ class RunningScores(Columns):
         requests = network.world.requests
         demand = network.world.model.demand
         super().__init__(
-            arrival=requests.arrival,
+            arrival=requests.arrival + requests.scored_from,
             deadline=requests.deadline,
             file_bits=requests.file_bits,
             window_bps=network.census.window_bps,
@@ -67,7 +68,7 @@ class RunningScores(Columns):
         self.resize(len(requests))
         if not demand.only_files:
             self.kind[:] = demand.kind[requests.request_class]
-            stay_s = (requests.deadline - requests.arrival) * network.state.slot_s
+            stay_s = (requests.deadline - self.arrival) * network.state.slot_s
             self.expected[:] = np.maximum(stay_s / demand.interval_s[requests.request_class], 1)
 
     @kernel
@@ -130,12 +131,13 @@ class RunningScores(Columns):
         flows = state.flows
         delivered = state.flows.delivered[user]
         if has_left:
-            self.missed[user] = (flows.tail[user] - delivered) / max(flows.tail[user], 1)
+            packets = flows.tail[user] - flows.early[user]
+            self.missed[user] = (packets - delivered) / max(packets, 1)
             self.delay_s[user] = flows.delay_slots[user] / max(delivered, 1) * state.slot_s
             stay_s = (max(now, self.deadline[user]) - self.arrival[user]) * state.slot_s
             self.throughput_bps[user] = flows.whole_bits[user] / stay_s
         else:
-            self.missed[user] = (flows.head[user] - delivered) / self.expected[user]
+            self.missed[user] = (max(flows.head[user] - flows.early[user], 0) - delivered) / self.expected[user]
             self.delay_s[user] = flows.delay_slots[user] / self.expected[user] * state.slot_s
 
 

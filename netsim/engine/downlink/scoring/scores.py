@@ -2,25 +2,29 @@
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray, Rows, rows
+from netsim.arrays import FloatArray, IntArray, rows
 from netsim.engine.downlink.forecasting.accuracy import forecast_scores
 from netsim.engine.downlink.forecasting.forecasts import whole_forecast
 from netsim.engine.downlink.foresight import Planning, Previewing
 from netsim.engine.downlink.network import Network
 from netsim.engine.downlink.scoring.bounds import time_per_user_s
+from netsim.engine.downlink.scoring.logs import logs
 from netsim.engine.downlink.scoring.offered_load import needed_slots
 from netsim.engine.downlink.scoring.user_scores import UserColumns, user_scores
 from netsim.engine.outcome import Outcome
-from netsim.scenario.traffic import FULL_BUFFER, NAMES, PACKETS, VIDEO
+from netsim.scenario.traffic import FILE, FULL_BUFFER, NAMES, PACKETS, VIDEO
 from netsim.world.downlink import DownlinkModel, DownlinkWorld
 
-_OWN = ("transmission_time_s", "completion_time_s", "throughput_bps", "stall_s", "startup_s", "bitrate_bps", "qoe")
+_OWN = (
+    *("transmission_time_s", "completion_time_s", "throughput_bps", "stall_s", "startup_s", "bitrate_bps", "qoe"),
+    *("delay_s", "satisfied", "handovers", "file_throughput_bps"),
+)
 _OVERRAN = "Some cells had more work than fits in the window over which they are scored. energy_j pays for all of it."
 _CONTROLLED = (
     "The bounds, and the scores of plans and forecasts, hold for a network that stays as it is, so they are empty "
     "where a controller has changed it."
 )
-_MEANS = {"missed": "missed_share"} | {name: name for name in (*_OWN, "delay_s", "satisfied", "handovers")}
+_MEANS = {"missed": "missed_share"} | {name: name for name in _OWN}
 
 
 def score(network: Network, foresight: Planning | Previewing | None, logged: range | None) -> Outcome:
@@ -40,6 +44,8 @@ def score(network: Network, foresight: Planning | Previewing | None, logged: ran
     scores = _summed_up(columns, None if delays is None else delays.sum(axis=0), state.slot_s)
     scores |= {name: _mean(columns[name]) for name in ("undelivered", "charged_time_s") if name in columns}
     scores |= _spread(columns["throughput_bps"]) if len(user) else {}
+    if "file_throughput_bps" in columns:
+        scores["edge_file_throughput_bps"] = _edge(columns["file_throughput_bps"])
     scores |= _cell_scores(network, user)
     if "slot_bound_s" in columns and len(user):  # NaN unless every user has one
         scores["slot_bound_s"] = columns["slot_bound_s"].sum() / len(user)
@@ -57,7 +63,7 @@ def score(network: Network, foresight: Planning | Previewing | None, logged: ran
         own_scores = _summed_up(own, None if delays is None else delays[index], state.slot_s)
         scores |= {f"{name}.{metric}": value for metric, value in own_scores.items() if not metric.endswith("_users")}
     tables = {"users": rows(**{name: columns[name] for name in user_columns(world.model)})}
-    tables |= _logs(network, logged, delays) if logged is not None else {}
+    tables |= logs(network, logged, delays) if logged is not None else {}
     overran = "energy_j" in scores and bool((state.cell_time.busy > len(world.window)).any())
     lacks_some = not network.is_usual and bool(world.model.bounds or foresight)
     return Outcome(scores, tables, [_OVERRAN] * overran + [_CONTROLLED] * lacks_some)
@@ -74,6 +80,7 @@ def user_columns(model: DownlinkModel) -> list[str]:
         "gain_db sinr_db": model.has_gains,
         "handovers": model.config.handover and model.cells > 1,
         "packets missed_share delay_s": PACKETS in model.demand.kinds,
+        "file_throughput_bps": model.demand.kinds & {FILE, PACKETS},
     }
     return " ".join(names for names, condition in applies.items() if condition).split()
 
@@ -93,10 +100,17 @@ def _spread(throughput_bps: FloatArray) -> dict[str, float]:
     count = len(throughput_bps)
     squares = ordered @ ordered
     return {
-        "edge_throughput_bps": np.interp(0.05 * (count - 1), np.arange(count), ordered),
+        "edge_throughput_bps": _edge(ordered),
         "utility": geometric_mean(ordered),
         "fairness": min(float(ordered.sum() ** 2 / (count * squares)), 1.0) if squares else np.nan,
     }
+
+
+def _edge(values: FloatArray) -> float:
+    """The 5th percentile of those that aren't NaN. NumPy's own would take as long as a small trial."""
+    ordered = np.sort(values[values == values])
+    count = len(ordered)
+    return float(np.interp(0.05 * (count - 1), np.arange(count), ordered)) if count else np.nan
 
 
 def geometric_mean(values: FloatArray) -> float:
@@ -117,29 +131,6 @@ def _cell_scores(network: Network, user: IntArray) -> dict[str, float]:
     if model.config.cells.energy:
         scores["energy_j"] = time.energy_j(model, window_slots).sum()
     return scores
-
-
-def _logs(network: Network, logged: range, delays: IntArray | None) -> dict[str, Rows]:
-    log = network.state.log
-    slot_s = network.state.slot_s
-    scored = network.world.requests.scored
-    slot, user, cell = log.integers[log.span("slot", "user", "cell"), : log.count]
-    grants = {"slot": slot, "time_s": slot * slot_s, "user": user, "cell": cell}
-    grants |= {name: getattr(log, name)[: log.count] for name in ("rate_bps", "bits", "share")}
-    tables = {"grants": rows(**grants, scored=(scored.start <= user) & (user < scored.stop))}
-    if VIDEO in network.world.model.demand.kinds:
-        found = [
-            (user, number, each.level, each.bits, each.due_s, each.arrived_s, each.play_s, viewer.film.config.segment_s)
-            for user, viewer in network.viewers.items()
-            for number, each in enumerate(viewer.segments if user in logged and user in scored else ())
-        ]
-        whole, real = ("user", "segment", "level"), ("bits", "due_s", "arrived_s", "play_s", "length_s")
-        tables["segments"] = np.array(found, [*((name, np.int64) for name in whole), *((name, float) for name in real)])
-    if delays is not None:
-        index, slots = np.nonzero(delays)
-        names = np.array(list(network.world.model.config.users.classes or [""]))
-        tables["delays"] = rows(**{"class": names[index]}, delay_s=slots * slot_s, packets=delays[index, slots])
-    return tables
 
 
 def _plan_scores(world: DownlinkWorld, foresight: Planning | Previewing | None) -> dict[str, float]:

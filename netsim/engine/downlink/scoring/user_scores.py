@@ -51,6 +51,7 @@ def _files(network: Network, running: RunningScores, user: IntArray) -> UserColu
     world = network.world
     columns = {"file_bits": world.requests.file_bits[user], "charged_time_s": running.charged_time_s[user]}
     columns["undelivered"] = network.state.accounts.undelivered_bits[user] / columns["file_bits"]
+    columns["file_throughput_bps"] = np.where(columns["undelivered"] > 0, 0.0, running.throughput_bps[user])
     if world.model.slot_bounds and network.is_usual:
         columns["slot_bound_s"] = bounds.least_slots(world, user, running.missed[user] > 0) * world.clock.slot_s
     return columns
@@ -70,13 +71,15 @@ def _videos(network: Network, running: RunningScores, user: IntArray) -> UserCol
 
 def _packets(network: Network, running: RunningScores, user: IntArray) -> UserColumns:
     flows = network.state.flows
-    packets, delivered = flows.tail[user], flows.delivered[user]
+    packets, delivered = (flows.tail - flows.early)[user], flows.delivered[user]
+    offered_bits = (flows.offered_bits - flows.early_bits)[user]
     with np.errstate(invalid="ignore"):  # a user may have had no packet
         return {
-            "file_bits": flows.offered_bits[user],
+            "file_bits": offered_bits,
             "packets": packets,
             "missed_share": np.where(packets > 0, running.missed[user], np.nan),
-            "undelivered": 1 - flows.whole_bits[user] / flows.offered_bits[user],
+            "undelivered": 1 - flows.whole_bits[user] / offered_bits,
+            "file_throughput_bps": flows.bits_a_slot[user] / packets / flows.slot_s,
             "delay_s": np.where(delivered > 0, running.delay_s[user], np.nan),
             "satisfied": np.where(packets > 0, delivered / packets > _SATISFIED, np.nan),
         }
