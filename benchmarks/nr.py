@@ -12,7 +12,7 @@ import sys
 import time
 from functools import partial
 
-from nr_networks import AS_SIONNA, EVERYTHING, PRBS, SUBBANDS, urban_macro
+from nr_networks import AS_SIONNA, EVERYTHING, PRBS, SUBBANDS, as_3gpp, urban_macro
 
 import netsim
 
@@ -30,12 +30,11 @@ class PlainFair(netsim.Scheduler):
         return slot.subband_rate_bps / average
 
 
-def netsim_speed(sites, policy, everything=False):
+def netsim_speed(scenario, policy="proportional-fair"):
     """Whole trials through netsim.run."""
-    scenario = urban_macro(sites, SLOTS / 2000, *(EVERYTHING if everything else AS_SIONNA))
     start = time.process_time()
-    netsim.run(scenario, policies=[policy], trials=TRIALS, jobs=1)
-    return TRIALS * scenario["downlink"]["users"]["count"] * SLOTS / (time.process_time() - start)
+    users = netsim.run(scenario, policies=[policy], trials=TRIALS, jobs=1).trials["requests"].sum()
+    return users * SLOTS / (time.process_time() - start)
 
 
 def sionna_timer(cells, drops):
@@ -73,10 +72,14 @@ def sionna_timer(cells, drops):
 
 def speed():
     for sites in (7, 19):
+        size = sites, SLOTS / 2000
         ours = {
-            "proportional-fair": partial(netsim_speed, sites, "proportional-fair"),
-            "with Doppler, HARQ and interference by load": partial(netsim_speed, sites, "proportional-fair", True),
-            "the first in plain NumPy": partial(netsim_speed, sites, PlainFair()),
+            "proportional-fair": partial(netsim_speed, urban_macro(*size, *AS_SIONNA)),
+            "with Doppler, HARQ and interference by load": partial(netsim_speed, urban_macro(*size, *EVERYTHING)),
+            "and Rician and interferers' fading, and wideband CQI": partial(netsim_speed, as_3gpp(*size)),
+            "or subband CQI": partial(netsim_speed, as_3gpp(*size, cqi="subband")),
+            "or wideband CQI every 5 ms": partial(netsim_speed, as_3gpp(*size, csi_period_ms=5)),
+            "the first in plain NumPy": partial(netsim_speed, urban_macro(*size, *AS_SIONNA), PlainFair()),
         }
         peers = {drops: sionna_timer(3 * sites, drops) for drops in (round(each / 30 / sites) for each in BATCH_USERS)}
         rounds = [{name: timed() for name, timed in (ours | peers).items()} for _ in range(ROUNDS)]

@@ -10,7 +10,13 @@ downlink:
     sectors: 3
     wrap_around: true
     radius_m: 250             # sites are 500 m apart
-    antenna: {gain_dbi: 17, h_deg: 70, v_deg: 15, floor_db: 20, tilt_deg: 12}
+    antenna:
+      gain_dbi: 17
+      h_deg: 70
+      v_deg: 15
+      floor_db: 20
+      tilt_deg: 12
+      spread_deg: 25.7        # M.2135's median without line of sight
     antennas: 2               # a user combines two, which gives the same SINR as a beam from two
     power_w: 39.81            # 46 dBm
     bandwidth_mhz: 10
@@ -22,8 +28,8 @@ downlink:
     interference: true
     fading:
       model: doppler
-      delay_spread_ns: 363    # M.2135's median without line of sight
-      k_factor_db: 9          # and its mean with it
+      delay_spread_ns: 363    # its median without line of sight
+      k_factor_db: 9          # its mean with line of sight
       interferers: true
   link:
     model: nr

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from netsim.scenario.downlink import Cells, Downlink, Users
 from netsim.scenario.link import Doppler, Fading, Link
+from netsim.scenario.propagation import Standard
 from netsim.scenario.schema import Scenario
 from netsim.scenario.small_cells import Small
 from netsim.scenario.traffic import FILE, KEYS
@@ -84,8 +85,13 @@ def _downlink(downlink: Downlink, is_controlled: bool) -> Reasons:
         yield f"{_FADING}.interferers", "no cell interferes. Set downlink.channel.interference"
     if channel.indoor == 1:
         yield f"downlink.channel.in_car {_FADING}.k_factor_db", "all users are indoors"
-    if getattr(channel.path_loss, "model", "").endswith("-nlos") and not (cells.small and cells.small.path_loss):
+    loss = getattr(channel.path_loss, "model", "")
+    if loss.endswith("-nlos") and not (cells.small and cells.small.path_loss):
         yield f"{_FADING}.k_factor_db", "no link has a line of sight"
+    if (loss.endswith("-los") and not channel.indoor) or (
+        channel.k_factor and not isinstance(channel.path_loss, Standard)
+    ):
+        yield "downlink.cells.antenna.spread_deg", "every link has a line of sight"
     if cells.positions and channel.noise_dbm is not None and (users.trajectories or users.mobility) and not cells.small:
         yield "downlink.cells.radius_m", "the sites are listed, and noise_dbm sets the SNR"
     yield from _link(downlink.link, channel.fading, channel.by_load)

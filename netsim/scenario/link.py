@@ -53,7 +53,7 @@ class Doppler(Section):
     k_factor_db: Annotated[float, between(-20, 30)] | None = None
     """With it, links in line of sight are Rician: the direct ray is this much stronger than all scattered ones."""
     interferers: bool = False
-    """Whether each user's eight strongest interferers fade too. Otherwise they are heard at their mean power."""
+    """Whether each user's four strongest interferers fade too. Otherwise they are heard at their mean power."""
 
 
 def _either_form(value: Any) -> Any:

@@ -87,6 +87,8 @@ class Antenna(Section):
     """The most that it falls below its peak: 20 by default."""
     tilt_deg: Annotated[float, between(-90, 90)] = 12.0
     """How far below the horizon the antenna is steered."""
+    spread_deg: Annotated[float, between(0, 60)] = 0.0
+    """The rms spread in azimuth of the rays to a user who has no line of sight. It blurs the sectors' edges."""
 
     @model_validator(mode="before")
     @classmethod

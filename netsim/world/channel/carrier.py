@@ -12,11 +12,10 @@ from netsim.world import quantiles
 from netsim.world.channel import doppler
 from netsim.world.channel.air import DRAWN, GIVEN_GAIN, GIVEN_RATE, Air
 from netsim.world.channel.fading import Fading
-from netsim.world.channel.fluctuation import Fluctuation, Kind, kinds, typical_noise
+from netsim.world.channel.fluctuation import Fluctuation, Kind, fading_of, kinds
 from netsim.world.draws import Streams
 from netsim.world.network.bandwidth import Bandwidth
 
-_STRATA = 256
 _LEAST_SINR = 1e-12  # at 0 there is no ratio of rates
 
 
@@ -44,7 +43,6 @@ class Carrier:
             self.doppler = doppler.Spread(used_hz / self.subbands, own.delay_spread_ns * 1e-9, config.carrier_ghz)
         self.k_factor = config.channel.k_factor if self.doppler else 0.0
         self.interferers_fade = bool(self.doppler) and config.channel.interferers_fade and len(bandwidth.mean_hz) > 1
-        self._kinds = {Kind(): fading}
         left = bandwidth.true_mean_hz / bandwidth.full_hz
         self.usually_free = np.maximum(np.round(left * self.subbands), 1).astype(np.int64)
         """[cell], in subbands."""
@@ -112,19 +110,9 @@ class Carrier:
         return quantiles.gamma(shape) * (antennas / shape)
 
     def fading_of(self, kind: Kind) -> Fading:
-        if kind not in self._kinds:
-            self._kinds[kind] = self._work_out(kind)
-        return self._kinds[kind]
-
-    def _work_out(self, kind: Kind) -> Fading:
-        assert self.doppler
-        if not kind.noise_variance:
-            antennas = self.config.cells.antennas
-            return Fading.of(quantiles.rician(antennas, self.k_factor), antennas)
-        table = doppler.interferers_table(self.subbands, self.doppler)
-        noise = typical_noise(kind.noise_variance, table, np.arange(len(table)))
-        strata = np.quantile(noise, (np.arange(_STRATA) + 0.5) / _STRATA)
-        return self.fading_of(Kind(kind.is_rician)).over(strata)
+        if kind == Kind():
+            return self.fading
+        return fading_of(self.config.cells.antennas, self.k_factor * kind.is_rician, kind.noise_variance)
 
     def _link_share(self, kind: Kind, sinr: FloatArray, cell: IntArray, speed: FloatArray) -> FloatArray | float:
         """A lone user's mean rate over Shannon's on the same kind of channel."""

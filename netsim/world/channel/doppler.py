@@ -23,7 +23,7 @@ from netsim.world.movement.moments import Moments, steps_m
 ROWS_PER_WAVELENGTH = 32
 ROW_CORRELATION = float(special.j0(2 * np.pi / ROWS_PER_WAVELENGTH))
 """Of the complex gains in neighbouring rows."""
-INTERFERER_ROWS = 2**15  # a short ring stays in the processor's cache
+INTERFERER_ROWS = 2**12  # a short ring stays in the processor's cache, which takes a third off a slot's time
 LIGHT_MPS = 299_792_458.0
 _VALUES = 2**22
 _DRAWN_ANTENNAS = 4
@@ -63,8 +63,13 @@ def table(antennas: int, subbands: int, spread: Spread, k_factor: float = 0.0) -
 
 @functools.lru_cache(maxsize=4)
 def interferers_table(subbands: int, spread: Spread, k_factor: float = 0.0) -> FloatArray:
-    """[row, subband]: powers alone. Beams and combining suit the wanted signal, so an interferer has one antenna's."""
-    return frozen(_drawn(INTERFERER_ROWS, 1, subbands, spread, k_factor)[0::2].copy())
+    """[row, subband]: powers alone. Beams and combining suit the wanted signal, so an interferer has one antenna's.
+
+    So short a ring would be a poor sample of the distribution, so each power gives way to the true one of its rank.
+    """
+    rank = _drawn(INTERFERER_ROWS, 1, subbands, spread, k_factor)[0::2].argsort(axis=0).argsort(axis=0)
+    law = quantiles.rician(1, k_factor) if k_factor else quantiles.gamma(1)
+    return frozen(quantiles.strata(law, INTERFERER_ROWS)[rank])
 
 
 def _drawn(rows: int, antennas: int, subbands: int, spread: Spread, k_factor: float) -> FloatArray:

@@ -4,16 +4,20 @@ Fading interferers raise Shannon's mean rate, and spoil old reports. Both follow
 of noise plus interference over the square of its mean. So rates are worked out for a few levels of that.
 """
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
+from netsim.world import quantiles
+from netsim.world.channel.fading import Fading, built_in
 
-FADING_INTERFERERS = 8
-"""So many of a user's strongest. The rest are many and weak, so that their sum is nearly steady."""
+FADING_INTERFERERS = 4
+"""So many of a user's strongest. The sum of the rest is nearly steady: with 20, cells' throughputs move by 0.2%."""
 _STEPS = 3
+_DRAWS, _STRATA = 100_000, 256
 
 
 class Fluctuation(NamedTuple):
@@ -52,14 +56,21 @@ def interferer_variance(k_factor: float) -> float:
     return (2 * k_factor + 1) / (k_factor + 1) ** 2
 
 
-def typical_noise(variance: float, table: FloatArray, row: IntArray) -> FloatArray:
-    """[row, subband]: noise and interference over their mean, from an `interferers_table`, with this variance.
+def typical_noise(variance: float, gain: FloatArray) -> FloatArray:
+    """Noise and interference over their mean, with this variance, from Rayleigh gains [..., interferer].
 
     Each interferer is weaker than the one before by the same factor, much as they are in a network.
     """
     ratio = (1 - variance) / (1 + variance)
-    noise = np.full((len(row), table.shape[1]), ratio**FADING_INTERFERERS)
-    for k in range(FADING_INTERFERERS):
-        apart = k * len(table) // FADING_INTERFERERS
-        noise += (1 - ratio) * ratio**k * table[(row + apart) % len(table)]
-    return noise
+    share = (1 - ratio) * ratio ** np.arange(FADING_INTERFERERS)
+    return np.asarray(1 + (gain - 1) @ share)
+
+
+@functools.lru_cache(maxsize=64)
+def fading_of(antennas: int, k_factor: float, noise_variance: float) -> Fading:
+    """With the `efficiency` of such a link."""
+    if not noise_variance:
+        return Fading.of(quantiles.rician(antennas, k_factor), antennas) if k_factor else built_in("rayleigh", antennas)
+    gain = np.random.default_rng(0).exponential(size=(_DRAWS, FADING_INTERFERERS))
+    strata = np.quantile(typical_noise(noise_variance, gain), (np.arange(_STRATA) + 0.5) / _STRATA)
+    return fading_of(antennas, k_factor, 0.0).over(strata)

@@ -15,7 +15,7 @@ from netsim.world.channel.air import fading_gains
 from netsim.world.channel.carrier import Carrier
 from netsim.world.channel.doppler import INTERFERER_ROWS
 from netsim.world.channel.fading import Fading
-from netsim.world.channel.fluctuation import Fluctuation, Kind, typical_noise
+from netsim.world.channel.fluctuation import FADING_INTERFERERS, Fluctuation, Kind, typical_noise
 from netsim.world.draws import Streams
 from netsim.world.network.bandwidth import Bandwidth
 
@@ -118,10 +118,9 @@ class NrCarrier(Carrier):
         true = fading_gains(air, key[run], run, slot)
         reported = fading_gains(air, key[run], run, measured)
         if kind.noise_variance:
-            table = air.interferers[:INTERFERER_ROWS]
-            first_row = rng.random(runs)[run] * len(table)
+            first_row = rng.random((runs, FADING_INTERFERERS))[run] * INTERFERER_ROWS
             for gain, when in ((true, slot), (reported, measured)):
-                row = (first_row + fading_speed * when).astype(np.int64)
-                gain /= typical_noise(kind.noise_variance, table, row)
+                row = (first_row + fading_speed * when[:, None]).astype(np.int64) % INTERFERER_ROWS
+                gain /= typical_noise(kind.noise_variance, air.interferers[row].mT)
         turned = np.arange(self.subbands) + rng.integers(self.subbands, size=(len(slot), 1))
         return true, reported, turned % self.subbands < free

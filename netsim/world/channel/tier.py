@@ -68,8 +68,9 @@ class Tier:
             place = indoors.places(self.standard, self.channel.indoor, at.streams, at.candidate, at.row, keyed)
             loss_db, wander_db, sight = self._in_streets(self.standard, at, keyed, site_m, place, (x_m, y_m))
             far = far * from_db(-place.wall_db).mean(axis=1)
-            gains = self._by_cell(loss_db, near, x_m, y_m, site_m - place.height_m, far, wander_db)
-            return self._with_sight(gains, near, sight & ~place.inside)
+            return self._by_cell(
+                loss_db, near, x_m, y_m, site_m - place.height_m, far, wander_db, sight & ~place.inside
+            )
         if self.own:
             stream = "path loss" if self.tier == MACRO else "path loss of small cells"
             each = zip(at.candidate.tolist(), np.split(np.maximum(near.distance_m, 1.0), at.first[1:-1]), strict=True)
@@ -81,14 +82,13 @@ class Tier:
             sd_db, decorrelation_m = path_loss.shadowing(self.loss, given, near.distance_m, site_m)
             loss_db += sd_db * shadowing.markov(at, site, (x_m, y_m), decorrelation_m, self._all_sites)
             wander_db = shadowing.wander_db(sd_db, (x_m, y_m), decorrelation_m) if self.config.handover else 0.0
-        return self._with_sight(self._by_cell(loss_db, near, x_m, y_m, site_m - self.user_m, far, wander_db), near)
+        return self._by_cell(loss_db, near, x_m, y_m, site_m - self.user_m, far, wander_db)
 
     def typical(self, x_m: FloatArray, y_m: FloatArray) -> Gains:
         near = self.layout.near(x_m, y_m)
         site_m = self._heights_m(near.site)
         loss_db = self.typical_db(near.distance_m, site_m)
-        gains = self._by_cell(loss_db, near, x_m, y_m, site_m - self.user_m, self.far[near.site[:, 0]])
-        return self._with_sight(gains, near)
+        return self._by_cell(loss_db, near, x_m, y_m, site_m - self.user_m, self.far[near.site[:, 0]])
 
     def typical_db(self, distance_m: FloatArray, site_m: Heights) -> FloatArray:
         if isinstance(self.loss, str):
@@ -153,13 +153,11 @@ class Tier:
         wander = np.where(sight, *wander_db) if self.config.handover else 0.0
         return np.where(sight, *loss_db) + place.wall_db, wander, sight
 
-    def _with_sight(self, gains: Gains, near: Near, sight: np.ndarray | None = None) -> Gains:
-        """`sight` is [position, near site], by default the likelier state. A model without states is in sight."""
-        if not (self.channel.k_factor and self.standard):
-            return gains
-        if sight is None:
-            sight = path_loss.sight_chance(self.standard, near.distance_m, self.user_m) > 0.5
-        return gains._replace(in_sight=sight.repeat(self.cell.shape[1], axis=1))
+    def _usual_sight(self, near: Near) -> np.ndarray | bool:
+        """The likelier state. Where the path loss has no states, only Rician fading says that there is a direct ray."""
+        if self.standard and (self.channel.k_factor or self.config.cells.antenna.spread_deg):
+            return path_loss.sight_chance(self.standard, near.distance_m, self.user_m) > 0.5
+        return bool(self.channel.k_factor)
 
     def _by_cell(
         self,
@@ -170,20 +168,24 @@ class Tier:
         below_m: Heights,
         far: FloatArray,
         wander_db: FloatArray | float = 0.0,
+        drawn_sight: np.ndarray | None = None,
     ) -> Gains:
         cell = self.cell.take(near.site, axis=0).reshape(len(x_m), -1)
-        if not self._has_sectors:
-            return Gains(self.all_round_dbi - loss_db, cell, far, wander_db)
         sectors = self.cell.shape[1]
+        sight = self._usual_sight(near) if drawn_sight is None else drawn_sight
+        in_sight = np.broadcast_to(sight, loss_db.shape).repeat(sectors, axis=1) if self.channel.k_factor else True
+        if not self._has_sectors:
+            return Gains(self.all_round_dbi - loss_db, cell, far, wander_db, in_sight=in_sight)
         bearing_deg = self._bearing_deg[0 if self._is_regular else near.site]
         offsets_m = self.layout.offsets_m(x_m, y_m, near.site)
-        gain_db = antenna.gain_db(self.config.cells.antenna, bearing_deg, *offsets_m, below_m)
+        gain_db = antenna.gain_db(self.config.cells.antenna, bearing_deg, *offsets_m, below_m, sight)
         if not self._is_regular:
             gain_db[np.isnan(bearing_deg)] = self.all_round_dbi
             gain_db[~self._is_real[near.site]] = -np.inf
         if self.config.handover:
             wander_db = np.broadcast_to(wander_db, loss_db.shape).repeat(sectors, axis=1)
-        return Gains(gain_db.reshape(cell.shape) - loss_db.repeat(sectors, axis=1), cell, far, wander_db)
+        gain_db = gain_db.reshape(cell.shape) - loss_db.repeat(sectors, axis=1)
+        return Gains(gain_db, cell, far, wander_db, in_sight=in_sight)
 
     def _mean_gain(self, distance_m: FloatArray, site_m: Heights) -> FloatArray:
         states: list[tuple[str | None, float | FloatArray, FloatArray]]

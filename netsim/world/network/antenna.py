@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from netsim.arrays import FloatArray
+from netsim.link.shannon import from_db
 from netsim.scenario.propagation import PATTERN, Antenna
 
 
@@ -21,7 +23,12 @@ _ELEMENT = _Pattern(8.0, 65.0, 65.0, 30.0)
 
 
 def gain_db(
-    antenna: Antenna, bearings_deg: FloatArray, east_m: FloatArray, north_m: FloatArray, below_m: float | FloatArray
+    antenna: Antenna,
+    bearings_deg: FloatArray,
+    east_m: FloatArray,
+    north_m: FloatArray,
+    below_m: float | FloatArray,
+    in_sight: np.ndarray | bool = True,
 ) -> FloatArray:
     """[..., sector], towards a point that lies so far from the antenna. The bearings are [sector], or [..., sector]."""
     ground = east_m**2 + north_m**2
@@ -40,8 +47,26 @@ def gain_db(
     gain = np.empty((*ground.shape, bearings_deg.shape[-1]))
     for sector, bearing_deg in enumerate(np.moveaxis(bearings_deg, -1, 0)):
         off_deg = 180 - np.abs(180 - np.abs(azimuth_deg - (bearing_deg + 180) % 360 + 180))
-        gain[..., sector] = peak_db - np.minimum(vertical_db + 12 * (off_deg / pattern.h_deg) ** 2, pattern.floor_db)
+        fall_db = np.minimum(vertical_db + 12 * (off_deg / pattern.h_deg) ** 2, pattern.floor_db)
+        if antenna.spread_deg:
+            fall_db = np.where(in_sight, fall_db, _blurred_db(pattern, vertical_db, off_deg, antenna.spread_deg))
+        gain[..., sector] = peak_db - fall_db
     return gain
+
+
+def _blurred_db(pattern: _Pattern, vertical_db: FloatArray, off_deg: FloatArray, spread_deg: float) -> FloatArray:
+    """The fall of the mean gain over rays whose azimuths are normal. Above its floor, the beam is Gaussian too."""
+    beam_deg = pattern.h_deg / np.sqrt(2.4 * np.log(10))  # as a standard deviation
+    edge_deg = pattern.h_deg * np.sqrt(np.maximum(pattern.floor_db - vertical_db, 0) / 12)
+
+    def within_edges(mean_deg: FloatArray, sd_deg: float) -> FloatArray:
+        return np.asarray(ndtr((edge_deg - mean_deg) / sd_deg) - ndtr((-edge_deg - mean_deg) / sd_deg))
+
+    both_deg = np.hypot(beam_deg, spread_deg)
+    kept = beam_deg / both_deg
+    in_beam = kept * np.exp(-((off_deg / both_deg) ** 2) / 2) * within_edges(off_deg * kept**2, spread_deg * kept)
+    on_floor = 1 - within_edges(off_deg, spread_deg)
+    return np.asarray(-10 * np.log10(from_db(-vertical_db) * in_beam + from_db(-pattern.floor_db) * on_floor))
 
 
 def _column_db(elements: int, tilt_deg: float, sine: FloatArray) -> FloatArray:

@@ -42,6 +42,8 @@ class Activity(Struct):
     near_power: FloatMatrix
     far_power: FloatArray
     """As in the `Links` in use."""
+    full_noise: FloatArray
+    """[element]: noise and interference at full load."""
     is_uneven: int
     """Whether some cell's power differs between subbands."""
     weight: FloatArray
@@ -81,6 +83,8 @@ class Activity(Struct):
         self.near_cell = links.near_cell
         self.near_power = links.near_power
         self.far_power = links.far_power
+        if self.cells:
+            self.full_noise = 1 + links.near_power.sum(axis=1) + links.far_power
         if self.follows_load:
             self._weigh_anew()
 
@@ -136,6 +140,10 @@ class Activity(Struct):
             for k in range(len(near)):
                 for b in range(len(self.noise)):
                     self.noise[b] += power[k] * self.busy[first + near[k], b] * self.shape[near[k], b]
+            return
+        if self.network_load[snapshot] == 1:
+            for b in range(len(self.noise)):
+                self.noise[b] = self.full_noise[at]
             return
         even = 1 + self.far_power[at] * self.network_load[snapshot]
         some_in_part = False
