@@ -20,8 +20,8 @@ downlink:
     interference: load
   link: {model: nr, harq_delay_ms: 2}
   users:
-    stay_s: 5.2
-    warmup_s: 0.2             # for the outer loop, and the reported interference
+    stay_s: 5.1
+    warmup_s: 0.1             # for the outer loop, and the reported interference
     drop: static
     speed_mps: 0.83           # 3 km/h, which sets the Doppler
     packets:                  # 60 frames a second at 30 Mbit/s, each due in 10 ms
@@ -31,7 +31,7 @@ downlink:
       budget_ms: 10
   rank: {highest: satisfied, safe: []}
 sweep:
-  downlink.users.per_cell: [3, 4, 5, 6, 7, 8]
+  downlink.users.per_cell: [5, 6, 7, 8, 9]
 policies:
   - proportional-fair
   - edf

@@ -11,11 +11,11 @@ from netsim.report.latex import latex
 from netsim.report.link import links
 from netsim.report.scoreboard import boards
 from netsim.results import hdf
-from netsim.results.capacity import COUNT
 from netsim.results.ranking import rank
 from netsim.scenario.goals import Goal
 
 TIME, NOISE = "transmission_time_s", np.array([-1.0, 1, -1, 1])
+COUNT = "downlink.users.count"
 
 
 def unsafe(by_hand, metric, **policies):

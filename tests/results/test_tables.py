@@ -66,10 +66,10 @@ def test_a_class_shares_a_metrics_description_but_not_its_bound():
         (
             "high",
             "bitrate_bps qoe satisfied throughput_bps edge_throughput_bps fairness spectral_efficiency sum_rate_bps "
-            "utility",
+            "utility file_throughput_bps edge_file_throughput_bps",
         ),
         ("bursty", "missed undelivered satisfied"),
-        ("percentile", "delay_p99_s edge_throughput_bps"),
+        ("percentile", "delay_p99_s edge_throughput_bps edge_file_throughput_bps"),
         (
             "share",
             "missed undelivered satisfied block_errors utilisation plan_overload plan_shortfall classification_error "
@@ -79,7 +79,7 @@ def test_a_class_shares_a_metrics_description_but_not_its_bound():
             "per_request",
             "transmission_time_s missed completion_time_s undelivered charged_time_s stall_s startup_s bitrate_bps qoe "
             "delay_s satisfied throughput_bps handovers planned_time_s plan_shortfall plan_bound_s slot_bound_s "
-            "utility",
+            "utility file_throughput_bps",
         ),
     ],
 )

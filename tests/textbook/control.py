@@ -132,7 +132,7 @@ class Controlled(Uncontrolled):
             for b in range(world.subbands)
         ]
         path = Path(cell, 10 * math.log10(gains[cell]) if cell in gains else -math.inf, sinr, subband_sinrs=sinrs)
-        if world.interference != "load":
+        if not (world.interference == "load" or world.interferers_fade):
             return path
         strongest = sorted(((each, power * level[each]) for each, power in full.items()), key=lambda pair: -pair[1])
         far += sum(power for _, power in strongest[NEAR_CELLS:])

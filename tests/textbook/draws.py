@@ -14,16 +14,18 @@ import numpy as np
 
 from netsim.arrays import NEVER, element
 from netsim.engine.downlink.radio.tracks import track
-from netsim.link import nr
+from netsim.link import cqi, nr
 from netsim.scenario.traffic import NAMES
 from netsim.world.channel.air import fading_gains, write_free
-from netsim.world.channel.doppler import rows_read
+from netsim.world.channel.doppler import interferers_table, rows_read
 from netsim.world.channel.nr_carrier import NrCarrier
 from netsim.world.draws import draw
 from netsim.world.traffic.packets import Cursor, advance, packet_bits
 
 MCS_TABLES = {number: table.tolist() for number, table in nr.MCS.items()}
 """The bits a symbol, the code rate and β of each MCS."""
+CQI_TABLES = {number: table.tolist() for number, table in cqi.CQI.items()}
+"""The same for the CQIs from 1 to 15."""
 SMALL_BLOCKS = nr._SMALL_BLOCKS.tolist()
 
 
@@ -33,7 +35,7 @@ def with_shannons_mean_rates():
 
 
 class Path(NamedTuple):
-    """A user's in one frame. Powers are means, over the noise, and are given only for interference by load."""
+    """A user's in one frame. Powers are means, over the noise, and are given only where interferers are told apart."""
 
     cell: int
     gain_db: float
@@ -62,6 +64,7 @@ class Draws:
         self.slot_s, self.slots_per_frame = world.clock.slot_s, world.clock.slots_per_frame
         self.cells, self.subbands, self.band_hz = model.cells, model.carrier.subbands, config.cells.bandwidth_mhz * 1e6
         self.link, self.interference = config.link, config.channel.interference
+        self.interferers_fade = self.cells > 1 and getattr(config.channel.fading, "interferers", False)
         self.tier, self.power_w = world.radio.cells.tier.tolist(), world.radio.cells.power_w.tolist()
         self.noise_w, self.hands_over = world.radio.noise_w, bool(config.handover)
         self.energy = [config.cells.small.energy if tier else config.cells.energy for tier in self.tier]
@@ -78,6 +81,7 @@ class Draws:
         self.sleep_after = [math.floor(self._slots(each.sleep_after_ms / 1000)) for each in self.energy]
         self.wake = [math.ceil(self._slots(each.wake_ms / 1000)) for each in self.energy]
         self.warmup = math.floor(self._slots(config.users.warmup_s))
+        self.scored_from = self.warmup if config.users.count else 0
         self.duration = math.floor(self._slots(config.users.duration_s)) if config.users.arrivals_per_s else None
         self.kinds = {NAMES[each.kind] for each in model.demand.classes}
         self.classes = list(config.users.classes or [])
@@ -93,7 +97,7 @@ class Draws:
         tracks, at = self._tracks, self._tracks.start[user] + slot // self.slots_per_frame
         path = Path(tracks.links.cell.item(at), tracks.links.gain_db.item(at), tracks.links.sinr.item(at))
         heard = tracks.links
-        if not self._world.model.carrier.by_load:
+        if not (self._world.model.carrier.by_load or self.interferers_fade):
             return path
         near = tuple(zip(heard.near_cell[at].tolist(), heard.near_power[at].tolist(), strict=True))
         return path._replace(power=heard.signal.item(at), interferers=near, far_power=heard.far_power.item(at))
@@ -118,15 +122,24 @@ class Draws:
             self._gains[at, fading_slot, cell] = found[0].tolist()
         return self._gains[at, fading_slot, cell]
 
+    def interferer_gains(self, user, slot, fading_slot, cell):
+        """The same, as it is heard by a user of another cell."""
+        at = self._tracks.start[user] + slot // self.slots_per_frame
+        air, carrier = self._air_of(cell), self._world.model.carrier
+        table = interferers_table(self.subbands, carrier.doppler, carrier.k_factor * air.is_rician.item(at))
+        return table[math.floor(air.fading_row[at] + air.fading_speed[at] * fading_slot) % len(table)].tolist()
+
     def _air_of(self, cell):
         """As if every user were in it."""
         world, at, frames = self._world, self._moments, self._tracks.frames
         if cell not in self._airs:
             self._airs[cell] = air = self._air.copy()
             if spread := world.model.carrier.doppler:
-                speed_mps = world.streams.sample(world.model.config.users.speed_mps, "speed", at.user)[at.row]
+                speed_mps = world.streams.sample(world.model.config.users.speed_mps, "speed", at.candidate)[at.row]
                 link = at.row * self.cells + cell
                 air.fading_row = rows_read(spread, world.clock, at, frames.frame, speed_mps, link)[0]
+            if world.model.carrier.k_factor:
+                air.is_rician = (self._all_gains.in_sight & (self._all_gains.cell == cell)).any(axis=1).astype(int)
         return self._airs[cell]
 
     def free(self, cell, slot):
@@ -152,6 +165,7 @@ class Draws:
             class_name=self.classes[index] if self.classes else None,
             scored=user in requests.scored,
             arrival=requests.arrival.item(user),
+            scored_from=requests.arrival.item(user) + self.scored_from,
             deadline=requests.deadline.item(user),
             end=requests.end.item(user),
             file_bits=requests.file_bits.item(user),

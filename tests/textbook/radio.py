@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 from functools import cache
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 
-from textbook.draws import MCS_TABLES, SMALL_BLOCKS
+from textbook.draws import CQI_TABLES, MCS_TABLES, SMALL_BLOCKS
 
 HARQ_PROCESSES = 16
 OFFSET_LIMITS_DB = -20, 10 * math.log10(4)
@@ -43,10 +43,10 @@ def in_steps(sinr):
 class Format:
     """A transport block of one MCS on so many PRBs."""
 
-    def __init__(self, link, prbs, mcs):
+    def __init__(self, link, prbs, mcs, tables=MCS_TABLES, target=None):
         self.prbs, self.mcs = prbs, mcs
-        qm, r, self.beta = MCS_TABLES[link.mcs_table][mcs]
-        elements = min(156, 12 * link.data_symbols)
+        qm, r, self.beta = tables[link.mcs_table][mcs]
+        elements = min(156, round(12 * link.data_symbols))
         self.prb_bits = elements * qm * r
         self.bits, self.code_blocks, k = transport_block(elements * prbs, qm, r)
         e = qm * r
@@ -54,7 +54,9 @@ class Format:
         threshold_db = 10 * math.log10(s) + 0.656 + 0.181 * qm + 0.171 * (r - 0.5) + 0.606 * (r - 0.5) ** 2
         width_db = 1.15 * 10 / math.log(10) * math.sqrt((1 - (1 + s) ** -2) * e / k) * (1 + s) / s
         self.curve_db = NormalDist(threshold_db + link.loss_db, width_db)
-        self.needed_sinr = 10 ** (self.curve_db.inv_cdf((1 - link.bler_target) ** (1 / self.code_blocks)) / 10)
+        self.needed_sinr = 10 ** (
+            self.curve_db.inv_cdf((1 - (target or link.bler_target)) ** (1 / self.code_blocks)) / 10
+        )
 
     def fails(self, sinr, uniform):
         arrives = self.curve_db.cdf(10 * math.log10(sinr)) ** self.code_blocks
@@ -81,6 +83,37 @@ def believed_prb_bits(link, prbs, sinr):
     """What a PRB of a lone subband carries. Below the lowest MCS, that falls in proportion to the SINR."""
     chosen = choose_format(link, prbs, [sinr], 0)
     return chosen.prb_bits * min(sinr / chosen.needed_sinr, 1)
+
+
+def least_served_sinr(link, prbs):
+    return formats(link, prbs)[0].needed_sinr / link.harq_attempts / 2
+
+
+@cache
+def cqi_formats(link, prbs):
+    return [Format(link, prbs, index, CQI_TABLES, 0.1) for index in range(15)]
+
+
+def believed_sinr(link, prbs, sinrs, least_served):
+    """The least that gives the CQI which these SINRs do, on so many PRBs."""
+    levels = [(least_served, math.inf), *((each.needed_sinr, each.beta) for each in cqi_formats(link, prbs))]
+    for needed, beta in reversed(levels):
+        if in_steps(fmean(sinrs) if beta == math.inf else eesm(sinrs, beta)) >= needed:
+            mantissa, exponent = math.frexp(needed)
+            return 1.001 * math.ldexp(math.ceil(mantissa * 64) / 64, exponent)
+    return 0.0
+
+
+def reported(link, prbs, sinrs, power):
+    """[subband]: what a cell makes of a report. `prbs` and its `power` are for each subband too."""
+    least_served = least_served_sinr(link, sum(prbs))
+    if link.cqi == "subband":
+        return [believed_sinr(link, min(prbs), [each], least_served) for each in sinrs]
+    if link.cqi == "exact" or not any(power):
+        return sinrs
+    shape = [each / fmean(power) for each in power]
+    at_mean_power = [sinr / each for sinr, each in zip(sinrs, shape, strict=True) if each]
+    return [each * believed_sinr(link, sum(prbs), at_mean_power, least_served) for each in shape]
 
 
 @dataclass(eq=False)

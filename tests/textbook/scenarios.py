@@ -46,7 +46,27 @@ class Script(netsim.Controller):
         return netsim.Controls(**self.decide(len(self.views) - 1, users, len(network.tier), network.subbands))
 
 
-def generate_with_controls(seed):
+def generate_as_3gpp(seed):
+    """With Rician and interferers' fading, cars, quantised reports, `per_cell`, and a warm-up in users' stays."""
+    rng = random.Random(-seed)
+    has_warmup = rng.random() < 0.6
+    kinds = rng.choice([["packets"], ["packets", "full_buffer"], ["full_buffer"]]) if has_warmup else None
+    scenario = generate(seed, rng.choice(["subbands", "nr", "nr"]), kinds, False if has_warmup else None, 1)
+    cells, channel, link, users = (scenario["downlink"][name] for name in ("cells", "channel", "link", "users"))
+    cells |= {"antennas": 1, "bandwidth_mhz": 5, "residual_mhz": rng.choice([5, 3]), "count": rng.choice([2, 3, 7])}
+    link["subbands"] = 3
+    channel |= {"path_loss": {"model": "itu-umi"}, "in_car": 0.5, "interference": rng.choice([True, "load"])}
+    channel["fading"] = {"k_factor_db": rng.choice([None, 9, 9]), "interferers": rng.random() < 0.8}
+    if link.get("model") == "nr":
+        link |= {"cqi": rng.choice(["wideband", "subband"]), "data_symbols": 10.5}
+    if has_warmup:
+        users["warmup_s"] = 0.0155
+    if "count" in users and rng.random() < 0.5:
+        users |= {"count": None, "per_cell": 1}
+    return scenario
+
+
+def generate_with_controls(seed, generate):
     """A scenario, and the frames in its controller's period."""
     rng = random.Random(seed)
     scenario = generate(seed)

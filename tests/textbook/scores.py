@@ -7,7 +7,7 @@ from statistics import fmean, geometric_mean, median, quantiles
 
 STALL_COST = 4.3
 _OF_ALL = ("transmission_time_s", "completion_time_s", "throughput_bps", "handovers")
-_OF_SOME = ("stall_s", "startup_s", "bitrate_bps", "qoe", "delay_s", "satisfied")
+_OF_SOME = ("stall_s", "startup_s", "bitrate_bps", "qoe", "delay_s", "satisfied", "file_throughput_bps")
 USER_MEANS = {"missed": "missed_share"} | {name: name for name in _OF_ALL + _OF_SOME}
 """The metrics that a class has too, and the number of each user that they are the mean of."""
 
@@ -15,7 +15,7 @@ USER_MEANS = {"missed": "missed_share"} | {name: name for name in _OF_ALL + _OF_
 def user_row(run, user):
     """A number that its traffic doesn't have is left out."""
     world, request, slot_s = run.world, user.request, run.world.slot_s
-    grants = [grant for grant in run.grants if grant.user == user.number]
+    grants = [grant for grant in run.grants if grant.user == user.number and grant.slot >= world.scored_from]
     first = user.first_path or world.path(user.number, request.arrival)
     row = {
         "user": user.number,
@@ -28,7 +28,7 @@ def user_row(run, user):
         "missed": False,
         "gain_db": first.gain_db,
         "sinr_db": 10 * math.log10(first.sinr) if first.sinr else -math.inf,
-        "handovers": sum(slot < user.left for slot in request.handovers),
+        "handovers": sum(world.scored_from <= slot < user.left for slot in request.handovers),
     }
     by_kind = {"file": _file, "video": _video, "packets": _packets, "full_buffer": _full_buffer}
     return row | by_kind[request.kind](user, row, slot_s)
@@ -49,6 +49,7 @@ def _file(user, row, slot_s):
         "missed_share": missed,
         "undelivered": lacking_bits / request.file_bits,
         "throughput_bps": row["delivered_bits"] / stay_s,
+        "file_throughput_bps": 0 if lacking_bits else request.file_bits / stay_s,
     }
 
 
@@ -71,23 +72,27 @@ def _video(user, row, slot_s):
 
 
 def _packets(user, row, slot_s):
-    request, count = user.request, len(user.request.packets)
-    offered_bits, whole_bits = sum(bits for _, bits in request.packets), sum(packet.bits for packet in user.whole)
-    stay_s = (max(request.deadline, user.left) - request.arrival) * slot_s
-    found = {"file_bits": offered_bits, "packets": count, "missed": len(user.whole) < count}
+    request = user.request
+    sizes_bits = [bits for slot, bits in request.packets if slot >= request.scored_from]
+    whole = [packet for packet in user.whole if packet.arrival >= request.scored_from]
+    count, offered_bits, whole_bits = len(sizes_bits), sum(sizes_bits), sum(packet.bits for packet in whole)
+    stay_s = (max(request.deadline, user.left) - request.scored_from) * slot_s
+    found = {"file_bits": offered_bits, "packets": count, "missed": len(whole) < count}
     found["throughput_bps"] = whole_bits / stay_s
-    found["delays_s"] = [(packet.done - packet.arrival) * slot_s for packet in user.whole]
+    found["delays_s"] = [(packet.done - packet.arrival) * slot_s for packet in whole]
     if count:
-        found["missed_share"] = 1 - len(user.whole) / count
+        found["missed_share"] = 1 - len(whole) / count
         found["undelivered"] = 1 - whole_bits / offered_bits
-        found["satisfied"] = len(user.whole) > 0.99 * count
-    if user.whole:
+        found["satisfied"] = len(whole) > 0.99 * count
+        rates_bps = [packet.bits / delay_s for packet, delay_s in zip(whole, found["delays_s"], strict=True)]
+        found["file_throughput_bps"] = sum(rates_bps) / count
+    if whole:
         found["delay_s"] = fmean(found["delays_s"])
     return found
 
 
 def _full_buffer(user, row, slot_s):
-    stay_s = (user.left - user.request.arrival) * slot_s
+    stay_s = (user.left - user.request.scored_from) * slot_s
     return {"file_bits": row["delivered_bits"], "throughput_bps": row["delivered_bits"] / stay_s}
 
 
@@ -102,11 +107,14 @@ def trial_scores(run, rows):
         scores |= {f"{k}_users": sum(row["traffic"] == k for row in rows) for k in ("file", "video", "packets")}
 
     rates_bps = [row["throughput_bps"] for row in rows]
-    scores["edge_throughput_bps"] = quantiles(rates_bps, n=20, method="inclusive")[0] if rows[1:] else rates_bps[0]
+    scores["edge_throughput_bps"] = _edge(rates_bps)
+    if perceived_bps := [row["file_throughput_bps"] for row in rows if "file_throughput_bps" in row]:
+        scores["edge_file_throughput_bps"] = _edge(perceived_bps)
     scores["utility"] = geometric_mean(rates_bps) if all(rates_bps) else 0
     if any(rates_bps):
         scores["fairness"] = sum(rates_bps) ** 2 / (len(rows) * sum(each**2 for each in rates_bps))
-    if used_hz := sum(grant.band_hz for grant in run.grants if run.users[grant.user].request.scored):
+    grants = [grant for grant in run.grants if run.users[grant.user].request.scored and grant.slot >= world.scored_from]
+    if used_hz := sum(grant.band_hz for grant in grants):
         scores["granted_hz_s"] = used_hz * world.slot_s
         scores["spectral_efficiency"] = sum(row["delivered_bits"] for row in rows) / scores["granted_hz_s"]
     if attempts := [failed for user in scored for failed in user.first_attempts]:
@@ -116,6 +124,10 @@ def trial_scores(run, rows):
     if "full_buffer" in world.kinds:
         del scores["offered_load"]
     return scores
+
+
+def _edge(values):
+    return quantiles(values, n=20, method="inclusive")[0] if values[1:] else values[0]
 
 
 def _means(rows, columns):
@@ -169,7 +181,7 @@ def _cell_scores(run, scored):
         run.seen["cells that never wake"] += not busy
         run.seen["work past the window"] += any(slot >= stop for slot in busy)
 
-    needed = [min(_needed_slots(world, user.request), user.request.end - user.request.arrival) for user in scored]
+    needed = [min(_needed_slots(world, user.request), user.request.end - user.request.scored_from) for user in scored]
     return {
         "utilisation": all_shares / (world.cells * window),
         "energy_j": energy_w_slots * world.slot_s,
@@ -189,6 +201,6 @@ def _needed_slots(world, request):
     if request.kind == "packets":
         by_slot = Counter()
         for slot, bits in request.packets:
-            by_slot[slot] += bits
+            by_slot[slot] += bits * (slot >= request.scored_from)
         return request.reach * sum(math.ceil(bits / subband_bits) for bits in by_slot.values()) / subbands
     return math.ceil(request.file_bits / subband_bits) / subbands

@@ -10,6 +10,7 @@ from textbook.traffic import KINDS
 
 Grant = namedtuple("Grant", "slot user cell rate_bps bits share band_hz output")
 FORGET = 0.02
+FADING_INTERFERERS = 4
 
 
 def edf(user, rate_bps, slot):
@@ -115,16 +116,23 @@ class Simulator:
         gains = world.gains(user.number, slot, fading_slot, path.cell)
         if not path.interferers:
             return [sinr * gain for sinr, gain in zip(path.subband_sinrs or repeat(path.sinr), gains, strict=False)]
+        if world.interference != "load":
+            activity = [[1.0] * world.subbands] * world.cells
         shape = self.network.shape
         far = path.far_power and path.far_power * self.network.network_load(activity)
         noise = [1 + (far and far * self.network.far_shape(b)) for b in range(world.subbands)]
         self.seen["far interferers"] += path.far_power > 0
         self.seen["partly busy interferers"] += any(len(set(activity[cell])) > 1 for cell, _ in path.interferers)
+        heard = {cell: [power] * world.subbands for cell, power in path.interferers if power}
+        for cell, power in path.interferers[: FADING_INTERFERERS * world.interferers_fade]:
+            if power:
+                heard[cell] = [power * each for each in world.interferer_gains(user.number, slot, fading_slot, cell)]
+                self.seen["fading interferers"] += 1
         return [
             path.power
             * shape(path.cell, b)
             * gain
-            / (noise[b] + sum(power * shape(cell, b) * activity[cell][b] for cell, power in path.interferers))
+            / (noise[b] + sum(power[b] * shape(cell, b) * activity[cell][b] for cell, power in heard.items()))
             for b, gain in enumerate(gains)
         ]
 
@@ -136,13 +144,14 @@ class Simulator:
         self.seen["muted subbands"] += min(power) == 0 < max(power)
         measured = (slot - world.csi_delay) // world.csi_period * world.csi_period if self.nr else slot
         user.reported = self.sinrs(user, slot, measured, self.average_activity[max(measured, 0)])
+        user.has_link = any(user.reported)
+        if self.nr:
+            user.reported = radio.reported(link, self.prbs, user.reported, power)
+            self.seen[f"{link.cqi} reports"] += 1
         if not self.nr:
             rates_bps = [hz * math.log2(1 + sinr) for hz, sinr in zip(self.width_hz, user.reported, strict=True)]
-        elif (
-            sum(user.reported) / sum(is_bright)
-            < radio.formats(link, world.prbs)[0].needed_sinr / link.harq_attempts / 2
-        ):
-            self.seen["reports out of reach"] += any(user.reported)
+        elif sum(user.reported) / sum(is_bright) < radio.least_served_sinr(link, world.prbs):
+            self.seen["reports out of reach"] += user.has_link
             rates_bps = [0.0] * world.subbands
         else:
             user.harq.hear(slot)
@@ -188,7 +197,7 @@ class Simulator:
                 user.harq.give_up(block)
         due = [block for block in user.harq.failed if block.known_at <= slot]
         vacant = [b for b in range(len(free)) if free[b] and not owner[b]]
-        if not (due and vacant and any(user.reported)):
+        if not (due and vacant and user.has_link):
             return None
         if len(vacant) < due[0].subbands and any(owner):  # only a cell's first makes do with fewer
             self.seen["retransmissions put off"] += 1
@@ -244,7 +253,8 @@ class Simulator:
         block.known_at = slot + world.harq_delay
         if not user.repeats:
             harq.fill(block, min(block.format.bits, user.queued_bits - harq.sent_bits))
-            user.first_attempts.append(not block.arrived)
+            if slot >= world.scored_from:
+                user.first_attempts.append(not block.arrived)
             step_db = min(2 / world.harq_delay, 0.5) if link.outer_step_db is None else link.outer_step_db
             if block.arrived:
                 harq.feedback.append((block.known_at, step_db * link.bler_target / (1 - link.bler_target)))

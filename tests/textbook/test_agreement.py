@@ -16,12 +16,14 @@ from netsim.world.models import model_of
 from textbook import scores
 from textbook.draws import Draws, with_shannons_mean_rates
 from textbook.radio import TooCloseToCall
-from textbook.scenarios import Nobody, Script, generate, generate_with_controls, generate_with_files
+from textbook.scenarios import Nobody, Script, generate, generate_as_3gpp, generate_with_controls, generate_with_files
 from textbook.simulator import RULES, Simulator
 
 WITH_FILES = range(180, 204)
 WITH_CONTROLS = range(204, 294)
-SEEDS = range(WITH_CONTROLS.stop)
+AS_3GPP = range(294, 330)
+AS_3GPP_WITH_CONTROLS = AS_3GPP[::3]
+SEEDS = range(AS_3GPP.stop)
 RULE_NAMES = [*RULES]
 
 
@@ -32,8 +34,9 @@ def rule_of(seed):
 @cache
 def textbook_run(seed):
     """The world of the first trial that has something to compare, the finished run, its rows and its scores."""
-    scenario = generate_with_files(seed) if seed in WITH_FILES else generate(seed)
-    scenario, frames = generate_with_controls(seed) if seed in WITH_CONTROLS else (scenario, 0)
+    make = generate_with_files if seed in WITH_FILES else generate_as_3gpp if seed in AS_3GPP else generate
+    is_controlled = seed in WITH_CONTROLS or seed in AS_3GPP_WITH_CONTROLS
+    scenario, frames = generate_with_controls(seed, make) if is_controlled else (make(seed), 0)
     model = model_of(load(scenario).points[0].scenario, "downlink")
     script = Script(seed, frames, model.clock.frame_s) if frames else None
     for trial in range(20):
@@ -84,6 +87,12 @@ def test_both_give_the_same_grants_and_scores(seed):
     for found, row in zip(users, rows, strict=True):
         assert not differences(found, row)
 
+    if "packets" in outcome.tables:
+        packets = pd.DataFrame(outcome.tables["packets"])
+        assert len(packets) == sum(row.get("packets", 0) for row in rows)
+        delays_s = [each for row in rows for each in row.get("delays_s", [])]
+        assert packets.loc[~packets["missed"], "delay_s"].tolist() == pytest.approx(delays_s)
+
     found = {name: value for name, value in outcome.scores.items() if name != "decision_time_s"}
     assert {name for name, value in expected.items() if value} <= {*found}
     assert not differences(found, expected)
@@ -120,6 +129,7 @@ def test_the_scenarios_exercise_every_feature():
                 "handovers": world.interruption and found["handovers"] > 0,
                 "users out of reach": found["unreachable"] > 0,
                 "a warm-up": any(grant.user < scored[0].number for grant in run.grants),
+                "a warm-up in a stay": any(grant.slot < world.scored_from for grant in run.grants),
                 "later users": any(grant.user > scored[-1].number for grant in run.grants),
                 "shared slots": any(0 < grant.share < 0.99 for grant in run.grants),
                 f"{world.link.model} in slots of {1000 * world.slot_s:g} ms": True,
@@ -130,6 +140,7 @@ def test_the_scenarios_exercise_every_feature():
         *("retransmissions", "retransmissions put off", "exhausted HARQ", "full HARQ", "several code blocks"),
         *("blocks returned at a handover", "bits freed by a drop", "reports out of reach", "interruptions"),
         *("partly busy interferers", "far interferers", "shared slots"),
+        *("fading interferers", "wideband reports", "subband reports", "a warm-up in a stay"),
         *("late files", "charged files", "dropped packets", "satisfied users", "full buffers"),
         *(
             "stalls",

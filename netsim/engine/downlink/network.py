@@ -49,7 +49,7 @@ class Network:
         self.playback = Playback().resize(len(world.requests)) if model.demand.films else Playback()
         self._first_memory = np.array(memory, float, ndmin=1)[:, None]
         self._log_stop = log_stop if logged else 0
-        self.packets_logged = logged if log_stop == NEVER else range(0)
+        self.packets_logged = world.loggable[logged.start : logged.stop] if log_stop == NEVER else range(0)
         self._tracked = 0
         self.present = Users(memory_rows=len(self._first_memory), subbands=model.carrier.subbands)
         self.state = State(

@@ -21,9 +21,12 @@ NAMES = {
     "lcpa-fig3c": "Their Fig. 3c: classification error against antennas",
     "lcpa-table1": "Their Table I: mean transmit powers",
     "tr38901": "3GPP's calibration of TR 38.901: coupling gain and SINR, over 21 companies' curves",
+    "imt-a": "The IMT-Advanced calibration: users' throughputs, over five organisations' curves",
 }
-"""`paper-item` is the function `item` in the module `paper`, and a bare name is both. It takes `work`, a folder in
-which to keep what a rerun can reuse, and any of the command's options."""
+"""Each is a function. It takes `work`, a folder in which to keep what a rerun can reuse, and any of the command's
+options."""
+_PAPERS = ("pra", "lcpa")
+"""`paper-item` is the function `item` in one of these modules. Any other name is both a module's and its function's."""
 
 
 @dataclass
@@ -43,8 +46,10 @@ def reproduce(name: str, out: Path, **options: Any) -> Reproduction:
 
     if name not in NAMES:
         raise InputError(f"nothing to reproduce is called {name!r}. {suggest(name, NAMES)}")
-    paper, _, item = name.partition("-")
-    function = getattr(import_module(f"{__name__}.{paper}"), item or paper)
+    module, _, item = name.partition("-")
+    if module not in _PAPERS:
+        module = item = name.replace("-", "_")
+    function = getattr(import_module(f"{__name__}.{module}"), item)
     given = {option: value for option, value in options.items() if value is not None}
     if unused := sorted(given.keys() - inspect.signature(function).parameters.keys()):
         raise InputError(f"--{unused[0].replace('_', '-')} has no effect on {name}")

@@ -7,29 +7,27 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from netsim.engine.downlink.radio.tracks import all_tracks
-from netsim.report.style import COLOURS, new_figure
+from netsim.report.style import new_figure
 from netsim.scenario.load import load
-from netsim.tools.reproduce import Reproduction
-from netsim.tools.reproduce.tr38901_published import PERCENTILES, PUBLISHED
+from netsim.tools.reproduce import Reproduction, curves
+from netsim.tools.reproduce.tr38901_published import PUBLISHED
 from netsim.world.downlink import DownlinkModel
 
 _TITLES = {"gain_db": "coupling gain (dB)", "sinr_db": "SINR (dB)"}
-_DRAWN = np.arange(1, 200) / 2
+_MEAN = "companies' mean"
 
 
 def tr38901(work: Path, trials: int = 100, seed: int = 1) -> Reproduction:
     users = {name: _drops(name, trials, seed) for name in dict.fromkeys(name for name, _ in PUBLISHED)}
-    compared, curves = [], []
-    for (name, quantity), (mean, least, most) in PUBLISHED.items():
-        label, ours = {"scenario": name, "quantity": quantity}, users[name][quantity]
-        theirs = {"companies' mean": mean, "least": least, "greatest": most}
-        compared.append(
-            pd.DataFrame(label | {"percentile": PERCENTILES, "netsim": np.percentile(ours, PERCENTILES)} | theirs)
-        )
-        curves.append(pd.DataFrame(label | {"percentile": _DRAWN, "netsim": np.percentile(ours, _DRAWN)}))
-    table = pd.concat(compared, ignore_index=True)
-    table["difference"] = table["netsim"] - table["companies' mean"]
-    data = pd.concat(curves).merge(table.drop(columns="netsim").astype({"percentile": float}), how="left")
+    found = [
+        curves.beside(users[name][quantity], published, _MEAN).assign(scenario=name, quantity=quantity)
+        for (name, quantity), published in PUBLISHED.items()
+    ]
+    data = pd.concat(found, ignore_index=True)[
+        ["scenario", "quantity", "percentile", "netsim", _MEAN, "least", "greatest"]
+    ]
+    data["difference"] = data["netsim"] - data[_MEAN]
+    table = data.dropna().astype({"percentile": int})
     worst = table["difference"].abs().groupby([table["scenario"], table["quantity"]], sort=False).max()
     notes = [
         f"{len(next(iter(users.values()))):,} users of each bundled scenario, at their arrival, in {trials:,} trials.",
@@ -59,14 +57,8 @@ def _figure(data: pd.DataFrame) -> Figure:
     for axis, ((name, quantity), own) in zip(
         axes.flat, data.groupby(["scenario", "quantity"], sort=False), strict=True
     ):
-        theirs = own.dropna()
-        spread = theirs["percentile"], theirs["least"], theirs["greatest"]
-        axis.fill_betweenx(*spread, color="#D9D9D9", linewidth=0, label="21 companies: range")
-        axis.plot(own["netsim"], own["percentile"], color=COLOURS[0], label="netsim")
-        axis.plot(
-            theirs["companies' mean"], theirs["percentile"], "o", color=COLOURS[1], markersize=3.5, label="their mean"
-        )
-        axis.set(title=name, xlabel=_TITLES[str(quantity)], ylim=(0, 100))
+        curves.draw(axis, own, _MEAN, "21 companies")
+        axis.set(title=name, xlabel=_TITLES[str(quantity)])
     for axis in axes[:, 0]:
         axis.set_ylabel("users below (%)")
     axes[0, 0].legend(frameon=False, loc="upper left")

@@ -1,6 +1,7 @@
 """3GPP's calibration of TR 38.901 at 6 GHz (R1-165974): the mean, least and greatest of 21 companies, in dB."""
 
-PERCENTILES = tuple(range(5, 100, 5))
+from netsim.tools.reproduce.curves import quoted
+
 _QUOTED = {
     ("urban-macro", "gain_db"): """
         -150.4 -144.7 -140.6 -137.0 -133.9 -131.1 -128.4 -125.8 -123.1 -120.3
@@ -43,6 +44,4 @@ _QUOTED = {
            7.5    8.8   10.3   12.0   13.8   16.0   18.6   22.1   24.7
     """,
 }
-PUBLISHED = {
-    key: [[float(value) for value in row.split()] for row in text.split("\n\n")] for key, text in _QUOTED.items()
-}
+PUBLISHED = {key: quoted(text) for key, text in _QUOTED.items()}
