@@ -24,6 +24,7 @@ nav:
       - forecasters.md
       - 5g.md
       - 5g-network.md
+      - 3gpp.md
       - controllers.md
       - your-data.md
       - learned-planners.md
