@@ -37,6 +37,10 @@ def either[T](condition: Any, if_true: T, if_false: T) -> T:
     return if_true if condition else if_false
 
 
+def prefetch(array: FloatArray, i: int) -> None:
+    """In compiled code, ask the processor to bring this element into its cache, without waiting for it."""
+
+
 def rows(**columns: NDArray[Any]) -> Rows:
     """Equally long columns as one structured array."""
     table = np.empty(len(next(iter(columns.values()))), [(name, column.dtype) for name, column in columns.items()])

@@ -11,12 +11,13 @@ from typing import Any, Protocol, cast, overload
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, codegen, compiler, errors, imputils, registry
 from numba.core.typing.templates import AbstractTemplate
 from numba.np.arrayobj import populate_array
 
-from netsim.arrays import either, element, frozen, packed
+from netsim.arrays import either, element, frozen, packed, prefetch
 from netsim.runtime.machine_code import Cache
 
 DISABLED: bool = bool(numba.config.DISABLE_JIT)
@@ -197,3 +198,18 @@ def _packed(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     view = context.make_array(signature.return_type)(context, builder)
     strides = [builder.mul(arguments[2], flat.itemsize), flat.itemsize]
     return populate_array(view, flat.data, arguments[1:], strides, flat.itemsize, None)._getvalue()
+
+
+@extending.type_callable(prefetch)  # type: ignore[untyped-decorator]
+def _prefetch_type(_context: Any) -> Any:
+    return lambda array, i: types.none
+
+
+@extending.lower_builtin(prefetch, types.Array, types.Integer)  # type: ignore[untyped-decorator]
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+    options = [cgutils.int32_t(each) for each in (0, 3, 1)]  # to be read, kept close, and as data
+    kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *options])
+    return context.get_dummy_value()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.arrays import FloatArray, IntArray, element, packed
+from netsim.arrays import FloatArray, IntArray, element, packed, prefetch
 from netsim.runtime.jit import inlined
 from netsim.runtime.struct import FloatMatrix, IntMatrix, Struct
 from netsim.world import quantiles
@@ -13,6 +13,7 @@ from netsim.world.draws import draw
 
 # Where a slot's rate comes from: fading is drawn, or a user's own model has given it, or the rate itself is given.
 DRAWN, GIVEN_GAIN, GIVEN_RATE = range(3)
+_LINE = 8  # numbers in a line of the cache
 
 
 class Wanted(NamedTuple):
@@ -137,6 +138,21 @@ def interferer_row(air: Air, at: int, k: int, slot: int) -> int:
     """Where `interferers` has the fading of this element's interferer k. Rows are so close that one alone will do."""
     row = np.int64(np.floor(air.near_fading_row[at, k] + air.fading_speed[at] * slot))
     return int(air.near_is_rician[at, k] * INTERFERER_ROWS + (row & (INTERFERER_ROWS - 1)))
+
+
+@inlined
+def prefetch_fading(air: Air, at: int, slot: int) -> None:
+    """Ask early for the rows that this element is about to read. Waiting for memory was half of a report's time."""
+    if not len(air.doppler):
+        return
+    table = air.rician if len(air.rician) and air.is_rician[at] else air.doppler
+    row = np.int64(np.floor(air.fading_row[at] + air.fading_speed[at] * slot))
+    for i in range(0, 3 * air.subbands + _LINE - 1, _LINE):
+        prefetch(table[2 * row & (len(table) - 1)], i)
+    for k in range(air.near_fading_row.shape[1]):
+        gain = air.interferers[interferer_row(air, at, k, slot)]
+        for i in range(0, air.subbands + _LINE - 1, _LINE):
+            prefetch(gain, i)
 
 
 def fading_gains(air: Air, key: IntArray, at: IntArray, slot: IntArray) -> FloatArray:

@@ -12,8 +12,10 @@ from netsim.engine.downlink.state import State, waiting
 from netsim.link.blocks import Batch
 from netsim.runtime.jit import inlined, kernel
 from netsim.runtime.struct import Columns, FloatMatrix, FloatRow, IntRow
-from netsim.world.channel.air import Air, Wanted, write_free
+from netsim.world.channel.air import Air, Wanted, prefetch_fading, write_free
 from netsim.world.downlink import DownlinkWorld
+
+_AHEAD = 2  # users
 
 
 class _Listed(Columns):
@@ -118,6 +120,8 @@ class Subbands(Columns):
             self.measured_frame[seat] = state.frame
             self.measured_mean_sinr[seat] = users.sinr[i]
             slot = max(measurement * self.csi_period, self.first_faded[seat])
+            if i + _AHEAD < users.count:
+                prefetch_fading(self.air, users.track[i + _AHEAD] + state.frame, slot)
             wanted = Wanted(1, users.slot_key[i], users.track[i] + state.frame, slot, 0, users.subbands)
             write_sinrs(self.air, wanted, users.sinr[i], self.activity, snapshot, self.reported_sinr[seat])
             self.quantise(self.reported_sinr[seat], users.cell[i])
@@ -137,6 +141,7 @@ class Subbands(Columns):
         for k in range(grants.count):
             batch.subbands[k] = batch.prbs[k] = 0
             grants.share[k] = 0.0
+            prefetch_fading(self.air, users.track[grants.column[k]] + state.frame, state.slot)
         parts = 0
         for g in range(state.cells.groups):
             all_free = 1e-300

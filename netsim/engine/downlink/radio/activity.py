@@ -51,8 +51,7 @@ class Activity(Struct):
     far_shape: FloatArray
     """As in `Sending`, but the shapes are there also where they are even."""
     noise: FloatArray
-    faded_noise: FloatArray
-    """[subband]: the answers of `measure_noise` and of `fade_noise`."""
+    """[subband]: the answer of `measure_noise`."""
 
     def __init__(self, carrier: Carrier) -> None:
         cells = len(carrier.usually_free) if carrier.by_load or carrier.interferers_fade else 0
@@ -69,7 +68,6 @@ class Activity(Struct):
             csi_period=carrier.csi_period,
             real_time=1 - carrier.bandwidth.true_mean_hz / carrier.bandwidth.full_hz,
             noise=np.ones(carrier.subbands),
-            faded_noise=np.ones(carrier.subbands),
         )
 
     def track(self, links: Links, sending: Sending) -> None:
@@ -141,10 +139,6 @@ class Activity(Struct):
                 for b in range(len(self.noise)):
                     self.noise[b] += power[k] * self.busy[first + near[k], b] * self.shape[near[k], b]
             return
-        if self.network_load[snapshot] == 1:
-            for b in range(len(self.noise)):
-                self.noise[b] = self.full_noise[at]
-            return
         even = 1 + self.far_power[at] * self.network_load[snapshot]
         some_in_part = False
         for k in range(len(near)):  # most cells send on all subbands, or on none
@@ -163,10 +157,8 @@ class Activity(Struct):
 
     @inlined(fastmath={"contract"})
     def fade_noise(self, air: Air, snapshot: int, at: int, slot: int, first: int, width: int) -> None:
-        """From the subband `first` on: what `measure_noise` has found, with any interferers' fading."""
-        noise = self.faded_noise
-        for b in range(width):
-            noise[b] = self.noise[first + b]
+        """To the `noise` on so many subbands, add how far each interferer that fades is from its mean."""
+        noise = self.noise[first:]
         for k in range(air.near_fading_row.shape[1]):
             cell = self.near_cell[at, k]
             load = self.cell_load[snapshot * self.cells + cell]

@@ -36,8 +36,8 @@ def _apply_activity(
 ) -> None:
     """Multiply users' fading by the signal over the noise that each subband has."""
     width = wanted.width
-    noise = activity.faded_noise
-    measured_at = -1
+    is_full = activity.network_load[snapshot] == 1 and not activity.is_uneven
+    measured = -1, 0
     for i in range(wanted.users):
         at = element(wanted.at, i)
         first = element(wanted.subband, i)
@@ -47,10 +47,15 @@ def _apply_activity(
             for b in range(width):
                 own[b] *= activity.subband_sinr[at, first + b] if is_live else 0.0
             continue
-        if at != measured_at:
+        slot = element(wanted.slot, i)
+        noise = activity.noise[first:]
+        if is_full:
+            for b in range(width):
+                noise[b] = activity.full_noise[at]
+        elif (at, slot) != measured:
+            measured = at, slot
             activity.measure_noise(snapshot, at)
-            measured_at = at
-        activity.fade_noise(air, snapshot, at, element(wanted.slot, i), first, width)
+        activity.fade_noise(air, snapshot, at, slot, first, width)
         signal = activity.signal[at] if is_live else 0.0
         if activity.is_uneven:
             for b in range(width):
