@@ -1,10 +1,10 @@
-"""`lcpa-ahead` against the other built-ins, `power-net` against the solvers, and the speed of `wmmse`.
+"""`lcpa-ahead` against the built-ins, `power-net` against the solvers, and the speed of `wmmse` and `sum-rate`.
 
 Also `lcpa-online` against `lcpa` told the truth, and the formula by label against the really trained SVM.
 
 Times are CPU time on one core. The seed is one that nothing was tuned on.
 
-python benchmarks/uplink.py [ahead] [learned] [wmmse] [online] [labels]
+python benchmarks/uplink.py [ahead] [learned] [wmmse] [cells] [online] [labels]
 """
 
 import os
@@ -121,6 +121,28 @@ def wmmse():
         )
 
 
+def cells():
+    """A whole block is its channels, the view, the decision and the scoring. NumPy is timed on its 100 steps alone."""
+    from netsim.engine.simulation import simulate
+    from netsim_policies.uplink.sum_rate import SumRate
+
+    model = UplinkModel(load("cell-pairs", overrides={"uplink.pairs.count": 100}, seed=SEED).points[0].scenario)
+    uplinks = [Upload(model.world(trial)).view() for trial in range(100)]
+    parts = {
+        "100 steps of WMMSE in NumPy": lambda: [plain_wmmse(each) for each in uplinks],
+        "sum-rate's decision": lambda: [SumRate().allocate(each) for each in uplinks],
+        "a whole block": lambda: [simulate(model.world(trial), SumRate()) for trial in range(100 // model.draws)],
+    }
+    seconds = dict.fromkeys(parts, np.inf)
+    for _ in range(7):
+        for name, part in parts.items():
+            start = time.process_time()
+            part()
+            seconds[name] = min(seconds[name], (time.process_time() - start) / 100)
+    for name, each in seconds.items():
+        print(f"100 links, {name}: {1e6 * each:.0f} µs, {each / next(iter(seconds.values())):.2f} of NumPy's")
+
+
 CNN = {"a": 7.3, "b": 0.69, "floor": 0, "sample_bits": 6276, "initial_samples": 300}
 SVM = {"a": 5.2, "b": 0.72, "floor": 0, "weight": 1.2, "sample_bits": 324, "initial_samples": 200}
 TOO_HARD = {"cnn": {"a": 10, "b": 0.6}}
@@ -182,6 +204,6 @@ def labels():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:  # so that the trainings are timed, not found
         os.environ["NETSIM_CACHE"] = cache
-        parts = {each.__name__: each for each in (ahead, learned, wmmse, online, labels)}
+        parts = {each.__name__: each for each in (ahead, learned, wmmse, cells, online, labels)}
         for part in sys.argv[1:] or parts:
             parts[part]()

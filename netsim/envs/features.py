@@ -151,7 +151,7 @@ def uplink_features(uplink: Uplink) -> dict[str, FloatArray]:
     """
     most_mw = most_power_mw(uplink)
     even_mw = within_budget(most_mw, uplink)
-    heard = uplink.gain * even_mw / uplink.noise_mw
+    heard = uplink.expected_gain * even_mw / uplink.noise_mw
     own = np.diagonal(heard)
     all_ = np.ones(len(most_mw))
     features = {

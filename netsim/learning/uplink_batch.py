@@ -24,7 +24,7 @@ class UplinkBatch:
     """
 
     gain: Tensor
-    """[sample, k, l]: `uplink.gain` over the noise, so that a power in mW gives an SNR."""
+    """[sample, k, l]: `uplink.expected_gain` over the noise, so that a power in mW gives an SNR."""
     max_power_mw: Tensor
     """[sample, device]: its cap, within the budget and its energy. It is 0 if the device has no data."""
     samples_per_nat: Tensor
@@ -63,6 +63,7 @@ class UplinkBatch:
     """mW[sample, device]: `lcpa`'s, or for the sum rate `wmmse`'s, in the training of a `labelled` allocator."""
     aim: str = OBJECTIVE
     """The metric that `objective` stands for: `objective`, `classification_error` or `sum_rate_bps`."""
+    max_sinr: float = np.inf
 
     @classmethod
     def of(cls, uplinks: Sequence[Uplink], devices: int = 0, aim: str = OBJECTIVE) -> UplinkBatch:
@@ -82,6 +83,7 @@ class UplinkBatch:
             bandwidth_hz=first.bandwidth_hz,
             receiver=first.reception.receiver,
             aim=aim if first.tasks else SUM_RATE,
+            max_sinr=first.max_sinr,
         )
 
     def __len__(self) -> int:
@@ -114,8 +116,8 @@ class UplinkBatch:
         return reception.gain(power_mw.double()).float() if reception.adapts else self.gain
 
     def nats(self, power_mw: Tensor) -> Tensor:
-        """[sample, device]: ln(1 + SINR)."""
-        return torch.log1p(uplink_sinr(self.gain_at(power_mw), 1.0, power_mw))
+        """[sample, device]: ln(1 + SINR), up to `max_sinr`."""
+        return torch.log1p(uplink_sinr(self.gain_at(power_mw), 1.0, power_mw).clamp_max(self.max_sinr))
 
     def rate_bps(self, power_mw: Tensor) -> Tensor:
         """[sample, device]"""
@@ -146,7 +148,7 @@ class UplinkBatch:
 def _arrays(uplink: Uplink) -> dict[str, np.ndarray]:
     bits = np.array([t.sample_bits for t in uplink.tasks] or [1.0])[uplink.task]
     singles = {
-        "gain": np.minimum(uplink.gain / uplink.noise_mw, 1e15),  # so that products fit single precision
+        "gain": np.minimum(uplink.expected_gain / uplink.noise_mw, 1e15),  # so that products fit single precision
         "max_power_mw": np.minimum(uplink.paced_power_mw, uplink.budget_mw),
         "samples_per_nat": uplink.bandwidth_hz * uplink.left_s / np.log(2) / bits,
         "max_samples": uplink.max_samples,

@@ -39,7 +39,7 @@ class UplinkSamples:
     @cached_property
     def size(self) -> UplinkSize:
         snr = [
-            each.gain.diagonal() * np.minimum(each.max_power_mw, each.budget_mw) / each.noise_mw
+            each.expected_gain.diagonal() * np.minimum(each.max_power_mw, each.budget_mw) / each.noise_mw
             for each in self.uplinks
         ]
         sending = np.extract(np.greater(snr, 0), snr)
@@ -50,7 +50,7 @@ class UplinkSamples:
         """Of all that a batch holds."""
         batch = self.batch(None, False)
         contents = [(tuple(each.shape), bytes_digest(each.numpy().tobytes())) for each in batch.tensors.values()]
-        return digest(contents, batch.budget_mw, batch.bandwidth_hz, batch.receiver, batch.aim)
+        return digest(contents, batch.budget_mw, batch.bandwidth_hz, batch.receiver, batch.aim, batch.max_sinr)
 
     @cached_property
     def labels(self) -> torch.Tensor:
@@ -101,4 +101,5 @@ def _solved(uplink: Uplink, aim: str) -> np.ndarray:
         return minimise_worst_error(rest.learning_problem())
     from netsim.solvers.wmmse import wmmse
 
-    return wmmse(uplink.gain / uplink.noise_mw, np.ones(len(uplink.task)), uplink.budget_mw, uplink.paced_power_mw, 100)
+    gain = uplink.expected_gain / uplink.noise_mw
+    return wmmse(gain, np.ones(len(uplink.task)), uplink.budget_mw, uplink.paced_power_mw, 100)

@@ -91,7 +91,11 @@ class Uplink:
 
     gain: FloatArray
     """[k, l]: the gain of device l in device k's combiner. The diagonal is the wanted signal. Under `zf` and `mmse`
-    the combiners depend on the powers, and these are the ones for equal powers."""
+    the combiners depend on the powers, and these are the ones for equal powers. It is `csi_delay_s` old."""
+    expected_gain: FloatArray
+    """[k, l]: the mean of the present gain, given that. Without a delay it is `gain`."""
+    max_sinr: float
+    """As a ratio, or inf. A higher SINR gives no higher rate."""
     noise_mw: float
     budget_mw: float
     """With `power_budget_mw: unlimited`, the sum of the caps."""
@@ -113,13 +117,13 @@ class Uplink:
     energy_left_mj: FloatArray
     """[device], inf without a limit."""
     reception: Reception
-    """The receiver, whose `gain(power_mw)` is that of the combiners for any powers."""
+    """The receiver, whose `gain(power_mw)` is the `expected_gain` of the combiners for any powers."""
     label_share: FloatArray = field(default_factory=lambda: np.ones((1, 1)))
     """[device, label]: the share of its samples that has each label. It is 0 past the labels of its task."""
 
     @property
     def channel(self) -> NDArray[np.complex128]:
-        """[device, antenna]: the estimate of h, path loss included. A pair's receiver is the antenna of its number."""
+        """[device, antenna]: the estimate of h behind `gain`. A pair's receiver is the antenna of its number."""
         return self.reception.channel  # type: ignore[no-any-return]
 
     @property
@@ -128,10 +132,10 @@ class Uplink:
         return np.minimum(self.max_power_mw, self.energy_left_mj / self.left_s)
 
     def rate_bps(self, power_mw: ArrayLike) -> FloatArray:
-        """[device], with interference and the combiners that go with these powers."""
+        """[device]: on the expected gains, with interference and the combiners that go with these powers."""
         power_mw = np.asarray(power_mw, float) * (self.max_power_mw > 0)
-        gain = self.reception.gain(power_mw) if self.reception.adapts else self.gain
-        return shannon_bps(self.bandwidth_hz, uplink_sinr(gain, self.noise_mw, power_mw))
+        gain = self.reception.gain(power_mw) if self.reception.adapts else self.expected_gain
+        return shannon_bps(self.bandwidth_hz, np.minimum(uplink_sinr(gain, self.noise_mw, power_mw), self.max_sinr))
 
     @property
     def has_labels(self) -> bool:
@@ -168,7 +172,7 @@ class Uplink:
             curves, blocks = self.curves, self.left_s / self.duration_s
             labels = Labels(self.label_share, self.label_samples, curves.ceiling, curves.has_label, blocks)
         return LearningProblem(
-            gain=self.gain / self.noise_mw,
+            gain=self.expected_gain / self.noise_mw,
             budget_mw=self.budget_mw,
             cap_mw=self.paced_power_mw,
             task=self.task,
@@ -180,4 +184,5 @@ class Uplink:
             floor=floor,
             reception=self.reception if self.reception.adapts else None,
             labels=labels,
+            max_sinr=self.max_sinr,
         )

@@ -77,7 +77,7 @@ def _read(
 def _misfit(axes: Sequence[str], lengths: Sequence[int], shape: Shape) -> str:
     for axis, held, wanted in zip(axes, lengths, shape, strict=True):
         if wanted and (held < wanted or (axis in ("device", "receiver") and held > wanted)):
-            why = ", one for each coherence_s" * (axis == "block")
+            why = ", one for each coherence_s of duration_s and of any csi_delay_s" * (axis == "block")
             return f"holds {held} {axis}{'s' * (held != 1)}, and the scenario has {wanted}{why}"
     return ""
 

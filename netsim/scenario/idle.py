@@ -130,9 +130,19 @@ def _uplink(uplink: UplinkSettings) -> Reasons:
         yield "uplink.fading", f"the channels are replayed from uplink.{'gains' if uplink.gains else 'channels'}"
     if uplink.pairs or uplink.gains:
         yield "uplink.antennas", "each device has a receiver of its own, with one antenna"
+    if uplink.pairs and not uplink.pairs.are_placed:
+        yield "uplink.path_loss", "the pairs have no area_m or cells"
     if uplink.pairs and not uplink.pairs.area_m:
-        yield "uplink.path_loss uplink.pairs.distance_m", "the pairs have no area_m"
-    in_one_block = not (uplink.coherence_s or uplink.allocate_s)
+        yield "uplink.pairs.distance_m", "the pairs have no area_m"
+    if uplink.pairs and not uplink.pairs.cells:
+        yield "uplink.pairs.radius_m uplink.pairs.min_distance_m", "the pairs have no cells"
+    if not uplink.doppler:
+        yield "uplink.pairs.speed_mps uplink.devices.*.speed_mps", "it sets only the Doppler fading, and there is none"
+    elif all(each.speed_mps == 0 for each in uplink.senders):
+        yield "uplink.fading.carrier_ghz" + " uplink.csi_delay_s" * (not uplink.csi_error), "nobody moves"
+    if not uplink.draw_s:
+        yield "uplink.csi_delay_s", "the channels never change. Set coherence_s"
+    in_one_block = not (uplink.draw_s or uplink.allocate_s)
     if uplink.pairs and in_one_block and not uplink.pairs.energy_mj and uplink.cell is None:
         yield "uplink.duration_s", "pairs are scored by their rates, on one draw of the channels. Set coherence_s"
     if not uplink.pairs and all(device.distance_m is None for device in uplink.devices):

@@ -39,6 +39,8 @@ def _longhand(value: Any, key: str) -> Any:
         return {"use": value}
     if (value is not None and _matches(key, (policies.CONTROLLER,))) or (key == foresight.BY and value == "analogues"):
         return as_entry(value)
+    if key == "uplink.fading" and value == "doppler":
+        return {"model": value}
     return as_file(value) if _matches(key, _FILES) else value
 
 

@@ -10,14 +10,14 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag,
 
 from netsim.errors import suggest
 from netsim.scenario import classifiers
-from netsim.scenario.distributions import Random, Uniform, always_between
+from netsim.scenario.distributions import Random, always_between
 from netsim.scenario.fields import KeyedError, Section, Whole, between, either, positive
 from netsim.scenario.files import ChannelFile, ChannelsOrPath, as_file
 from netsim.scenario.own import TakesArguments
 from netsim.scenario.propagation import LogDistance, PathLoss
 from netsim.scenario.rank import Rank
+from netsim.scenario.uplink_radio import DOPPLER_COHERENCE_S, MAX_DEVICES, Fading, Jakes, LinkShadowing, Pairs, Speed
 
-MAX_DEVICES = 2_000
 MAX_LABELS = 1_000
 MAX_TESTS = 10_000  # each block shows a policy all of them so far
 MAX_OWN_FADING = 50_000_000  # values of h, which are all held
@@ -29,6 +29,7 @@ CODE = ("uplink.tasks.*.classifier", "uplink.fading")
 ALTERNATIVES = [
     ("uplink", [{"pairs"}, {"devices", "tasks"}]),
     ("uplink", [{"channels"}, {"gains"}]),
+    ("uplink.pairs", [{"area_m"}, {"cells"}]),
     ("uplink.devices.*", [{"path_loss_db"}, {"distance_m"}]),
     ("uplink.tasks.*", [{"a", "b"}, {"curve", "first"}]),
 ]
@@ -143,6 +144,8 @@ class Device(Section):
     """Its path loss, unless `distance_m` is given."""
     distance_m: Annotated[Random, always_between(1e-6, 1e6)] | None = None
     """Its distance, which `uplink.path_loss` turns into a loss."""
+    speed_mps: Speed | None = None
+    """It sets its `doppler` fading: 1 by default. Its path loss and its shadowing stay."""
     max_power_mw: Annotated[float, positive(1e9)] | None = None
     """The most that it can send with."""
     energy_mj: Annotated[float, positive(1e15)] | None = None
@@ -165,22 +168,6 @@ class Device(Section):
         return "path_loss_db" in self.model_fields_set
 
 
-class Pairs(Section):
-    """Senders that each have a receiver of their own, and interfere at the others'. All have one antenna."""
-
-    count: Annotated[Whole, between(1, MAX_DEVICES)] = 10
-    """The number of pairs."""
-    max_power_mw: Annotated[float, positive(1e9)] = 1.0
-    """The most that a sender can send with."""
-    energy_mj: Annotated[float, positive(1e15)] | None = None
-    """All that a sender can spend. Unlimited by default."""
-    area_m: Annotated[float, positive(1e7)] | None = None
-    """The side of a square over which the senders are spread, with `uplink.path_loss` on every link. Without it, every
-    link's mean gain is 1: the Gaussian interference channel."""
-    distance_m: Annotated[Random, always_between(1e-6, 1e6)] = Uniform[float](uniform=[2.0, 65.0])
-    """In an area: from a sender to its own receiver, in any direction."""
-
-
 class Feedback(Section):
     """The edge tests each task's present model as samples come in, and shows policies the errors."""
 
@@ -190,23 +177,6 @@ class Feedback(Section):
     """The samples in one test. With `uplink.measure` they are held out of the classifier's training data."""
 
 
-class Rician(Section):
-    rician_k_db: Annotated[float, between(-100, 100)]
-    """The power of the direct path over that of the scattered ones."""
-
-
-def _named_fading(name: str) -> str:
-    if name != "rayleigh" and ":" not in name:
-        raise ValueError(f"should be rayleigh, {{rician_k_db: NUMBER}} or file.py:function, not {name!r}")
-    return name
-
-
-Fading = Annotated[
-    Annotated[str, AfterValidator(_named_fading), Tag("<name>")] | Annotated[Rician, Tag("<rician>")],
-    Discriminator(lambda value: "<name>" if isinstance(value, str) else "<rician>"),
-]
-
-
 class UplinkSettings(Section):
     antennas: Annotated[Whole, between(1, 4096)] | None = None
     """Receive antennas at the edge: 4, or with `channels` all of the file's."""
@@ -214,19 +184,24 @@ class UplinkSettings(Section):
     """How it combines them: by maximal ratio, zero forcing, or least mean squared error."""
     csi_error: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share of the channel's power that the receiver's estimate misses."""
+    csi_delay_s: Annotated[float, between(0, 1e6)] | None = None
+    """The age of the channels that a policy is shown. The receiver and the scores use the present ones."""
+    max_sinr_db: Annotated[float, between(-100, 200)] | None = None
+    """A higher SINR gives no higher rate. By default there is no such limit."""
     fading: Annotated[Fading, TakesArguments] = "rayleigh"
-    """`rayleigh`, `{rician_k_db: NUMBER}`, or your own `file.py:function`."""
+    """`rayleigh`, `{rician_k_db: NUMBER}`, `doppler`, or your own `file.py:function`."""
+    shadowing: LinkShadowing | None = None
     bandwidth_khz: Annotated[float, positive(1e8)] = 180.0
     """The band that all devices share."""
     noise_dbm: Annotated[float, between(-300, 100)] | None = None
     """Noise power in that band. By default -87 dBm at 180 kHz, and in proportion to the band. For `pairs` without
-    an area, 0 dBm."""
+    an area or cells, 0 dBm."""
     power_budget_mw: Budget = 20.0
     """The most that all devices together may send with. `unlimited`, the default for `pairs`, leaves their caps."""
     duration_s: Annotated[float, positive(1e6)] = 5.0
     """How long they upload."""
     coherence_s: Annotated[float, positive(1e6)] | None = None
-    """Draw the channels again this often. By default, once."""
+    """Draw the channels again this often. By default once, and with `doppler` fading every 0.02 s."""
     allocate_s: Annotated[float, positive(1e6)] | None = None
     """Ask the policy this often, so that devices can take turns. By default every `feedback.every_s`, or else with
     each draw of the channels."""
@@ -240,7 +215,7 @@ class UplinkSettings(Section):
     """A table `trial,block,receiver,device,gain` or such an array to replay: any interference channel, in which device
     k's own receiver is number k."""
     path_loss: PathLoss = LogDistance()
-    """The loss by distance, for devices with `distance_m` and pairs in an area."""
+    """The loss by distance, for devices with `distance_m` and pairs in an area or in cells."""
     tasks: dict[str, TaskSettings] = {
         "cnn": TaskSettings(a=7.3, b=0.69, weight=1.0, sample_bits=6276, initial_samples=300, classifier="cnn-mnist"),
         "svm": TaskSettings(a=5.2, b=0.72, weight=1.2, sample_bits=324, initial_samples=200, classifier="svm-digits"),
@@ -265,7 +240,7 @@ class UplinkSettings(Section):
     def noise_mw(self) -> float:
         if self.noise_dbm is not None:
             return 10 ** (self.noise_dbm / 10)
-        return 1.0 if self.pairs and not self.pairs.area_m else 10**-8.7 * self.bandwidth_khz / 180
+        return 1.0 if self.pairs and not self.pairs.are_placed else 10**-8.7 * self.bandwidth_khz / 180
 
     @property
     def replay(self) -> ChannelFile | None:
@@ -274,10 +249,29 @@ class UplinkSettings(Section):
         return ChannelFile.model_validate(as_file(file)) if file else None
 
     @property
+    def max_sinr(self) -> float:
+        return math.inf if self.max_sinr_db is None else 10 ** (self.max_sinr_db / 10)
+
+    @property
+    def doppler(self) -> Jakes | None:
+        """The fading, if it is of that kind and no file takes its place."""
+        return self.fading if isinstance(self.fading, Jakes) and not self.replay else None
+
+    @property
+    def draw_s(self) -> float | None:
+        """How long one draw of the channels lasts, or None if they never change."""
+        return self.coherence_s or (DOPPLER_COHERENCE_S if self.doppler else None)
+
+    @property
+    def delay_draws(self) -> float:
+        """`csi_delay_s`, in draws of the channels."""
+        return (self.csi_delay_s or 0) / (self.draw_s or math.inf)
+
+    @property
     def block_s(self) -> float:
         """For how long a policy sets the powers."""
         every_s = self.feedback.every_s if self.feedback else None
-        return min(self.allocate_s or every_s or self.coherence_s or math.inf, self.duration_s)
+        return min(self.allocate_s or every_s or self.draw_s or math.inf, self.duration_s)
 
     @property
     def tests(self) -> int:
@@ -290,8 +284,8 @@ class UplinkSettings(Section):
     @property
     def periods_s(self) -> dict[str, float]:
         """The times that are given, by their keys. Each has to be a whole number of slots."""
-        given = {key: getattr(self, key) for key in ("duration_s", "coherence_s", "allocate_s")}
-        given["feedback.every_s"] = self.feedback and self.feedback.every_s
+        given = {"duration_s": self.duration_s, "coherence_s": self.draw_s, "allocate_s": self.allocate_s}
+        given["feedback.every_s"] = self.feedback.every_s if self.feedback else None
         return {key: seconds for key, seconds in given.items() if seconds}
 
     @cached_property
@@ -371,8 +365,8 @@ class UplinkSettings(Section):
         if self.measure and (lacking := [name for name, task in self.tasks.items() if not task.classifier]):
             raise KeyedError(f"tasks.{lacking[0]}", "uplink.measure trains every task, so this one needs a classifier")
         antennas = count if self.pairs else self.antennas or 0
-        values = count * antennas * self.duration_s / (self.coherence_s or math.inf)
-        if ":" in str(self.fading) and values > MAX_OWN_FADING:
+        values = count * antennas * (self.duration_s / (self.draw_s or math.inf) + self.delay_draws)
+        if isinstance(self.fading, str) and ":" in self.fading and values > MAX_OWN_FADING:
             raise KeyedError("fading", f"devices × antennas × draws pass the limit of {MAX_OWN_FADING:,} for your own")
         return self
 

@@ -61,7 +61,7 @@ def _scaled(problem: LearningProblem) -> Scaled:
     gain = problem.gain * problem.budget_mw
     cross = cross_gain(gain)
     cap = np.minimum(problem.cap_mw / problem.budget_mw, 1.0) * (problem.max_samples > 0)
-    most_nats = problem.max_samples / problem.samples_per_nat
+    most_nats = problem.most_uploads / problem.samples_per_nat
     labels = problem.by_label
     columns = (problem.samples_per_nat, most_nats, labels.share, labels.samples, as_table(problem.curves))
     own, into, out_of, *rest = (

@@ -60,8 +60,8 @@ def _with_fixed_gains(problem: LearningProblem) -> FloatArray:
     uploads = problem.uploads(best)
     found = [_solve_split(problem, _split(problem, uploads)), best]
     # It stops just short of a device's last sample, which with labels no other device may be able to replace.
-    if problem.labels and (is_nearly_empty := uploads > 0.9 * problem.max_samples).any():
-        in_full = np.where(is_nearly_empty, 1.01 * problem.max_samples, uploads)
+    if problem.labels and (is_nearly_empty := uploads > 0.9 * problem.most_uploads).any():
+        in_full = np.where(is_nearly_empty, 1.01 * problem.most_uploads, uploads)
         found.append(_solve_split(problem, _split(problem, in_full)))
     return min(found, key=problem.objective)
 
@@ -135,7 +135,7 @@ def _drop_senders(problem: LearningProblem) -> FloatArray:
 def _solve_split(problem: LearningProblem, split: FloatArray) -> FloatArray:
     """The exact optimum when each device must bring this part of its task's new samples."""
     labels = problem.by_label
-    per_device = np.array([problem.cap_mw, problem.samples_per_nat, problem.max_samples, split, problem.task])
+    per_device = np.array([problem.cap_mw, problem.samples_per_nat, problem.most_uploads, split, problem.task])
     per_label = np.array([labels.samples, by_label(problem.task, labels.share, split)])
     gain = np.array(problem.gain, float, order="C")
     power = _search_level(gain, problem.budget_mw, per_device, as_table(problem.curves), per_label)

@@ -54,6 +54,14 @@ class LearningProblem:
     reception: Reception | None = None
     """A receiver that adapts to the powers. `gain` is then only where a search starts."""
     labels: Labels | None = None
+    max_sinr: float = np.inf
+    """A higher SINR brings no more."""
+
+    @property
+    def most_uploads(self) -> FloatArray:
+        """[device]: the samples that its data and the highest SINR allow."""
+        most: FloatArray = np.minimum(self.max_samples, self.samples_per_nat * np.log1p(self.max_sinr))
+        return most
 
     @property
     def one_device_a_task(self) -> bool:
@@ -77,13 +85,14 @@ class LearningProblem:
         """[device]: what it would upload at its greatest power if nobody interfered, and its data lasted."""
         reception = self.reception
         gain = squared(reception.channel).sum(axis=1) / reception.noise_mw if reception else self.gain.diagonal()
-        samples: FloatArray = self.samples_per_nat * np.log1p(gain * np.minimum(self.cap_mw, self.budget_mw))
+        snr = gain * np.minimum(self.cap_mw, self.budget_mw)
+        samples: FloatArray = self.samples_per_nat * np.log1p(np.minimum(snr, self.max_sinr))
         return samples
 
     def nats(self, power_mw: FloatArray) -> FloatArray:
         """[..., device]: ln(1 + SINR)."""
         sinr = self.reception.sinr(power_mw) if self.reception else uplink_sinr(self.gain, 1.0, power_mw)
-        nats: FloatArray = np.log1p(sinr)
+        nats: FloatArray = np.log1p(np.minimum(sinr, self.max_sinr))
         return nats
 
     def uploads(self, power_mw: FloatArray) -> FloatArray:

@@ -29,10 +29,10 @@ def relaxed_bound(problem: LearningProblem, gain: FloatArray, part: FloatArray, 
     initial = np.maximum(problem.by_label.samples * curves.labels[:, None], curves.knee[:, None])
     scale = np.minimum(curves.scale, (curves.ceiling - curves.floor) * curves.knee**curves.b).clip(1e-300)
     table = as_table(curves._replace(scale=scale))
-    limited, rationed = np.isfinite(problem.max_samples), np.isfinite(energy) & (energy > 0)
-    most, ration = np.where(limited, problem.max_samples, 0), np.where(rationed, energy, 0)
+    limited, rationed = np.isfinite(problem.most_uploads), np.isfinite(energy) & (energy > 0)
+    most, ration = np.where(limited, problem.most_uploads, 0), np.where(rationed, energy, 0)
     typical_mw = np.minimum(np.minimum(cap_mw, problem.budget_mw / count), energy)
-    typical = np.minimum(problem.samples_per_nat * (part @ np.log1p(gain * typical_mw)), problem.max_samples)
+    typical = np.minimum(problem.samples_per_nat * (part @ np.log1p(gain * typical_mw)), problem.most_uploads)
     # In these units the prices are near 1.
     supply = by_label(task, share, typical)
     scarcity = (initial + supply) ** -(1 + curves.b[:, None]) * has_label

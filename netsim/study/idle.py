@@ -55,10 +55,9 @@ def _reasons(checked: Checked) -> Reasons:
         if link not in checked.models:
             yield link, f"no {link} policy is run"
     if isinstance(devices := checked.models.get("uplink"), UplinkModel) and not devices.has_own_loss:
-        yield (
-            "uplink.path_loss uplink.devices.*.path_loss_db uplink.devices.*.distance_m uplink.pairs.distance_m",
-            "the replayed channels include their path loss",
-        )
+        keys = "path_loss shadowing devices.*.path_loss_db devices.*.distance_m pairs.*distance_m pairs.radius_m"
+        keys += " pairs.cells" * (devices.config.noise_dbm is not None)  # or else it sets the default noise
+        yield " ".join(f"uplink.{key}" for key in keys.split()), "the replayed channels include their path loss"
     if isinstance(devices, UplinkModel) and devices.config.feedback and not devices.config.measure:
         yield from _feedback(checked, devices)
     if isinstance(model := checked.models.get("downlink"), DownlinkModel):

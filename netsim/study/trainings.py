@@ -17,7 +17,8 @@ def _training_seconds(model: UplinkModel) -> float:
     """For each task once, from the samples that equal powers would upload."""
     config = model.config
     power_mw = np.minimum(model.budget_mw / len(model.task), model.max_power_mw)
-    rate_bps = shannon_bps(config.bandwidth_khz * 1e3, model.world(0).draw(0).reception.sinr(power_mw))
+    sinr = np.minimum(model.world(0).draw(0).reception.sinr(power_mw), config.max_sinr)
+    rate_bps = shannon_bps(config.bandwidth_khz * 1e3, sinr)
     typical_bits = np.bincount(model.task, rate_bps * config.duration_s)
     return sum(
         task.examiner.seconds(task.initial_samples + int(bits / task.sample_bits))

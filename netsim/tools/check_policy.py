@@ -88,6 +88,12 @@ CASES: dict[str, dict[str, dict[str, Any]]] = {
             "devices": [{"task": "cnn"}, {"task": "svm", "labels": [0, 1]}, {"task": "svm", "labels": [1, 2]}],
         },
         "zero forcing, with turns on too few antennas": {"receiver": "zf", "antennas": 1, "allocate_s": 2},
+        "old channels, and a highest SINR": {
+            "fading": "doppler",
+            "coherence_s": 2,
+            "csi_delay_s": 0.01,
+            "max_sinr_db": 3,
+        },
         "MMSE from estimates, and a battery": {
             "receiver": "mmse",
             "csi_error": 0.2,

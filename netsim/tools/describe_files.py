@@ -14,7 +14,8 @@ from netsim.world.base import Model
 from netsim.world.channel.radio_map import Mapped
 from netsim.world.downlink import DownlinkModel
 from netsim.world.traffic.demand import Film
-from netsim.world.uplink import UplinkModel, typical_gain_db
+from netsim.world.uplink import UplinkModel
+from netsim.world.uplink_radio import typical_gain_db
 
 if TYPE_CHECKING:
     from netsim.readers.packets import PacketTrace

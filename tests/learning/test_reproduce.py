@@ -45,3 +45,10 @@ def test_table3_says_when_a_claim_does_not_hold(known_needs):
     done = pra.table3(Path("work"))
     assert len(done.tables["epochs_needed"]) == 12
     assert done.notes[1] == "Does not reproduce: sharing needs fewer epochs. It does in 2 of 6 settings, and more in 4."
+
+
+def test_cell_pairs_has_each_policy_at_each_size_from_one_training(trainings, no_figures):
+    table = reproduce("cell-pairs", Path("out"), trials=2, samples=2, epochs=1, jobs=1).tables["rates"]
+    wmmse = table[(table["policy"] == "wmmse") & (table["channels"] == "present")]
+    assert len(table) == 18 and len(trainings) == 1
+    assert wmmse["netsim"].tolist() == pytest.approx([2.09, 1.68, 1.23], rel=0.3) and (wmmse["of wmmse"] == 1).all()

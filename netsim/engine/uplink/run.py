@@ -21,8 +21,11 @@ class UplinkRun(LinkRun):
         self.world = world
         self.upload = Upload(world, policy.reads_feedback)
         self.history = History(self.upload, options.logged) if options.logged else None
+        # These are compiled now, so that no decision's time includes that.
         if len(world.model.task) > len(world.model.tasks):
-            import_module("netsim.solvers.descent")  # compiled now, so that no decision's time includes that
+            import_module("netsim.solvers.descent")
+        if world.model.config.max_sinr_db is not None:
+            import_module("netsim.solvers.capped")
 
     @property
     def done(self) -> bool:

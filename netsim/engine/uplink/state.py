@@ -52,13 +52,13 @@ class Upload:
         return errors
 
     def view(self, actual: bool = False) -> Uplink:
-        """With the curves that policies are told, or with the actual ones."""
+        """What policies are told, or else the actual curves and the present channels."""
         model = self.world.model
         uploaded = self.uploaded
         slot_s = self.world.model.clock.slot_s
         draw = self.now // model.coherence_slots
         duration_s = self.block_slots * slot_s
-        reception = self.world.draw(draw).reception
+        reported, reception = (self.world.draw(draw).reception,) * 2 if actual else self.world.knowledge(self.now)
         # What rounding leaves of a battery is nothing.
         left_mj = np.where(self.energy_mj < model.energy_mj * (1 - 1e-12), model.energy_mj - self.energy_mj, 0)
         cap_mw = np.where(self.bits < self._most_bits, np.minimum(model.max_power_mw, left_mj / duration_s), 0)
@@ -67,8 +67,11 @@ class Upload:
             from netsim.solvers.power import equal_powers  # half a second that a downlink run is spared
 
             equal_mw = equal_powers(model.budget_mw, cap_mw)
+        gain = frozen(reported.gain(equal_mw))
         return Uplink(
-            gain=frozen(reception.gain(equal_mw)),
+            gain=gain,
+            expected_gain=gain if reception is reported else frozen(reception.gain(equal_mw)),
+            max_sinr=model.config.max_sinr,
             noise_mw=model.noise_mw,
             budget_mw=model.budget_mw,
             max_power_mw=frozen(cap_mw),
@@ -110,7 +113,8 @@ class Upload:
             draw = self.now // model.coherence_slots
             reception, true = self.world.draw(draw)
             slots = min((draw + 1) * model.coherence_slots, stop, self._next_test) - self.now
-            self.bits += shannon_bps(uplink.bandwidth_hz, reception.sinr(power_mw, true)) * (slots * model.clock.slot_s)
+            sinr = np.minimum(reception.sinr(power_mw, true), uplink.max_sinr)
+            self.bits += shannon_bps(uplink.bandwidth_hz, sinr) * (slots * model.clock.slot_s)
             self.now += slots
             self._test_if_due()
         # A device given just the power for its last sample does send it.

@@ -20,6 +20,7 @@ NAMES = {
     "lcpa-fig3b": "Their Fig. 3b: classification error against upload time",
     "lcpa-fig3c": "Their Fig. 3c: classification error against antennas",
     "lcpa-table1": "Their Table I: mean transmit powers",
+    "cell-pairs": "Nasir and Guo's Table I: power control for links that share cells",
     "tr38901": "3GPP's calibration of TR 38.901: coupling gain and SINR, over 21 companies' curves",
 }
 """`paper-item` is the function `item` in the module `paper`, and a bare name is both. It takes `work`, a folder in
@@ -43,7 +44,7 @@ def reproduce(name: str, out: Path, **options: Any) -> Reproduction:
 
     if name not in NAMES:
         raise InputError(f"nothing to reproduce is called {name!r}. {suggest(name, NAMES)}")
-    paper, _, item = name.partition("-")
+    paper, _, item = ("cell_pairs", "", "") if name == "cell-pairs" else name.partition("-")
     function = getattr(import_module(f"{__name__}.{paper}"), item or paper)
     given = {option: value for option, value in options.items() if value is not None}
     if unused := sorted(given.keys() - inspect.signature(function).parameters.keys()):

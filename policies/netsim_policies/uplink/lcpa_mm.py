@@ -68,7 +68,7 @@ class LcpaMm(netsim.PowerAllocator):
         constraints = [
             cp.sum(part) == 1 if cap.min() == 1 else cp.sum(part) <= 1,  # with caps, spending it all can do harm
             nats <= nats_now + cp.log(received) - interference + 1,
-            nats <= np.minimum(problem.max_samples / problem.samples_per_nat, 100),
+            nats <= np.minimum(problem.most_uploads / problem.samples_per_nat, 100),
             log_error <= log_level,
         ]
         surrogate = cp.Problem(cp.Minimize(log_level), constraints)

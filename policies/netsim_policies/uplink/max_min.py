@@ -15,7 +15,7 @@ class MaxMin(netsim.PowerAllocator):
         return alternate(
             lambda gain, cap_mw: balance_sinr(gain, uplink.budget_mw, cap_mw),
             lambda power_mw: -np.min(uplink.rate_bps(power_mw), where=uplink.max_power_mw > 0, initial=1e300),
-            uplink.gain / uplink.noise_mw,
+            uplink.expected_gain / uplink.noise_mw,
             uplink.paced_power_mw,
             uplink.reception,
         )

@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 import torch
@@ -73,21 +74,26 @@ def _observe(batch: netsim.UplinkBatch, logit: Tensor, progress: float) -> tuple
     return torch.stack(features, dim=2), listens_to
 
 
+def _has_room(batch: netsim.UplinkBatch, nats: Tensor) -> Tensor:
+    """[sample, device]: 1 while it has data, falling smoothly to 0 round the highest SINR that counts."""
+    return (nats * batch.samples_per_nat < batch.max_samples) * (2 * (math.log1p(batch.max_sinr) - nats)).sigmoid()
+
+
 def _rate_needs(batch: netsim.UplinkBatch, nats: Tensor) -> tuple[Tensor, Tensor]:
-    """As `_needs`, for the sum rate: every nat is worth the same, while its device has data."""
-    return (nats * batch.samples_per_nat < batch.max_samples).float(), torch.zeros_like(nats)
+    """As `_needs`, for the sum rate: every nat is worth the same, while its device has room for it."""
+    return _has_room(batch, nats), torch.zeros_like(nats)
 
 
 def _needs(batch: netsim.UplinkBatch, nats: Tensor) -> tuple[Tensor, Tensor]:
     """[sample, device]: what a nat of each is worth, at most 1, and how far its task's error is above the others'."""
-    samples = batch.label_samples_after(nats)
+    samples = batch.label_samples_after(nats.clamp_max(math.log1p(batch.max_sinr)))
     errors, falls = batch.curves.errors_and_falls(samples)
     level, new = errors.log(), samples.clamp_min((batch.curves.labels == 1)[..., None]) - batch.label_samples
     reach = ((falls * new).sum(dim=2) * (20 * level).softmax(dim=1)).sum(dim=1, keepdim=True)
     lag = (level - level.amax(dim=1, keepdim=True)) / (reach + 1e-6)
     by_label = ((3 * lag).softmax(dim=1)[..., None] * falls).take_along_dim(batch.task[..., None], dim=1)
     worth = (by_label * batch.label_share).sum(dim=2) * batch.samples_per_nat
-    worth = worth * (nats * batch.samples_per_nat < batch.max_samples)
+    worth = worth * _has_room(batch, nats)
     lag = lag - lag.clamp_min(-2).mean(dim=1, keepdim=True)
     return worth / (worth.amax(dim=1, keepdim=True) + 1e-12), lag.gather(1, batch.task)
 

@@ -1,3 +1,5 @@
+import math
+
 import netsim
 from netsim.arrays import FloatArray
 from netsim.solvers.alternation import alternate
@@ -5,15 +7,25 @@ from netsim.solvers.power import raise_sum_rate
 
 
 class SumRate(netsim.PowerAllocator):
-    """Maximises the sum rate with interference, by difference-of-convex programming from equal powers."""
+    """Maximises the sum rate with interference, on the gains to expect, from equal powers.
+
+    It does so by difference-of-convex programming, or with `max_sinr_db` by an ascent that knows that limit.
+    """
 
     reads_feedback = False
 
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
+        def solve(gain: FloatArray, cap_mw: FloatArray) -> FloatArray:
+            if math.isinf(uplink.max_sinr):
+                return raise_sum_rate(gain, uplink.budget_mw, cap_mw)
+            from netsim.solvers.capped import raise_capped_sum_rate  # only now, as compiling it takes seconds
+
+            return raise_capped_sum_rate(gain, uplink.budget_mw, cap_mw, uplink.max_sinr)
+
         return alternate(
-            lambda gain, cap_mw: raise_sum_rate(gain, uplink.budget_mw, cap_mw),
+            solve,
             lambda power_mw: -uplink.rate_bps(power_mw).sum(),
-            uplink.gain / uplink.noise_mw,
+            uplink.expected_gain / uplink.noise_mw,
             uplink.paced_power_mw,
             uplink.reception,
         )

@@ -9,4 +9,4 @@ class WaterFilling(netsim.PowerAllocator):
     reads_feedback = False
 
     def allocate(self, uplink: netsim.Uplink) -> FloatArray:
-        return water_fill(uplink.gain.diagonal() / uplink.noise_mw, uplink.budget_mw, uplink.paced_power_mw)
+        return water_fill(uplink.expected_gain.diagonal() / uplink.noise_mw, uplink.budget_mw, uplink.paced_power_mw)
