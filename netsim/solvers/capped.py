@@ -15,9 +15,10 @@ from netsim.link.receivers import cross_gain
 from netsim.runtime.jit import jit
 from netsim.solvers.power import equal_powers, spend
 
-_MOST_EXCHANGES = 4
-_MOST_STEPS = 100
+_MOST_EXCHANGES = 2
+_MOST_STEPS = 40
 _SETTLED = 2e-4  # the part by which the powers that matter still change in a step
+_DROWNS = 0.9  # interference over signal
 _FAINT = 1e-5  # a link's part of all marginal rates, below which it is switched off if its power is falling
 
 
@@ -53,6 +54,11 @@ def raise_capped_sum_rate(gain: FloatArray, budget_mw: float, cap_mw: FloatArray
     power = np.array(equal_powers(budget_mw, cap_mw))
     _search(Links(gain.diagonal().copy(), cross, cross.T.copy(), cap_mw, float(budget_mw), float(max_sinr)), power)
     return power
+
+
+@jit
+def _margins(count: int) -> Margins:
+    return Margins(np.empty(count), np.ones(count), np.empty(count), np.empty(count))
 
 
 @jit
@@ -135,6 +141,23 @@ def _ascend(links: Links, power: FloatArray, margins: Margins) -> tuple[float, f
 
 
 @jit
+def _ascend_senders(links: Links, power: FloatArray, margins: Margins) -> tuple[float, float]:
+    """`_ascend` without the silent links, which it would leave so, and which soon are most."""
+    on = np.flatnonzero(power)
+    count = len(on)
+    into, out_of = np.empty((count, count)), np.empty((count, count))
+    own, cap_mw, sent, theirs = np.empty(count), np.empty(count), np.empty(count), _margins(count)
+    for i, k in enumerate(on):
+        own[i], cap_mw[i], sent[i], theirs.worth[i] = links.own[k], links.cap_mw[k], power[k], margins.worth[k]
+        for j in range(count):
+            into[i, j], out_of[i, j] = links.into[k, on[j]], links.out_of[k, on[j]]
+    found = _ascend(Links(own, into, out_of, cap_mw, links.budget_mw, links.max_sinr), sent, theirs)
+    for i, k in enumerate(on):
+        power[k], margins.worth[k] = sent[i], theirs.worth[i]
+    return found
+
+
+@jit
 def _best_power(links: Links, k: int, interference: float, cost: float) -> tuple[float, float]:
     """Link k's, if a mW costs so many nats, and what it then earns over its cost."""
     sinr_per_mw = links.own[k] / interference
@@ -170,21 +193,48 @@ def _exchange(links: Links, power: FloatArray, margins: Margins, price: float) -
     return found
 
 
+@jit
+def _apart(links: Links) -> FloatArray:
+    """Full power for one link after another, strongest first, unless it and an earlier one would drown each other.
+
+    Among many links from one site, equal powers are so near a saddle that the ascent can't leave them.
+    """
+    count = len(links.own)
+    power, left = np.zeros(count), np.empty(count)
+    for k in range(count):
+        left[k] = links.own[k] * links.cap_mw[k]
+    while True:
+        j = 0
+        for k in range(count):
+            if left[k] > left[j]:
+                j = k
+        if not left[j] > 0:
+            return power
+        signal = left[j]
+        power[j], left[j] = links.cap_mw[j], 0.0
+        for k in range(count):
+            if (
+                links.out_of[j, k] * power[j] > _DROWNS * left[k]
+                or links.into[j, k] * links.cap_mw[k] > _DROWNS * signal
+            ):
+                left[k] = 0.0
+
+
 _ROW, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
 _LINKS = numba.types.NamedTuple([_ROW, _MATRIX, _MATRIX, _ROW, numba.float64, numba.float64], Links)
 
 
 @jit(signature=(_LINKS, _ROW))
 def _search(links: Links, best: FloatArray) -> None:
-    """From `best`, which it replaces only by better powers, as an exchange is not sure to gain."""
+    """From `best`, and from a few links alone. It keeps the best powers, as an exchange is not sure to gain."""
     count = len(best)
-    margins = Margins(np.empty(count), np.ones(count), np.empty(count), np.empty(count))
-    power = best.copy()
     most_nats = 0.0
-    for _ in range(_MOST_EXCHANGES + 1):
-        nats, price = _ascend(links, power, margins)
-        if nats > most_nats:
-            most_nats = nats
-            _copy(power, best)
-        if not _exchange(links, power, margins, price):
-            break
+    for power in (best.copy(), _apart(links)):
+        margins = _margins(count)
+        for _ in range(_MOST_EXCHANGES + 1):
+            nats, price = _ascend_senders(links, power, margins)
+            if nats > most_nats:
+                most_nats = nats
+                _copy(power, best)
+            if not _exchange(links, power, margins, price):
+                break

@@ -80,3 +80,11 @@ def test_a_training_batch_has_the_rates_that_a_policy_can_expect(model):
     wanted = 1e6 * np.log2(1 + sinr.clip(max=10))
     assert view.rate_bps(np.ones(4)) == pytest.approx(wanted)
     assert UplinkBatch.of([view]).rate_bps(torch.ones(1, 4))[0].numpy() == pytest.approx(wanted, rel=1e-4)
+
+
+@pytest.mark.parametrize("max_sinr_db", [30, None])
+def test_in_one_crowded_cell_sum_rate_serves_the_best_link_alone(model, max_sinr_db):
+    world = model("cell-pairs", "uplink", uplink__pairs__cells=1, uplink__max_sinr_db=max_sinr_db).world(0)
+    view = Upload(world).view()
+    sinr = min(view.expected_gain.max() * 6310 / view.noise_mw, view.max_sinr)
+    assert view.rate_bps(SumRate().allocate(view)).sum() == pytest.approx(1e6 * np.log2(1 + sinr), rel=1e-3)

@@ -24,7 +24,8 @@ class UplinkRun(LinkRun):
         # These are compiled now, so that no decision's time includes that.
         if len(world.model.task) > len(world.model.tasks):
             import_module("netsim.solvers.descent")
-        if world.model.config.max_sinr_db is not None:
+        config = world.model.config
+        if config.max_sinr_db is not None or (config.pairs and config.pairs.cells):
             import_module("netsim.solvers.capped")
 
     @property

@@ -99,7 +99,7 @@ class Doppler(Gaussian):
     def _scattered(self, draw: float) -> Channels:
         gains = np.empty(self._first_row.shape, np.complex128)
         _read(_ring(), (self._first_row + self._rows_a_draw * draw).ravel(), gains.reshape(-1))
-        return gains[self.paths.row]
+        return gains.take(self.paths.row, axis=0)
 
 
 @functools.cache
