@@ -29,6 +29,7 @@ nav:
       - learned-planners.md
       - reinforcement-learning.md
       - uplink.md
+      - cell-pairs.md
       - edge-learning.md
       - feedback-and-labels.md
       - sweeps.md

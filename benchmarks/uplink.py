@@ -141,6 +141,9 @@ def cells():
             seconds[name] = min(seconds[name], (time.process_time() - start) / 100)
     for name, each in seconds.items():
         print(f"100 links, {name}: {1e6 * each:.0f} µs, {each / next(iter(seconds.values())):.2f} of NumPy's")
+    start = time.process_time()
+    netsim.train("cell-pairs", "power-net", progress=False)
+    print(f"power-net trains in {time.process_time() - start:.0f} s")
 
 
 CNN = {"a": 7.3, "b": 0.69, "floor": 0, "sample_bits": 6276, "initial_samples": 300}
