@@ -91,11 +91,15 @@ UPLINK = st.tuples(
         power_budget_mw=[1e-9, 1e9],
         duration_s=[0.01],
         coherence_s=[2],
+        max_sinr_db=[-100, 20],
+        shadowing=[{"sd_db": 30}],
     ),
     st.lists(st.tuples(TASK, DEVICE), min_size=1, max_size=3),
+    st.sampled_from([{}, {}, {"fading": "doppler", "coherence_s": 2, "csi_delay_s": 0.01}]),
 ).map(
     lambda drawn: (
         drawn[0]
+        | drawn[2]
         | {
             "tasks": {f"t{k}": task for k, (task, _) in enumerate(drawn[1])},
             "devices": [{"task": f"t{k}", **device} for k, (_, device) in enumerate(drawn[1])],
