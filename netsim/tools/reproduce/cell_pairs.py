@@ -63,8 +63,7 @@ def _rows(found: dict[tuple[str, str], pd.DataFrame], links: int) -> list[dict[s
             rows.append(row | {"of wmmse": published[method] / published[_YARDSTICK]})
             continue
         rate = found[method][links].to_numpy()
-        mean, _, high = statistics.student(rate)[:3]
-        ratio = mean / yardstick.mean()
-        doubt = statistics.student((rate - ratio * yardstick) / yardstick.mean())[2]  # by the delta method
-        rows.append(row | {"netsim": mean, "±": high - mean, "of wmmse": ratio, "ratio ±": doubt})
+        own, excess = statistics.student(rate), statistics.excess(rate, yardstick)
+        row |= {"netsim": own.mean, "±": own.ci_high - own.mean}
+        rows.append(row | {"of wmmse": 1 + excess.mean, "ratio ±": excess.ci_high - excess.mean})
     return rows
