@@ -187,12 +187,18 @@ class _Cyclic(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, protocol=4)
         self._met: set[int] = set()
+        self._reduced: dict[Any, Any] = {}
 
     def reducer_override(self, value: Any) -> Any:
         if inspect.ismodule(value):
             return str, ((value.__name__, imported_digests((), [value.__name__.partition(".")[0]], ())),)
         if not (callable(value) and _is_users(value)):
-            return super().reducer_override(value)
+            if not inspect.isfunction(value):
+                return super().reducer_override(value)
+            # For a library's closure cloudpickle searches all modules, and a cycle meets it thousands of times.
+            if value not in self._reduced:
+                self._reduced[value] = super().reducer_override(value)
+            return self._reduced[value]
         if id(value) in self._met:
             return str, (value.__qualname__,)
         self._met.add(id(value))

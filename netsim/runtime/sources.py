@@ -15,6 +15,7 @@ _first_seen: dict[Path, tuple[object, str]] = {}
 """For each file: its module's spec, which a reload replaces, and its digest then."""
 
 
+@functools.cache
 def is_library(filename: str) -> bool:
     path = Path(filename)
     installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
