@@ -1,7 +1,9 @@
 """The keys that can have no effect in a scenario, and why."""
 
 import fnmatch
+import functools
 import glob
+import re
 from collections.abc import Iterator
 
 from netsim.scenario.downlink import Cells, Downlink, Users
@@ -26,9 +28,14 @@ def why_no_effect(scenario: Scenario, key: str) -> str | None:
 
 def first_reason(reasons: Reasons, key: str) -> str | None:
     for patterns, reason in reasons:
-        if any(fnmatch.fnmatchcase(f"{key}.", f"{pattern}.*") for pattern in patterns.split()):
+        if _keys_within(patterns).match(f"{key}."):
             return reason
     return None
+
+
+@functools.lru_cache(maxsize=1024)
+def _keys_within(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(fnmatch.translate(f"{pattern}.*") for pattern in patterns.split()) or "(?!)")
 
 
 def _downlink(downlink: Downlink, is_controlled: bool) -> Reasons:
