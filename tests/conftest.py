@@ -1,3 +1,4 @@
+import compileall
 import subprocess
 import sys
 from pathlib import Path
@@ -5,10 +6,19 @@ from pathlib import Path
 import pytest
 
 import netsim
+from netsim.runtime.children import collect_seldom
 from netsim.scenario.load import load
 from netsim.world.models import model_of
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_configure(config):
+    """As pip would. Under PYTHONDONTWRITEBYTECODE, each process that a test starts would spend 0.8 s on the sources."""
+    collect_seldom()
+    if not hasattr(config, "workerinput"):  # xdist's workers start later
+        for folder in ("netsim", "policies"):
+            compileall.compile_dir(config.rootpath / folder, quiet=2)
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ import typer
 
 from netsim.cli import curves, kit, listing, reproducing, running, train, tuning
 from netsim.errors import InputError, PolicyError
+from netsim.runtime.children import collect_seldom
 from netsim.version import VERSION
 
 app = typer.Typer(
@@ -51,8 +52,7 @@ def _skip_the_last_collection() -> None:
 
 def main() -> None:
     """Exit status: 0 done, 1 a policy or trial failed, 2 bad input."""
-    # Importing the libraries makes a million objects, which the collector would go through again and again.
-    gc.set_threshold(100_000)
+    collect_seldom()
     atexit.register(_skip_the_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and †

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from netsim.errors import InputError
 from netsim.runtime import progress, versions
-from netsim.runtime.children import serve
+from netsim.runtime.children import start_worker
 from netsim.runtime.sources import is_library
 from netsim.study.work import Done, Job, work
 
@@ -61,7 +61,7 @@ class Processes:
 
         while True:
             self._pool = self._pool or loky.ProcessPoolExecutor(
-                self._count, initializer=_start, initargs=(os.getpid(), self._unsaid), env=_ONE_THREAD
+                self._count, initializer=start_worker, initargs=(os.getpid(), self._unsaid), env=_ONE_THREAD
             )
             try:
                 return self._pool.submit(_work_on, *arguments)  # type: ignore[no-any-return]
@@ -72,15 +72,6 @@ class Processes:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
         self._pool = None
-
-
-def _start(parent: int, unsaid: Any) -> None:
-    from joblib.externals.loky import process_executor
-
-    # loky takes 300 MB of growth for a leak, and replaces the worker with a warning. Libraries and compiling add that.
-    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
-    serve(parent)
-    progress.share_telling(unsaid)
 
 
 class Cluster:
