@@ -93,12 +93,11 @@ def test_each_log_is_a_user_and_count_draws_whole_windows(run, model, write):
     assert np.percentile(requests.offset_s[requests.source == 0], [0, 50, 100]) == pytest.approx([0, 5, 10], abs=0.4)
 
 
-def test_an_edited_trace_is_read_again_and_an_unchanged_one_once(run, write, monkeypatch):
+def test_an_edited_trace_is_read_again_and_an_unchanged_one_once(run, write, monkeypatch, no_figures):
     from netsim.readers import sumo
 
     calls, real = [], sumo.read_xml
     monkeypatch.setattr(sumo, "read_xml", lambda path: calls.append(path) or real(path))
-    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
     times = []
     for text in (XML, XML.replace('y="50"', 'y="90"')):
         write("p.xml", text)

@@ -140,8 +140,9 @@ def test_the_figures_of_older_results_show_what_their_tables_do():
     assert drawn["mean"].tolist() == pytest.approx(pooled.tolist())
 
 
-def test_small_tables_of_users_are_written_as_csv_and_large_ones_on_request(run, write, monkeypatch, capsys):
-    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
+def test_small_tables_of_users_are_written_as_csv_and_large_ones_on_request(
+    run, write, monkeypatch, capsys, no_figures
+):
     monkeypatch.setattr("netsim.results.folder.MOST_ROWS", 50)
     small = run("pra", ["edf"], out="out")
     pd.testing.assert_frame_equal(pd.read_csv("out/users.csv"), small.users)

@@ -67,8 +67,7 @@ def test_the_marks_follow_the_direction_of_each_metric():
     assert marks(Goal("x", safe=("misspelt",)), x=[1, 2, 3]) == "abc"
 
 
-def test_another_rank_moves_the_star_and_recomputes_nothing(run, capsys, monkeypatch):
-    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
+def test_another_rank_moves_the_star_and_recomputes_nothing(run, capsys, no_figures):
     policies = ["edf", "optimal", "max-rate", "lcpa", "sum-rate"]
     first = run("roadside", policies, trials=5, out="out")
     goals = {"downlink.rank.lowest": "completion_time_s", "uplink.rank.highest": "objective"}

@@ -11,10 +11,7 @@ import netsim
 from netsim.cli import app
 from netsim.report.timeline import buffer_s, stalls
 
-
-@pytest.fixture(autouse=True)
-def no_report_figures(monkeypatch):
-    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 def test_three_files_in_a_row_of_which_the_last_is_late(run, steady):

@@ -16,10 +16,7 @@ from netsim.runtime import plugins, versions
 from netsim.scenario.load import load
 from netsim.world.models import model_of
 
-
-@pytest.fixture(autouse=True)
-def without_figures(monkeypatch):
-    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 def test_only_what_is_new_is_computed(run, counter, assert_same):

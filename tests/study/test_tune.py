@@ -44,8 +44,7 @@ class Quitter(netsim.Scheduler):
 
 
 @pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    monkeypatch.setattr("netsim.report.page.draw_figures", lambda *_: [])
+def nothing_seen(no_figures):
     SEEN.clear()
 
 
