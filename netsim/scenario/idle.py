@@ -1,7 +1,9 @@
 """The keys that can have no effect in a scenario, and why."""
 
 import fnmatch
+import functools
 import glob
+import re
 from collections.abc import Iterator
 
 from netsim.scenario.downlink import Cells, Downlink, Users
@@ -28,9 +30,14 @@ def why_no_effect(scenario: Scenario, key: str) -> str | None:
 
 def first_reason(reasons: Reasons, key: str) -> str | None:
     for patterns, reason in reasons:
-        if any(fnmatch.fnmatchcase(f"{key}.", f"{pattern}.*") for pattern in patterns.split()):
+        if _keys_within(patterns).match(f"{key}."):
             return reason
     return None
+
+
+@functools.lru_cache(maxsize=1024)
+def _keys_within(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(fnmatch.translate(f"{pattern}.*") for pattern in patterns.split()) or "(?!)")
 
 
 def _downlink(downlink: Downlink, is_controlled: bool) -> Reasons:
@@ -143,9 +150,19 @@ def _uplink(uplink: UplinkSettings) -> Reasons:
         yield "uplink.fading", f"the channels are replayed from uplink.{'gains' if uplink.gains else 'channels'}"
     if uplink.pairs or uplink.gains:
         yield "uplink.antennas", "each device has a receiver of its own, with one antenna"
+    if uplink.pairs and not uplink.pairs.are_placed:
+        yield "uplink.path_loss", "the pairs have no area_m or cells"
     if uplink.pairs and not uplink.pairs.area_m:
-        yield "uplink.path_loss uplink.pairs.distance_m", "the pairs have no area_m"
-    in_one_block = not (uplink.coherence_s or uplink.allocate_s)
+        yield "uplink.pairs.distance_m", "the pairs have no area_m"
+    if uplink.pairs and not uplink.pairs.cells:
+        yield "uplink.pairs.radius_m uplink.pairs.min_distance_m", "the pairs have no cells"
+    if not uplink.doppler:
+        yield "uplink.pairs.speed_mps uplink.devices.*.speed_mps", "it sets only the Doppler fading, and there is none"
+    elif all(each.speed_mps == 0 for each in uplink.senders):
+        yield "uplink.fading.carrier_ghz" + " uplink.csi_delay_s" * (not uplink.csi_error), "nobody moves"
+    if not uplink.draw_s:
+        yield "uplink.csi_delay_s", "the channels never change. Set coherence_s"
+    in_one_block = not (uplink.draw_s or uplink.allocate_s)
     if uplink.pairs and in_one_block and not uplink.pairs.energy_mj and uplink.cell is None:
         yield "uplink.duration_s", "pairs are scored by their rates, on one draw of the channels. Set coherence_s"
     if not uplink.pairs and all(device.distance_m is None for device in uplink.devices):

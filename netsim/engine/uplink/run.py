@@ -21,8 +21,12 @@ class UplinkRun(LinkRun):
         self.world = world
         self.upload = Upload(world, policy.reads_feedback)
         self.history = History(self.upload, options.logged) if options.logged else None
+        # These are compiled now, so that no decision's time includes that.
         if len(world.model.task) > len(world.model.tasks):
-            import_module("netsim.solvers.descent")  # compiled now, so that no decision's time includes that
+            import_module("netsim.solvers.descent")
+        config = world.model.config
+        if config.max_sinr_db is not None or (config.pairs and config.pairs.cells):
+            import_module("netsim.solvers.capped")
 
     @property
     def done(self) -> bool:

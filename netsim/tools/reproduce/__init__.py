@@ -20,6 +20,7 @@ NAMES = {
     "lcpa-fig3b": "Their Fig. 3b: classification error against upload time",
     "lcpa-fig3c": "Their Fig. 3c: classification error against antennas",
     "lcpa-table1": "Their Table I: mean transmit powers",
+    "cell-pairs": "Nasir and Guo's Table I: power control for links that share cells",
     "tr38901": "3GPP's calibration of TR 38.901: coupling gain and SINR, over 21 companies' curves",
     "imt-a": "The IMT-Advanced calibration: users' throughputs, over five organisations' curves",
 }
