@@ -8,7 +8,7 @@ from netsim.arrays import FloatArray, IntArray, element, packed, prefetch
 from netsim.runtime.jit import inlined
 from netsim.runtime.struct import FloatMatrix, IntMatrix, Struct
 from netsim.world import quantiles
-from netsim.world.channel.doppler import INTERFERER_ROWS, ROW_CORRELATION
+from netsim.world.channel.doppler import INTERFERER_ROWS, power_between_rows
 from netsim.world.draws import draw
 
 # Where a slot's rate comes from: fading is drawn, or a user's own model has given it, or the rate itself is given.
@@ -119,7 +119,7 @@ def _write_doppler(air: Air, at: int, slot: int, subband: int, factor: float, ga
     position = air.fading_row[at] + air.fading_speed[at] * slot
     row = np.int64(np.floor(position))
     t = position - row
-    scale = factor / (1 - 2 * t * (1 - t) * (1 - ROW_CORRELATION))
+    scale = factor / power_between_rows(t)
     table = air.rician if len(air.rician) and air.is_rician[at] else air.doppler
     ring = len(table) - 1
     before = table[2 * row & ring]

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from netsim.arrays import FloatArray, IntArray, frozen
+from netsim.runtime.jit import inlined
 from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
 from netsim.world import quantiles
@@ -72,13 +73,24 @@ def interferers_table(subbands: int, spread: Spread, k_factor: float = 0.0) -> F
     return frozen(quantiles.strata(law, INTERFERER_ROWS)[rank])
 
 
+def jakes_spectrum(rows: int) -> tuple[IntArray, FloatArray]:
+    """For a ring of so many rows: its lines, in turns round the ring, and their shares of the power."""
+    turns = rows // ROWS_PER_WAVELENGTH
+    line = np.arange(-turns, turns + 1)
+    return line, np.diff(np.arcsin(np.clip(np.append(line - 0.5, turns + 0.5) / turns, -1, 1))) / np.pi
+
+
+@inlined(fastmath={"contract"})
+def power_between_rows(part: float) -> float:
+    """The mean power on the straight line between two rows' complex gains, at this part of the way."""
+    return 1 - 2 * part * (1 - part) * (1 - ROW_CORRELATION)
+
+
 def _drawn(rows: int, antennas: int, subbands: int, spread: Spread, k_factor: float) -> FloatArray:
     from scipy import fft
 
-    turns = rows // ROWS_PER_WAVELENGTH
     rng = np.random.default_rng(38901)
-    line = np.arange(-turns, turns + 1)
-    power = np.diff(np.arcsin(np.clip(np.append(line - 0.5, turns + 0.5) / turns, -1, 1))) / np.pi
+    line, power = jakes_spectrum(rows)
     values, vectors = np.linalg.eigh(correlation(subbands, spread))
     mix = vectors * np.sqrt(np.maximum(values, 0))
     drawn = min(antennas, _DRAWN_ANTENNAS)
@@ -87,7 +99,7 @@ def _drawn(rows: int, antennas: int, subbands: int, spread: Spread, k_factor: fl
     for _ in range(drawn):
         # Random phases alone keep the spectrum exact, and the sum of so many is Gaussian.
         spectrum[:, line] = mix @ np.exp(2j * np.pi * rng.random((subbands, len(line)))) * np.sqrt(power)
-        spectrum[:, round(_DIRECT_SHIFT * turns)] += np.sqrt(k_factor)  # the same on all subbands
+        spectrum[:, round(_DIRECT_SHIFT * line[-1])] += np.sqrt(k_factor)  # the same on all subbands
         complex_gain = fft.ifft(spectrum, norm="forward")
         gain += np.abs(complex_gain) ** 2
         product += (complex_gain * np.roll(complex_gain, -1, axis=1).conj()).real

@@ -14,7 +14,7 @@ from netsim.link.receivers import Array
 from netsim.link.shannon import from_db
 from netsim.readers.channels import Channels
 from netsim.runtime.jit import kernel
-from netsim.world.channel.doppler import ROW_CORRELATION, ROWS_PER_WAVELENGTH
+from netsim.world.channel.doppler import ROWS_PER_WAVELENGTH, jakes_spectrum, power_between_rows
 from netsim.world.draws import Streams
 
 _DRAWS_PER_BLOCK = 2**20  # far above 2 × antennas, so that more antennas keep the first ones' draws
@@ -105,9 +105,7 @@ class Doppler(Gaussian):
 @functools.cache
 def _ring() -> Channels:
     """Complex gains with Jakes's spectrum. Random phases alone keep that exact, and the sum of so many is Gaussian."""
-    turns = _ROWS // ROWS_PER_WAVELENGTH
-    line = np.arange(-turns, turns + 1)
-    power = (np.arcsin(np.minimum((line + 0.5) / turns, 1)) - np.arcsin(np.maximum((line - 0.5) / turns, -1))) / np.pi
+    line, power = jakes_spectrum(_ROWS)
     spectrum = np.zeros(_ROWS, np.complex128)
     spectrum[line] = np.sqrt(power) * np.exp(2j * np.pi * np.random.default_rng(0).random(len(line)))
     return frozen(np.fft.ifft(spectrum, norm="forward"))
@@ -119,5 +117,5 @@ def _read(ring: Channels, row: FloatArray, gains: Channels) -> None:
     for i in range(len(row)):
         before = int(np.floor(row[i]))
         part = row[i] - before
-        scale = 1 / np.sqrt(1 - 2 * part * (1 - part) * (1 - ROW_CORRELATION))
+        scale = 1 / np.sqrt(power_between_rows(part))
         gains[i] = ring[before % _ROWS] * (scale * (1 - part)) + ring[(before + 1) % _ROWS] * (scale * part)
