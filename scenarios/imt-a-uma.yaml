@@ -1,5 +1,5 @@
 # The IMT-Advanced calibration of 3GPP TR 36.814, annex A.2.2, in ITU-R M.2135's urban macro environment.
-# imt-a-umi and imt-a-rma change only the environment. `netsim reproduce imt-a` compares all three with the published curves.
+# imt-a-umi and imt-a-rma change only the environment. `netsim reproduce imt-a` runs all three.
 trials: 10
 bounds: false
 clock: {slot_ms: 1, slots_per_frame: 1000}

@@ -40,7 +40,7 @@ class Trial:
     @cached_property
     def packets(self) -> pd.DataFrame:
         """With packets, a row for each that is scored: user, arrival_s, bits, delay_s, and whether it was missed."""
-        return self._table("packets", "downlink")
+        return self._table("packets", "downlink").reindex(columns=["user", "arrival_s", "bits", "delay_s", "missed"])
 
     def _table(self, name: str, link: str) -> pd.DataFrame:
         if link != self.link:

@@ -182,7 +182,9 @@ class SlotStatistics:
     band_hz: FloatArray
     mean_bps: FloatArray
     """[user, frame], as forecast. 0 past the deadline."""
-    fading: FloatArray
+    fading: list[FloatArray]
+    kind: IntArray | int
+    """Tables of quantiles, and which of them each [user, frame] has."""
     band_sd: float
     full_hz: float
     shape_only: bool = False
@@ -191,9 +193,10 @@ class SlotStatistics:
     """[user, frame]: with Doppler fading, the correlation of its gain with the present one."""
 
     def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
-        orders = rng.permuted(np.tile(quantiles.strata(self.fading, count), (_ORDERS, 1)), axis=1)
+        strata = np.array([quantiles.strata(table, count) for table in self.fading])
+        orders = rng.permuted(strata.repeat(_ORDERS, axis=0), axis=1)
         spread = 1 + self.band_sd * quantiles.strata(quantiles.normal(), count)
-        order = rng.integers(_ORDERS, size=self.snr.shape)
+        order = rng.integers(_ORDERS, size=self.snr.shape) + _ORDERS * self.kind
         rates = np.zeros((*self.snr.shape, count))
         _sample_slots(self.snr, self.band_hz, self.full_hz, spread, orders, order, rates)
         if self.shape_only:

@@ -261,7 +261,10 @@ class Users(Traffic):
                 "Give arrivals_per_s, or set warmup_s to null.",
             )
         if self.warmup_s >= (shortest_s := min(extremes(each.allowed_s)[0] for each in kinds)):
-            raise KeyedError("warmup_s", f"it is part of each user's stay, so it has to be under {shortest_s:g} s")
+            text = (
+                f"it is a part of each user's stay, and stay_s can be as short as {shortest_s:.3g} s. Make that longer."
+            )
+            raise KeyedError("warmup_s", text)
 
     @property
     def scored_from_s(self) -> float:

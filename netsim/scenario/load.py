@@ -102,8 +102,9 @@ def load(
         leaves = list(_leaves(key, value))
         changed += [leaf for leaf, each in leaves if each is not None and not any(_within(leaf, s) for s in swept)]
         swept = _unswept(swept, leaves)
+    swept = _without_alternatives(swept, list(sweep or ()))
     for key, values in anchor(plain(dict(sweep or {}), "sweep", {}), here, "sweep").items():
-        swept = _without_alternatives(swept, [key]) | {key: values}
+        swept[key] = values
         source.places[f"sweep.{key}"] = "sweep"
     source = _with_fixed_labels(source, swept)
     study = Study(name, source, swept, _points(source, swept), [*changed, *swept])
@@ -198,6 +199,8 @@ def _points(source: Source, swept: dict[str, Any]) -> list[Point]:
             raise source.fault(f"sweep.{key}", f"{repeated[0]} is listed twice")
         if later := [other for other in list(swept)[list(swept).index(key) + 1 :] if _within(key, other)]:
             raise source.fault(f"sweep.{key}", f"the sweep over {later[0]} would overwrite it. List that one first")
+        if other := next((other for other in swept if are_alternatives(other, key)), None):
+            raise source.fault(f"sweep.{key}", f"{other} takes its place, so only one of them can be swept")
     points = []
     for values in itertools.product(*swept.values()):
         at = source

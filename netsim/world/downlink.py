@@ -21,7 +21,7 @@ from netsim.scenario.schema import Scenario
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS
 from netsim.world import per_cell, predictor
 from netsim.world.base import Model, World
-from netsim.world.channel import fading
+from netsim.world.channel import fading, indoors
 from netsim.world.channel.carrier import Carrier
 from netsim.world.channel.gains import Radio
 from netsim.world.channel.measured import MeasuredRates
@@ -323,6 +323,11 @@ class DownlinkWorld(World):
         arrival_s = self.requests.arrival[user].astype(float) * self.clock.slot_s
         in_trace = self.requests.source[user], self.requests.offset_s[user]
         return Moments(self.streams, user, first, row, time_s, arrival_s, *in_trace, direction, None, self._chosen)
+
+    def car_loss_db(self, user: IntArray) -> FloatArray:
+        if not (channel := self.model.config.channel).in_car:
+            return np.zeros(len(user))
+        return indoors.car_loss_db(channel, self.streams, user if self._chosen is None else self._chosen[user])
 
     @cached_property
     def _chosen(self) -> IntArray | None:

@@ -47,7 +47,10 @@ class History:
     """[user, frame] for each of a log's other columns of numbers, by its header: the latest reading in each frame."""
 
     def rate_at(self, x_m: ArrayLike, y_m: ArrayLike) -> FloatArray:
-        """The mean rate outdoors at these places, in their shape, by a map that knows no user's shadowing."""
+        """The mean rate outdoors at these places, in their shape, by a map that knows no user's shadowing.
+
+        With a row for each user, it knows the loss of that user's car.
+        """
         return self.map_at(x_m, y_m)[0]
 
 

@@ -48,6 +48,12 @@ def rician(antennas: int, k_factor: float) -> FloatArray:
     return tabulate(law.ppf, law.isf)
 
 
+def of_sample(values: FloatArray) -> FloatArray:
+    ordered = np.sort(values)
+    ranks = (np.arange(len(values)) + 0.5) / len(values)
+    return tabulate(lambda tail: np.interp(tail, ranks, ordered), lambda tail: np.interp(1 - tail, ranks, ordered))
+
+
 def ascending(table: FloatArray) -> FloatArray:
     return np.concatenate([table[:_HALF], table[: _HALF - 1 : -1]])
 

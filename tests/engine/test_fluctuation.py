@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from netsim.engine.downlink.forecasting.forecasts import whole_forecast
+import netsim
+from netsim.engine.downlink.forecasting.forecasts import forecast, whole_forecast
 from netsim.engine.downlink.radio.slot_sinr import rates_alone
 from netsim.engine.downlink.radio.tracks import first_batch
 from netsim.engine.simulation import simulate
@@ -113,3 +114,39 @@ def test_the_slot_bound_knows_the_interferers_fading(model):
     scores = simulate(world, MaxRate()).scores
     assert not scores["missed"]
     assert 0.95 * scores["transmission_time_s"] < scores["slot_bound_s"] <= scores["transmission_time_s"]
+
+
+@pytest.mark.parametrize("fading", [{"k_factor_db": 9, "interferers": False}, {"k_factor_db": 9}, {}])
+def test_a_forecasts_slots_vary_as_the_real_ones_do(model, fading):
+    world = model(between_two_cells(fading, deadline_s=20, roads_m=300)).world(0)
+    tracks, seen = first_batch(world), whole_forecast(world)
+    real_bps = rates_alone(world, tracks, 0)[0].sum(axis=1)
+    assert seen.sample_rates(np.random.default_rng(0), 256).std() == pytest.approx(real_bps.std(), rel=0.25)
+    assert seen.rate_bps == pytest.approx(5e6 * np.log2(1 + tracks.links.sinr[0]))
+
+
+def test_a_user_who_stands_still_is_foreseen_to_keep_its_interferers_fades(model):
+    world = model(between_two_cells({}, count=8, deadline_s=2, speed_mps=0)).world(0)
+    tracks = first_batch(world)
+    seen = forecast(world, tracks, tracks.user, np.ones(8), 0)
+    real_bps = [rates_alone(world, tracks, row)[0].sum(axis=1).mean() for row in range(8)]
+    assert seen.expected_rate_bps[:, 1] == pytest.approx(real_bps)
+
+
+def test_a_controller_is_told_the_rate_that_its_users_get(model):
+    class Look(netsim.Controller):
+        def control(self, network):
+            told.append(network.rate_bps()[0, network.cell[0]])
+            return netsim.Controls()
+
+    told = []
+    world = model(between_two_cells({}, deadline_s=5, roads_m=300)).world(0)
+    got_bps = simulate(world, MaxRate(), controller=Look()).scores["throughput_bps"]
+    assert told[0] == pytest.approx(got_bps, rel=0.04)
+
+
+def test_interferers_that_are_idle_leave_the_noise_steady(model):
+    links = first_batch(model(between_two_cells({}, deadline_s=1)).world(0)).links
+    assert links.noise_variance == pytest.approx(1)
+    assert links.at_load(np.zeros(2)).noise_variance == 0
+    assert links.at_load(np.full(2, 1 / links.near_power[0, 0])).noise_variance == pytest.approx(0.25)

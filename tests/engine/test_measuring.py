@@ -38,15 +38,18 @@ def test_users_a_cell_have_the_gains_of_users_at_random(run):
 
 
 def test_a_cell_that_nobody_hears_best_is_named(run, write):
-    sites = write("sites.csv", "x_m,y_m,power_w\n0,0,40\n0,1,1e-3\n")
+    rows = "".join(f"{x},{y},a,-100\n{x},{y},b,-110\n" for x in (0, 100) for y in (0, 100))
+    channel = {"map": str(write("map.csv", "x_m,y_m,cell,gain_db\n" + rows)), "noise_dbm": -90}
     with pytest.raises(InputError, match="per_cell: cell 1 is the best one for only 0 of"):
-        run({"downlink": {"cells": {"positions": str(sites)}, "users": {"per_cell": 1}}}, ["edf"])
+        run({"downlink": {"channel": channel, "users": {"per_cell": 1}}}, ["edf"])
 
 
 def test_setting_or_sweeping_the_count_ends_a_sweep_over_users_a_cell():
     assert load("xr", overrides={"downlink.users.count": 21}).sweep == {}
     assert load({"extends": "xr", "downlink": {"users": {"count": 21}}}).sweep == {}
     sweep = {"downlink.users.count": [21, 42]}
+    with pytest.raises(InputError, match="only one of them can be swept"):
+        load("xr", sweep=sweep | {"downlink.users.per_cell": [1, 2]})
     assert load("xr", sweep=sweep).sweep == load({"extends": "xr", "sweep": sweep}).sweep == sweep
 
 
@@ -70,6 +73,26 @@ def test_a_warm_up_is_served_but_not_scored(run, steady):
     assert results.trials["utilisation"].item() == pytest.approx(1)
 
 
+def test_with_a_warm_up_a_steady_flow_uses_just_its_share_of_the_cell(run, steady):
+    """Each packet takes 0.4 s of every 0.5 s, so most warm-ups and stays end in the middle of one."""
+    users = {"count": 1, "stay_s": 2, "warmup_s": 1, "packets": {"size_byte": 5e5, "interval_ms": 500}}
+    results = run(steady(**users), ["edf"], 5)
+    assert results.trials["utilisation"].tolist() == pytest.approx([0.8] * 5)
+    assert results.users["transmission_time_s"].tolist() == pytest.approx([0.8] * 5)
+    assert results.users["delivered_bits"].tolist() == pytest.approx([8e6] * 5)
+
+
+def test_a_map_and_the_forecaster_that_reads_it_have_the_cars(run, write):
+    rows = "".join(f"{x},{y},0,-100\n" for x in range(0, 500, 100) for y in (0, 100))
+    channel = {"map": str(write("map.csv", "x_m,y_m,cell,gain_db\n" + rows)), "noise_dbm": -70, "in_car": 1}
+    users = {"count": 100, "speed_mps": 1, "file_mbyte": 0.001}
+    assert run({"downlink": {"channel": channel, "users": users}}, ["edf"]).users["gain_db"].mean() == pytest.approx(
+        -109, abs=2
+    )
+    foreseen = run("pra", ["optimal"], downlink__channel__in_car=1, downlink__forecast__by="radio-map")
+    assert foreseen.trials["forecast_error"].item() < 0.01
+
+
 def test_after_a_warm_up_the_outer_loop_has_settled(run):
     """At 120 km/h reports are useless, and the first blocks fail until the loop has backed off."""
     downlink = {"cells": {"count": 1, "antennas": 1}, "link": {"model": "nr", "subbands": 1, "outer_step_db": 0.1}}
@@ -82,9 +105,7 @@ def test_after_a_warm_up_the_outer_loop_has_settled(run):
     assert warm["block_errors"].item() == pytest.approx(0.1, abs=0.03)
 
 
-@pytest.mark.parametrize(
-    ("users", "text"), [({}, "a file or a video is scored whole"), (FULL, r"it has to be under 0\.1 s")]
-)
+@pytest.mark.parametrize(("users", "text"), [({}, "a file or a video is scored whole"), (FULL, r"as short as 0\.1 s")])
 def test_a_warm_up_that_leaves_nothing_to_score_is_refused(steady, users, text):
     with pytest.raises(InputError, match=text):
         load(steady(count=2, warmup_s=0.1, **users) | {"policies": ["edf"]})

@@ -15,7 +15,7 @@ USER_MEANS = {"missed": "missed_share"} | {name: name for name in _OF_ALL + _OF_
 def user_row(run, user):
     """A number that its traffic doesn't have is left out."""
     world, request, slot_s = run.world, user.request, run.world.slot_s
-    grants = [grant for grant in run.grants if grant.user == user.number and grant.slot >= world.scored_from]
+    grants = [grant for grant in run.grants if grant.user == user.number and grant.queued_at >= world.scored_from]
     first = user.first_path or world.path(user.number, request.arrival)
     row = {
         "user": user.number,
@@ -113,7 +113,9 @@ def trial_scores(run, rows):
     scores["utility"] = geometric_mean(rates_bps) if all(rates_bps) else 0
     if any(rates_bps):
         scores["fairness"] = sum(rates_bps) ** 2 / (len(rows) * sum(each**2 for each in rates_bps))
-    grants = [grant for grant in run.grants if run.users[grant.user].request.scored and grant.slot >= world.scored_from]
+    grants = [
+        grant for grant in run.grants if run.users[grant.user].request.scored and grant.queued_at >= world.scored_from
+    ]
     if used_hz := sum(grant.band_hz for grant in grants):
         scores["granted_hz_s"] = used_hz * world.slot_s
         scores["spectral_efficiency"] = sum(row["delivered_bits"] for row in rows) / scores["granted_hz_s"]
@@ -151,6 +153,7 @@ def _cell_scores(run, scored):
         """Work that is put off past the window's end counts, for as long a time of arrivals as the window is."""
         request = run.users[grant.user].request
         early = not world.duration or request.arrival < window
+        early &= not world.scored_from or grant.queued_at < window
         return grant.slot >= first and (grant.slot < stop or (early and request.kind != "full_buffer"))
 
     all_shares = energy_w_slots = 0

@@ -8,7 +8,7 @@ from textbook import radio
 from textbook.control import Controlled, Uncontrolled
 from textbook.traffic import KINDS
 
-Grant = namedtuple("Grant", "slot user cell rate_bps bits share band_hz output")
+Grant = namedtuple("Grant", "slot user cell rate_bps bits share band_hz output queued_at")
 FORGET = 0.02
 FADING_INTERFERERS = 4
 
@@ -238,7 +238,8 @@ class Simulator:
             sent = sum(free_hz[b] * self.network.power[cell][b] for b in own)
             all_hz = math.sumprod(self.left_over[cell], self.width_hz)  # what is muted too
             band_hz, output = share * all_hz, sent and sent / all_hz
-            self.grants.append(Grant(slot, user.number, cell, rate_bps, bits, share, band_hz, output))
+            queued_at = user.queue[0].arrival if user.request.kind == "packets" else slot
+            self.grants.append(Grant(slot, user.number, cell, rate_bps, bits, share, band_hz, output, queued_at))
             user.receive(bits, slot)
         user.waited = 0 if own else user.waited + 1
         return bits

@@ -76,7 +76,7 @@ def test_a_pattern_is_3_db_down_at_half_its_width_and_has_one_floor(azimuth_deg,
     assert towards(Antenna(gain_dbi=17, spread_deg=20), azimuth_deg, down_deg) == pytest.approx(gain_dbi)
 
 
-@pytest.mark.parametrize("settings", [{"h_deg": 70}, {"elements": 4}])
+@pytest.mark.parametrize("settings", [{"h_deg": 70}, {"h_deg": 120, "floor_db": 30}, {"elements": 4}])
 @pytest.mark.parametrize(("azimuth_deg", "down_deg"), [(0, 12), (60, 5), (110, 12), (180, 12), (20, 40)])
 def test_spread_rays_get_the_mean_of_their_gains(settings, azimuth_deg, down_deg):
     def gain(off_deg):

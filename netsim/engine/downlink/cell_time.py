@@ -1,6 +1,6 @@
 """How cells spend the window over which they are scored: sending, awake, dozing and off.
 
-The window is the same for every policy, so work that is put off past its end has to be counted in it. With arrivals,
+The window is the same for every policy, so work that is put off past its end has to be counted in it. With a warm-up,
 just as much is counted as a longer warm-up would have brought into the window.
 """
 
@@ -21,6 +21,8 @@ class CellTime(Columns):
     """The window."""
     counts_late: IntArray
     """[user]: whether its grants count after that too. A full buffer has no work to put off."""
+    queued_before: int
+    """Where the warm-up is a part of users' stays, such a grant also has to be for a packet that came before this."""
     passed: int
     """The slot up to which cells' time off has been counted."""
     linger: IntRow
@@ -55,6 +57,7 @@ class CellTime(Columns):
         is_early = world.requests.arrival < (len(window) if config.users.duration_s else NEVER)
         has_end = world.model.demand.kind[world.requests.request_class] != FULL_BUFFER
         own.counts_late = (is_early & has_end).astype(np.int64)
+        own.queued_before = len(window) if world.requests.scored_from else NEVER
         own.linger[:] = world.model.energy.linger_slots
         own.level[:] = 1.0
         own.last_grant[:] = own.last_counted[:] = -1
@@ -91,12 +94,12 @@ class CellTime(Columns):
         return self.busy + awake, idle - awake
 
     @inlined
-    def count_grant(self, cell: int, user: int, slot: int, share: float, output: float) -> None:
+    def count_grant(self, cell: int, user: int, slot: int, queued_at: int, share: float, output: float) -> None:
         self.ever_granted[cell] += share
         if slot > self.last_grant[cell]:
             self.gap[cell] = slot - 1 - self.last_grant[cell] if self.last_grant[cell] >= 0 else 0
             self.last_grant[cell] = slot
-        if slot < self.first or (slot >= self.stop and not self.counts_late[user]):
+        if slot < self.first or (slot >= self.stop and not (self.counts_late[user] and queued_at < self.queued_before)):
             return
         self.granted[cell] += share
         self.output[cell] += output * self.level[cell]

@@ -57,7 +57,7 @@ class Network:
             present=self.present,
             cells=Cells().resize(model.cells),
             grants=Grants().resize(model.cells),
-            accounts=Accounts(first=world.requests.scored_from).resize(len(world.requests)),
+            accounts=Accounts(scored_from=world.requests.scored_from).resize(len(world.requests)),
             cell_time=CellTime.of(world),
             log=Log(first_user=logged.start, stop_user=logged.stop).resize(0),
             frames=Frames(slots=world.clock.slots_per_frame, interruption=model.interruption_slots),

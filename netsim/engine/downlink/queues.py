@@ -112,6 +112,7 @@ class Bursts(Struct):
             i = self.column[state.grants.column[k]]
             _receive(state, k, i)
             if users.kind[i] == PACKETS:
+                state.grants.queued_at[k] = state.flows.head_cursor.slot[users.user[i]]
                 state.flows.deliver(users, i, state.grants.bits[k], state.slot)
                 continue
             _shorten(state, k, i)
@@ -130,6 +131,7 @@ def _receive(state: State, k: int, i: int) -> None:
     users = state.present
     grants = state.grants
     grants.bits[k] = min(grants.bits[k], users.queued_bits[i])
+    grants.queued_at[k] = state.slot
     users.served_bps[i] = grants.rate_bps[k]
     users.delivered_bits[i] += grants.bits[k]
 

@@ -111,16 +111,17 @@ def _count(state: State) -> None:
     log = state.log
     for k in range(grants.count):
         user, cell = users.user[grants.column[k]], users.cell[grants.column[k]]
-        if state.slot >= accounts.first:
+        if grants.queued_at[k] >= accounts.scored_from:
             accounts.slots[user] += grants.share[k]
             accounts.band_hz[user] += grants.band_hz[k]
             accounts.delivered_bits[user] += grants.bits[k]
         if grants.share[k]:  # or else these bits were received earlier, and have waited their turn
-            state.cell_time.count_grant(cell, user, state.slot, grants.share[k], grants.output[k])
+            state.cell_time.count_grant(cell, user, state.slot, grants.queued_at[k], grants.share[k], grants.output[k])
         if log.first_user <= user < log.stop_user:
             log.slot[log.count] = state.slot
             log.user[log.count] = user
             log.cell[log.count] = cell
+            log.queued_at[log.count] = grants.queued_at[k]
             log.rate_bps[log.count] = grants.rate_bps[k]
             log.bits[log.count] = grants.bits[k]
             log.share[log.count] = grants.share[k]

@@ -33,13 +33,15 @@ class Grants(Columns):
     """What is sent, over the length of the slot."""
     bits: FloatRow
     """What arrives, if the queue holds as much."""
+    queued_at: IntRow
+    """For packets, the slot in which the oldest that it carries came. For other traffic, this slot."""
 
 
 class Accounts(Columns):
     """Counters for all the trial's users, by number. They are current after every slot."""
 
-    first: int
-    """The slot from which grants and blocks count."""
+    scored_from: int
+    """Blocks count from this slot on, and so do grants, by their `queued_at`."""
     slots: FloatRow
     """The shares of its grants."""
     band_hz: FloatRow
@@ -65,6 +67,7 @@ class Log(Columns):
     slot: IntRow
     user: IntRow
     cell: IntRow
+    queued_at: IntRow
     rate_bps: FloatRow
     bits: FloatRow
     share: FloatRow

@@ -1,6 +1,8 @@
 """The band and its subbands, on Shannon's link. The paper's link is a carrier with one subband."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +14,9 @@ from netsim.world import quantiles
 from netsim.world.channel import doppler
 from netsim.world.channel.air import DRAWN, GIVEN_GAIN, GIVEN_RATE, Air
 from netsim.world.channel.fading import Fading
-from netsim.world.channel.fluctuation import Fluctuation, Kind, fading_of, kinds
+from netsim.world.channel.fluctuation import Fluctuation, Kind, fading_of, kinds, over_typical_noise
 from netsim.world.draws import Streams
 from netsim.world.network.bandwidth import Bandwidth
-
-_LEAST_SINR = 1e-12  # at 0 there is no ratio of rates
 
 
 class Carrier:
@@ -43,6 +43,9 @@ class Carrier:
             self.doppler = doppler.Spread(used_hz / self.subbands, own.delay_spread_ns * 1e-9, config.carrier_ghz)
         self.k_factor = config.channel.k_factor if self.doppler else 0.0
         self.interferers_fade = bool(self.doppler) and config.channel.interferers_fade and len(bandwidth.mean_hz) > 1
+        self.has_kinds = bool(self.k_factor or self.interferers_fade)
+        """Whether some links fade in another way than `fading`."""
+        self._wideband: dict[Kind, FloatArray] = {}
         left = bandwidth.true_mean_hz / bandwidth.full_hz
         self.usually_free = np.maximum(np.round(left * self.subbands), 1).astype(np.int64)
         """[cell], in subbands."""
@@ -66,47 +69,53 @@ class Carrier:
     ) -> tuple[FloatArray, FloatArray]:
         """`band_hz` and `mean_bps`, as in `Tracks`, of these cell-frames. The SINRs are as in `Links`."""
         stated_hz, true_hz = self.bandwidth.in_frames(cell, frame)
-        efficiency = self.fading.efficiency(sinr)
+        efficiency = self.efficiency(sinr, fluctuation)
+        share: FloatArray | float
         if subband_sinr.size:
             apart = subband_sinr.ravel()
             position = np.arange(len(cell)).repeat(self.subbands)
-            share = self.share_of_shannon(apart, cell[position], fluctuation.take(position))
-            reached = (self.fading.efficiency(apart) * share).reshape(subband_sinr.shape) @ self.prbs / self.prbs.sum()
-            share = reached / np.maximum(efficiency, 1e-300)
+            each = fluctuation.take(position)
+            reached = self.efficiency(apart, each) * self.share_of_shannon(apart, cell[position], each)
+            share = reached.reshape(subband_sinr.shape) @ self.prbs / self.prbs.sum() / np.maximum(efficiency, 1e-300)
         else:
             share = self.share_of_shannon(sinr, cell, fluctuation)
         return stated_hz * share, true_hz * efficiency * share
 
-    def share_of_shannon(self, sinr: FloatArray, cell: IntArray, fluctuation: Fluctuation) -> FloatArray | float:
-        """A lone user's mean rate at these mean SINRs, over Shannon's with `fading` and steady interference."""
-        if not (self.k_factor or self.interferers_fade):
-            return self._link_share(Kind(), sinr, cell, fluctuation.speed)
-        share = np.zeros(len(sinr))
-        for kind, own, weight in kinds(fluctuation):
-            inside = np.maximum(sinr[own], _LEAST_SINR)
-            over_plain = self.fading_of(kind).efficiency(inside) / self.fading.efficiency(inside)
-            share[own] += weight * over_plain * self._link_share(kind, sinr[own], cell[own], fluctuation.speed[own])
-        return share
-
     def efficiency(self, sinr: FloatArray, fluctuation: Fluctuation) -> FloatArray:
         """Shannon's mean rate in bit/s/Hz."""
-        efficiency = np.zeros(len(sinr))
-        for kind, own, weight in kinds(fluctuation):
-            efficiency[own] += weight * self.fading_of(kind).efficiency(sinr[own])
-        return efficiency
+        return self._blend(fluctuation, lambda kind, own: self.fading_of(kind).efficiency(sinr[own]))
+
+    def sinr_for(self, efficiency: FloatArray, fluctuation: Fluctuation) -> FloatArray:
+        """The inverse of that."""
+        return self._blend(fluctuation, lambda kind, own: self.fading_of(kind).snr_for(efficiency[own]))
+
+    def share_of_shannon(self, sinr: FloatArray, cell: IntArray, fluctuation: Fluctuation) -> FloatArray | float:
+        """A lone user's mean rate over Shannon's, at these mean SINRs."""
+        return 1.0
 
     def reaches(self, sinr: FloatArray, cell: IntArray, fluctuation: Fluctuation) -> np.ndarray | bool:
         return True
 
-    @functools.cached_property
-    def wideband_fading(self) -> FloatArray:
-        """The quantiles of a gain that varies as the mean over a slot's free subbands does."""
+    def wideband_fading(self, kind: Kind) -> FloatArray:
+        """The quantiles of a gain that varies as the mean SINR over a slot's free subbands does."""
+        if kind not in self._wideband:
+            self._wideband[kind] = self._find_wideband(kind)
+        return self._wideband[kind]
+
+    def _find_wideband(self, kind: Kind) -> FloatArray:
+        """A mean of correlated gains is taken to be gamma, with the same variance."""
         free = self.grants_a_slot
-        if free == 1 or not (self.doppler or self.config.channel.fading == "rayleigh"):
-            return self.fading.table
-        antennas = self.config.cells.antennas
         correlation = doppler.correlation(free, self.doppler) if self.doppler else np.eye(free)
-        shape = antennas * free**2 / float(np.sum(np.abs(correlation) ** 2))
+        squares = float(np.sum(np.abs(correlation) ** 2))
+        if kind.noise_variance:
+            return over_typical_noise(
+                self.wideband_fading(Kind(kind.is_rician)), kind.noise_variance, free**2 / squares
+            )
+        if free == 1 or not (self.doppler or self.config.channel.fading == "rayleigh"):
+            return self.fading_of(kind).table
+        antennas = self.config.cells.antennas
+        k_factor = self.k_factor * kind.is_rician
+        shape = antennas * free**2 * (k_factor + 1) ** 2 / (squares + 2 * k_factor * float(correlation.real.sum()))
         return quantiles.gamma(shape) * (antennas / shape)
 
     def fading_of(self, kind: Kind) -> Fading:
@@ -114,9 +123,14 @@ class Carrier:
             return self.fading
         return fading_of(self.config.cells.antennas, self.k_factor * kind.is_rician, kind.noise_variance)
 
-    def _link_share(self, kind: Kind, sinr: FloatArray, cell: IntArray, speed: FloatArray) -> FloatArray | float:
-        """A lone user's mean rate over Shannon's on the same kind of channel."""
-        return 1.0
+    def _blend(self, fluctuation: Fluctuation, of_kind: Callable[[Kind, Any], FloatArray]) -> FloatArray:
+        """For each link, from `of_kind(kind, some links)` for the kinds that it lies between."""
+        if not self.has_kinds:
+            return of_kind(Kind(), ...)
+        blend = np.zeros(fluctuation.speed.shape)
+        for kind, own, weight in kinds(fluctuation):
+            blend[own] += weight * of_kind(kind, own)
+        return blend
 
     def _width(self) -> tuple[int, float]:
         """Its PRBs, and the Hz that they fill. On Shannon's link each subband counts as one."""

@@ -82,8 +82,4 @@ def of(config: Downlink, slot_s: float, stay_s: float) -> Fading:
     gains = np.sort(np.concatenate([own.gains(slots, np.random.default_rng(run)) for run in range(_SAMPLE_RUNS)]))
     if not gains.any():
         raise InputError("every gain that it returns is 0", model.key)
-    ranks = (np.arange(len(gains)) + 0.5) / len(gains)
-    table = quantiles.tabulate(
-        lambda tail: np.interp(tail, ranks, gains), lambda tail: np.interp(1 - tail, ranks, gains)
-    )
-    return Fading.of(table, float(gains.mean()), own)
+    return Fading.of(quantiles.of_sample(gains), float(gains.mean()), own)

@@ -21,7 +21,7 @@ _DRAWS, _STRATA = 100_000, 256
 
 
 class Fluctuation(NamedTuple):
-    """Each is [position]."""
+    """Each has a value for each link."""
 
     speed: FloatArray
     """In rows of the Doppler table a slot."""
@@ -42,13 +42,20 @@ class Kind(NamedTuple):
     noise_variance: float = 0.0
 
 
-def kinds(fluctuation: Fluctuation) -> Iterator[tuple[Kind, IntArray, FloatArray]]:
-    """Each kind that some links are interpolated from: those links, and its weight in them."""
+def kinds(fluctuation: Fluctuation) -> Iterator[tuple[Kind, np.ndarray, FloatArray]]:
+    """Each kind that some links are interpolated from: which links those are, and its weight in them."""
     for step in range(_STEPS + 1):
         weight = 1 - np.abs(fluctuation.noise_variance * _STEPS - step)
         for is_rician in (False, True):
-            if len(own := np.flatnonzero((weight > 0) & (fluctuation.is_rician == is_rician))):
+            if (own := (weight > 0) & (fluctuation.is_rician == is_rician)).any():
                 yield Kind(is_rician, step / _STEPS), own, weight[own]
+
+
+def nearest_kinds(fluctuation: Fluctuation) -> tuple[list[Kind], IntArray]:
+    """Those that occur, and which of them each link is most like."""
+    number = 2 * np.rint(fluctuation.noise_variance * _STEPS).astype(np.int64) + fluctuation.is_rician
+    numbers, index = np.unique(number, return_inverse=True)
+    return [Kind(bool(each % 2), each // 2 / _STEPS) for each in numbers.tolist()], index
 
 
 def interferer_variance(k_factor: float) -> float:
@@ -64,6 +71,13 @@ def typical_noise(variance: float, gain: FloatArray) -> FloatArray:
     ratio = (1 - variance) / (1 + variance)
     share = (1 - ratio) * ratio ** np.arange(FADING_INTERFERERS)
     return np.asarray(1 + (gain - 1) @ share)
+
+
+def over_typical_noise(table: FloatArray, variance: float, subbands: float) -> FloatArray:
+    """The quantiles of a gain over such noise, if that is the mean over so many independent subbands."""
+    rng = np.random.default_rng(0)
+    noise = typical_noise(variance, rng.gamma(subbands, 1 / subbands, (_DRAWS, FADING_INTERFERERS)))
+    return quantiles.of_sample(quantiles.strata(table, _DRAWS) / noise)
 
 
 @functools.lru_cache(maxsize=64)

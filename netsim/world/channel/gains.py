@@ -25,6 +25,12 @@ class Gains(NamedTuple):
     in_sight: np.ndarray | bool = True
     """[position, near cell]: whether a direct ray arrives. It is worked out only for Rician fading."""
 
+    def less(self, loss_db: FloatArray) -> Gains:
+        """With this loss, [position], from all cells."""
+        kept = from_db(-loss_db)
+        gain_db = self.gain_db - loss_db[:, None]
+        return self._replace(gain_db=gain_db, far_power=self.far_power * kept, far_small=self.far_small * kept)
+
 
 class Radio(ABC):
     """A channel that is made of gains: from sites and path loss, or from a map. The other kind is `MeasuredRates`."""

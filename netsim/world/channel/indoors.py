@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
-from netsim.link.shannon import from_db
 from netsim.scenario.downlink import Channel
 from netsim.scenario.propagation import Standard
 from netsim.world.channel.gains import Gains
@@ -50,16 +49,13 @@ def places(config: Standard, share: float, streams: Streams, user: IntArray, row
 
 
 def through_cars(gains: Gains, channel: Channel, at: Moments) -> Gains:
-    """A user's car takes the same from every cell, for its whole stay."""
-    if not channel.in_car:
-        return gains
-    streams, user = at.streams, at.candidate
+    return gains.less(car_loss_db(channel, at.streams, at.candidate)[at.row]) if channel.in_car else gains
+
+
+def car_loss_db(channel: Channel, streams: Streams, user: IntArray) -> FloatArray:
+    """[user]: its car takes the same from every cell, for its whole stay."""
     in_car = (streams.uniform("indoors", user) >= channel.indoor) & (streams.uniform("in car", user) < channel.in_car)
-    loss_db = (in_car * (_CAR_DB + _CAR_SD_DB * streams.normal("car", user)))[at.row]
-    kept = from_db(-loss_db)
-    return gains._replace(
-        gain_db=gains.gain_db - loss_db[:, None], far_power=gains.far_power * kept, far_small=gains.far_small * kept
-    )
+    return in_car * (_CAR_DB + _CAR_SD_DB * streams.normal("car", user))
 
 
 def walls_db(carrier_ghz: float) -> tuple[float, float]:

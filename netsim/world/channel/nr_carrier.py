@@ -56,12 +56,14 @@ class NrCarrier(Carrier):
         return _cqi(self.config.link, int(self.prbs.sum()), self.subbands, self.codes.least_sinr)
 
     def share_of_shannon(self, sinr: FloatArray, cell: IntArray, fluctuation: Fluctuation) -> FloatArray:
-        return np.maximum(super().share_of_shannon(sinr, cell, fluctuation), _LEAST_SHARE)
+        speed = fluctuation.speed
+        share = self._blend(fluctuation, lambda kind, own: self._share_on(kind, sinr[own], cell[own], speed[own]))
+        return np.maximum(share, _LEAST_SHARE)
 
     def reaches(self, sinr: FloatArray, cell: IntArray, fluctuation: Fluctuation) -> np.ndarray:
         return self.share_of_shannon(sinr, cell, fluctuation) > _LEAST_SHARE
 
-    def _link_share(self, kind: Kind, sinr: FloatArray, cell: IntArray, speed: FloatArray) -> FloatArray:
+    def _share_on(self, kind: Kind, sinr: FloatArray, cell: IntArray, speed: FloatArray) -> FloatArray:
         """Interpolated in the logarithms of the SINR and of the speed."""
         grid = self._grid
         inside = np.clip(sinr, grid[0], grid[-1])

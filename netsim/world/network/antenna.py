@@ -57,15 +57,17 @@ def gain_db(
 def _blurred_db(pattern: _Pattern, vertical_db: FloatArray, off_deg: FloatArray, spread_deg: float) -> FloatArray:
     """The fall of the mean gain over rays whose azimuths are normal. Above its floor, the beam is Gaussian too."""
     beam_deg = pattern.h_deg / np.sqrt(2.4 * np.log(10))  # as a standard deviation
-    edge_deg = pattern.h_deg * np.sqrt(np.maximum(pattern.floor_db - vertical_db, 0) / 12)
+    edge_deg = np.minimum(pattern.h_deg * np.sqrt(np.maximum(pattern.floor_db - vertical_db, 0) / 12), 180)
+    either_way_deg = np.array([off_deg, 360 - off_deg])  # round the mast
 
     def within_edges(mean_deg: FloatArray, sd_deg: float) -> FloatArray:
         return np.asarray(ndtr((edge_deg - mean_deg) / sd_deg) - ndtr((-edge_deg - mean_deg) / sd_deg))
 
     both_deg = np.hypot(beam_deg, spread_deg)
     kept = beam_deg / both_deg
-    in_beam = kept * np.exp(-((off_deg / both_deg) ** 2) / 2) * within_edges(off_deg * kept**2, spread_deg * kept)
-    on_floor = 1 - within_edges(off_deg, spread_deg)
+    in_beam = kept * np.exp(-((either_way_deg / both_deg) ** 2) / 2)
+    in_beam = (in_beam * within_edges(either_way_deg * kept**2, spread_deg * kept)).sum(axis=0)
+    on_floor = 1 - within_edges(either_way_deg, spread_deg).sum(axis=0)
     return np.asarray(-10 * np.log10(from_db(-vertical_db) * in_beam + from_db(-pattern.floor_db) * on_floor))
 
 

@@ -37,7 +37,7 @@ def present_fades(world: DownlinkWorld, tracks: Tracks, user: IntArray, now: int
     faded = np.empty((len(at), carrier.subbands))
     wanted = Wanted(len(at), tracks.slot_key[row], at, reported, 0, carrier.subbands)
     write_sinrs(tracks.set_fading(carrier.air(world.streams)), wanted, sinr, activity, NOW, faded.ravel())
-    fluctuation = tracks.links.fluctuation(tracks.fading_speed).take(at)
+    fluctuation = tracks.fluctuation.take(at)
     efficiency = carrier.efficiency(sinr, fluctuation if activity else fluctuation.steady())
     rate_ratio = shannon_bps(1.0, faded).mean(axis=1) / np.maximum(efficiency, 1e-300)
     frame = now // per_frame + np.arange(cell.shape[1])

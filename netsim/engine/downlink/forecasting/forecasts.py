@@ -13,6 +13,7 @@ from netsim.engine.downlink.video import Viewer
 from netsim.link.shannon import shannon_bps
 from netsim.policy.forecast import Forecast, SlotStatistics
 from netsim.scenario.traffic import FILE, VIDEO
+from netsim.world.channel.fluctuation import Kind, nearest_kinds
 from netsim.world.downlink import DownlinkWorld
 from netsim.world.predictor import Oracle, Predictor
 
@@ -44,7 +45,13 @@ def forecast(
     scale = (usable > 0) * (1 + fades.lasting * (fades.rate_ratio[:, None] - 1) if fades else 1.0)
     mean_bps = frozen(outlook.mean_bps * scale)
     draws_bps = None if outlook.draws_bps is None else frozen(outlook.draws_bps * scale)
-    spread = carrier.wideband_fading, model.bandwidth.sd, model.bandwidth.full_hz
+    kinds, kind = nearest_kinds(tracks.fluctuation.take(outlook.fades_as)) if carrier.has_kinds else ([], 0)
+    spread = (
+        [carrier.wideband_fading(each) for each in kinds or [Kind()]],
+        kind,
+        model.bandwidth.sd,
+        model.bandwidth.full_hz,
+    )
     varying = SlotStatistics(
         frozen(snr), frozen(band_hz), mean_bps, *spread, not model.config.one_band, fades and fades.lasting
     )

@@ -55,7 +55,8 @@ class Histories:
                 tracks.given, tracks.slot_key[row], self.arrival[row], now, clock.slots_per_frame
             )
         known = frozen(rate_bps), frozen(cell), frozen(x_m), frozen(y_m)
-        map_at = partial(_map_at, self.world, tracks.controls, tracks.fading_speed[tracks.start[row] + frame[:, -1]])
+        speed = tracks.fading_speed[tracks.start[row] + frame[:, -1]]
+        map_at = partial(_map_at, self.world, tracks.controls, speed, self.world.car_loss_db(user))
         now_s = frozen(now.astype(float) * clock.slot_s)
         return History(
             frozen(user.copy()), now_s, *known, ahead, clock.frame_s, map_at, self._columns(user, now, frame)
@@ -137,7 +138,7 @@ class Histories:
 
 
 def _map_at(
-    world: DownlinkWorld, controls: Controls, speed: FloatArray, x_m: ArrayLike, y_m: ArrayLike
+    world: DownlinkWorld, controls: Controls, speed: FloatArray, car_db: FloatArray, x_m: ArrayLike, y_m: ArrayLike
 ) -> tuple[FloatArray, IntArray]:
     model = world.model
     if not model.has_gains:
@@ -148,9 +149,12 @@ def _map_at(
     if not x.size:
         return np.zeros(x.shape), np.zeros(x.shape, np.int64)
     along_m = x % model.mobility.length_m if isinstance(model.mobility, Roads) else x
-    links = serving.on_the_map(world, along_m.flatten(), y.flatten(), controls)
-    # Places with a row for each user are taken at that user's speed, and others at the mean.
-    speed = speed.repeat(x.size // len(speed)) if x.shape[:1] == speed.shape else np.full(x.size, speed.mean())
+    # Places with a row for each user are taken at that user's speed and in its car, and others at the means.
+    speed, car_db = (
+        each.repeat(x.size // len(each)) if x.shape[:1] == each.shape else np.full(x.size, each.mean())
+        for each in (speed, car_db)
+    )
+    links = serving.on_the_map(world, along_m.flatten(), y.flatten(), car_db, controls)
     frame = np.full(x.size, 2**40)  # when no band is lent
     _, rate_bps = model.carrier.mean_rates(links.cell, frame, links.sinr, links.subband_sinr, links.fluctuation(speed))
     return rate_bps.reshape(x.shape), links.cell.reshape(x.shape)

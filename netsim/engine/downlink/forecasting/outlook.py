@@ -12,5 +12,7 @@ class Outlook(NamedTuple):
     sinr: FloatArray
     band_hz: FloatArray
     mean_bps: FloatArray
+    fades_as: IntArray
+    """The element of the tracks whose kind of fading is expected."""
     draws_bps: FloatArray | None = None
     """[draw, user, frame]: equally likely mean rates, if it knows that it may be wrong."""

@@ -50,7 +50,7 @@ def truth(world: DownlinkWorld, tracks: Tracks, user: IntArray, frame: IntArray,
     """The frame of a user's deadline stands for all later ones."""
     last = (deadline - 1) // world.clock.slots_per_frame
     at = tracks.start[np.searchsorted(tracks.user, user), None] + np.minimum(frame, last[:, None])
-    return Outlook(tracks.links.cell[at], tracks.links.sinr[at], tracks.band_hz[at], tracks.mean_bps[at])
+    return Outlook(tracks.links.cell[at], tracks.links.sinr[at], tracks.band_hz[at], tracks.mean_bps[at], at)
 
 
 def _predicted(
@@ -60,15 +60,17 @@ def _predicted(
     model = world.model
     shape = (len(user), len(frame))
     if not len(user):
-        return Outlook(np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape), np.zeros(shape))
+        no_rows = np.zeros(shape, np.int64)
+        return Outlook(no_rows, np.zeros(shape), np.zeros(shape), np.zeros(shape), no_rows)
+    present = np.broadcast_to(tracks.start[tracks.user.searchsorted(user), None] + frame[0], shape)
     history = histories_of(world, tracks).at(user, np.full(len(user), now), len(frame))
     futures_bps, cell = predictor(history, model.cells)
     if model.has_gains:
         band_hz, true_hz = model.bandwidth.in_frames(cell, frame)
         futures_bps *= true_hz > 0
         mean_bps = futures_bps.mean(axis=0)
-        sinr = model.fading.snr_for(mean_bps / np.maximum(true_hz, 1e-30))
+        sinr = model.carrier.sinr_for(mean_bps / np.maximum(true_hz, 1e-30), tracks.fluctuation.take(present))
     else:
         band_hz = mean_bps = futures_bps.mean(axis=0)
         sinr = np.ones(shape)
-    return Outlook(cell, sinr, band_hz, mean_bps, futures_bps if len(futures_bps) > 1 else None)
+    return Outlook(cell, sinr, band_hz, mean_bps, present, futures_bps if len(futures_bps) > 1 else None)

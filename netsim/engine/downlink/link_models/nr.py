@@ -204,7 +204,7 @@ class Nr(Subbands):
         if not self.batch.is_new[k]:
             return self.reordering.settle(seat, 0 if failed else 1 << process, RECEIVED)
         user = waiting(state).user[i]
-        if state.slot >= state.accounts.first:
+        if state.slot >= state.accounts.scored_from:
             state.accounts.first_attempts[user] += 1
             state.accounts.first_failures[user] += failed
         if failed or self.reordering.count[seat]:

@@ -53,9 +53,10 @@ class Links(NamedTuple):
         """While each cell sends on this share of its band. Far cells count at the network's mean."""
         near = (self.near_power * load[self.near_cell]).sum(axis=1)
         noise = 1 + near + self.far_power * load.mean()
-        all_near = self.near_power.sum(axis=1)
-        kept = near / noise * (1 + all_near + self.far_power) / np.maximum(all_near, 1e-300)  # of their part of it
-        variance = np.minimum(self.noise_variance * kept**2, 1)
+        # The variance goes with the square of the near cells' part of the noise.
+        full_near = self.near_power.sum(axis=1)
+        full_part = full_near / (1 + full_near + self.far_power)
+        variance = np.minimum(self.noise_variance * (near / noise / np.maximum(full_part, 1e-300)) ** 2, 1)
         return self._replace(sinr=self.signal / noise, noise_variance=variance)
 
 
@@ -158,7 +159,7 @@ def from_each_cell(gains: Gains, radio: Radio, controls: Controls, channel: Chan
     if sending.shape.size:
         by_subband /= np.maximum(_noise_by_subband(gains, sending, power, far_power)[:, None] - by_subband, 1)
     from_others = np.maximum(noise[:, None] - power, 1)
-    if channel.interferers_fade:
+    if channel.interferers_fade:  # the weak ones, which `serve` leaves steady, add next to nothing
         variance = _variance(power, is_rician, channel)
         noise_variance = np.clip((variance.sum(axis=1, keepdims=True) - variance) / from_others**2, 0, 1)
     return Offers(power / from_others, by_subband, is_rician, noise_variance)

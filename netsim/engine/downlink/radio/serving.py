@@ -89,11 +89,13 @@ def radio_for(world: DownlinkWorld, controls: Controls) -> Radio:
     return world.radio if controls is USUAL else world.radio_with_rivals
 
 
-def on_the_map(world: DownlinkWorld, x_m: FloatArray, y_m: FloatArray, controls: Controls) -> Links:
-    """What a map of the network would show at these places. It knows no user's draws."""
+def on_the_map(
+    world: DownlinkWorld, x_m: FloatArray, y_m: FloatArray, loss_db: FloatArray, controls: Controls
+) -> Links:
+    """What a map of the network would show at these places, less these losses. It knows no user's shadowing."""
     radio = radio_for(world, controls)
     chunks = (slice(first, first + _CHUNK) for first in range(0, len(x_m), _CHUNK))
-    gains = (radio.typical(x_m[own], y_m[own]) for own in chunks)
+    gains = (radio.typical(x_m[own], y_m[own]).less(loss_db[own]) for own in chunks)
     return joined([serve(each, radio, controls, world.model.config.channel) for each in gains])
 
 

@@ -16,6 +16,7 @@ from netsim.engine.downlink.radio.serve import NEAR_CELLS, USUAL, Links
 from netsim.policy.controls import Controls
 from netsim.world.channel import doppler
 from netsim.world.channel.air import DRAWN, Air
+from netsim.world.channel.fluctuation import Fluctuation
 from netsim.world.channel.measured import MeasuredRates, readings
 from netsim.world.downlink import DownlinkModel, DownlinkWorld
 from netsim.world.movement.moments import Moments
@@ -63,6 +64,10 @@ class Tracks:
     @property
     def start(self) -> IntArray:
         return self.frames.start
+
+    @property
+    def fluctuation(self) -> Fluctuation:
+        return self.links.fluctuation(self.fading_speed)
 
     @cached_property
     def sinr_db(self) -> FloatArray:
@@ -194,9 +199,13 @@ def at_expected_load(model: DownlinkModel, tracks: Tracks, occupied: IntArray) -
     if eighths not in tracks.at_load:
         full = tracks.links
         links = full.at_load(1 - (1 - eighths / 8) * model.bandwidth.true_mean_hz / model.bandwidth.full_hz)
-        share = model.carrier.share_of_shannon(links.sinr, links.cell, links.fluctuation(tracks.fading_speed))
-        share /= model.carrier.share_of_shannon(full.sinr, full.cell, full.fluctuation(tracks.fading_speed))
-        gain = share * model.fading.rate_ratio(links.sinr, full.sinr)
+        carrier = model.carrier
+        lighter, heavier = links.fluctuation(tracks.fading_speed), tracks.fluctuation
+        share = carrier.share_of_shannon(links.sinr, links.cell, lighter)
+        share /= carrier.share_of_shannon(full.sinr, full.cell, heavier)
+        gain = share * (
+            carrier.efficiency(links.sinr, lighter) / np.maximum(carrier.efficiency(full.sinr, heavier), 1e-300)
+        )
         tracks.at_load[eighths] = replace(
             tracks, links=links, band_hz=tracks.band_hz * share, mean_bps=tracks.mean_bps * gain
         )

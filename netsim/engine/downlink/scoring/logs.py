@@ -15,7 +15,11 @@ def logs(network: Network, logged: range, delays: IntArray | None) -> dict[str, 
     slot, user, cell = log.integers[log.span("slot", "user", "cell"), : log.count]
     grants = {"slot": slot, "time_s": slot * slot_s, "user": user, "cell": cell}
     grants |= {name: getattr(log, name)[: log.count] for name in ("rate_bps", "bits", "share")}
-    is_scored = (scored.start <= user) & (user < scored.stop) & (slot >= network.state.accounts.first)
+    is_scored = (
+        (scored.start <= user)
+        & (user < scored.stop)
+        & (log.queued_at[: log.count] >= network.world.requests.scored_from)
+    )
     tables = {"grants": rows(**grants, scored=is_scored)}
     if VIDEO in network.world.model.demand.kinds:
         found = [
