@@ -32,7 +32,7 @@ def chosen(per_cell: int, radio: Radio, mobility: Mobility, streams: Streams, ti
         if taken.min() >= per_cell:
             return seats.ravel()
     text = f"cell {taken.argmin()} is the best one for only {taken.min():,} of {first + size:,} users dropped at random"
-    raise InputError(f"{text}, so it can't be filled. Give `count` in its place.", "downlink.users.per_cell")
+    raise InputError(f"downlink.users.per_cell: {text}, so it can't be filled. Give `count` in its place.")
 
 
 def _at(streams: Streams, candidate: IntArray, time_s: float) -> Moments:
