@@ -21,6 +21,15 @@ class Aged(Reception):
     variance: Array
     """In the shape of `error_gain`."""
 
+    @property
+    def own_variance(self) -> Array:
+        """[device]: the variance of the power that its receiver will have from it, over the square of its mean."""
+        mean, variance = self.mean, np.broadcast_to(self.variance, self.mean.shape)
+        if self.receiver == "separate":
+            mean, variance = mean.diagonal()[:, None], variance.diagonal()[:, None]
+        known = squared(mean)
+        return (variance * (2 * known + variance)).sum(axis=1) / (known + variance).sum(axis=1) ** 2
+
     def _gain(self, power_mw: Array, true: Array) -> Array:
         if self.adapts:
             return self._sampled.gain(power_mw[..., None, :]).mean(axis=-3)

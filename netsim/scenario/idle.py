@@ -158,6 +158,8 @@ def _uplink(uplink: UplinkSettings) -> Reasons:
         yield "uplink.pairs.radius_m uplink.pairs.min_distance_m", "the pairs have no cells"
     if not uplink.doppler:
         yield "uplink.pairs.speed_mps uplink.devices.*.speed_mps", "it sets only the Doppler fading, and there is none"
+    elif not uplink.csi_delay_s and (uplink.draw_s or 0) >= uplink.duration_s:
+        yield "uplink.pairs.speed_mps uplink.devices.*.speed_mps uplink.fading.carrier_ghz", "there is only one draw"
     elif all(each.speed_mps == 0 for each in uplink.senders):
         yield "uplink.fading.carrier_ghz" + " uplink.csi_delay_s" * (not uplink.csi_error), "nobody moves"
     if not uplink.draw_s:

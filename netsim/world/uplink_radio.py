@@ -1,6 +1,7 @@
 """The uplink's channels: what they are, and what the receiver and the policy know of them."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,7 +27,10 @@ from netsim.world.own_code import OwnModel
 _USUAL_CARRIER_GHZ = 3.5
 _NEAR_UNITY_DB = 20
 _MOST_REAL_NOISE_MW = 1e-5  # thermal noise over 100 GHz is less
-_UNKNOWN_LAW_NOTE = "netsim doesn't know how these channels change, so a policy's expected_gain is just the old gain."
+_UNKNOWN_LAW_NOTE = (
+    "netsim doesn't know how these channels change, so a policy's expected_gain is just the old gain. Another "
+    "csi_delay_s needs another past, and so may be scored on other channels."
+)
 _PAST_BLOCKS_NOTE = "With csi_delay_s, each trial starts at block {} of the file. Those before it are its past."
 
 
@@ -194,6 +198,8 @@ class RadioWorld(World):
         model = self.model
         present, old = slot // model.coherence_slots, model.reported_draw(slot)
         reported = self.draw(old).reception
+        if old != present and model.config.csi_error and not model.has_own_loss:
+            reported = replace(reported, error_gain=frozen(model.config.csi_error * self._past_gain))
         if old == present or not isinstance(fading := self._fading, Gaussian):
             return Knowledge(reported, reported)
         # The old estimate and the present one are jointly normal. Their pilots' noises are independent.
@@ -213,7 +219,7 @@ class RadioWorld(World):
         missed = model.config.csi_error
         error_gain = np.zeros((len(true), 1))
         if missed:  # the MMSE estimate from a noisy pilot, whose error is uncorrelated with it
-            error_gain = missed * self._path_gain
+            error_gain = missed * (self._path_gain if draw >= 0 or model.has_own_loss else self._past_gain)
             noise = self._paths.normal("pilot", math.floor(draw))
             estimate = (1 - missed) * true + np.sqrt((1 - missed) * error_gain) * noise
         reception = Reception(model.receiver, frozen(estimate), frozen(error_gain), model.noise_mw)
@@ -231,9 +237,16 @@ class RadioWorld(World):
         model = self.model
         if model.has_own_loss:
             return uplink_loss.path_gain(model.config, self.streams, self._entities, self._sender)
-        # Policies see it in the estimate's error, so with a delay it is that of the past.
-        mean: FloatArray = squared(self.replayed[: model.past_draws or None]).mean(axis=0)
-        return mean if model.receiver == "separate" else mean.mean(axis=1, keepdims=True)
+        return self._mean_gain(self.replayed[model.past_draws :])
+
+    @cached_property
+    def _past_gain(self) -> FloatArray:
+        """The same of a file's draws before time 0. Policies with a delay see it, as the other tells of the present."""
+        return self._mean_gain(self.replayed[: self.model.past_draws])
+
+    def _mean_gain(self, channels: Channels) -> FloatArray:
+        mean: FloatArray = squared(channels).mean(axis=0)
+        return mean if self.model.receiver == "separate" else mean.mean(axis=1, keepdims=True)
 
     @cached_property
     def _path_amplitude(self) -> FloatArray:

@@ -1,12 +1,15 @@
 """Power control with a highest SINR and old channels. The published rates are from Nasir and Guo's Table I."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from netsim.engine.simulation import bounds, simulate
 from netsim.engine.uplink.state import Upload
+from netsim.policy.registry import reference
+from netsim.runtime import plugins
 from netsim.solvers.capped import raise_capped_sum_rate
 from netsim_policies.uplink.equal_power import EqualPower
 from netsim_policies.uplink.lcpa import Lcpa
@@ -88,3 +91,36 @@ def test_in_one_crowded_cell_sum_rate_serves_the_best_link_alone(model, max_sinr
     view = Upload(world).view()
     sinr = min(view.expected_gain.max() * 6310 / view.noise_mw, view.max_sinr)
     assert view.rate_bps(SumRate().allocate(view)).sum() == pytest.approx(1e6 * np.log2(1 + sinr), rel=1e-3)
+
+
+def test_a_highest_sinr_that_is_never_reached_costs_zero_forcing_nothing(model):
+    uplink = {"receiver": "zf", "devices": [{"task": "cnn", "count": 4}, {"task": "svm", "count": 4}]}
+    free, capped = (model({"uplink": uplink | {"max_sinr_db": each}}, "uplink") for each in (None, 200))
+    assert mean_rate(capped, SumRate(), 20) >= mean_rate(free, SumRate(), 20)
+
+
+def test_links_that_are_far_apart_keep_a_margin_for_fades(model):
+    uplink = {"pairs": {"count": 10, "area_m": 1000, "max_power_mw": 100}, "fading": "doppler", "duration_s": 0.1}
+    far = model({"uplink": uplink | {"csi_delay_s": 0.02, "max_sinr_db": 10}}, "uplink")
+    assert mean_rate(far, SumRate(), 30) > 0.99 * mean_rate(far, EqualPower(), 30)
+
+
+@pytest.mark.parametrize("name", ["lcpa", "lcpa-mm", "max-min", "water-filling", "sum-rate"])
+def test_built_ins_decide_on_the_expected_gains(model, name):
+    changes = {"uplink__fading": "doppler", "uplink__csi_delay_s": 0.02, "uplink__coherence_s": 5}
+    view = Upload(model("lcpa", "uplink", **changes).world(0)).view()
+    policy = plugins.load(reference(name)).value()
+    skewed = view.gain * [[9, 1], [1, 0.2]]
+    assert policy.allocate(replace(view, gain=skewed)) == pytest.approx(policy.allocate(view))
+    assert policy.allocate(replace(view, expected_gain=skewed)) != pytest.approx(policy.allocate(view))
+
+
+def test_a_delay_leaves_the_receiver_of_replayed_channels_as_it_is(model):
+    channels = np.random.default_rng(0).normal(0, 1e-5, (1, 4, 2, 4)).view(complex)
+
+    def rate(first, delay_s):
+        np.save(f"from{first}.npy", channels[:, first:])
+        uplink = {"channels": f"from{first}.npy", "coherence_s": 1, "duration_s": 3, "csi_error": 0.3}
+        return mean_rate(model({"trials": 1, "uplink": uplink | {"csi_delay_s": delay_s}}, "uplink"), EqualPower(), 1)
+
+    assert rate(0, 1) == pytest.approx(rate(1, 0))

@@ -49,6 +49,7 @@ def cell_pairs(
         "`of wmmse` is the rate over that of WMMSE on the present channels, in the same trials or in their table.",
         "equal-power is full power. power-net is trained once, for all three sizes.",
         "Their agents each see only their neighbours. The policies here see all links, as their WMMSE does.",
+        "On old channels, sum-rate and power-net also know each path's mean gain and each user's speed.",
     ]
     return Reproduction({"rates": table.round(3)}, notes=notes)
 
