@@ -4,6 +4,8 @@ A user reports the highest CQI whose block would fail at most one time in ten. T
 that gives that CQI, and its outer loop makes up for what has been rounded away.
 """
 
+import math
+
 import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
@@ -21,6 +23,7 @@ CQI = {
 """For each table, the CQIs from 1 to 15, in the columns of `MCS`."""
 EXACT, WIDEBAND, SUBBAND = range(3)
 _BLER = 0.1
+_MOST_EXPONENT = 6.0  # one such term is more than there are subbands. `fast_exp` takes none above 0
 _INSIDE = 1.001  # so that rounding can't take a believed SINR out of its step
 
 
@@ -61,18 +64,18 @@ class Cqi(Struct):
     @kernel(fastmath=True)
     def _wideband_level(self, sinr: FloatArray) -> int:
         """Each CQI has its own β. The mean is at least any effective SINR, so the search comes down from there."""
-        total, lowest = 0.0, sinr[0]
+        total = 0.0
         for b in range(len(sinr)):
             total += sinr[b]
-            lowest = min(lowest, sinr[b])
         level = int(self.level[step_of(total / len(sinr))])
-        while level > 1 and lowest < self.least_sinr[level]:
-            # EESM reaches s if mean(exp(-SINR / β)) ≤ exp(-s / β). Both sides are taken from the lowest SINR.
+        while level > 1:
+            # EESM reaches s if the mean of exp((s - SINR) / β) is at most 1.
+            least_sinr = self.least_sinr[level]
             per_beta = 1 / self.beta[level]
             total = 0.0
             for b in range(len(sinr)):
-                total += fast_exp((lowest - sinr[b]) * per_beta)
-            if total <= len(sinr) * fast_exp((lowest - self.least_sinr[level]) * per_beta):
+                total += fast_exp(min((least_sinr - sinr[b]) * per_beta - _MOST_EXPONENT, 0.0))
+            if total <= len(sinr) * math.exp(-_MOST_EXPONENT):
                 break
             level -= 1
         return level
