@@ -43,7 +43,7 @@ class Activity(Struct):
     far_power: FloatArray
     """As in the `Links` in use."""
     full_noise: FloatArray
-    """[element]: noise and interference at full load."""
+    """[element]: noise and interference at full load, where interferers fade."""
     is_uneven: int
     """Whether some cell's power differs between subbands."""
     weight: FloatArray
@@ -81,7 +81,7 @@ class Activity(Struct):
         self.near_cell = links.near_cell
         self.near_power = links.near_power
         self.far_power = links.far_power
-        if self.cells:
+        if self.interferers_fade:
             self.full_noise = 1 + links.near_power.sum(axis=1) + links.far_power
         if self.follows_load:
             self._weigh_anew()
@@ -161,13 +161,9 @@ class Activity(Struct):
         noise = self.noise[first:]
         for k in range(air.near_fading_row.shape[1]):
             cell = self.near_cell[at, k]
-            load = self.cell_load[snapshot * self.cells + cell]
-            power = self.near_power[at, k]
-            gain = air.interferers[interferer_row(air, at, k, slot)][first:]
-            if load == 1 and not self.is_uneven:
-                for b in range(width):
-                    noise[b] += power * (gain[b] - 1)
-            elif load > 0:
+            if self.cell_load[snapshot * self.cells + cell] > 0:
+                power = self.near_power[at, k]
+                gain = air.interferers[interferer_row(air, at, k, slot)][first:]
                 busy = self.busy[snapshot * self.cells + cell]
                 for b in range(width):
                     noise[b] += power * busy[first + b] * self.shape[cell, first + b] * (gain[b] - 1)

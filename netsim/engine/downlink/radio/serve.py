@@ -119,11 +119,11 @@ def serve(gains: Gains, radio: Radio, controls: Controls, channel: Channel) -> L
     sending = Sending.of(controls, radio.cells.power_w)
     sinr = signal = from_db(radio.power_over_noise_db.take(cell) + gain_db) * sending.level.take(cell)
     subband_sinr = signal[:, None] * sending.shape[cell] if sending.shape.size else np.zeros((positions, 0))
-    apart = min(NEAR_CELLS, len(radio.cells) - 1) if channel.tells_interferers_apart else 0
+    fading = FADING_INTERFERERS if channel.interferers_fade and len(radio.cells) > 1 else 0
+    apart = max(min(NEAR_CELLS, len(radio.cells) - 1), fading) if channel.tells_interferers_apart else 0
     near_cell = np.zeros((positions, apart), np.int64)
     near_power = np.zeros((positions, apart))
     far_power = gains.far_power
-    fading = min(FADING_INTERFERERS, apart) if channel.interferers_fade else 0
     is_rician = np.zeros(positions, np.int64)
     near_is_rician = np.zeros((positions, fading), np.int64)
     noise_variance = np.zeros(positions)

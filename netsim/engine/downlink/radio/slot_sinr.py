@@ -8,7 +8,7 @@ from netsim.engine.downlink.radio.serve import Sending
 from netsim.engine.downlink.radio.tracks import Tracks
 from netsim.link.shannon import to_rates
 from netsim.runtime.jit import direct, inlined, kernel
-from netsim.world.channel.air import GIVEN_RATE, Air, Wanted, write_fading, write_free
+from netsim.world.channel.air import GIVEN_RATE, Air, Wanted, interferer_row, write_fading, write_free
 from netsim.world.downlink import DownlinkWorld
 
 
@@ -48,21 +48,45 @@ def _apply_activity(
                 own[b] *= activity.subband_sinr[at, first + b] if is_live else 0.0
             continue
         slot = element(wanted.slot, i)
-        noise = activity.noise[first:]
+        signal = activity.signal[at] if is_live else 0.0
         if is_full:
-            for b in range(width):
-                noise[b] = activity.full_noise[at]
-        elif (at, slot) != measured:
+            _apply_full_load(air, activity, at, slot, first, signal, own[:width])
+            continue
+        noise = activity.noise[first:]
+        if (at, slot) != measured:
             measured = at, slot
             activity.measure_noise(snapshot, at)
         activity.fade_noise(air, snapshot, at, slot, first, width)
-        signal = activity.signal[at] if is_live else 0.0
         if activity.is_uneven:
             for b in range(width):
                 own[b] *= signal * activity.shape[activity.cell[at], first + b] / noise[b]
         else:
             for b in range(width):
                 own[b] *= signal / noise[b]
+
+
+@inlined(fastmath={"contract"})
+def _apply_full_load(
+    air: Air, activity: Activity, at: int, slot: int, first: int, signal: float, sinr: FloatArray
+) -> None:
+    """The same where all cells send evenly. One pass over the subbands, for six, saves a tenth of the slot loop.
+
+    The `FADING_INTERFERERS` are spelt out, as only then do they stay in registers.
+    """
+    near = activity.near_power[at]
+    power = near[0], near[1], near[2], near[3]
+    row = (
+        interferer_row(air, at, 0, slot),
+        interferer_row(air, at, 1, slot),
+        interferer_row(air, at, 2, slot),
+        interferer_row(air, at, 3, slot),
+    )
+    mean_noise = activity.full_noise[at]
+    for b in range(len(sinr)):
+        noise = mean_noise
+        for k in range(len(row)):
+            noise += power[k] * (air.interferers[row[k], first + b] - 1)
+        sinr[b] *= signal / noise
 
 
 def known_activity(world: DownlinkWorld, tracks: Tracks) -> Activity | None:
