@@ -141,7 +141,6 @@ class Subbands(Columns):
         for k in range(grants.count):
             batch.subbands[k] = batch.prbs[k] = 0
             grants.share[k] = 0.0
-            prefetch_fading(self.air, users.track[grants.column[k]] + state.frame, state.slot)
         parts = 0
         for g in range(state.cells.groups):
             all_free = 1e-300
