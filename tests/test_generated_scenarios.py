@@ -253,11 +253,17 @@ LINK = st.one_of(
             harq_attempts=[1, 16],
             harq_delay_ms=[0.1, 100],
             loss_db=[-10, 30],
+            cqi=["wideband", "subband"],
         ),
         model=["nr"],
     ),
 )
-RADIO = some(fading=["doppler", {"delay_spread_ns": 1e5, "carrier_ghz": 1000}], interference=["load"])
+FADINGS = [
+    {"delay_spread_ns": 1e5, "carrier_ghz": 1000},
+    {"k_factor_db": 20, "interferers": True},
+    {"interferers": True},
+]
+RADIO = some(fading=["doppler", *FADINGS], interference=["load", True], in_car=[1])
 
 
 @settings(SEEDED, max_examples=25)
