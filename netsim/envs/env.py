@@ -21,8 +21,8 @@ from netsim.errors import InputError, PolicyError, suggest
 from netsim.policy import registry
 from netsim.policy.base import Planner, Policy, Scheduler
 from netsim.runtime import plugins
-from netsim.scenario.downlink import MAX_USERS
 from netsim.scenario.load import ScenarioLike
+from netsim.scenario.users import MAX_USERS
 from netsim.world.downlink import DownlinkModel
 
 Info = dict[str, Any]

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from netsim.scenario.downlink import Users
 from netsim.scenario.rank import Rank
 from netsim.scenario.schema import Scenario
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS, VIDEO
+from netsim.scenario.users import Users
 
 _COSTS = ("transmission_time_s", "energy_j", "utilisation")  # least for a policy that sends nothing
 

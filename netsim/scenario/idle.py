@@ -6,13 +6,14 @@ import glob
 import re
 from collections.abc import Iterator
 
-from netsim.scenario.downlink import Cells, Downlink, Users
+from netsim.scenario.downlink import Cells, Downlink
 from netsim.scenario.link import Doppler, Fading, Link
 from netsim.scenario.propagation import Standard
 from netsim.scenario.schema import Scenario
 from netsim.scenario.small_cells import Small
 from netsim.scenario.traffic import FILE, KEYS
 from netsim.scenario.uplink import UplinkSettings
+from netsim.scenario.users import Users
 
 Reasons = Iterator[tuple[str, str]]
 """Patterns of dotted keys that can have no effect, separated by spaces, with the reason."""

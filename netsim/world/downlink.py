@@ -15,10 +15,11 @@ from netsim.readers.coordinates import ANOTHER_PLACE_M
 from netsim.readers.trace import Trace
 from netsim.runtime.storage import digest
 from netsim.scenario.distributions import extremes
-from netsim.scenario.downlink import MAX_USERS, Downlink
+from netsim.scenario.downlink import Downlink
 from netsim.scenario.foresight import AnalogueSettings
 from netsim.scenario.schema import Scenario
 from netsim.scenario.traffic import FILE, FULL_BUFFER, PACKETS
+from netsim.scenario.users import MAX_USERS
 from netsim.world import per_cell, predictor
 from netsim.world.base import Model, World
 from netsim.world.channel import fading, indoors

@@ -14,8 +14,8 @@ from scipy import special
 
 from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.runtime.jit import inlined
-from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
+from netsim.scenario.users import Users
 from netsim.world import quantiles
 from netsim.world.draws import Streams
 from netsim.world.movement.mobility import Mobility

@@ -8,7 +8,8 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.readers.trace import Trace
-from netsim.scenario.downlink import Downlink, Users
+from netsim.scenario.downlink import Downlink
+from netsim.scenario.users import Users
 from netsim.world.movement.moments import Moments, Positions
 from netsim.world.network.sites import districts
 from netsim.world.own_code import OwnModel

@@ -7,9 +7,10 @@ import numpy as np
 from netsim.errors import InputError
 from netsim.readers.trace import Trace
 from netsim.scenario.distributions import mean_of
-from netsim.scenario.downlink import MAX_CELLS, MAX_USERS, Users
+from netsim.scenario.downlink import MAX_CELLS
 from netsim.scenario.files import File
 from netsim.scenario.schema import Scenario
+from netsim.scenario.users import MAX_USERS, Users
 
 _SHORT_DRIVE_S = 1.0
 _MOST_MPS = 1000

@@ -11,9 +11,9 @@ from netsim.arrays import FloatArray, IntArray, frozen
 from netsim.errors import InputError, blaming
 from netsim.runtime.storage import bytes_digest
 from netsim.scenario.distributions import Choice, Distribution, Random, extremes, mean_of
-from netsim.scenario.downlink import Users
 from netsim.scenario.files import File
 from netsim.scenario.traffic import FILE, PACKETS, VIDEO, Packets, RequestClass, Video
+from netsim.scenario.users import Users
 from netsim.world import quantiles
 from netsim.world.draws import weighted_pick
 from netsim.world.own_code import OwnModel

@@ -6,9 +6,9 @@ import numpy as np
 
 from netsim.arrays import FloatArray, IntArray
 from netsim.readers.trace import Trace
-from netsim.scenario.downlink import Users
 from netsim.scenario.schema import Clock
 from netsim.scenario.traffic import FILE, RequestClass
+from netsim.scenario.users import Users
 from netsim.world.draws import Streams, weighted_pick
 
 _MOST_TRAILING = 500_000  # requests after duration_s. A deadline that only means "never" would make millions
