@@ -146,6 +146,10 @@ class Flows(Columns):
 def listed_packets(world: DownlinkWorld, users: range) -> Listed:
     """All those of these users. A trial's policies share the list."""
     requests = world.requests
-    user = np.array(users, np.int64)
-    user = user[world.model.demand.kind[requests.request_class[user]] == PACKETS]
-    return world.shared(f"packets of {users}", lambda: listed(world.sources, user, requests.end))
+
+    def make() -> Listed:
+        user = np.array(users, np.int64)
+        has_packets = world.model.demand.kind[requests.request_class[user]] == PACKETS
+        return listed(world.sources, user[has_packets], requests.end)
+
+    return world.shared(f"packets of {users}", make)

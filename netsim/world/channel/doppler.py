@@ -28,9 +28,8 @@ INTERFERER_ROWS = 2**12  # a short ring stays in the processor's cache, which ta
 LIGHT_MPS = 299_792_458.0
 _VALUES = 2**22
 _DRAWN_ANTENNAS = 4
-_DIRECT_SHIFT = (
-    0.7  # of the greatest Doppler shift, as in TR 38.901, clause 7.7.2. Its ROW_CORRELATION is much the same
-)
+_DIRECT_SHIFT = 0.7
+"""Of the greatest Doppler shift, as in TR 38.901, clause 7.7.2. Its `ROW_CORRELATION` is much the same."""
 
 
 class Spread(NamedTuple):

@@ -27,6 +27,8 @@ class Gains(NamedTuple):
 
     def less(self, loss_db: FloatArray) -> Gains:
         """With this loss, [position], from all cells."""
+        if not loss_db.any():
+            return self
         kept = from_db(-loss_db)
         gain_db = self.gain_db - loss_db[:, None]
         return self._replace(gain_db=gain_db, far_power=self.far_power * kept, far_small=self.far_small * kept)

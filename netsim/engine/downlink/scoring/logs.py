@@ -33,14 +33,14 @@ def logs(network: Network, logged: range, delays: IntArray | None) -> dict[str, 
         index, slots = np.nonzero(delays)
         names = np.array(list(network.world.model.config.users.classes or [""]))
         tables["delays"] = rows(**{"class": names[index]}, delay_s=slots * slot_s, packets=delays[index, slots])
-        tables["packets"] = _packets(network, network.packets_logged)
+        tables |= {"packets": _packets(network)} if network.packets_logged else {}
     return tables
 
 
-def _packets(network: Network, logged: range) -> Rows:
+def _packets(network: Network) -> Rows:
     """Those that are scored."""
     flows = network.state.flows
-    user, slot, bits = listed_packets(network.world, logged)
+    user, slot, bits = listed_packets(network.world, network.packets_logged)
     number = np.arange(len(user)) - flows.first_logged[user]
     delay_s = np.where(flows.logged_delay > 0, flows.logged_delay * flows.slot_s, np.nan)
     table = rows(user=user, arrival_s=slot * flows.slot_s, bits=bits, delay_s=delay_s, missed=flows.logged_delay == 0)
