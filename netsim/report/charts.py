@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,10 +13,15 @@ from matplotlib.figure import Figure
 
 from netsim.errors import InputError
 from netsim.report.link import Link
-from netsim.report.style import POINTS, WIDE, WIDTHS_IN, literal, looks, new_figure
-from netsim.report.words import setting_text
+from netsim.report.style import POINTS, TALLEST_IN, WIDE, WIDTHS_IN, fitted, literal, looks, new_figure, width_in
+from netsim.report.titles import name_and_unit, setting_text, titled
+from netsim.results.metrics import OWN
 
-_LETTER_IN = 0.046  # the mean width of a legend's letter
+_FEW = 6  # policies, whose lines can be told apart in one column
+_LEGEND_POINTS = POINTS - 1
+_HANDLE_IN = 0.5  # a legend's sample of a line, with the space on both sides of it
+_LEGEND_IN = 0.9  # of a page's height, kept for it
+_MARGIN_IN = 0.6  # of a panel's width or height, for its ticks and titles
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,9 @@ class Canvas:
         """The unit to divide a metric or swept key by, and the label of its axis."""
         if name in self.link.titles:
             return 1.0, self.text(name, self.link.titles[name])
-        return self.link.unit(name)[0], self.text(name, self.link.heading(name))
+        if self.link.describe(name).table == OWN:
+            return 1.0, self.text(name, titled(*name_and_unit(name)))
+        return self.link.unit(name)[0], self.text(name, self.link.heading(name).replace("_", " "))
 
     def point_text(self, point: Mapping[str, Any]) -> list[str]:
         return [
@@ -97,11 +103,12 @@ class Canvas:
             if count > 1:
                 raise InputError(f"ax: this figure has {count} panels. Fix the other swept keys with `at`.")
             return self.ax.figure, [self.ax]
-        width = WIDTHS_IN[self.width] if self.width else WIDE if count > 1 else 5.2
-        across = min(across, 1 if width < WIDE else across)
+        width = WIDTHS_IN[self.width] if self.width else WIDTHS_IN[1 if count == 1 and len(self.looks) <= _FEW else 2]
+        if width < WIDE:
+            across = min(across, 1 if count <= 3 else 2)
         rows = math.ceil(count / across)
         columns = math.ceil(count / rows) if across <= 3 and count % across else min(count, across)
-        height = height or min(max(0.68 * width / columns, 1.8), 3.0)
+        height = height or min(max(0.72 * width / columns, 1.9), 3.0, max((TALLEST_IN - _LEGEND_IN) / rows, 1.2))
         figure, grid = new_figure(rows, columns, (width, rows * height), squeeze=False, **shared)
         for axes in grid.flat[count:]:
             axes.set_visible(False)
@@ -109,39 +116,52 @@ class Canvas:
             axes.tick_params(labelbottom=True)
         return figure, list(grid.flat[:count])
 
-    def legend(self, figure: Figure) -> None:
+    def legend(self, figure: Figure, entries: Mapping[str, Any] | None = None) -> None:
         if self.ax is None:
-            legend(figure)
+            legend(figure, entries)
         else:
-            found = _entries([self.ax])
+            found = entries or _entries([self.ax])
             self.ax.legend(
                 found.values(), found, frameon=False, fontsize=self.ax.xaxis.label.get_size(), handlelength=3
             )
 
 
-def legend(figure: Figure) -> None:
-    """Above the panels, where it hides nothing. The figure grows to hold it."""
-    found = _entries(figure.axes)
+def legend(figure: Figure, entries: Mapping[str, Any] | None = None) -> None:
+    """Above the panels, where it hides nothing. The figure grows to hold it.
+
+    `entries` has a handle for each label. By default they are the panels' own.
+    """
+    found = entries or _entries(figure.axes)
     if not found:
         return
     width, height = figure.get_size_inches()
-    entries = [0.47 + _LETTER_IN * len(label) for label in found]
-    fits = (n for n in range(1, len(found)) if sum(max(entries[i : i + n]) for i in range(0, len(found), n)) < width)
-    rows = next(fits, len(found))
-    figure.set_size_inches(width, height + 0.08 + 0.145 * rows)
+    labels = [fitted(label, width - _HANDLE_IN, _LEGEND_POINTS) for label in found]
+    columns = _legend_columns(labels, width)
+    lines = max(sum(label.count("\n") + 1 for label in column) for column in columns)
+    figure.set_size_inches(width, height + 0.08 + 0.145 * lines)
     figure.legend(
         list(found.values()),
-        list(found),
+        labels,
         loc="outside upper center",
-        ncols=math.ceil(len(found) / rows),
+        ncols=len(columns),
         frameon=False,
-        fontsize=POINTS - 1,
+        fontsize=_LEGEND_POINTS,
         handlelength=3,
         columnspacing=0.9,
         handletextpad=0.5,
         labelspacing=0.3,
         borderpad=0,
     )
+
+
+def _legend_columns(labels: list[str], width: float) -> list[list[str]]:
+    """As few rows as fit, with the labels dealt into columns as matplotlib deals them."""
+    widths = {label: _HANDLE_IN + width_in(label, _LEGEND_POINTS) for label in labels}
+    for rows in range(1, len(labels)):
+        columns = [each.tolist() for each in np.array_split(np.array(labels, object), math.ceil(len(labels) / rows))]
+        if sum(max(widths[label] for label in column) for column in columns) <= width:
+            return columns
+    return [labels]
 
 
 def _entries(panels: Sequence[Any]) -> dict[str, Any]:
@@ -151,12 +171,21 @@ def _entries(panels: Sequence[Any]) -> dict[str, Any]:
 
 
 def set_title(axes: Any, lines: Sequence[str]) -> None:
-    axes.set_title("\n".join(lines), fontsize=axes.xaxis.label.get_size(), y=1)
+    size = axes.xaxis.label.get_size()
+    axes.set_title("\n".join(fitted(line, room_in(axes)[0], size) for line in lines), fontsize=size, y=1)
 
 
-def wrapped(text: str, letters: int = 30) -> str:
-    """For an axis that is shorter than its label. Mathematics is left whole."""
-    return text if "$" in text else textwrap.fill(text, letters, break_long_words=False)
+def set_axis_titles(axes: Any, x: str, y: str = "") -> None:
+    size, (width, height) = axes.xaxis.label.get_size(), room_in(axes)
+    axes.set(xlabel=fitted(x, width, size), ylabel=fitted(y, height, size))
+
+
+def room_in(axes: Any) -> tuple[float, float]:
+    """About how wide and tall a panel will be, once the figure is laid out."""
+    place = axes.get_subplotspec()
+    rows, columns = place.get_geometry()[:2] if place else (1, 1)
+    width, height = axes.figure.bbox.size / axes.figure.dpi
+    return max(width / columns - _MARGIN_IN, 0.8), max(height / rows - _MARGIN_IN, 0.8)
 
 
 def log_axis(axis: Any, set_scale: Callable[[str], None], values: Any) -> None:
@@ -175,8 +204,9 @@ def log_axis(axis: Any, set_scale: Callable[[str], None], values: Any) -> None:
 
 def colour_bar(figure: Figure, shaded: Any, panels: Any, label: str, **options: Any) -> None:
     bar = figure.colorbar(shaded, ax=panels, pad=0.015, **options)
-    bar.set_label(label, size=POINTS)
+    bar.set_label(fitted(label, figure.get_figheight() - _MARGIN_IN / 2), size=POINTS)
     bar.ax.tick_params(labelsize=POINTS, width=0.6)
+    bar.minorticks_off()
     bar.outline.set_linewidth(0.6)
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from netsim.errors import InputError
-from netsim.report.charts import Canvas, at_point, log_axis, set_title, wrapped
+from netsim.report.charts import Canvas, at_point, log_axis, set_axis_titles, set_title
 from netsim.report.style import literal
-from netsim.report.words import heading, name_and_unit, unit_for
-from netsim.results.metrics import BUILT_IN, Metric
+from netsim.report.titles import name_and_unit
+from netsim.report.words import heading, unit_for
+from netsim.results.metrics import BUILT_IN, OWN, Metric
 
 MOST_ROWS = 200_000  # of each policy at each point, which is plenty for a distribution
 _MOST_PANELS = 12
@@ -48,6 +49,8 @@ def distributions(
     figure, panels = canvas.grid(len(points) * len(columns), sharey=True)
     for (point, column), axes in zip(itertools.product(points, columns), panels, strict=True):
         described = canvas.link.describe(column) if of == "trials" else _describe(column)
+        if described.table == OWN:
+            described = Metric(*name_and_unit(column))
         size, unit = unit_for(described, rows[column].abs().median() or rows[column].abs().max())
         for label, own in at_point(rows, point).dropna(subset=column).groupby("policy", sort=False):
             values, counts = np.unique(own[column].to_numpy(float), return_counts=True)
@@ -134,9 +137,8 @@ def _log_y(canvas: Canvas, tail: bool) -> bool:
 
 
 def _finish(canvas: Canvas, axes: Any, values: pd.Series, label: str, of: str, tail: bool) -> None:
-    axes.set_xlabel(wrapped(label, 36))
-    if canvas.ax is not None or axes.get_subplotspec().is_first_col():
-        axes.set_ylabel(wrapped(f"{of} {'above this' if tail else 'at or below this'} (%)", 26))
+    first = canvas.ax is not None or axes.get_subplotspec().is_first_col()
+    set_axis_titles(axes, label, f"{of} {'above this' if tail else 'at or below this'} (%)" if first else "")
     low, high = values.quantile([0.02, 0.98]) if len(values) else (0, 0)
     if canvas.logx or (canvas.logx is None and values.min() > 0 and high > 200 * low):
         log_axis(axes.xaxis, axes.set_xscale, values)

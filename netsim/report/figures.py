@@ -10,6 +10,7 @@ from netsim.report import details, example, network, scores
 from netsim.report.charts import Canvas, Chart
 from netsim.report.link import Link
 from netsim.report.upload import upload_chart
+from netsim.report.words import listed
 from netsim.results.metrics import OWN
 
 Drawing = Callable[[], Chart | None]
@@ -69,8 +70,14 @@ def _score_drawings(canvas: Canvas) -> Iterator[Drawing]:
 
 
 def _scores(canvas: Canvas, name: str, metrics: list[str]) -> Chart:
-    figure, caption = scores.scores(canvas, metrics)
-    data = pd.concat([canvas.means[canvas.means["metric"].isin(metrics)], *map(canvas.bounds, metrics)])
+    """A sweep has no panel for a metric that is 0 throughout, as all its lines would be one."""
+    means = canvas.means[canvas.means["metric"].isin(metrics)]
+    zeros = [each for each in metrics[1:] if canvas.keys and not means.loc[means["metric"] == each, "mean"].any()]
+    figure, caption = scores.scores(canvas, [each for each in metrics if each not in zeros])
+    if zeros:
+        titles = listed([canvas.link.describe(each).title for each in zeros])
+        caption += f" Not drawn, as it is 0 for every policy at every point: {titles}."
+    data = pd.concat([means, *map(canvas.bounds, metrics)])
     return Chart(name, caption, figure, data)
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsim.report.words import heading, key_titles, setting_text, unit_for
+from netsim.report.titles import key_titles, setting_text
+from netsim.report.words import heading, unit_for
 from netsim.results.group import Group
 from netsim.results.metrics import BOUNDS, Metric, describe
 from netsim.results.ranking import Ranking, bounding, gap, rank
@@ -20,7 +21,7 @@ class Link:
     def __init__(self, results: Tables, name: str) -> None:
         self.results, self.name = results, name
         self.labels = [label for label, link in results.about.links.items() if link == name]
-        self.titles = key_titles(results.about.swept)
+        self.titles = key_titles(results.about.swept, results.about.links)
         self._rankings: dict[int, Ranking] = {}
 
     @cached_property
@@ -100,6 +101,11 @@ class Link:
         if id(group) not in self._rankings:
             self._rankings[id(group)] = rank(group)
         return self._rankings[id(group)]
+
+    def harms(self, groups: list[Group]) -> list[str]:
+        """The metrics for which some policy is marked † at these points."""
+        marked = (names for group in groups for names in self.ranking(group).unsafe.values())
+        return list(dict.fromkeys(name for names in marked for name in names))
 
     def gap(self, group: Group, label: str, metric: str) -> Estimate:
         return gap(group, self.ranking(group), label, metric)

@@ -181,11 +181,15 @@ class _Maker:
     def _main_notes(self) -> Iterator[str]:
         link, rankings = self.link, [(group, self.link.ranking(group)) for group in self.groups]
         won = (f"{extreme(group)} {link.describe(group.goal.metric).title}" for group, each in rankings if each.best)
+        harms = [link.describe(name).title for name in link.harms(self.groups)]
         if ends := list(dict.fromkeys(won)):
-            yield f"* Best: the {listed(ends, 'or')}, by every paired interval."
-        worse = (link.describe(name).title for _, each in rankings for names in each.unsafe.values() for name in names)
-        if titles := list(dict.fromkeys(worse)):
-            yield f"† Worse than another policy on {listed(titles, 'or')}, so neither ranked nor compared with a bound."
+            among = " of the policies without †" * bool(harms)
+            yield f"* Best: it has the {listed(ends, 'or')}{among}, by a lead too large to be chance (95% confidence)."
+        if harms:
+            yield (
+                f"† Unsafe: it does worse than another policy on {listed(harms, 'or')}. "
+                "Its other scores may come at that cost, so it is not ranked or compared with a bound."
+            )
         if titles := list(dict.fromkeys(link.describe(name).title for each in self.groups for name in blind(each))):
             yield f"No policy is called best where all have 0 {listed(titles, 'or')}, as that can't show who is safe."
         worlds = self._worlds()

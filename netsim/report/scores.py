@@ -1,7 +1,7 @@
 """Figures of the means: by policy, against one or two swept keys, and against each other."""
 
 import itertools
-import textwrap
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,21 +9,28 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps, colors, ticker, transforms
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch, Rectangle
 
-from netsim.report.charts import Canvas, at_point, colour_bar, log_axis, set_title, wrapped
-from netsim.report.style import lay_out, literal
-from netsim.report.words import value_text
+from netsim.report.charts import Canvas, at_point, colour_bar, log_axis, room_in, set_axis_titles, set_title
+from netsim.report.style import fitted, lay_out, literal, width_in
+from netsim.report.titles import value_words
+from netsim.report.words import listed
 from netsim.results.metrics import SOLVER_NOISE
 
-_BOUND_LOOK: dict[str, Any] = {"color": "black", "linewidth": 0.6}
+_BOUND_LOOK: dict[str, Any] = {
+    "color": "#BDBDBD",
+    "linewidth": 2.8,
+    "zorder": 1.5,
+}  # a band, which shows behind a line that meets it
 _LINE: dict[str, Any] = {"linewidth": 1.1, "markersize": 4.5, "markeredgewidth": 0.9}
-_UNSAFE = "† unsafe, not ranked"
-_CROSS: dict[str, Any] = {"marker": "x", "s": 48, "color": "black", "linewidths": 0.7, "zorder": 3, "label": _UNSAFE}
-_HATCH: dict[str, Any] = {"hatch": "///", "fill": False, "edgecolor": "#303030", "linewidth": 0, "label": _UNSAFE}
+_CROSS: dict[str, Any] = {"marker": "x", "s": 48, "color": "black", "linewidths": 0.7, "zorder": 3}
+_HATCH: dict[str, Any] = {"hatch": "///", "fill": False, "linewidth": 0}
 _MOST_PANELS = 12
+_MOST_ACROSS = 4
+_NAME_IN = 1.3  # the room for a name beside an axis
 _SPREAD = 8  # means that differ by more than this factor go on a logarithmic axis, or the best would be one band
 _APART_PT = 0.9
+_BAR_IN = 0.15  # about the width of a heat map's colour bar
 
 
 def scores(canvas: Canvas, metrics: Sequence[str], x: str | None = None) -> tuple[Figure, str]:
@@ -31,11 +38,16 @@ def scores(canvas: Canvas, metrics: Sequence[str], x: str | None = None) -> tupl
     means, x = canvas.means, x or next(iter(canvas.keys), None)
     points = canvas.points(x)
     shown = points[: max(_MOST_PANELS // len(metrics), 1)]
+    cells = list(itertools.product(shown, metrics))
     across = len(metrics) if len(shown) > 1 and len(metrics) > 1 else 3
-    height = None if x else 0.65 + 0.19 * len(canvas.looks)
-    figure, panels = canvas.grid(len(shown) * len(metrics), across, height, sharey=not x)
+    if len(metrics) > 1 and 2 <= len(shown) <= _MOST_ACROSS:  # a row for each metric, so that points compare by eye
+        cells = [(point, metric) for metric in metrics for point in shown]
+        across = len(shown)
+    more_lines = max(_policy_name(canvas, each).count("\n") for each in canvas.looks)
+    height = None if x else 0.65 + (0.19 + 0.14 * more_lines) * len(canvas.looks)
+    figure, panels = canvas.grid(len(cells), across, height, sharey=not x)
     first: dict[str, Any] = {}
-    for (point, metric), axes in zip(itertools.product(shown, metrics), panels, strict=True):
+    for (point, metric), axes in zip(cells, panels, strict=True):
         own = means[means["metric"] == metric]
         everywhere = own["mean"] / canvas.axis(metric)[0]
         if x:
@@ -61,9 +73,18 @@ def unsafe_caption(means: pd.DataFrame, marked: str = "A crossed point") -> str:
     return text if means["unsafe"].any() else ""
 
 
-def _cross_out(axes: Any, x: Any, y: Any, unsafe: Any, **options: Any) -> None:
+def _unsafe_label(canvas: Canvas) -> str:
+    harms = [canvas.axis(name)[1].rsplit(" (", 1)[0] for name in canvas.link.harms(canvas.link.groups)]
+    return f"† unsafe: worse on {listed(harms, 'or')}"
+
+
+def _policy_name(canvas: Canvas, policy: str) -> str:
+    return fitted(canvas.text(policy), _NAME_IN)
+
+
+def _cross_out(canvas: Canvas, axes: Any, x: Any, y: Any, unsafe: Any, **options: Any) -> None:
     if unsafe.any():
-        axes.scatter(np.asarray(x)[unsafe], np.asarray(y)[unsafe], **_CROSS, **options)
+        axes.scatter(np.asarray(x)[unsafe], np.asarray(y)[unsafe], label=_unsafe_label(canvas), **_CROSS, **options)
 
 
 def _is_log(asked: bool | None, values: pd.Series, lowest: pd.Series) -> bool:
@@ -82,14 +103,15 @@ def _dots(canvas: Canvas, axes: Any, means: pd.DataFrame, metric: str) -> None:
     axes.hlines(places, own["ci_low"] / unit, own["ci_high"] / unit, colours, lw=1.1)
     for place, policy, mean in zip(places, own["policy"], own["mean"], strict=True):
         axes.plot(mean / unit, place, clip_on=False, **_LINE, **looks[policy])
-    _cross_out(axes, own["mean"] / unit, places, own["unsafe"], clip_on=False)
+    _cross_out(canvas, axes, own["mean"] / unit, places, own["unsafe"], clip_on=False)
     for bound in _holding(canvas.bounds(metric), own, None):
         axes.axvline(bound / unit, **_BOUND_LOOK)
         title, size = _bound_title(canvas, metric), axes.xaxis.label.get_size()
         axes.text(bound / unit, 1.02, title, transform=axes.get_xaxis_transform(), ha="center", size=size)
     unsafe = set(means.loc[means["unsafe"], "policy"])
-    axes.set_yticks(range(len(looks)), [canvas.text(each) + " †" * (each in unsafe) for each in looks])
-    axes.set(ylim=(len(looks) - 0.5, -0.5), xlabel=wrapped(label))
+    axes.set_yticks(range(len(looks)), [_policy_name(canvas, each) + " †" * (each in unsafe) for each in looks])
+    axes.set_ylim(len(looks) - 0.5, -0.5)
+    set_axis_titles(axes, label)
 
 
 def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, bounds: pd.DataFrame, x: str, metric: str) -> None:
@@ -97,8 +119,9 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, bounds: pd.DataFrame,
     numeric = means[x].dtype.kind in "if"
     values = sorted(values) if numeric else values
     places = np.array(values, float) if numeric else np.arange(len(values))
+    set_axis_titles(axes, canvas.axis(x)[1], label)
     if not numeric:
-        _name_ticks(axes, values, len(axes.figure.axes), canvas.ax is None)
+        _name_ticks(axes, values, room_in(axes)[0], canvas.ax is None)
     elif canvas.logx or (canvas.logx is None and 0 < 50 * places[0] <= places[-1] > 5 * np.median(places)):
         log_axis(axes.xaxis, axes.set_xscale, places)
     elif means[x].dtype.kind == "i":
@@ -112,7 +135,7 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, bounds: pd.DataFrame,
         every = max(len(places) // 12, 1)
         (line,) = axes.plot(places, mean, label=canvas.text(policy), markevery=(index % every, every), **_LINE, **look)
         unsafe = pd.Index(values).isin(own.loc[own["unsafe"], x])
-        _cross_out(axes, places, mean, unsafe)
+        _cross_out(canvas, axes, places, mean, unsafe)
         crosses = axes.collections[-1:] if unsafe.any() else []
         at, mean, low, high = (each[index % every :: every] for each in (places, mean, low, high))
         if (none := mean == 0).any():  # where nothing was missed, all have the same long interval
@@ -137,21 +160,27 @@ def _lines(canvas: Canvas, axes: Any, means: pd.DataFrame, bounds: pd.DataFrame,
             marker="_" * int(np.isnan(bound).any()),
             **_BOUND_LOOK,
         )
-    axes.set(xlabel=wrapped(canvas.axis(x)[1], 36), ylabel=wrapped(label, 26))
 
 
-def _name_ticks(axes: Any, values: list[Any], panels: int, grows: bool) -> None:
-    """Short names lie flat, and the rest slant, so that none overprints its neighbour."""
-    texts = [literal(textwrap.fill(value_text(each)[-60:], 20)) for each in values]
-    room = 13 * axes.figure.get_figwidth() / min(panels, 3) - 8
-    flat = len(texts) * (1 + max(len(line) for text in texts for line in text.split("\n"))) < room
-    slant = {} if flat else {"rotation": 40 if len(texts) < 9 else 90, "ha": "right", "rotation_mode": "anchor"}
-    step = 1 + len(texts) // 14
-    axes.set_xticks(range(0, len(texts), step), texts[::step], **slant)
-    axes.set_xlim(-0.4, len(texts) - 0.6)
-    if not flat and grows and axes.get_subplotspec().is_first_col():  # or the names would take the panel's height
-        longest = max(len(line) for text in texts for line in text.split("\n"))
-        axes.figure.set_figheight(axes.figure.get_figheight() + 0.2 + 0.04 * longest)
+def _name_ticks(axes: Any, values: list[Any], room: float, grows: bool) -> None:
+    """Names lie flat if they fit in `room` inches. Otherwise they slant, so that none overprints its neighbour."""
+    step = 1 + len(values) // 14
+    each_in = room / len(values[::step]) - 0.05
+    texts = [_tick_name(each, each_in) for each in values[::step]]
+    flat = max(map(width_in, texts)) <= each_in
+    if not flat:
+        texts = [_tick_name(each, _NAME_IN) for each in values[::step]]
+    slant = {} if flat else {"rotation": 40 if each_in > 0.2 else 90, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(range(0, len(values), step), texts, **slant)
+    axes.set_xlim(-0.4, len(values) - 0.6)
+    if grows and axes.get_subplotspec().is_first_col():  # or the names would take the panel's height
+        more = 0.14 * max(text.count("\n") for text in texts) if flat else 0.7 * max(map(width_in, texts))
+        axes.figure.set_figheight(axes.figure.get_figheight() + more)
+
+
+def _tick_name(value: Any, room: float) -> str:
+    text = value_words(value)[-60:]
+    return fitted(literal(text.replace("-", "−", 1) if re.match(r"-\d", text) else text), room)
 
 
 def _holding(bounds: pd.DataFrame, means: pd.DataFrame, x: str | None) -> pd.Series:
@@ -178,35 +207,40 @@ def heat_map(canvas: Canvas, metric: str, x: str, y: str) -> Figure:
     )
     figure, panels = canvas.grid(len(labels), sharey=True)
     columns = panels[0].get_subplotspec().get_geometry()[1] if canvas.ax is None else 1
-    legible = len(across) * 0.33 < (figure.get_figwidth() - 1.3) / columns and len(up) <= 10
+    names = [_tick_name(each, _NAME_IN) for each in up]
+    room = (figure.get_figwidth() - 1.1 - max(map(width_in, names))) / columns
+    legible = len(across) * 0.27 < room and len(up) * 0.13 < room_in(panels[0])[1]
     for index, (policy, axes) in enumerate(zip(labels, panels, strict=True)):
         own = means[means["policy"] == policy].pivot(index=y, columns=x, values="mean")
         grid = own.reindex(index=up, columns=across).to_numpy() / unit
         edges = (np.arange(len(each) + 1) - 0.5 for each in (across, up))
         shaded = axes.pcolormesh(*edges, grid, cmap=colormaps["viridis"].resampled(48), norm=norm)
         for _, cell in means[(means["policy"] == policy) & means["unsafe"]].iterrows():
-            axes.add_patch(Rectangle((across.index(cell[x]) - 0.5, up.index(cell[y]) - 0.5), 1, 1, **_HATCH))
+            corner = across.index(cell[x]) - 0.5, up.index(cell[y]) - 0.5
+            axes.add_patch(Rectangle(corner, 1, 1, edgecolor=_ink(norm, cell["mean"] / unit), **_HATCH))
         for row, column in np.argwhere(np.isfinite(grid)) if legible else ():
             value = grid[row, column]
-            text, colour = (
-                f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}",
-                "black" if norm(value) > 0.55 else "white",
-            )
+            text = f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}"
             clear = {"facecolor": shaded.to_rgba(value), "linewidth": 0, "pad": 0.5}  # of any hatching
-            axes.text(column, row, text, ha="center", va="center", size=7.5, color=colour, bbox=clear)
-        _name_ticks(axes, across, columns, canvas.ax is None)
+            axes.text(column, row, text, ha="center", va="center", size=7.5, color=_ink(norm, value), bbox=clear)
+        set_axis_titles(axes, canvas.axis(x)[1], canvas.axis(y)[1] if index % columns == 0 else "")
+        _name_ticks(axes, across, room, canvas.ax is None)
         step = 1 + len(up) // 12
-        axes.set_yticks(range(0, len(up), step), [literal(value_text(each)[-24:]) for each in up[::step]])
-        axes.set(xlabel=wrapped(canvas.axis(x)[1]), xlim=(-0.5, len(across) - 0.5))
-        axes.set_ylabel(wrapped(canvas.axis(y)[1], 26) if index % columns == 0 else "")
+        axes.set_yticks(range(0, len(up), step), names[::step])
+        axes.set_xlim(-0.5, len(across) - 0.5)
         axes.grid(False)
         set_title(axes, [canvas.text(policy)])
     plain = ticker.StrMethodFormatter("{x:g}")
     steps = ticker.LogLocator(subs=(1, 2, 5)) if isinstance(norm, colors.LogNorm) else None
-    colour_bar(figure, shaded, panels, label, format=plain, ticks=steps)
+    colour_bar(figure, shaded, panels, label, format=plain, ticks=steps, aspect=figure.get_figheight() / _BAR_IN)
     if means["unsafe"].any():
-        canvas.legend(figure)
+        canvas.legend(figure, {_unsafe_label(canvas): Patch(edgecolor="black", **_HATCH)})
     return figure
+
+
+def _ink(norm: colors.Normalize, value: float) -> str:
+    """What shows on a heat map's cell."""
+    return "black" if norm(value) > 0.55 else "white"
 
 
 def trade_off(canvas: Canvas, x: str, y: str) -> Figure:
@@ -220,7 +254,7 @@ def trade_off(canvas: Canvas, x: str, y: str) -> Figure:
     figure, panels = canvas.grid(len(points), height=2.6 if len(points) > 1 else None, sharex=True, sharey=True)
     notes = [_trace(canvas, axes, at_point(both, point), along) for point, axes in zip(points, panels, strict=True)]
     for point, axes in zip(points, panels, strict=True):
-        axes.set(xlabel=canvas.axis(x)[1], ylabel=wrapped(canvas.axis(y)[1], 26))
+        set_axis_titles(axes, canvas.axis(x)[1], canvas.axis(y)[1])
         if canvas.logx:
             log_axis(axes.xaxis, axes.set_xscale, both["mean_x"])
         if _is_log(canvas.logy, both["mean_y"], both["ci_low_y"]):
@@ -244,9 +278,9 @@ def _trace(canvas: Canvas, axes: Any, both: pd.DataFrame, along: str | None) -> 
             style = _LINE | look | ({} if along else {"linestyle": ""})
             axes.plot(line["mean_x"], line["mean_y"], label=canvas.text(label), **style)
             own = both[both["policy"] == label]
-            _cross_out(axes, own["mean_x"], own["mean_y"], own["unsafe_x"])
+            _cross_out(canvas, axes, own["mean_x"], own["mean_y"], own["unsafe_x"])
         for end in (line.iloc[-1], line.iloc[0]) if along and len(line) > 1 else ():
-            notes.append((end["mean_x"], end["mean_y"], value_text(end[along])[-24:], look["color"]))
+            notes.append((end["mean_x"], end["mean_y"], value_words(end[along])[-24:], look["color"]))
     return notes
 
 

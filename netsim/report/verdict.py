@@ -49,7 +49,7 @@ def _at_a_point(link: Link, group: Group, baseline: str) -> Iterator[str]:
     ).mean > -SOLVER_NOISE:
         by = percent(gap, "")
         yield f"It {'meets' if by == '0%' else f'is {by} above'} the {link.describe(bound).title}."
-    for name in _harms(link, [group]):
+    for name in link.harms([group]):
         if worse := [label for label, names in ranking.unsafe.items() if name in names]:
             verbs = ("does", "is") if len(worse) == 1 else ("do", "are")
             yield f"{_some(worse)} {verbs[0]} worse on {link.describe(name).title}, and {verbs[1]} not ranked."
@@ -86,13 +86,8 @@ def _over_a_sweep(link: Link, groups: list[Group], baseline: str) -> Iterator[st
         ]
         yield f"{'At the two extremes, ' * (len(ends) > 1)}{leader} is {listed(ends)}."
     if unsafe := list(dict.fromkeys(label for group in groups for label in link.ranking(group).unsafe)):
-        titles = listed([link.describe(name).title for name in _harms(link, groups)], "or")
+        titles = listed([link.describe(name).title for name in link.harms(groups)], "or")
         yield f"Worse on {titles} at some points, and not ranked there: {_some(unsafe)}."
-
-
-def _harms(link: Link, groups: list[Group]) -> list[str]:
-    """The metrics for which some policy is marked."""
-    return list(dict.fromkeys(name for at in groups for names in link.ranking(at).unsafe.values() for name in names))
 
 
 def _lead(link: Link, group: Group, label: str, other: str) -> str:

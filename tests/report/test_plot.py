@@ -8,8 +8,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import netsim
-from netsim.report.style import lay_out, looks
-from netsim.report.words import key_titles
+from netsim.report.figures import drawings
+from netsim.report.link import links
+from netsim.report.style import TALLEST_IN, lay_out, looks
 
 SIZE, COUNT = "downlink.users.file_mbyte", "downlink.users.count"
 
@@ -69,19 +70,43 @@ def test_what_cannot_be_drawn_is_refused_by_name(results):
             results.plot(**options)
 
 
-def test_ten_policies_differ_in_both_marker_and_line():
-    styles = looks("abcdefghij").values()
-    assert len({each["marker"] for each in styles}) == len({each["linestyle"] for each in styles}) == 10
+def test_twelve_policies_differ_in_both_marker_and_line_and_more_in_one_of_them():
+    styles = [(each["marker"], each["linestyle"]) for each in looks(map(str, range(40))).values()]
+    assert [len(set(each)) for each in zip(*styles[:12], strict=True)] == [12, 12]
+    assert len(set(styles)) == 40
 
 
-def test_keys_read_as_words_with_units():
-    titles = {
-        "downlink.channel.edge_snr_db": "edge SNR (dB)",
-        "downlink.users.arrivals_per_s": "arrival rate (1/s)",
-        "downlink.users.classes.game.packets.budget_ms": "delay budget, game (ms)",
-        "downlink.channel.shadowing.sd_db": "shadowing SD (dB)",
-        "uplink.devices.1.max_power_mw": "max power, device 1 (mW)",
-        "policies.optimal.guard": "guard of optimal",
-    }
-    assert key_titles(list(titles)) == titles
-    assert len(set(key_titles(["uplink.antennas", "downlink.cells.antennas"]).values())) == 2
+@pytest.mark.parametrize(
+    "options", [{"width": 1}, {"width": 2}, {"width": 1, "kind": "heatmap"}, {"at": {SIZE: 1, COUNT: 4}}], ids=str
+)
+def test_long_names_stay_on_the_page_and_clear_of_the_data_and_each_other(results, options):
+    long = "WMMSE WITH MOMENTUM AND MEMORY, "
+    labels = {"srpt": long * 2, "edf": long, "round-robin": "MMMM WWWW", SIZE: "the size of a file " * 4}
+    figure = results.plot(labels=labels, **options)
+    figure.draw_without_rendering()
+    panels = [axes for axes in figure.axes if axes.get_visible()]
+    legends = [each.get_window_extent() for each in figure.legends]
+    assert len(legends) == (options.keys() == {"width"})
+    assert not any(legend.overlaps(axes.get_tightbbox()) for legend in legends for axes in panels)
+    texts = [each for axes in panels for each in (axes.xaxis.label, axes.yaxis.label, axes.title)]
+    texts += panels[0].get_yticklabels() if "at" in options else []
+    boxes = [*legends, *(each.get_window_extent() for each in texts if each.get_text())]
+    assert all(figure.bbox.contains(*box.p0) and figure.bbox.contains(*box.p1) for box in boxes)
+    assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+    assert figure.get_figheight() <= TALLEST_IN
+
+
+def test_a_default_figure_is_a_column_wide_in_words_and_has_no_panel_of_zeros(run, steady):
+    def late(trial, longer_than_s=1):
+        return {"worst_wait_ms": 1000 * max(trial.users["completion_time_s"].max() - longer_than_s, 0)}
+
+    results = run(
+        steady(count=2), ["edf", "srpt"], overrides={"metrics": [late]}, sweep={"metrics.late.longer_than_s": [0, 1]}
+    )
+    chart = next(drawings(links(results)))()
+    assert [axes.get_ylabel() for axes in chart.figure.axes] == ["transmission time (ms)"]
+    assert chart.figure.get_figwidth() == 3.5
+    assert "0 for every policy at every point: deadlines missed" in chart.caption
+    (axes,) = results.plot(y="worst_wait_ms").axes
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("longer than of metric late (s)", "worst wait (ms)")
+    assert axes.lines[1].get_ydata() == pytest.approx([1600, 600])
