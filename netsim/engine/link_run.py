@@ -20,6 +20,8 @@ class Options(NamedTuple):
     """The slot from which no grant is logged."""
     watched: bool = False
     """Adds tables of how the network changes over time, if it has a controller or small cells."""
+    stepped: bool = False
+    """Whether every slot is a question, even under a compiled rule or a plan."""
     controller: Controller | None = None
     """What sets the downlink's network up."""
 

@@ -27,8 +27,8 @@ class Simulation:
     """
 
     def __init__(self, world: World, prototype: Policy, controller: Controller | None = None, **options: Any) -> None:
-        self.policy = _for_trial(prototype, world, "policy")
-        self.controller = controller and _for_trial(controller, world, "controller")
+        self.policy = for_trial(prototype, world, "policy")
+        self.controller = controller and for_trial(controller, world, "controller")
         """It answers the question `control`, and the policy all others."""
         self.env = simpy.Environment()
         """Its clock is the simulation's, in whole slots."""
@@ -58,7 +58,7 @@ class Simulation:
                 env.timeout(now - env.now)
 
 
-def _for_trial[P: Policy](prototype: P, world: World, stream: str) -> P:
+def for_trial[P: Policy](prototype: P, world: World, stream: str) -> P:
     policy = copy.deepcopy(prototype)
     policy._new_rng = partial(world.streams.generator, stream)
     return policy

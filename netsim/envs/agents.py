@@ -148,6 +148,8 @@ def checked(action: Any, shape: tuple[int, ...]) -> Action:
         array = np.ascontiguousarray(action, np.float32)
     except TypeError, ValueError:
         raise PolicyError(f"the action is {repr(action)[:60]}, and should be a number for each seat") from None
+    if array.shape == (*shape, 1):  # as from a network that is applied to each row
+        array = array.reshape(shape)
     if array.shape != shape:
         raise PolicyError(f"the action has the shape {array.shape}, and should have {shape}: a number for each seat")
     if math.isnan(array.min()):

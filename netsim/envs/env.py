@@ -23,6 +23,7 @@ from netsim.policy.base import Planner, Policy, Scheduler
 from netsim.runtime import plugins
 from netsim.scenario.load import ScenarioLike
 from netsim.scenario.users import MAX_USERS
+from netsim.world.base import World
 from netsim.world.downlink import DownlinkModel
 
 Info = dict[str, Any]
@@ -30,6 +31,7 @@ Info = dict[str, Any]
 
 class Env(gymnasium.Env[Observation, Any]):
     link: ClassVar[str] = "downlink"
+    row_noun: ClassVar[str] = "seat"
     _episodes: ClassVar[Callable[..., Episode]]
 
     def __init__(
@@ -75,8 +77,10 @@ class Env(gymnasium.Env[Observation, Any]):
         for key in set(options or ()) - {"trial"}:
             raise InputError(f"reset has no option {key!r}. {suggest(key, ['trial'])}")
         setting = self.setting
-        world = setting.trial(options["trial"]) if options else setting.training_world(self.np_random)
-        self.episode = type(self)._episodes(setting.objective, world, self.prototype)
+        return self.start(setting.trial(options["trial"]) if options else setting.training_world(self.np_random))
+
+    def start(self, world: World) -> tuple[Observation, Info]:
+        self.episode = type(self)._episodes(self.setting.objective, world, self.prototype)
         return self.observed(self.episode)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
@@ -168,6 +172,7 @@ class FramesEnv(Env):
 
 
 class NetworkEnv(Env):
+    row_noun = "cell"
     _episodes = NetworkEpisode
 
     def __init__(
@@ -211,29 +216,49 @@ class UplinkEnv(Env):
         return uplink_features
 
 
+ENVIRONMENTS: dict[str, type[Env]] = {
+    "netsim/Slots-v0": SlotsEnv,
+    "netsim/Frames-v0": FramesEnv,
+    "netsim/Network-v0": NetworkEnv,
+    "netsim/Uplink-v0": UplinkEnv,
+}
+
+
 def as_policy(env: Any, act: Callable[[Observation], Any], label: str = "agent") -> Policy | dict[str, Any]:
-    """A policy that observes as `env` does, and takes the action `act(observation)`. `env` may be a vector of them.
+    """A policy that observes as `env` does, and takes the action `act(observation)`.
 
     In trial n it gets the scores of the episode that `env.reset(options={"trial": n})` starts. An agent that
     controls the network comes as an entry for `policies`, with the rule beside it.
+
+    env: from `gymnasium.make`, `gymnasium.make_vec` or `parallel`.
     """
     if not callable(act):
         raise InputError(f"act should be a function from an observation to an action, not {act!r}")
+    policy = agent_policy(bare(env, "a policy runs without wrappers. Make that change in `act`"), act, label)
+    return {"use": policy.rule, "controller": policy, "label": label} if isinstance(policy, NetworkAgent) else policy
+
+
+def agent_policy(env: Env, act: Callable[[Observation], Any], name: str) -> Policy:
+    policy = _recast(env.prototype, name)
+    vars(policy)["agent_spec"] = replace(env.agent_spec, act=act)
+    return policy
+
+
+def bare(env: Any, why_not_wrapped: str) -> Env:
+    """The environment inside a vector, a PettingZoo view, or wrappers that change no observation or action."""
+    env = vars(env).get("viewed", env) if hasattr(env, "possible_agents") else env
     while isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
         spaces = [(each.observation_space, each.action_space) for each in (env, env.env)]
         if spaces[0] != spaces[1] or any(hasattr(type(env), name) for name in _CHANGES):
             raise InputError(
-                f"{type(env).__name__} changes observations or actions, and a policy runs without wrappers. "
-                "Make that change in `act`, and pass env.unwrapped."
+                f"{type(env).__name__} changes observations or actions, and {why_not_wrapped}, and pass env.unwrapped."
             )
         env = env.env
     if isinstance(env, gymnasium.vector.VectorEnv) and hasattr(env, "envs"):
-        return as_policy(env.envs[0], act, label)
+        return bare(env.envs[0], why_not_wrapped)
     if not isinstance(env, Env):
         raise InputError(f"env should be one of netsim's environments, from gymnasium.make or make_vec, not {env!r}")
-    policy = _recast(env.prototype, label)
-    vars(policy)["agent_spec"] = replace(env.agent_spec, act=act)
-    return {"use": policy.rule, "controller": policy, "label": label} if isinstance(policy, NetworkAgent) else policy
+    return env
 
 
 _CHANGES = ("observation", "observations", "action", "actions")

@@ -1,6 +1,7 @@
 """An agent as a controller, with a row for each cell: what it observes, what its action sets, and its episodes."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,14 +19,22 @@ from netsim.policy.controls import Controls, Network
 from netsim.world.base import World
 
 MOST_BIAS_DB = 12.0
-ACTIONS = {
-    "bias_db": lambda action: MOST_BIAS_DB * action,
-    "power": lambda action: (1 + action) / 2,
-    "awake": lambda action: action >= 0,
-}
-"""Each control, from an action between -1 and 1."""
 _USUAL_BPS = 1e7
 _USUAL_BITS = 1e6
+
+
+class Scale(NamedTuple):
+    """Between a control's values and actions, which lie between -1 and 1."""
+
+    of_action: Callable[[Any], Any]
+    to_action: Callable[[Any], Any]
+
+
+ACTIONS = {
+    "bias_db": Scale(lambda action: MOST_BIAS_DB * action, lambda bias_db: bias_db / MOST_BIAS_DB),
+    "power": Scale(lambda action: (1 + action) / 2, lambda power: 2 * power - 1),
+    "awake": Scale(lambda action: action >= 0, lambda awake: 2.0 * awake - 1),
+}
 
 
 def network_features(network: Network) -> dict[str, FloatArray]:
@@ -58,7 +67,8 @@ class NetworkAgent(Agent, Controller):
         return self.decide(self.ask(cell, network), network)
 
     def decide(self, action: Action, network: Network) -> Controls:
-        return Controls(**{self.sets: ACTIONS[self.sets](action[: len(network.tier)].astype(float).clip(-1, 1))})
+        clipped = action[: len(network.tier)].astype(float).clip(-1, 1)
+        return Controls(**{self.sets: ACTIONS[self.sets].of_action(clipped)})
 
 
 class NetworkEpisode(DownlinkEpisode):

@@ -22,6 +22,7 @@ class Setting:
         study = load(scenario, overrides=overrides)
         if swept := [key for key in study.sweep if not key.startswith("policies.")]:
             raise InputError(f"an environment has one setting, and {swept[0]} is swept. Give it a value in overrides.")
+        self.scenario_data = study.source.data
         chosen = study.points[0].scenario
         if getattr(chosen, link) is None:
             raise InputError(f"this environment runs on the {link}, and the scenario has none. Add `{link}: {{}}`.")

@@ -115,7 +115,7 @@ def anchor(value: Any, folder: Path, key: str = "") -> Any:
     file, colon, name = value.rpartition(":")
     if _matches(key, _CODE) and file.endswith(".py"):
         return f"{(folder / Path(file).expanduser()).resolve()}{colon}{name}"
-    if _matches(key, _PATHS):
+    if _matches(key, _PATHS) or (_matches(key, (policies.AGENT_SCENARIO,)) and value.endswith((".yaml", ".yml"))):
         return str((folder / Path(value).expanduser()).resolve())
     return value
 

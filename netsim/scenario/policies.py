@@ -7,7 +7,10 @@ from pydantic import ConfigDict, Field
 from netsim.scenario.fields import Section, Whole, between
 
 PATHS = ("policies.*.weights",)
-CODE = ("policies.*.use",)
+AGENT_CODE = ("observe", "reward", "rule")
+"""The arguments of an agent's environment that may name code."""
+CODE = ("policies.*.use", *(f"policies.*.{name}" for name in AGENT_CODE))
+AGENT_SCENARIO = "policies.*.scenario"
 CONTROLLER = "policies.*.controller"
 
 
@@ -23,12 +26,13 @@ class Train(Section):
 
 
 class PolicyEntry(Section):
-    """Any other key is an argument of the policy's constructor."""
+    """Any other key is an argument of the policy's constructor, or of an agent's environment."""
 
     model_config = ConfigDict(extra="allow")
 
     use: Any
-    """A registered name, `file.py:Class` or `package.module:Class`."""
+    """A registered name, `file.py:Class` or `package.module:Class`. With `env`, as in `env: netsim/Frames-v0`, it is
+    [an agent's function](reinforcement-learning.md#naming-an-agent-in-a-scenario)."""
     label: Annotated[str, Field(min_length=1, max_length=200)] | None = None
     """Its name in tables. By default, its registered name or class name, and that of its controller."""
     controller: Any = None

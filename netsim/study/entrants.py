@@ -24,6 +24,7 @@ from netsim.scenario.load import Point
 from netsim.scenario.merge import label_of
 from netsim.scenario.policies import PolicyEntry, as_entry
 from netsim.scenario.source import dump
+from netsim.study.agents import agent_of, rule_of
 from netsim.world.base import Model, World
 from netsim.world.own_code import check_arguments, parameters_of, with_arguments
 
@@ -77,7 +78,7 @@ class Resolver:
         found: dict[str, Entrant] = {}
         for index, entry in enumerate(point.scenario.policies):
             try:
-                entrant = self.entrant(entry)
+                entrant = self.entrant(entry, point)
                 if getattr(point.scenario, entrant.policy.link) is None:
                     link = entrant.policy.link
                     raise InputError(
@@ -98,8 +99,15 @@ class Resolver:
             found[entrant.label] = entrant
         return list(found.values())
 
-    def entrant(self, entry: PolicyEntry) -> Entrant:
-        policy, key = self._constructed(entry.use, entry.arguments, "policy")
+    def entrant(self, entry: PolicyEntry, point: Point) -> Entrant:
+        policy, key = self._constructed(entry.use, entry.arguments, "policy", point)
+        if isinstance(policy, Controller) and (rule := rule_of(policy)):
+            if entry.controller is not None:
+                raise InputError("this agent is a controller itself, so it can't have another")
+            agent = {"use": entry.use, **entry.arguments}
+            label = label_of(dict(entry))
+            both = PolicyEntry(use=rule, controller=agent, label=label, guard=entry.guard, train=entry.train)
+            return self.entrant(both, point)
         if isinstance(policy, Controller):
             raise InputError(registry.NEEDS_A_POLICY.format(label_of(entry.use)))
         if entry.guard is not None and not isinstance(policy, Planner):
@@ -113,26 +121,29 @@ class Resolver:
             raise InputError(f"the label {label!r} has a character that can't be printed")
         if entry.controller is None:
             return Entrant(label, policy, guard, digest(key, guard), policy_key=key)
-        controller, controller_key = self._controller(entry.controller, policy)
+        controller, controller_key = self._controller(entry.controller, policy, point)
         return Entrant(label, policy, guard, digest(key, guard, controller_key), policy_key=key, controller=controller)
 
-    def _controller(self, given: Any, policy: Policy) -> tuple[Controller, str]:
+    def _controller(self, given: Any, policy: Policy, point: Point) -> tuple[Controller, str]:
         arguments = dict(as_entry(given))
         if policy.link != "downlink":
             raise InputError("a controller sets up the downlink's network, and this policy runs on the uplink")
         if "use" not in arguments:
             raise InputError("its controller needs `use`, as in {use: range-extension, bias_db: 6}")
-        controller, key = self._constructed(arguments.pop("use"), arguments, "controller")
+        controller, key = self._constructed(arguments.pop("use"), arguments, "controller", point)
         if not isinstance(controller, Controller):
             raise InputError(f"its controller, {type(controller).__name__}, should be a subclass of netsim.Controller")
         check_period(controller)
         return controller, key
 
-    def _constructed(self, use: Any, arguments: dict[str, Any], noun: str) -> tuple[Policy, str]:
+    def _constructed(self, use: Any, arguments: dict[str, Any], noun: str, point: Point) -> tuple[Policy, str]:
         """With the key of its code, its arguments and its state, as a constructor may have read a file."""
         code = self._load(
             type(use) if isinstance(use, Policy) else registry.reference(use, noun) if isinstance(use, str) else use
         )
+        if "env" in arguments and not (inspect.isclass(code.value) and issubclass(code.value, Policy)):
+            agent = agent_of(code.value, arguments, point)
+            return agent, digest(code.digest, _state(_copy(agent)), plugins.of(type(agent)).digest)
         learns = inspect.isclass(code.value) and issubclass(code.value, Learned)
         file = arguments.pop("weights", None) if learns else None
         trained = None if file is None else self._read(file)
@@ -189,7 +200,10 @@ class Resolver:
 def construct(kind: Any, arguments: dict[str, Any]) -> Policy:
     name = getattr(kind, "__name__", repr(kind))
     if not (inspect.isclass(kind) and issubclass(kind, Policy)):
-        raise InputError(f"{name} should be a subclass of netsim.Scheduler, Planner, Controller or PowerAllocator")
+        hint = ". An agent's function needs `env` beside it, as in env: netsim/Frames-v0" * inspect.isfunction(kind)
+        raise InputError(
+            f"{name} should be a subclass of netsim.Scheduler, Planner, Controller or PowerAllocator{hint}"
+        )
     if inspect.isabstract(kind):
         raise InputError(f"{name} needs a method called {' and '.join(sorted(kind.__abstractmethods__))}")
     others = ["label", "guard", "controller", *(("train", "weights") if issubclass(kind, Learned) else ())]

@@ -29,11 +29,14 @@ class DownlinkRun(LinkRun):
         self.env = env
         self.world = world
         self._logged = options.logged
-        self._scheduler = Follower(options.guard, world.clock) if isinstance(policy, Planner) else policy
-        parts = env, world, self._scheduler.memory, options.logged or range(0), options.log_stop
+        self.scheduler = Follower(options.guard, world.clock) if isinstance(policy, Planner) else policy
+        """It decides the slots."""
+        self._stepped = options.stepped
+        parts = env, world, self.scheduler.memory, options.logged or range(0), options.log_stop
         self._controlled = options.controller and ControlledNetwork(options.controller, policy.uses_forecast(), *parts)
         self.network = network = self._controlled or Network(*parts)
-        rule = CompiledRule(self._scheduler, network.state) if is_compiled(self._scheduler) else None
+        runs_compiled = is_compiled(self.scheduler) and not options.stepped
+        rule = CompiledRule(self.scheduler, network.state) if runs_compiled else None
         plain = PlainRule(network.state, isinstance(network.queues, Bursts), network.resume)
         self._slot_question = Question("priority", plain.view, plain.decide)
         self.foresight: Planning | Previewing | None = None
@@ -81,8 +84,8 @@ class DownlinkRun(LinkRun):
                 return now
             stop = min(stop, (yield from self.foresight.consult(now)))
         network.run(now, stop)
-        while state.is_open and isinstance(self.foresight, Planning):  # only with numba's compiler turned off
-            question.answer(self._scheduler.priority(*question.views()))
+        while state.is_open and isinstance(self.foresight, Planning) and not self._stepped:  # numba's compiler is off
+            question.answer(self.scheduler.priority(*question.views()))
         while state.is_open:
             yield question
         network.tell_viewers()
