@@ -16,6 +16,8 @@ _FIGURES = ("timeline*", "cells", "devices", "upload")
 
 
 class Explanation(Replayed):
+    """One trial of one policy, run again: its scores, tables and figures."""
+
     @cached_property
     def figures(self) -> dict[str, Figure]:
         """By name: `timeline`, `timeline-2` and so on, and `cells`. On the uplink, `devices` and `upload`."""

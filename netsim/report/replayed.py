@@ -40,6 +40,7 @@ class Replayed:
 
     @property
     def devices(self) -> pd.DataFrame:
+        """On the uplink, the trial's rows of the devices table."""
         return self._table("devices")
 
     @property

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Results(tables.Tables):
+    """A run's tables, as pandas DataFrames. Each starts with one column for each swept key."""
+
     study: Study | None = None
     """What was run, with any objects that were passed from Python. Stored results have only `about.scenario`."""
 
