@@ -64,7 +64,8 @@ def print_board(board: Board) -> None:
         console.print("─" * (sum(widths[index] + 2 for index in page) - 2))
         for point, rows in (each for each in sections if each[1]):
             if point:
-                console.print(", ".join(map("{} = {}".format, board.keys, point, strict=True)), style="cyan")
+                settings = map("{} = {}".format, board.keys, point, strict=True) if board.keys else point
+                console.print(", ".join(settings), style="cyan")
             console.print("\n".join(line(row, page) for row in rows))
     for note in board.notes:
         console.print(note, style="dim")
@@ -108,7 +109,12 @@ def print_explanation(found: Explanation) -> None:
         table = worst[[name for name in ("user", "name", "class") if name in worst]]
         print_table(
             "The worst users",
-            table.assign(**{"arrival (s)": worst["arrival_s"], f"harm, or {found.measure}": found.outcomes(worst)}),
+            table.assign(
+                **{
+                    "arrival (s)": worst["arrival_s"],
+                    f"what went wrong, or else {found.measure}": found.outcomes(worst),
+                }
+            ),
         )
     for note in found.notes:
         print(f"\n{note}")

@@ -71,7 +71,8 @@ def _over_a_sweep(link: Link, groups: list[Group], baseline: str) -> Iterator[st
         wins = Counter(label for group in groups for label in link.ranking(group).order[:1]).most_common()
         yield from (f"{label} has the best mean at {times} of them." for label, times in wins[:1])
     else:
-        first = f"{wins[0][0]} is best at {'all' if wins[0][1] == len(groups) else f'{wins[0][1]} of'} {count} points"
+        where = f"all {count}" if wins[0][1] == len(groups) else f"{wins[0][1]} of {count}"
+        first = f"{wins[0][0]} is best at {'both' if where == 'all 2' else where} points"
         yield f"{by} {listed([first, *(f'{label} at {times}' for label, times in wins[1:_MOST_NAMED])])}."
         if undecided := len(groups) - sum(times for _, times in wins):
             yield f"At {undecided}, no policy is clearly best."
