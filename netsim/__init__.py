@@ -8,6 +8,7 @@ from netsim.version import VERSION
 __version__ = VERSION
 
 if TYPE_CHECKING:
+    from netsim.benchmark.run import bench as bench
     from netsim.errors import InputError as InputError
     from netsim.errors import PolicyError as PolicyError
     from netsim.learning.allocator import LearnedAllocator as LearnedAllocator
@@ -72,6 +73,7 @@ _HOMES = {
     "Uplink": "policy.views",
     "UplinkBatch": "learning.uplink_batch",
     "UplinkSize": "learning.base",
+    "bench": "benchmark.run",
     "check_policy": "tools.check_policy",
     "compiled": "policy.base",
     "explain": "study.explain",

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from netsim.cli import curves, kit, listing, reproducing, running, train, tuning
+from netsim.cli import bench, curves, kit, listing, reproducing, running, train, tuning
 from netsim.errors import InputError, PolicyError
 from netsim.runtime.children import collect_seldom
 from netsim.version import VERSION
@@ -25,6 +25,7 @@ app.command("run")(running.run)
 app.command("report")(running.report)
 app.command("explain")(running.explain)
 app.command("tune")(tuning.tune)
+app.command("bench")(bench.bench)
 app.command("list")(listing.list_all)
 app.command("reproduce")(reproducing.reproduce)
 app.add_typer(kit.commands)

@@ -41,6 +41,27 @@ def parse_sweeps(texts: list[str] | None) -> dict[str, Any]:
     return {key: each[0] if len(each) == 1 and isinstance(each[0], list) else each for key, each in swept.items()}
 
 
+def parse_policy(text: str) -> Any:
+    from netsim.scenario.source import parse_value
+
+    return parse_value(text, "--policy") if text.startswith("{") else text
+
+
+def parse_ranges(texts: list[str] | None) -> dict[str, Any]:
+    return {name: _range(name, text) for name, text in pairs(texts, "--vary", "argument=low:high").items()}
+
+
+def _range(name: str, text: str) -> Any:
+    from netsim.scenario.source import parse_value
+
+    if "," in text:
+        return parse_value(f"[{text}]", f"--vary {name}")
+    ends = tuple(parse_value(part, f"--vary {name}") for part in text.split(":"))
+    if ends[2:] not in ((), ("log",)) or [type(each) in (int, float) for each in ends[:2]] != [True, True]:
+        raise InputError(f"--vary {name} takes low:high, low:high:log or choices as a,b,c, not {text!r}")
+    return ends
+
+
 def pairs(texts: list[str] | None, option: str, form: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for text in texts or ():

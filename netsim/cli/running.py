@@ -29,9 +29,8 @@ def run(
 ) -> None:
     """Run a scenario, sweep included, and compare its policies."""
     from netsim.scenario.load import load
-    from netsim.scenario.source import parse_value
 
-    entries = [parse_value(each, "--policy") if each.startswith("{") else each for each in policy] if policy else None
+    entries = [options.parse_policy(each) for each in policy] if policy else None
     overrides = options.parse_settings(settings)
     study = load(
         scenario, policies=entries, overrides=overrides, sweep=options.parse_sweeps(sweep), trials=trials, seed=seed

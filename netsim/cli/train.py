@@ -24,11 +24,10 @@ def train(
 
     from netsim.report.terminal import print_table
     from netsim.scenario.merge import label_of
-    from netsim.scenario.source import parse_value
     from netsim.study.recipes import describe
     from netsim.study.train import train as train_policy
 
-    entry = parse_value(policy, "--policy") if policy.startswith("{") else policy
+    entry = options.parse_policy(policy)
     overrides = options.parse_settings(settings)
     learned = train_policy(scenario, entry, overrides=overrides, samples=samples, epochs=epochs, seed=seed, out=out)
     assert learned.trained

@@ -1,10 +1,9 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from netsim.cli import options
-from netsim.errors import InputError
 
 
 def tune(
@@ -31,12 +30,11 @@ def tune(
     """Search a policy's arguments, then score the winner on trials that the search never met."""
     from netsim.report.terminal import print_finalists, print_results
     from netsim.scenario.merge import label_of
-    from netsim.scenario.source import dump, parse_value
+    from netsim.scenario.source import dump
     from netsim.study.entrants import written
     from netsim.study.tune import tune as tune_policy
 
-    entry = parse_value(policy, "--policy") if policy.startswith("{") else policy
-    ranges = {name: _range(name, text) for name, text in options.pairs(vary, "--vary", "argument=low:high").items()}
+    entry, ranges = options.parse_policy(policy), options.parse_ranges(vary)
     out = out or Path("results", f"{Path(scenario).stem}-tune-{options.file_name(label_of(entry))}")
     with options.stoppable():
         tuned = tune_policy(
@@ -61,14 +59,3 @@ def tune(
     winner = f"The winner, for `policies`: {{{dump(written(tuned.policy), inline=True).strip('{}')}}}"
     typer.echo(winner if tuned.arguments else "No setting beat the default.")
     typer.echo(f"Results are in {out}, with every setting in search.csv. Open {out / 'report.html'} for the figures.")
-
-
-def _range(name: str, text: str) -> Any:
-    from netsim.scenario.source import parse_value
-
-    if "," in text:
-        return parse_value(f"[{text}]", f"--vary {name}")
-    ends = tuple(parse_value(part, f"--vary {name}") for part in text.split(":"))
-    if ends[2:] not in ((), ("log",)) or [type(each) in (int, float) for each in ends[:2]] != [True, True]:
-        raise InputError(f"--vary {name} takes low:high, low:high:log or choices as a,b,c, not {text!r}")
-    return ends

@@ -54,8 +54,11 @@ def latex(boards: Iterable[Board], remark: str = "") -> str:
 
 
 def _plain(board: Board) -> _Table:
-    rows = [[row.label + row.mark, *row.cells] for section in board.sections for row in section.rows]
-    return _Table(board.title, "", board.headers, [("", rows)], board.notes)
+    sections = [
+        (", ".join(section.point), [[row.label + row.mark, *row.cells] for row in section.rows])
+        for section in board.sections
+    ]
+    return _Table(board.title, "", board.headers, sections, board.notes)
 
 
 def _across(board: Board) -> Iterator[_Table]:

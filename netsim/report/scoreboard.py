@@ -32,7 +32,7 @@ class Row(NamedTuple):
 
 @dataclass
 class Section:
-    """The rows of one sweep point."""
+    """The rows of one sweep point. In a board without `keys`, `point` is empty or holds a heading."""
 
     point: list[str]
     rows: list[Row]
