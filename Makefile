@@ -2,7 +2,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test mutants lint docs install benchmark
+.PHONY: run test mutants lint docs install benchmark results
 
 run: $(INSTALLED)
 	$(BIN)/netsim run roadside
@@ -28,6 +28,10 @@ benchmark: $(INSTALLED)
 	$(BIN)/pip install -q -c constraints.txt -r benchmarks/requirements.txt
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/nr.py speed
+
+# It takes hours. NAMES rebuilds only some folders, and results/README.md says what DATA holds.
+results: $(INSTALLED)
+	$(BIN)/python benchmarks/results.py $(if $(DATA),--data "$(DATA)") $(NAMES)
 
 install: $(INSTALLED)
 

@@ -15,10 +15,10 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 import re
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import gymnasium
-import mobile_env  # noqa: F401
 
 import netsim.envs
 
@@ -57,6 +57,8 @@ def steps_per_s(env, worlds, calls):
 
 
 def speeds():
+    import mobile_env  # noqa: F401
+
     made = [
         (gymnasium.make(name, **given) if worlds == 1 else gymnasium.make_vec(name, worlds, **given), worlds, calls)
         for name, worlds, calls, given in CONTESTANTS
@@ -73,13 +75,18 @@ def speeds():
 def agent(trials=400):
     page, scope = (Path(__file__).parents[1] / "docs" / "reinforcement-learning.md").read_text("utf-8"), {}
     exec(next(code for code in re.findall(r"```python\n(.*?)```", page, re.S) if "def train" in code), scope)
-    policies = ["optimal"]
+    policies = ["proportional-fair", "optimal"]
     for seed in range(3):
         start = time.process_time()
-        policies.append({"use": scope["train"](seed), "label": f"seed {seed}"})
-        print(f"seed {seed} trained in {time.process_time() - start:.0f} CPU s")
+        model = scope["train"](seed)
+        print(f"seed {seed} trained in {time.process_time() - start:.0f} CPU s", flush=True)
+        policies.append(netsim.envs.as_policy(scope["env"], partial(act, model), label=f"seed {seed}"))
     results = netsim.run("pra-busy", policies=policies, trials=trials, overrides={"bounds": False}, jobs=1)
     print(results.trials.groupby("policy")[["transmission_time_s", "missed"]].mean())
+
+
+def act(model, observation):
+    return model.predict(observation, deterministic=True)[0]
 
 
 if __name__ == "__main__":

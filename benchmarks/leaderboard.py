@@ -59,7 +59,7 @@ def entries_for(task, out):
     for name, entry in built_ins(task):
         yield entry
         if name in RANGES:
-            print(f"Tuning {name} for {task}", flush=True)
+            print(f"Tuning {name} for {task}", file=sys.stderr)
             if label_of(best := tuned(task, entry, RANGES[name], out / "work" / name, progress=False)) != name:
                 yield best
 
