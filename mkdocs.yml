@@ -5,16 +5,12 @@ markdown_extensions:
   - pymdownx.superfences
   - toc: {permalink: true}
 hooks: [docs/hooks.py]
-exclude_docs: hooks.py
+exclude_docs: "*.py"
 validation:
   omitted_files: warn
   anchors: warn
 plugins:
   - search
-  - mkdocstrings:
-      handlers:
-        python:
-          options: {heading_level: 3, show_source: false, show_root_heading: true, separate_signature: true, show_if_no_docstring: true, filters: ["!^_"]}
 nav:
   - index.md
   - First steps: [first-run.md, scenarios.md, policies.md]
@@ -34,8 +30,20 @@ nav:
       - edge-learning.md
       - feedback-and-labels.md
       - sweeps.md
-      - figures.md
       - tuning.md
+      - bench.md
+      - figures.md
       - explaining.md
-  - Reference: [reference.md, model.md, results.md, api.md, architecture.md]
+  - Reference:
+      - reference.md
+      - api.md
+      - plug-ins.md
+      - environments.md
+      - model.md
+      - nr-model.md
+      - uplink-model.md
+      - file-formats.md
+      - results.md
+      - running.md
+      - architecture.md
   - Results: [comparisons.md, benchmarks.md, pra-paper.md, lcpa-paper.md]

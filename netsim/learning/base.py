@@ -78,8 +78,11 @@ class Trained:
 
 class Learned[S: Size | UplinkSize, B](Policy):
     samples: int = 1000
+    """Forecasts or blocks to train on, unless the scenario's `train` says otherwise."""
     epochs: int = 20
+    """Passes over them, likewise."""
     batch_size: int = 32
+    """The samples in each step of training."""
     learning_rate: float = 0.01
     decay: bool = True
     """Whether the learning rate falls to 0 along half a cosine."""

@@ -1,7 +1,7 @@
 """The NR link's tables and formulas: modulation and coding, block sizes and error curves.
 
 The tables and the block size are those of 3GPP TS 38.214, 5.1.3. EESM's β are 5G-LENA's (CTTC). The error curves are
-our own fit to the tables of Sionna 2.2. docs/5g.md has the equations.
+our own fit to the tables of Sionna 2.2. docs/nr-model.md has the equations.
 """
 
 import math

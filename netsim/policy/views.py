@@ -21,6 +21,7 @@ class Slot(NamedTuple):
     user: IntArray
     """Users' numbers, ascending, which is their order of arrival."""
     cell: IntArray
+    """The cell that serves it."""
     rate_bps: FloatArray
     """The rate that it gets if it is served in this slot: the sum of its `subband_rate_bps`."""
     mean_rate_bps: FloatArray
@@ -28,8 +29,11 @@ class Slot(NamedTuple):
     served_bps: FloatArray
     """Its rate in the last slot in which it waited, if it was served, and otherwise 0."""
     file_bits: FloatArray
+    """The size of its file."""
     remaining_bits: FloatArray
+    """What is left of that file."""
     arrival_s: FloatArray
+    """When it asked for that file."""
     deadline_s: FloatArray
     """Absolute. A file is late from the slot that starts then."""
     memory: FloatArray
@@ -62,7 +66,9 @@ class Task:
     a: float
     b: float
     weight: float
+    """What its error counts for in the `objective`."""
     sample_bits: float
+    """The size of one training sample."""
     samples: float
     """The initial samples and those uploaded so far, counting a partly sent one as a fraction."""
     floor: float = 0.0

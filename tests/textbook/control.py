@@ -1,4 +1,4 @@
-"""The controls of docs/controllers.md: who is in which cell, at what SINR, and which cells are off."""
+"""The controls of docs/plug-ins.md: who is in which cell, at what SINR, and which cells are off."""
 
 import math
 from statistics import fmean

@@ -1,4 +1,4 @@
-"""The NR link of docs/5g.md: block sizes, the choice of MCS, errors, HARQ and the outer loop. SINRs are linear."""
+"""The NR link of docs/nr-model.md: block sizes, MCS, errors, HARQ and the outer loop. SINRs are linear."""
 
 import math
 from dataclasses import dataclass

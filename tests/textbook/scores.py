@@ -1,4 +1,4 @@
-"""The scores of docs/model.md and docs/traffic.md, from a finished run's grants and users."""
+"""The scores of docs/model.md, from a finished run's grants and users."""
 
 import math
 from collections import Counter

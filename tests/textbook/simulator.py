@@ -1,4 +1,4 @@
-"""The slot loop of docs/model.md and docs/5g.md, and the rules of docs/policies.md. Times are in slots."""
+"""The slot loop of docs/model.md and docs/nr-model.md, and the rules of docs/plug-ins.md. Times are in slots."""
 
 import math
 from collections import Counter, namedtuple

@@ -1,4 +1,4 @@
-"""The four kinds of user of docs/traffic.md. Times are in slots."""
+"""The four kinds of user of docs/model.md. Times are in slots."""
 
 import itertools
 import math
