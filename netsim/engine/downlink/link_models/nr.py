@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netsim.arrays import NOBODY, FloatArray, IntArray, either
+from netsim.arrays import NOBODY, FloatArray, IntArray
 from netsim.engine.downlink.link_models.reordering import RECEIVED, RETURNED, SLIVER_BITS, Pieces, Reordering
 from netsim.engine.downlink.link_models.subbands import Subbands
 from netsim.engine.downlink.state import State, waiting
@@ -238,18 +238,13 @@ class Nr(Subbands):
         wanted = self.harq.processes.subbands[self.harq.next_column(seat)]
         left = 0
         is_first = True
-        for b in range(len(self.offer)):
-            self.offer[b] = self.reported_sinr[seat, b] if sharing.is_open(g, b) else -1.0
+        for b in range(len(self.prbs)):
+            sharing.order.enter(b, self.reported_sinr[seat, b] if sharing.is_open(g, b) else -np.inf, i, 0.0)
             left += sharing.is_open(g, b)
             is_first &= sharing.owner[g, b] == NOBODY
         if not left or (left < wanted and not is_first):
             return False
         grant = sharing.grant_of(state, i)
         for _ in range(min(wanted, left)):
-            best, highest = 0, -1.0
-            for b in range(len(self.offer)):
-                best = either(self.offer[b] > highest, b, best)
-                highest = max(highest, self.offer[b])
-            sharing.owner[g, best] = grant
-            self.offer[best] = -1.0
+            sharing.owner[g, sharing.order.take_best()] = grant
         return True

@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from netsim.arrays import NOBODY, FloatArray, IntArray, either
+from netsim.engine.downlink.link_models.tournament import Tournament
 from netsim.engine.downlink.state import State, waiting
 from netsim.engine.downlink.users import Users
 from netsim.runtime.jit import inlined, kernel
@@ -39,12 +40,14 @@ class Sharing(Columns):
     """[group]: whether one of them might get all that it has queued."""
     leader: IntArray
     """[subband], in the group that is being shared out."""
+    order: Tournament
 
     def __init__(self, cells: int, subbands: int) -> None:
         super().__init__(free=np.zeros((cells, subbands)), owner=np.zeros((cells, subbands), np.int64))
         self.all_free, self.muted = np.zeros((2, cells))
         self.taker_stop, self.may_cover = np.zeros((2, cells), np.int64)
         self.leader = np.zeros(subbands, np.int64)
+        self.order = Tournament(subbands)
 
     @kernel
     def start(self, state: State) -> None:
@@ -113,12 +116,7 @@ class Sharing(Columns):
         """Find each open subband's leader."""
         highest = NOBODY if users.by_subband else _highest(users, 0, takers)
         for b in range(len(self.leader)):
-            if not self.is_open(g, b):
-                self.leader[b] = NOBODY
-                continue
-            self.leader[b] = _highest(users, b, takers) if users.by_subband else highest
-            if self.leader[b] != NOBODY and users.subband_rate_bps[b * users.count + self.leader[b]] <= 0:
-                self.leader[b] = _highest_with_a_rate(users, b, takers)
+            self.leader[b] = _leader(users, b, takers, highest) if self.is_open(g, b) else NOBODY
 
     @kernel
     def _share_in_order(self, state: State, link: Carrying, g: int, takers: IntArray, bits_per_bps: float) -> None:
@@ -126,8 +124,10 @@ class Sharing(Columns):
         users = waiting(state)
         for i in takers:
             self.won_bits[i] = 0.0
+        for b in range(len(self.leader)):
+            self._enter(users, b)
         while True:
-            best = self._best_subband(users)
+            best = self.order.take_best()
             if best == NOBODY:
                 return
             i = self.leader[best]
@@ -141,26 +141,33 @@ class Sharing(Columns):
                 takers[kept] = other
                 kept += other != i
             takers = takers[:kept]
+            highest = NOBODY if users.by_subband else _highest(users, 0, takers)
             for b in range(len(self.leader)):
                 if self.leader[b] == i:
-                    self.leader[b] = _highest_with_a_rate(users, b, takers)
+                    self.leader[b] = _leader(users, b, takers, highest)
+                    self._enter(users, b)
 
     @inlined
-    def _best_subband(self, users: Users) -> int:
-        """By its leader's priority, then the lowest user, and then the highest rate."""
-        best, best_rank = NOBODY, (-np.inf, 0, 0.0)
-        for b in range(len(self.leader)):
-            i = self.leader[b]
-            if i != NOBODY:
-                rank = _priority(users, b, i), -i, users.subband_rate_bps[b * users.count + i]
-                if rank > best_rank:
-                    best, best_rank = b, rank
-        return best
+    def _enter(self, users: Users, b: int) -> None:
+        i = self.leader[b]
+        if i == NOBODY:
+            self.order.enter(b, -np.inf, i, 0.0)
+        else:
+            self.order.enter(b, _priority(users, b, i), i, users.subband_rate_bps[b * users.count + i])
 
 
 @inlined
 def _priority(users: Users, b: int, i: int) -> float:
     return float(users.priority[(b * users.count if users.by_subband else 0) + i])
+
+
+@inlined
+def _leader(users: Users, b: int, takers: IntArray, highest: int) -> int:
+    """The first by priority of those with a rate on subband b. `highest` is the first of all, if subbands are alike."""
+    leader = _highest(users, b, takers) if users.by_subband else highest
+    if leader != NOBODY and users.subband_rate_bps[b * users.count + leader] <= 0:
+        return _highest_with_a_rate(users, b, takers)
+    return leader
 
 
 @inlined(fastmath={"nnan", "nsz"})
