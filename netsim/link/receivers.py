@@ -75,7 +75,11 @@ def squared(amplitude: Array) -> Array:
 
 def cross_gain(gain: Array) -> Array:
     """G without its diagonal: what interferes."""
-    return gain * (1 - _identity(gain))
+    if not isinstance(gain, np.ndarray):
+        return gain * (1 - _identity(gain))
+    cross = gain.copy()  # half of the time of the product
+    np.einsum("...kk->...k", cross)[...] = 0
+    return cross
 
 
 def uplink_sinr(gain: Array, noise_mw: float, power_mw: Array) -> Array:

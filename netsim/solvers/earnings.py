@@ -11,17 +11,20 @@ from netsim.solvers.power import spend
 
 
 @jit
-def _earnings(gain: FloatArray, prices: FloatArray, power: FloatArray, rest: FloatArray) -> float:
-    """Σ the worth of the nats less that of the energy. `rest` becomes each device's interference and noise."""
+def _earnings(out_of: FloatArray, prices: FloatArray, power: FloatArray, rest: FloatArray) -> float:
+    """Σ the worth of the nats less that of the energy. `rest` becomes each device's interference and noise.
+
+    `out_of` is the gains' transpose, so that the sums run along memory.
+    """
     earned = 0.0
     for k in range(len(power)):
         rest[k] = 1.0
     for j in range(len(power)):
         for k in range(len(power) if power[j] else 0):
-            rest[k] += gain[k, j] * power[j] * (j != k)
+            rest[k] += out_of[j, k] * power[j] * (j != k)
     for k in range(len(power)):
         if power[k]:
-            earned += prices[0, k] * np.log1p(gain[k, k] * power[k] / rest[k]) - prices[1, k] * power[k]
+            earned += prices[0, k] * np.log1p(out_of[k, k] * power[k] / rest[k]) - prices[1, k] * power[k]
     return earned
 
 
@@ -35,9 +38,15 @@ def raise_earnings(
     """
     scratch = np.empty((5, powers.shape[1]))
     rest, floor, price, target, tried = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    count = powers.shape[1]
+    out_of = np.empty((count, count))
     for start in range(len(powers)):
-        gain, power, count = gains[start % len(gains)], powers[start], powers.shape[1]
-        earned = _earnings(gain, prices, power, rest)
+        gain, power = gains[start % len(gains)], powers[start]
+        if start < len(gains):
+            for k in range(count):
+                for j in range(count):
+                    out_of[j, k] = gain[k, j]
+        earned = _earnings(out_of, prices, power, rest)
         for _ in range(20):
             for k in range(count):
                 floor[k], price[k] = rest[k] / gain[k, k], prices[1, k]
@@ -50,7 +59,7 @@ def raise_earnings(
             while not more >= earned and part > 0.01:
                 for k in range(count):
                     tried[k] = power[k] + part * (target[k] - power[k])
-                part, more = part / 2, _earnings(gain, prices, tried, rest)
+                part, more = part / 2, _earnings(out_of, prices, tried, rest)
             for k in range(count if more >= earned else 0):
                 power[k] = tried[k]
             if not more > earned + 1e-5 * abs(earned):

@@ -1,5 +1,7 @@
 """Power control with interference. Gains are G[k, l] over the noise power, so that a power in mW gives an SINR."""
 
+import bisect
+
 import numba
 import numpy as np
 from scipy.optimize import brentq
@@ -9,6 +11,7 @@ from netsim.link.receivers import cross_gain
 from netsim.runtime.jit import jit
 
 _FASTER_BY_LAPACK = 150  # devices
+_FEW = 20  # senders
 
 
 @numba.njit(error_model="numpy")  # type: ignore[untyped-decorator]  # as `jit` has no `objmode`
@@ -88,7 +91,8 @@ def water_fill(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatA
         return cap_mw
     floor = 1 / gain
     # Levels are measured from the highest floor under water, or else far devices' floors would round the budget away.
-    floor -= max(each for each in floor if np.clip(each - floor, 0, cap_mw).sum() < budget_mw)
+    floors = np.unique(floor)
+    floor -= floors[bisect.bisect_left(floors, budget_mw, key=lambda at: np.clip(at - floor, 0, cap_mw).sum()) - 1]
     level = brentq(
         lambda at: np.clip(at - floor, 0, cap_mw).sum() - budget_mw, 0, 2 * budget_mw, xtol=1e-14 * budget_mw
     )
@@ -122,7 +126,7 @@ def raise_sum_rate(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> Fl
         # Most of many devices fall silent early, and the steps are far cheaper without them.
         power[power < 1e-20 * power.max()] = 0
         on = np.flatnonzero(power)
-        among, sending = np.array(gain[on][:, on], float, order="C"), power[on]
+        among, sending = np.array(gain[np.ix_(on, on)], float, order="C"), power[on]
         cross = cross_gain(among)
         done = _climb(among.diagonal().copy(), cross, cross.T.copy(), budget_mw, cap_mw[on], sending)
         power[on] = sending
@@ -165,15 +169,19 @@ def spend(
 def _climb(
     own: FloatArray, into: FloatArray, out_of: FloatArray, budget_mw: float, cap_mw: FloatArray, power: FloatArray
 ) -> bool:
-    """Up to 200 steps on `power`, and whether it has settled. `into` is the cross gain, and `out_of` its transpose.
+    """Some steps on `power`, and whether it has settled. `into` is the cross gain, and `out_of` its transpose.
 
     The sum rate is Σ log(received) - Σ log(interference). Each step replaces the second sum by its tangent and the
     first by Jensen's lower bound. That has a closed-form maximum, and the sum rate never falls.
+
+    Those steps shrink as one over the number of senders. So with many, the bound is mostly a tighter one, which
+    replaces each rate by its tangent in log(SINR). Any mixture of the two bounds has the same fixed points.
     """
     count = len(power)
+    jensen = min(_FEW / count, 1.0) ** 2  # its part of the mixture
     weight, price, interference = np.empty(count), np.empty(count), np.empty(count)
     previous, no_floor = -np.inf, np.zeros(count)
-    for _ in range(200):
+    for _ in range(200 if count <= _FEW else 25):
         weight[:], price[:], interference[:], sum_rate = 0.0, 0.0, 1.0, 0.0
         for j in range(count):
             sent = power[j]
@@ -184,9 +192,10 @@ def _climb(
             sum_rate += np.log1p(signal / interference[k])
             per_received, per_interference = 1 / (signal + interference[k]), 1 / interference[k]
             weight[k] += own[k] * per_received
+            gained, lost = jensen * per_received, per_interference - (1 - jensen) * per_received
             for j in range(count):
-                weight[j] += into[k, j] * per_received
-                price[j] += into[k, j] * per_interference
+                weight[j] += into[k, j] * gained
+                price[j] += into[k, j] * lost
         if sum_rate - previous <= 1e-13 * sum_rate:
             return True
         previous = sum_rate
