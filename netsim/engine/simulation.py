@@ -15,6 +15,7 @@ from netsim.engine.outcome import Outcome
 from netsim.engine.questions import Question
 from netsim.engine.uplink.run import UplinkRun
 from netsim.policy.base import Controller, Policy
+from netsim.solvers.untimed import untimed_s
 from netsim.world.base import World
 
 _RUNS: dict[str, type[LinkRun]] = {"downlink": DownlinkRun, "uplink": UplinkRun}
@@ -70,12 +71,14 @@ def simulate(world: World, prototype: Policy, **options: Any) -> Outcome:
     policy, controller = simulation.policy, simulation.controller
     seconds = 0.0
     if simulation.link.decision_time_s is None:
+        loading_s = untimed_s()
         for method, views, answer in simulation:
             shown = views()
             start = perf_counter()
             decision = getattr(controller if method == "control" else policy, method)(*shown)
             seconds += perf_counter() - start
             answer(decision)
+        seconds -= untimed_s() - loading_s
     else:
         for method, views, answer in simulation:
             answer(getattr(controller if method == "control" else policy, method)(*views()))

@@ -14,6 +14,7 @@ from netsim.solvers.alternation import alternate
 from netsim.solvers.curve_table import CEILING, FLOOR, LABELS, SCALE, B, as_table, task_height
 from netsim.solvers.power import equal_powers, least_powers
 from netsim.solvers.problem import LearningProblem, by_label
+from netsim.solvers.untimed import untimed
 
 _MOST_FOR_ALL_SUBSETS = 6
 _MOST_TO_DROP_FROM = 24  # with 40, a decision can take many seconds
@@ -53,7 +54,8 @@ def _with_any_receiver(problem: LearningProblem) -> FloatArray:
 def _with_fixed_gains(problem: LearningProblem) -> FloatArray:
     if problem.one_device_a_task:
         return _solve_split(problem, (problem.cap_mw > 0).astype(float))
-    from netsim.solvers.descent import search  # only now, as compiling it takes seconds
+    with untimed():
+        from netsim.solvers.descent import search  # only now, as compiling it takes seconds
 
     best = min(search(problem), equal_powers(problem.budget_mw, problem.cap_mw), key=problem.objective)
     # The search settles how each task's devices share its samples. Given that, the exact optimum is known.

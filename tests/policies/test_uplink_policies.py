@@ -7,7 +7,8 @@ from scipy.optimize import linprog
 
 import netsim
 from netsim.engine.uplink.state import Upload
-from netsim.solvers.power import balance_sinr, water_fill
+from netsim.solvers.power import balance_sinr, raise_sum_rate, water_fill
+from netsim.solvers.untimed import untimed
 
 ALL = ["lcpa", "lcpa-mm", "lcpa-asymptotic", "water-filling", "max-min", "sum-rate", "equal-power"]
 
@@ -165,6 +166,34 @@ def test_sum_rate_ends_where_no_shift_of_power_helps(model, run):
     for giver, taker in itertools.permutations(range(7), 2):
         shift = min(0.01, power[giver], 6 - power[taker]) * (np.eye(7)[taker] - np.eye(7)[giver])
         assert uplink.rate_bps(power + shift).sum() <= uplink.rate_bps(power).sum() * (1 + 1e-8)
+
+
+@pytest.mark.parametrize("cap_mw", [1.0, 0.01])
+def test_among_many_pairs_no_sender_gains_by_changing_its_own_power(cap_mw):
+    gain = np.random.default_rng(3).exponential(size=(150, 150))
+
+    def nats(power):
+        signal = gain.diagonal() * power
+        return np.log1p(signal / (gain @ power - signal + 1)).sum()
+
+    power = raise_sum_rate(gain, 150 * cap_mw, np.full(150, cap_mw))
+    for step in np.vstack([np.eye(150), -np.eye(150)]) * 1e-3 * cap_mw:
+        assert nats(np.clip(power + step, 0, cap_mw)) <= nats(power) * (1 + 1e-8)
+
+
+def test_loading_a_solver_is_no_part_of_a_decisions_time(run, monkeypatch):
+    now_s = [0.0]
+    for module in ("engine.simulation", "solvers.untimed"):
+        monkeypatch.setattr(f"netsim.{module}.perf_counter", lambda: now_s[0])
+
+    class Late(netsim.PowerAllocator):
+        def allocate(self, uplink):
+            with untimed():
+                now_s[0] += 5
+            now_s[0] += 2
+            return np.zeros(len(uplink.task))
+
+    assert run("pairs", [Late()], trials=2).trials["decision_time_s"].tolist() == pytest.approx([2, 2])
 
 
 def four_tasks(count, antennas, **device):

@@ -1,6 +1,5 @@
 """The uplink of a `Simulation`: one allocation for each block."""
 
-from importlib import import_module
 from typing import Any
 
 import simpy
@@ -21,12 +20,6 @@ class UplinkRun(LinkRun):
         self.world = world
         self.upload = Upload(world, policy.reads_feedback)
         self.history = History(self.upload, options.logged) if options.logged else None
-        # These are compiled now, so that no decision's time includes that.
-        if len(world.model.task) > len(world.model.tasks):
-            import_module("netsim.solvers.descent")
-        config = world.model.config
-        if config.max_sinr_db is not None or (config.pairs and config.pairs.cells):
-            import_module("netsim.solvers.capped")
 
     @property
     def done(self) -> bool:

@@ -8,6 +8,7 @@ from netsim.link.aging import Aged
 from netsim.solvers.alternation import alternate
 from netsim.solvers.fade_margin import with_fade_margin
 from netsim.solvers.power import raise_sum_rate
+from netsim.solvers.untimed import untimed
 
 
 class SumRate(netsim.PowerAllocator):
@@ -34,7 +35,8 @@ class SumRate(netsim.PowerAllocator):
 
         if math.isinf(uplink.max_sinr) and not _share_a_site(gain):
             return by(raise_sum_rate)
-        from netsim.solvers.capped import raise_capped_sum_rate  # only now, as compiling it takes seconds
+        with untimed():
+            from netsim.solvers.capped import raise_capped_sum_rate  # only now, as compiling it takes seconds
 
         power_mw = by(partial(raise_capped_sum_rate, max_sinr=uplink.max_sinr))
         if reception.adapts:  # the ascent leaves faint senders on, whom zero forcing then has to null
