@@ -20,6 +20,8 @@ from netsim.solvers.curve_table import FLOOR, B, as_table, task_height
 from netsim.solvers.problem import LearningProblem
 
 _MEMORY = 8
+_MANY = 100  # devices
+_FAINT = 1e-6  # of the noise. From 1e-4 on, the jumps in the objective upset the line search
 
 
 class Scaled(NamedTuple):
@@ -31,6 +33,8 @@ class Scaled(NamedTuple):
     """[k, l]: the interference of device l on device k."""
     out_of: FloatArray
     """[l, k]: the same. With both, each product runs along memory."""
+    faint: FloatArray
+    """[device]: from `_faint_parts`."""
     cap: FloatArray
     task: IntArray
     samples_per_nat: FloatArray
@@ -67,7 +71,15 @@ def _scaled(problem: LearningProblem) -> Scaled:
     own, into, out_of, *rest = (
         np.array(each, float, order="C") for each in (gain.diagonal(), cross, cross.T, *columns)
     )
-    return Scaled(own, into, out_of, cap, np.array(problem.task, np.int64), *rest)
+    return Scaled(own, into, out_of, _faint_parts(gain), cap, np.array(problem.task, np.int64), *rest)
+
+
+def _faint_parts(gain: FloatArray) -> FloatArray:
+    """[device]: the part below which it is lost in every receiver's noise, so that it counts as no interferer.
+
+    Most of many devices soon are. With 400 that saves up to half the time. They can still come back.
+    """
+    return _FAINT / gain.max(axis=0).clip(1e-300) if len(gain) > _MANY else np.zeros(len(gain))
 
 
 def _starts(problem: Scaled) -> Iterator[FloatArray]:
@@ -131,7 +143,8 @@ def _merit(
         sine = np.sin(angle[k])
         part[k], slope[k] = p.cap[k] * sine * sine, 2 * p.cap[k] * sine * np.cos(angle[k])
         spent += part[k]
-        _add(interference[:count], part[k], p.out_of[k])
+        if part[k] > p.faint[k]:
+            _add(interference[:count], part[k], p.out_of[k])
     for t in range(tasks):
         for label in range(labels):
             samples[t, label] = p.label_samples[t, label] + 1e-9
@@ -164,14 +177,17 @@ def _merit(
             fall += p.label_share[k, label] * falls[t, label]
         worth = nats_worth[k] * following[count + t] * fall / (interference[k] + signal)
         gradient[k] += price - worth * p.own[k]
-        _add(gradient[:count], worth * signal / interference[k], p.into[k])
+        if part[k] > p.faint[k]:
+            _add(gradient[:count], worth * signal / interference[k], p.into[k])
     for k in range(count):
         gradient[k] *= slope[k]
     return float(worst + width * np.log(total) + price * price / 2)
 
 
 _ROW, _MATRIX = numba.float64[::1], numba.float64[:, ::1]
-_SCALED = numba.types.NamedTuple([_ROW, _MATRIX, _MATRIX, _ROW, numba.int64[::1], _ROW, _ROW, *[_MATRIX] * 3], Scaled)
+_SCALED = numba.types.NamedTuple(
+    [_ROW, _MATRIX, _MATRIX, _ROW, _ROW, numba.int64[::1], _ROW, _ROW, *[_MATRIX] * 3], Scaled
+)
 
 
 @jit(signature=(_SCALED, numba.float64, numba.int64, _ROW, _ROW))
