@@ -101,16 +101,37 @@ def water_fill(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatA
 
 def balance_sinr(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArray:
     """Powers that maximise the lowest SINR of the devices whose cap isn't 0, which makes their SINRs equal."""
-    return _balance(np.array(gain, float, order="C"), budget_mw, np.array(cap_mw, float))
+    gain, cap_mw = np.array(gain, float, order="C"), np.array(cap_mw, float)
+    is_large = np.count_nonzero(cap_mw) > _FASTER_BY_LAPACK
+    return _balance(gain, budget_mw, cap_mw, *(_bracket(gain, budget_mw, cap_mw) if is_large else (-np.inf, np.inf)))
 
 
-@jit(signature="float64[::1](float64[:, ::1], float64, float64[::1])")
-def _balance(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> FloatArray:
+@np.errstate(all="ignore")
+def _bracket(gain: FloatArray, budget_mw: float, cap_mw: FloatArray) -> tuple[float, float]:
+    """Bounds on the log of the balanced SINR. They spare most of the bisection's systems, which cost devices³ each.
+
+    It lies between the lowest and the highest SINR of any powers that reach a limit. Each step evens those out.
+    """
+    on = np.flatnonzero(cap_mw)
+    own, cross, power = gain.diagonal()[on], cross_gain(gain[np.ix_(on, on)]), np.ones(len(on))
+    for _ in range(50):
+        power *= min(budget_mw / power.sum(), (cap_mw[on] / power).min())
+        sinr = own * power / (cross @ power + 1)
+        power /= sinr
+    return np.log(sinr.min()) - 1e-12, np.log(sinr.max()) + 1e-12
+
+
+@jit(signature="float64[::1](float64[:, ::1], float64, float64[::1], float64, float64)")
+def _balance(gain: FloatArray, budget_mw: float, cap_mw: FloatArray, least: float, most: float) -> FloatArray:
     power = np.zeros(len(gain))
     low, high = -100.0, 100.0  # log SINR
     for _ in range(52):
         middle = (low + high) / 2
-        if least_powers(gain, (cap_mw > 0) * np.exp(middle), budget_mw, cap_mw, power):
+        if middle < least:
+            low = middle
+        elif middle > most:
+            high = middle
+        elif least_powers(gain, (cap_mw > 0) * np.exp(middle), budget_mw, cap_mw, power):
             low = middle
         else:
             high = middle

@@ -159,6 +159,17 @@ def test_max_min_is_the_dominant_eigenvector_of_the_extended_coupling_matrix(mod
     assert balance_sinr(gain, 20.0, np.full(count, np.inf)) == pytest.approx(vector[:-1] / vector[-1], rel=1e-9)
 
 
+@pytest.mark.parametrize(("budget_mw", "cap_mw"), [(20.0, np.inf), (500.0, 1.0)])
+def test_among_many_pairs_max_min_gives_equal_sinrs_at_a_limit(budget_mw, cap_mw):
+    """No other powers do, and none give all a higher SINR."""
+    gain = np.random.default_rng(4).exponential(size=(200, 200))
+    power = balance_sinr(gain, budget_mw, np.append(0, np.full(199, cap_mw)))
+    signal = gain.diagonal() * power
+    sinr = signal / (gain @ power - signal + 1)
+    assert sinr.tolist() == pytest.approx([0, *[sinr[1]] * 199], rel=1e-9)
+    assert max(power.sum() / budget_mw, power.max() / cap_mw) == pytest.approx(1, rel=1e-9)
+
+
 def test_sum_rate_ends_where_no_shift_of_power_helps(model, run):
     scenario = one_device_a_task(7, {"uniform": [20, 80]}, 0, max_power_mw=6)
     power = run(scenario, ["sum-rate"]).devices["power_mw"].to_numpy()
