@@ -15,7 +15,6 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 import re
 import sys
 import time
-from functools import partial
 from pathlib import Path
 
 import gymnasium
@@ -75,18 +74,17 @@ def speeds():
 def agent(trials=400):
     page, scope = (Path(__file__).parents[1] / "docs" / "reinforcement-learning.md").read_text("utf-8"), {}
     exec(next(code for code in re.findall(r"```python\n(.*?)```", page, re.S) if "def train" in code), scope)
-    policies = ["proportional-fair", "optimal"]
+    policies = ["proportional-fair", "optimal", policy_of(scope["env"], scope["train"](0, steps=0), "untrained")]
     for seed in range(3):
         start = time.process_time()
-        model = scope["train"](seed)
+        policies.append(policy_of(scope["env"], scope["train"](seed), f"seed {seed}"))
         print(f"seed {seed} trained in {time.process_time() - start:.0f} CPU s", flush=True)
-        policies.append(netsim.envs.as_policy(scope["env"], partial(act, model), label=f"seed {seed}"))
     results = netsim.run("pra-busy", policies=policies, trials=trials, overrides={"bounds": False}, jobs=1)
-    print(results.trials.groupby("policy")[["transmission_time_s", "missed"]].mean())
+    print(results.trials.groupby("policy", sort=False)[["transmission_time_s", "missed"]].mean())
 
 
-def act(model, observation):
-    return model.predict(observation, deterministic=True)[0]
+def policy_of(env, model, label):
+    return netsim.envs.as_policy(env, lambda observation: model.predict(observation, deterministic=True)[0], label)
 
 
 if __name__ == "__main__":
