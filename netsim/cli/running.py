@@ -45,7 +45,7 @@ def run(
         from netsim.study.api import run_study
         from netsim.study.dispatch import Crew
 
-        crew = Crew(jobs, cluster)
+        crew = Crew(jobs, cluster, may_fork=True)
         results = run_study(study, crew, out=out, shown=True, baselines=baseline or (), fresh=fresh, painter=drawing)
     print_results(results, baseline or ())
     typer.echo(f"Results are in {out}. Open {out / 'report.html'} for the figures.")

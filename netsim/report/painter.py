@@ -3,7 +3,6 @@
 import base64
 import functools
 import io
-import multiprocessing
 import os
 import sys
 import warnings
@@ -17,7 +16,7 @@ from netsim.errors import InputError
 from netsim.report.link import Link, links
 from netsim.results import hdf
 from netsim.results.tables import Tables
-from netsim.runtime.children import serve
+from netsim.runtime.children import can_fork, fork_context, serve
 
 if TYPE_CHECKING:
     from netsim.report.figures import Drawing
@@ -28,11 +27,11 @@ _MOST_TRIALS = 1_000_000  # rows, of which the painter holds a copy
 
 @contextmanager
 def painter(wanted: bool) -> Iterator[Executor | None]:
-    """None where it would gain nothing. Only a fork starts soon enough, and only Linux forks safely.
+    """None where it would gain nothing. Only a fork starts soon enough.
 
     Call it before the program has started threads or loaded torch.
     """
-    if sys.platform != "linux" or not wanted or _cores() < 2:
+    if not (wanted and can_fork()) or _cores() < 2:
         yield None
         return
     with _forks(1) as pool:
@@ -54,9 +53,7 @@ def _cores() -> int:
 
 
 def _forks(count: int) -> ProcessPoolExecutor:
-    # Python warns of a fork beside any thread. These are BLAS's and Arrow's idle ones, which look after their locks.
-    warnings.filterwarnings("ignore", ".*multi-threaded, use of fork", DeprecationWarning)
-    return ProcessPoolExecutor(count, multiprocessing.get_context("fork"), serve, (os.getpid(),))
+    return ProcessPoolExecutor(count, fork_context(), serve, (os.getpid(),))
 
 
 def _warm_up() -> None:

@@ -13,6 +13,8 @@ import numpy as np
 from netsim.arrays import Rows
 from netsim.runtime.storage import atomic, bytes_digest, file_digest
 
+_KEPT_BYTES = 2**26
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -33,6 +35,9 @@ class Store:
         self.folder = folder
         self.branches: dict[str, str] = {}
         self._known: dict[str, dict[range, Path | Piece]] = {}
+        self._kept: dict[Path, Piece] = {}
+        """The first files that this run has written. The tables would open each a dozen times."""
+        self._written_bytes = 0
 
     def choose(self, key: str, branch: str) -> None:
         self.branches[key] = branch
@@ -56,6 +61,9 @@ class Store:
         with atomic(path) as temporary:
             temporary.write_bytes(content.getbuffer())
         known[piece.trials] = path
+        self._written_bytes += content.tell()
+        if self._written_bytes <= _KEPT_BYTES:
+            self._kept[path] = piece
 
     def missing(self, key: str, trials: range) -> list[range]:
         gaps, at = [], trials.start
@@ -69,6 +77,8 @@ class Store:
         for held, part in self._cover(key, trials):
             if isinstance(held, Piece):
                 rows = held.tables.get(table)
+            elif held in self._kept:
+                rows = self._kept[held].tables.get(table)
             else:
                 with np.load(held, allow_pickle=False) as file:
                     rows = file.get(table)

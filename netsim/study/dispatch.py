@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from netsim.errors import InputError
 from netsim.results.store import Piece, Store
 from netsim.runtime import progress
+from netsim.runtime.children import can_fork
 from netsim.study.trainings import announce_trainings
 from netsim.study.work import Done, Failure, Job, work
 from netsim.study.workers import Cluster, Processes, Workers, pack
@@ -19,6 +20,8 @@ from netsim.study.workers import Cluster, Processes, Workers, pack
 MAX_JOBS = 1024
 _BUDGET_S = 1.0
 _WORTH_WORKERS_S = 5.0  # they take about two seconds to start
+_WORTH_A_FORK_S = 0.15
+_PROBE_S = 0.05  # of trials, to see whether forks are worth it
 _LONGER_THAN_COMPILING_S = 20.0
 
 
@@ -43,12 +46,14 @@ class _Todo:
 class Crew:
     """The workers of a command. They start when they are first needed, and stay for any further work."""
 
-    def __init__(self, processes: int | None, cluster: str | None) -> None:
+    def __init__(self, processes: int | None, cluster: str | None, may_fork: bool = False) -> None:
         if processes is not None and (type(processes) is not int or not 1 <= processes <= MAX_JOBS):
             raise InputError(f"jobs should be a whole number from 1 to {MAX_JOBS}, not {processes!r}")
         if processes is not None and cluster:
             raise InputError("give either jobs or cluster, not both: a cluster has its own workers")
         self.processes, self.cluster = processes, cluster
+        self.may_fork = may_fork
+        """Whether only netsim's own code runs in this process. Others' may hold threads or devices."""
         self.rounds_left = 1.0
         """How many times as much work as that in hand is still to come."""
         self.warm: set[str] = set()
@@ -59,9 +64,19 @@ class Crew:
     def starts_here(self) -> bool:
         return not self.cluster and self.processes in (None, 1) and self._workers is None
 
+    @property
+    def forks(self) -> bool:
+        return self.may_fork and self.processes != 1 and can_fork()
+
+    def pays_for(self, work_s: float) -> bool:
+        """Whether to start workers for so much work, if the user has left that open."""
+        if self.processes is not None or work_s <= (_WORTH_A_FORK_S if self.forks else _WORTH_WORKERS_S):
+            return False
+        return (cores := _cores()) > 1 and work_s > min(cores * _WORTH_A_FORK_S, _WORTH_WORKERS_S)
+
     def workers(self) -> Workers:
         if self._workers is None:
-            self._workers = Cluster(self.cluster) if self.cluster else Processes(self.processes or _cores())
+            self._workers = Cluster(self.cluster) if self.cluster else Processes(self.processes or _cores(), self.forks)
         return self._workers
 
     def close(self) -> None:
@@ -72,6 +87,7 @@ class Crew:
 
 def run_missing(jobs: list[Job], store: Store, crew: Crew, shown: bool, tells_reuse: bool = True) -> dict[str, Failure]:
     """Fill the store. Returns the first failure of each key that has any."""
+    crew.may_fork &= not any(job.runs_users_code(key) for job in jobs for key in job.entrants)
     queue = deque(todo for job in jobs for todo in _to_start(job, store))
     announce_trainings([(todo.job, todo.keys, len(todo.trials)) for todo in queue], shown)
     total = sum(len(todo.keys) * len(todo.job.trials) if todo.checks else todo.size for todo in queue)
@@ -126,15 +142,16 @@ class _Dispatcher:
         # One thread here as in the workers, because a sum split over threads can differ in its last digits.
         with threadpool_limits(1):
             total = sum(each.size for each in self.queue)
+            budgets_s = iter((0.0, _PROBE_S) if crew.forks else ())  # the first trial loads the code
             while self.queue:
                 todo = self.queue.popleft()
-                done = work(todo.job, todo.keys, todo.trials, _BUDGET_S)
+                done = work(todo.job, todo.keys, todo.trials, next(budgets_s, _BUDGET_S))
                 self._requeue(todo, done)
                 self._keep(todo, done)
                 left = sum(each.size for each in self.queue) + (crew.rounds_left - 1) * total
                 left_s = left * done.seconds / (len(done.trials) * len(todo.keys))
                 timed = todo.job.model.link in crew.warm or done.seconds > _LONGER_THAN_COMPILING_S
-                if crew.processes is None and timed and left_s > _WORTH_WORKERS_S and _cores() > 1:
+                if timed and crew.pays_for(left_s):
                     crew.workers()
                     return
                 crew.warm.add(todo.job.model.link)

@@ -20,11 +20,10 @@ from threadpoolctl import threadpool_limits
 
 from netsim.errors import InputError
 from netsim.runtime import progress, versions
-from netsim.runtime.children import start_worker
+from netsim.runtime.children import ONE_THREAD, fork_context, start_worker
 from netsim.runtime.sources import is_library
 from netsim.study.work import Done, Job, work
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 _BACKLOG = 12
 """Tasks for each of a cluster's workers. An adaptive one asks for a worker for each 5 s of tasks that it holds."""
 _PATIENCE_S = 1800
@@ -46,12 +45,13 @@ class Workers(Protocol):
 class Processes:
     """They start when they are first needed, and again after one has died."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, forked: bool) -> None:
         from joblib.externals import loky
 
         self._count, self.death = count, loky.BrokenProcessPool
         self._pool: Any = None
-        self._unsaid = loky.backend.get_context().Semaphore(progress.is_unsaid())
+        self._context = fork_context() if forked else loky.backend.get_context()
+        self._unsaid = self._context.Semaphore(progress.is_unsaid())
 
     def room(self) -> int:
         return self._count
@@ -61,7 +61,11 @@ class Processes:
 
         while True:
             self._pool = self._pool or loky.ProcessPoolExecutor(
-                self._count, initializer=start_worker, initargs=(os.getpid(), self._unsaid), env=_ONE_THREAD
+                self._count,
+                context=self._context,
+                initializer=start_worker,
+                initargs=(os.getpid(), self._unsaid),
+                env=ONE_THREAD,
             )
             try:
                 return self._pool.submit(_work_on, *arguments)  # type: ignore[no-any-return]
