@@ -10,3 +10,8 @@ uplink:
     - {task: cnn, path_loss_db: 80, count: 2}
     - {task: svm, path_loss_db: 80, count: 2}
   rank: {lowest: objective}
+# The best built-ins, as benchmarks/leaderboard.py has found them.
+policies:
+  - lcpa-online
+  - sum-rate
+  - wmmse

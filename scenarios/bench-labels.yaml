@@ -5,3 +5,8 @@ uplink:
   measure: false
   coherence_s: 0.02
   rank: {lowest: objective}
+# The best built-ins, as benchmarks/leaderboard.py has found them.
+policies:
+  - lcpa-ahead
+  - lcpa
+  - lcpa-online

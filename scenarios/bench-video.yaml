@@ -3,3 +3,8 @@ extends: video
 trials: 20
 downlink:
   users: {stay_s: 80}
+# The best built-ins, as benchmarks/leaderboard.py has found them.
+policies:
+  - {use: opportunistic, label: opportunistic-tuned, last_frame: 0.349, risk: 0.0773}
+  - optimal
+  - {use: exp-pf, label: exp-pf-tuned, forget: 0.00614, average: capacity, violation: 0.329}

@@ -11,7 +11,7 @@ from netsim.benchmark.standing import Standing
 from netsim.report.style import COLOURS, POINTS, WIDE, fitted, literal, new_figure
 
 _COLUMNS = 2
-_ROW_IN, _PANEL_IN, _LEGEND_IN = 0.16, 0.75, 0.3
+_ROW_IN, _PANEL_IN, _LEGEND_IN, _GAP_IN = 0.16, 0.9, 0.3, 0.08
 _LABEL_IN = 1.7
 _LOOKS: dict[str, dict[str, Any]] = {
     "your policy": {"marker": "D", "color": COLOURS[1], "linestyle": "none"},
@@ -26,6 +26,7 @@ def draw(tasks: Mapping[str, Standing]) -> Figure:
     lines = [max(len(each.labels) for each in standings[at : at + columns]) for at in range(0, len(tasks), columns)]
     size = WIDE * columns / _COLUMNS, sum(lines) * _ROW_IN + len(lines) * _PANEL_IN + _LEGEND_IN
     figure, grid = new_figure(len(lines), columns, size, squeeze=False, height_ratios=lines)
+    figure.set_layout_engine("constrained", h_pad=_GAP_IN)
     shown = set[str]()
     for axes, (name, task) in zip(grid.flat, tasks.items(), strict=False):
         axes.set_title(name, fontsize=POINTS, fontweight="bold")

@@ -13,7 +13,7 @@ from netsim.benchmark.suite import VERSION
 from netsim.report.latex import latex
 from netsim.report.results import Results
 from netsim.report.scoreboard import Board, Row, Section
-from netsim.report.words import amount, listed, show
+from netsim.report.words import listed, show
 from netsim.results.folder import Folder, write_csv
 from netsim.scenario.merge import label_of
 from netsim.scenario.source import dump
@@ -87,9 +87,13 @@ def _rows(task: Standing) -> Iterator[Row]:
             yield Row(label, "", ["failed", "", "", ""])
             continue
         difference = "best built-in" if label == task.best_built_in else show(task.difference(label), size, "+")
-        safe = [(task.group.describe(name), task.score(label, name).mean) for name in task.group.goal.safe]
-        safety = ", ".join(f"{metric.title} {amount(metric, float(f'{mean:.2g}'))}" for metric, mean in safe)
+        safety = ", ".join(_safety(task, label, name) for name in task.group.goal.safe)
         yield Row(label, task.ranking.mark(label), [show(task.score(label), size), difference, bound, safety])
+
+
+def _safety(task: Standing, label: str, metric: str) -> str:
+    mean, described = task.score(label, metric).mean, task.group.describe(metric)
+    return f"{described.title} {f'{mean:.2%}' if described.share else f'{mean:.3f} {described.unit}'}"
 
 
 def _record(task: Standing, label: str) -> dict[str, Any]:
