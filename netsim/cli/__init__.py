@@ -11,7 +11,7 @@ import typer
 
 from netsim.cli import bench, curves, kit, listing, reproducing, running, train, tuning
 from netsim.errors import InputError, PolicyError
-from netsim.runtime.children import collect_seldom
+from netsim.runtime.children import collect_seldom, idle_quietly
 from netsim.version import VERSION
 
 app = typer.Typer(
@@ -54,6 +54,7 @@ def _skip_the_last_collection() -> None:
 def main() -> None:
     """Exit status: 0 done, 1 a policy or trial failed, 2 bad input."""
     collect_seldom()
+    idle_quietly()
     atexit.register(_skip_the_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and †

@@ -8,7 +8,6 @@ from matplotlib import colors, ticker
 from matplotlib.collections import LineCollection
 
 from netsim.arrays import FloatArray
-from netsim.engine.downlink.watch import snapshot
 from netsim.report.charts import Canvas, Chart, colour_bar, legend, set_title
 from netsim.report.example import example_table
 from netsim.report.style import COLOURS, POINTS, WIDE, new_figure
@@ -25,6 +24,8 @@ def network_chart(canvas: Canvas) -> Chart | None:
     loads, places, cells = (example_table(canvas, name) for name in ("loads", "places", "sites"))
     if not (labels := [label for label in canvas.looks if label in set(loads["policy"])][:_MOST_POLICIES]):
         return None
+    from netsim.engine.downlink.watch import snapshot  # the engine takes 0.2 s to load, which most reports are spared
+
     starts_s = np.unique(loads["start_s"])
     time_s = starts_s[snapshot(len(starts_s))]
     tier = cells["tier"].to_numpy()

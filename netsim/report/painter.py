@@ -13,13 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from netsim.errors import InputError
-from netsim.report.link import Link, links
-from netsim.results import hdf
-from netsim.results.tables import Tables
 from netsim.runtime.children import can_fork, fork_context, serve
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # pandas is loaded after the fork, so that the painter is ready before the workers need its core
     from netsim.report.figures import Drawing
+    from netsim.report.link import Link
 
 _MOST_CORES = 8
 _MOST_TRIALS = 1_000_000  # rows, of which the painter holds a copy
@@ -60,6 +58,7 @@ def _warm_up() -> None:
     """Load the fonts, and all that draws and writes them."""
     from netsim.report import figures  # noqa: F401
     from netsim.report.style import new_figure
+    from netsim.results import hdf  # noqa: F401
 
     for kind in ("png", "pdf"):
         new_figure()[0].savefig(io.BytesIO(), format=kind)
@@ -78,6 +77,10 @@ def _paint_one(stored: Path, key: str, folder: Path, index: int) -> dict[str, st
 
 @functools.lru_cache(maxsize=1)
 def _stored_drawings(stored: Path, key: str) -> list[Drawing]:
+    from netsim.report.link import links
+    from netsim.results import hdf
+    from netsim.results.tables import Tables
+
     if (results := hdf.read(stored, Tables)).about.key != key:
         raise InputError(f"another run has replaced the results in {stored}")
     return _drawings(links(results))

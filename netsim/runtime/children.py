@@ -33,6 +33,11 @@ def collect_seldom() -> None:
     gc.set_threshold(100_000)
 
 
+def idle_quietly() -> None:
+    """Call it before NumPy is loaded. Or else BLAS's threads spin for 0.1 s after each use, on others' cores."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # the log2 of a number of cycles
+
+
 def start_worker(parent: int, unsaid: Any) -> None:
     """One of loky's. It is in this small module so that it runs before the libraries are imported."""
     collect_seldom()

@@ -22,6 +22,7 @@ _BUDGET_S = 1.0
 _WORTH_WORKERS_S = 5.0  # they take about two seconds to start
 _WORTH_A_FORK_S = 0.15
 _PROBE_S = 0.05  # of trials, to see whether forks are worth it
+_WORTH_SHARING_S = 0.2
 _LONGER_THAN_COMPILING_S = 20.0
 
 
@@ -34,6 +35,8 @@ class _Todo:
     """Workers that died while it was running."""
     suspect_s: float = 0.0
     """For this long it runs alone, a trial at a time, so that another death names its cause."""
+    trial_s: float = 0.0
+    """What each of the trials before these took."""
 
     checks: bool = False
     """Whether it is the first trial alone, whose outcome says which stored trials of users' code still hold."""
@@ -182,8 +185,10 @@ class _Dispatcher:
             if running and any(each.suspect_s > 0 for each in (self.queue[0], *running.values())):
                 return
             todo = self.queue.popleft()
-            if len(self.queue) < free - 1 and len(todo.trials) > 1 and todo.suspect_s <= 0:
-                cut = -(-len(todo.trials) // (free - len(self.queue)))
+            # Half of the last work is left for whoever is free next, so that all finish together.
+            takers = max(free, 2) if len(todo.trials) * todo.trial_s > _WORTH_SHARING_S else free
+            if len(self.queue) < takers - 1 and len(todo.trials) > 1 and todo.suspect_s <= 0:
+                cut = -(-len(todo.trials) // (takers - len(self.queue)))
                 self.queue.appendleft(replace(todo, trials=todo.trials[cut:]))
                 todo = replace(todo, trials=todo.trials[:cut])
             if self._parcel is None or self._parcel[0] is not todo.job:
@@ -195,7 +200,8 @@ class _Dispatcher:
 
     def _requeue(self, todo: _Todo, done: Done) -> None:
         if rest := todo.trials[len(done.trials) :]:
-            self.queue.appendleft(replace(todo, trials=rest, deaths=0, suspect_s=todo.suspect_s - done.seconds))
+            suspect_s, trial_s = todo.suspect_s - done.seconds, done.seconds / len(done.trials)
+            self.queue.appendleft(replace(todo, trials=rest, deaths=0, suspect_s=suspect_s, trial_s=trial_s))
 
     def _keep(self, todo: _Todo, done: Done) -> None:
         for key, conduct in done.conduct.items():
