@@ -15,7 +15,6 @@ from netsim.benchmark.standings import board_of
 from netsim.learning.base import Learned
 from netsim.policy import registry
 from netsim.report.terminal import print_board
-from netsim.results.ranking import ordered
 from netsim.runtime import plugins
 from netsim.scenario.load import load
 from netsim.scenario.merge import label_of
@@ -50,7 +49,7 @@ def built_ins(task):
                 yield name, entry
             except netsim.InputError as error:
                 print(f"{name} is left out of {task}: {error}")
-    if netsim.Controller in suite.TASKS[task]:
+    if netsim.Controller in suite.TASKS[task].kinds:
         yield "no-controller", {"use": suite.BASELINE, "label": "no-controller"}
 
 
@@ -69,18 +68,13 @@ def learns(entry):
 
 
 def leaders(standing, entries):
-    """The best, the next few that need no training, and the safest, which decide who is marked †."""
+    """The best, and the next few that need no training."""
     by_label = {label_of(entry): entry for entry in entries}
     best_of_each = {}
     for label in standing.ranking.order:
         if not best_of_each or not learns(by_label[label]):
             best_of_each.setdefault(label.removesuffix("-tuned"), label)
-    chosen = list(best_of_each.values())[:LEADERS]
-    for metric in standing.group.goal.safe:
-        safest = ordered(standing.group, metric)[0]
-        if all(standing.score(label, metric).mean != standing.score(safest, metric).mean for label in chosen):
-            chosen.append(safest)
-    return [by_label[label] for label in chosen]
+    return [by_label[label] for label in best_of_each.values()][:LEADERS]
 
 
 def write_leaders(task, entries):

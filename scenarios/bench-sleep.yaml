@@ -1,8 +1,9 @@
 # Benchmark: a controller saves energy by turning cells off, and files must still arrive in time.
 extends: night
-trials: 20
+trials: 10
 downlink:
-  users: {arrivals_per_s: 20, duration_s: 30}
+  # The deadline is short beside the run, so that putting files off past the end of scoring gains under 1%.
+  users: {arrivals_per_s: 20, duration_s: 85, deadline_s: 0.5}
 # The best built-ins, as benchmarks/leaderboard.py has found them.
 policies:
   - {use: proportional-fair, controller: {use: switch-off, max_load: 0.92, max_wait_s: 0.756, memory_s: 1.12}, label: switch-off-tuned}

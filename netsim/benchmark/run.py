@@ -58,10 +58,10 @@ def bench(
     folder = None if out is None else Path(out)
     if folder:
         Folder(folder).check(FILES)
-    for task in own if vary else ():
-        say(f"Tuning for {task}.", progress)
-        (entry,) = own[task]
-        own[task] = [tuned(task, entry, vary or {}, folder, **options) | {"label": label_of(entry)}]
+    for task, entries in own.items():
+        if vary and entries:
+            say(f"Tuning for {task}.", progress)
+            own[task] = [tuned(task, entries[0], vary, folder, **options) | {"label": label_of(entries[0])}]
     return run_tasks(own, built_ins, folder, **options)
 
 

@@ -1,26 +1,29 @@
 """One task's results: who stands where."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from netsim.report.link import links
 from netsim.report.results import Results
-from netsim.results.ranking import bounding, rank
+from netsim.results.ranking import rank
 from netsim.results.statistics import UNKNOWN, Estimate
 
 
 class Standing:
-    def __init__(self, results: Results, built_ins: Sequence[str]) -> None:
+    def __init__(self, results: Results, built_ins: Sequence[str], limits: Mapping[str, float]) -> None:
         (self.link,) = links(results)
-        self.built_ins = built_ins
         (self.group,) = self.link.groups
+        self.built_ins, self.limits = built_ins, limits
         self.metric = self.group.goal.metric
-        self.ranking = self.link.ranking(self.group)
-        finished = {label: trials for label, trials in self.group.trials.items() if label in built_ins}
-        among_themselves = rank(replace(self.group, trials=finished)).order
-        self.best_built_in = next(iter(among_themselves), None)
-        """It doesn't depend on the user's policies, although one that is safer can earn it a †."""
+        over = {
+            label: [name for name, most in limits.items() if not self.score(label, name).mean <= most]
+            for label in self.group.trials
+        }
+        safe = {label: trials for label, trials in self.group.trials.items() if not over[label]}
+        among_safe = rank(replace(self.group, trials=safe, goal=self.group.goal._replace(safe=())))
+        self.ranking = replace(among_safe, unsafe={label: names for label, names in over.items() if names})
+        self.best_built_in = next((label for label in self.ranking.order if label in built_ins), None)
 
     @property
     def labels(self) -> list[str]:
@@ -39,10 +42,9 @@ class Standing:
 
     @property
     def bound(self) -> float:
-        """No safe policy's mean can be better. NaN where none is known."""
+        """For what the best built-in delivers, so that it doesn't depend on who is entered. NaN where none is known."""
         name = self.group.describe(self.metric).bound
-        holder = bounding(self.group, self.ranking, self.metric) if name else None
-        return self.score(holder, name).mean if holder else math.nan
+        return self.score(self.best_built_in, name).mean if name and self.best_built_in else math.nan
 
     @property
     def heading(self) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from netsim.benchmark.standing import Standing
-from netsim.benchmark.suite import VERSION
+from netsim.benchmark.suite import TASKS, VERSION
 from netsim.report.latex import latex
 from netsim.report.results import Results
 from netsim.report.scoreboard import Board, Row, Section
@@ -31,7 +31,7 @@ class Standings:
     def __init__(self, results: Mapping[str, Results], built_ins: Mapping[str, Sequence[str]]) -> None:
         self.results = dict(results)
         """Each task's own results, by its name."""
-        self.tasks = {task: Standing(each, built_ins[task]) for task, each in results.items()}
+        self.tasks = {task: Standing(each, built_ins[task], TASKS[task].limits) for task, each in results.items()}
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -66,11 +66,11 @@ class Standings:
 
 def board_of(standings: Standings) -> Board:
     tasks = standings.tasks
-    sections = [Section([f"{task}: {each.heading}"], list(_rows(each))) for task, each in tasks.items()]
+    sections = [Section([_heading(task, each)], list(_rows(each))) for task, each in tasks.items()]
     marks = {row.mark for section in sections for row in section.rows}
     notes = {
         " *": "* Best: it beats the others without † by a lead too large to be chance (95% confidence).",
-        " †": "† Unsafe: it does worse than another policy on what must stay safe, so its score doesn't count.",
+        " †": "† Unsafe: it is over one of the task's limits, so its score doesn't count.",
     }
     shown = [note for mark, note in notes.items() if mark in marks]
     if unbounded := [task for task, each in tasks.items() if math.isnan(each.bound)]:
@@ -87,13 +87,18 @@ def _rows(task: Standing) -> Iterator[Row]:
             yield Row(label, "", ["failed", "", "", ""])
             continue
         difference = "best built-in" if label == task.best_built_in else show(task.difference(label), size, "+")
-        safety = ", ".join(_safety(task, label, name) for name in task.group.goal.safe)
+        safety = ", ".join(_amount(task, name, task.score(label, name).mean) for name in task.limits)
         yield Row(label, task.ranking.mark(label), [show(task.score(label), size), difference, bound, safety])
 
 
-def _safety(task: Standing, label: str, metric: str) -> str:
-    mean, described = task.score(label, metric).mean, task.group.describe(metric)
-    return f"{described.title} {f'{mean:.2%}' if described.share else f'{mean:.3f} {described.unit}'}"
+def _heading(name: str, task: Standing) -> str:
+    limits = [f"{task.group.describe(each).title} {_amount(task, each, most)}" for each, most in task.limits.items()]
+    return f"{name}: {task.heading}" + f". Limit{'s' * (len(limits) > 1)}: {', '.join(limits)}" * bool(limits)
+
+
+def _amount(task: Standing, metric: str, value: float) -> str:
+    described = task.group.describe(metric)
+    return f"{value:.2%}" if described.share else f"{value:.3f} {described.unit}"
 
 
 def _record(task: Standing, label: str) -> dict[str, Any]:
@@ -113,6 +118,6 @@ def _record(task: Standing, label: str) -> dict[str, Any]:
         "bound": task.bound,
         "safe": label in task.ranking.order,
         "trials": score.trials,
-        **{name: task.score(label, name).mean for name in task.group.goal.safe},
+        **{name: task.score(label, name).mean for name in task.limits},
         "entry": dump(entry, inline=True),
     }

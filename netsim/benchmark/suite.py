@@ -5,8 +5,9 @@ benchmarks/leaderboard.py has found them. Any change to a task's worlds or scori
 """
 
 import inspect
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from netsim.errors import InputError, suggest
 from netsim.policy import registry
@@ -20,20 +21,28 @@ VERSION = 1
 SEED = 7_310_001
 """No scenario has it by default, so work on a task's scenario never meets the worlds that are scored."""
 
+
+class Task(NamedTuple):
+    kinds: tuple[type[Policy], ...]
+    """Of the policies that it takes."""
+    limits: Mapping[str, float] = MappingProxyType({})
+    """The highest safe mean of each metric. They are fixed, so that who else is entered can't make a policy unsafe."""
+
+
 _LOOKING_AHEAD = (Scheduler, Planner)
-TASKS: dict[str, tuple[type[Policy], ...]] = {
-    "files": _LOOKING_AHEAD,
-    "no-oracle": _LOOKING_AHEAD,
-    "video": _LOOKING_AHEAD,
-    "packets": (Scheduler,),
-    "xr": (Scheduler,),
-    "small-cells": (Controller,),
-    "sleep": (Controller,),
-    "feedback": (PowerAllocator,),
-    "labels": (PowerAllocator,),
-    "cell-pairs": (PowerAllocator,),
+_IN_TIME = {"missed": 0.001}
+TASKS = {
+    "files": Task(_LOOKING_AHEAD, _IN_TIME),
+    "no-oracle": Task(_LOOKING_AHEAD, _IN_TIME),
+    "video": Task(_LOOKING_AHEAD, {"stall_s": 0.02, "startup_s": 1.25}),
+    "packets": Task((Scheduler,)),
+    "xr": Task((Scheduler,)),
+    "small-cells": Task((Controller,)),
+    "sleep": Task((Controller,), _IN_TIME),
+    "feedback": Task((PowerAllocator,)),
+    "labels": Task((PowerAllocator,)),
+    "cell-pairs": Task((PowerAllocator,)),
 }
-"""Each with the kinds of policy that it takes."""
 _AGENTS = {"netsim/Network-v0": Controller, "netsim/Uplink-v0": PowerAllocator}
 BASELINE = "proportional-fair"
 """It is safe on all the downlink's tasks, and is the scheduler under a controller."""
@@ -62,7 +71,7 @@ def tasks_for(entry: dict[str, Any]) -> list[str]:
     kind = _class_of(entry)
     if entry.get("controller") is not None:
         kind = Controller
-    suited = [task for task, kinds in TASKS.items() if issubclass(kind, kinds)]
+    suited = [name for name, task in TASKS.items() if issubclass(kind, task.kinds)]
     return [task for task in suited if task != "cell-pairs" or not getattr(kind, "needs_tasks", False)]
 
 

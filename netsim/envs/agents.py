@@ -34,6 +34,8 @@ class AgentSpec:
     act: Callable[[Observation], Any] | None = None
     grows: bool = False
     """Whether users beyond the seats get further sets of them, each with its own call of `act`."""
+    names: tuple[str, ...] = ()
+    """The features that a trained agent knows. Another scenario's `observe` may give more, which it isn't shown."""
 
 
 class Agent:
@@ -53,6 +55,10 @@ class Agent:
             out = np.empty((len(shown), self.agent_spec.slot_features), np.float32)
             return out, shown, observe_slot(views[0], seats, out, shown)
         names, values = columns(self.agent_spec.observe(*views), len(user))
+        if (known := self.agent_spec.names) and names != known:
+            if lacking := [name for name in known if name not in names]:
+                raise PolicyError(f"the agent observes {lacking[0]!r}, and this scenario has no such feature")
+            names, values = known, values[:, [names.index(name) for name in known]]
         seat = seats.of[user]
         out = np.zeros((len(shown), 1 + len(names)), np.float32)
         seated = seat != NOBODY

@@ -240,7 +240,7 @@ def as_policy(env: Any, act: Callable[[Observation], Any], label: str = "agent")
 
 def agent_policy(env: Env, act: Callable[[Observation], Any], name: str) -> Policy:
     policy = _recast(env.prototype, name)
-    vars(policy)["agent_spec"] = replace(env.agent_spec, act=act)
+    vars(policy)["agent_spec"] = replace(env.agent_spec, act=act, names=env.features[1:])
     return policy
 
 

@@ -1,11 +1,13 @@
 """An environment as PettingZoo has them: each row of its observation is an agent."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from pettingzoo import ParallelEnv
 
 from netsim.envs.env import Env, Info
@@ -13,6 +15,8 @@ from netsim.envs.features import Observation
 from netsim.errors import InputError, PolicyError
 
 _OF_ALL = ("unseated", "scores")
+_HARMLESS = OrderEnforcing, PassiveEnvChecker, TimeLimit
+"""The wrappers that `gymnasium.make` adds."""
 
 
 class Parallel(ParallelEnv):  # type: ignore[misc]
@@ -55,11 +59,13 @@ class Parallel(ParallelEnv):  # type: ignore[misc]
             raise gymnasium.error.ResetNeeded("no episode is running. Call reset first.")
         if missing := [agent for agent in agents if agent not in actions]:
             raise PolicyError(f"there is no action for {missing[0]}. Every agent needs one, even an empty seat.")
-        observation, _, ended, cut_short, info = self.viewed.step([actions[agent] for agent in agents])
+        observation, reward, ended, cut_short, info = self.viewed.step([actions[agent] for agent in agents])
         if ended or cut_short:
             self.agents = []
         observations, infos = self._by_agent(observation, info)
-        rewards = dict(zip(agents, info["user_reward"].tolist(), strict=True))
+        own = info["user_reward"]
+        unclaimed = 0.0 if math.isclose(reward, own.sum(), abs_tol=1e-9) else reward - own.sum()  # by unseated users
+        rewards = dict(zip(agents, (own + unclaimed / len(agents)).tolist(), strict=True))
         return observations, rewards, dict.fromkeys(agents, ended), dict.fromkeys(agents, cut_short), infos
 
     def state(self) -> Observation:
@@ -86,4 +92,9 @@ def parallel(env: Any) -> Parallel:
     """
     if not isinstance(getattr(env, "unwrapped", None), Env):
         raise InputError(f"env should be one of netsim's environments, from gymnasium.make, not {env!r}")
+    inner = env
+    while inner is not env.unwrapped:
+        if not isinstance(inner, _HARMLESS):
+            raise InputError(f"{type(inner).__name__} doesn't know of agents. Leave it out, and wrap the view.")
+        inner = inner.env
     return Parallel(env)

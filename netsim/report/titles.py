@@ -15,7 +15,8 @@ _UNITS |= {"bits": "bit", "bytes": "byte", "deg": "degrees", "us": "µs", "perce
 _UNITS |= {unit.lower(): unit for unit in ("s", "ms", "ns", "m", "km", "bit", "Mbit", "byte", "kbyte", "Mbyte")}
 _UNITS |= {unit.lower(): unit for unit in ("dB", "dBm", "dBi", "Hz", "kHz", "MHz", "GHz", "W", "mW", "J", "mJ", "kWh")}
 _ANY_UNIT = "|".join(_UNITS)
-_WITH_UNIT = re.compile(rf"(.+?)(?:_({_ANY_UNIT}))?(?:_per_({_ANY_UNIT}))?", re.DOTALL)
+_WITH_UNIT = re.compile(rf"(.+?)(?:_({_ANY_UNIT}))?(?:_(?:per_|(?<=_m_)|(?<=bps_))({_ANY_UNIT}))?", re.DOTALL)
+"""As in `delay_ms` and `cost_j_per_bit`. `speed_m_s` and `efficiency_bps_hz` leave out the "per"."""
 
 _ACRONYMS = "SNR SINR CSI CQI BLER HARQ MCS PRBs QoE QoS RSRP NR MRC ZF MMSE UMa UMi RMa MNIST CNN SVM MPC"
 _SPELLED = {word.lower(): word for word in _ACRONYMS.split()}
@@ -209,7 +210,7 @@ def setting_text(title: str, value: object) -> str:
 
 
 def _without_unit(name: str) -> tuple[str, str]:
-    if not (found := _WITH_UNIT.fullmatch(name)):
+    if name.endswith("nakagami_m") or not (found := _WITH_UNIT.fullmatch(name)):  # that m is no length
         return name, ""
     stem, unit, per = found.groups()
     if per and not unit and per != "s":  # `cost_per_bit` is words, and has no unit of its own
@@ -218,7 +219,9 @@ def _without_unit(name: str) -> tuple[str, str]:
 
 
 def _spelled(name: str) -> str:
-    return " ".join(_SPELLED.get(word, word) for word in re.split(r"[_.]", name) if word)
+    *words, last = re.split(r"[_.]", name)
+    last = last if words and last == "min" else _SPELLED.get(last, last)  # there it may be minutes
+    return " ".join(filter(None, [*(_SPELLED.get(word, word) for word in words), last]))
 
 
 def _names(key: str, labels: Collection[str]) -> list[str]:
@@ -245,7 +248,7 @@ def _words_and_unit(names: list[str]) -> tuple[str, str]:
     phrase = phrases.get(last) or phrases.get(stem)
     for size in (2, 1) if not phrase else ():
         part = _PARTS.get(".".join(names[-size:])) or ("{} " + last if size == 1 and last.isdigit() else "")
-        if part and names[:-size]:
+        if part and names[:-size] and not (last == "path" and names[-2] in _OWNERS):
             words, unit = _words_and_unit(names[:-size])
             return part.format(words), unit
     words = phrase or _spelled(stem)
@@ -262,8 +265,10 @@ def _said(value: Any) -> str:
         return ", ".join(map(_said, value))
     if isinstance(value, dict):
         return ", ".join(_entry(str(name), each) for name, each in value.items()) or "defaults"
-    if isinstance(value, str) and (code := re.fullmatch(r".*\.\w+:(\w+)", value)):
-        return _spelled(code[1])
+    if isinstance(value, str) and (code := re.fullmatch(r"(.*\.\w+):(\w+)", value)):
+        file = code[1].replace("\\", "/").rpartition("/")[2].removesuffix(".py")  # two files may use one name
+        is_told = file.replace("_", "").lower() == code[2].replace("_", "").lower()
+        return _spelled(code[2]) if is_told else f"{_spelled(code[2])} ({_spelled(file)})"
     if isinstance(value, str) and re.fullmatch(r"[a-z]\w*", value):
         return _spelled(value)
     return "not set" if value is None else value_text(value)

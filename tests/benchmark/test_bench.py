@@ -62,7 +62,7 @@ def test_the_table_has_the_paired_difference_from_the_best_built_in_and_the_boun
     assert mine["best_built_in"] == "optimal" and not mine["built_in"]
     assert mine["score"] == pytest.approx(time_s["Mine"].mean())
     assert mine[["difference_low", "difference_high"]].tolist() == pytest.approx(list(paired))
-    assert mine["bound"] == pytest.approx(trials.groupby("policy")["slot_bound_s"].mean().min())
+    assert mine["bound"] == pytest.approx(trials.groupby("policy")["slot_bound_s"].mean()["optimal"])
     assert table.loc["cell-pairs", "max-min"]["best_built_in"] == "wmmse"  # here more is better
     printed = capsys.readouterr().out
     assert "lower is better" in printed and "No bound is known for cell-pairs" in printed
@@ -76,6 +76,14 @@ def test_a_policy_that_saves_time_by_missing_deadlines_comes_last_and_lowers_no_
     assert table["policy"].tolist() == ["optimal", "edf", "Mine"]
     assert table["safe"].tolist() == [True, True, False] and table["missed"].iloc[-1] > 0.1
     assert table["bound"].iloc[-1] == alone["bound"].iloc[0]
+
+
+def test_a_safer_entrant_does_not_make_a_built_in_unsafe(monkeypatch, write):
+    """By the usual rule, which goes by the safest policy, `lax` would be marked here."""
+    write("files.yaml", FILES + "policies: [{use: mine.py:Mine, bar: 1.6, label: lax}]")
+    monkeypatch.setitem(suite.TASKS, "files", suite.TASKS["files"]._replace(limits={"missed": 1.0}))
+    table = netsim.bench(["edf"]).table.set_index("policy")
+    assert table.loc["lax", "missed"] > 0.1 and table["safe"].all()
 
 
 def test_a_bare_controller_gets_a_scheduler_and_a_built_in_is_not_run_twice():
@@ -96,8 +104,9 @@ def test_tuning_never_meets_the_scored_worlds(monkeypatch):
     monkeypatch.setattr(DownlinkModel, "world", noted)
     monkeypatch.setattr("netsim.benchmark.run.BUDGET", 2)
     monkeypatch.setattr("netsim.benchmark.run.say", lambda text, _: met.append(text))
-    table = netsim.bench(["mine.py:Mine"], vary={"bar": (0.7, 0.9)}, jobs=1).table.set_index("policy")
-    tuning = met[met.index("Tuning for files.") + 1 : met.index("Task 1 of 1: files")]
+    standings = netsim.bench(["mine.py:Mine"], tasks=["files", "sleep"], vary={"bar": (0.7, 0.9)}, jobs=1)
+    table = standings.table.set_index("policy")
+    tuning = met[met.index("Tuning for files.") + 1 : met.index("Task 1 of 2: files")]
     assert tuning and all(seed != suite.SEED for seed, _ in tuning)
     assert (suite.SEED, "evaluation") in met and "bar: 0." in table.loc["Mine", "entry"]
 

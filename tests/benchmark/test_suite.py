@@ -47,6 +47,7 @@ def fingerprint(task):
     return {
         "settings": dump(scenario.model_dump(exclude_defaults=True, exclude={"policies"}), inline=True),
         "goal": [goal.metric, goal.highest, *goal.safe],
+        "limits": dict(suite.TASKS[task].limits),
         "scores": {name: float(scores[name]) for name in names if pd.notna(scores.get(name))},
     }
 

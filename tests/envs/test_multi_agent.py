@@ -50,6 +50,16 @@ def test_an_agent_with_one_output_for_each_row_becomes_a_policy(make, play):
     assert trials["transmission_time_s"][0] == play(env, act)[2][-1]["scores"]["transmission_time_s"]
 
 
+def test_the_agents_share_what_users_without_a_seat_earn(make):
+    agents, total = parallel(make("Frames", FILES, seats=2, miss_cost=3)), 0.0
+    agents.reset(seed=0)
+    while agents.agents:
+        _, earned, _, _, told = agents.step(dict.fromkeys(agents.agents, 0.0))
+        total += sum(earned.values())
+    scores = told["seat_0"]["scores"]
+    assert total == pytest.approx(-scores["transmission_time_s"] - 3 * scores["missed"])
+
+
 def test_slips_are_refused_by_name(make):
     agents = parallel(make("Frames", FILES))
     with pytest.raises(gymnasium.error.ResetNeeded):
@@ -61,3 +71,5 @@ def test_slips_are_refused_by_name(make):
         agents.step({"seat_0": [0.0]})
     with pytest.raises(netsim.InputError, match=r"from gymnasium\.make"):
         parallel(make("Frames", FILES, worlds=2))
+    with pytest.raises(netsim.InputError, match="TransformReward"):
+        parallel(gymnasium.wrappers.TransformReward(make("Frames", FILES), abs))

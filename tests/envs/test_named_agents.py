@@ -45,6 +45,17 @@ def test_it_gets_the_scores_of_its_episode(write, make, play, name, entry, optio
     assert trial["policy"].endswith("act") and trial[metric] == scores[metric]
 
 
+def test_it_sees_the_features_of_the_scenario_that_it_names():
+    def fixed(observation):
+        return observation @ np.ones(12) * 0
+
+    agent, tested = {"use": fixed, "env": "netsim/Uplink-v0"}, {"uplink": {"feedback": {"every_s": 2.5}}}
+    errors = netsim.run(tested, policies=[agent | {"scenario": "lcpa"}, "equal-power"], trials=1).trials["objective"]
+    assert errors[0] == pytest.approx(errors[1])
+    with pytest.raises(netsim.PolicyError, match="observes 'measured'"):
+        netsim.run("lcpa", policies=[agent | {"scenario": tested}], trials=1)
+
+
 def test_its_stored_scenario_runs_again_and_an_edit_is_noticed(write, no_figures):
     write("agent.py", AGENT)
     path = write("mine.yaml", DOWNLINK + "policies: [{use: agent.py:act, env: netsim/Frames-v0}]")

@@ -64,7 +64,7 @@ def test_a_users_name_gives_its_unit():
         ("null", "not set"),
         ("{model: rma, carrier_ghz: 0.7}", "RMa, carrier 0.7 GHz"),
         ("uniform: [1, 5]", "uniform 1 to 5"),
-        ("/home/me/moves.py:random_walk", "random walk"),
+        ("/home/me/moves.py:random_walk", "random walk (moves)"),
         ("{not: yaml", "{not: yaml"),
     ],
 )
@@ -74,3 +74,11 @@ def test_values_read_as_words(value, words):
 
 def test_a_setting_has_its_unit_after_a_number():
     assert [setting_text("deadline (s)", each) for each in (30, "null")] == ["deadline = 30 s", "deadline (s): not set"]
+
+
+def test_names_that_users_choose_are_not_misread():
+    names = ["speed_m_s", "se_bps_hz", "nakagami_m", "timeout_min"]
+    read = [("speed", "m/s"), ("se", "bit/s/Hz"), ("nakagami m", ""), ("timeout min", "")]
+    assert list(map(name_and_unit, names)) == read
+    assert key_titles(["policies.mine.path"], ["mine"]) == {"policies.mine.path": "path of mine"}
+    assert [value_words(f"/a/{name}.py:act") for name in ("v1", "v2")] == ["act (v1)", "act (v2)"]
