@@ -1,19 +1,26 @@
-"""This checkout beside other commits, in one run: the slot loops, and the first run on an empty cache.
+"""This checkout beside other commits, in one run: the slot loops, large cases, whole commands, and the first run.
 
 python benchmarks/release.py loops COMMIT...
+python benchmarks/release.py large COMMIT...
+python benchmarks/release.py commands COMMIT...
 python benchmarks/release.py first-run COMMIT...
 """
 
 import contextlib
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
+from features import FAIR, devices, links, pairs, subbands
 from nr_networks import AS_SIONNA, EVERYTHING, LOADED, urban_macro
+from sizes import SHORT_RUN, command_s
+from sweeps import SWEEP
 
 ROOT = Path(__file__).parents[1]
 ROUNDS = 7
@@ -39,7 +46,6 @@ def waiting(cells, users, **downlink):
     return {"bounds": False, "downlink": {"cells": {"count": cells}, "users": users, **downlink}}
 
 
-FAIR = "proportional-fair"
 FLOW = {"interval_ms": {"exponential": 10}, "size_byte": 200, "budget_ms": 50}
 CALLS = {"cells": {"count": 20}, "users": {"count": 100, "stay_s": 100, "packets": FLOW}}
 VOICE = {"clock": {"slot_ms": 1, "slots_per_frame": 1000}, "bounds": False, "downlink": CALLS}
@@ -55,6 +61,18 @@ LOOPS = {
     "packets under edf": (VOICE, "edf", 1),
     "small trials": ({"extends": "pra", "bounds": False}, "edf", 200),
     "small trials with bounds": ("pra", "edf", 50),
+}
+LARGE = {
+    title: (scenario | {"bounds": False}, policy, 1)
+    for title, scenario, policy in (
+        ("170 subbands", subbands(10, "shannon"), FAIR),
+        ("170 subbands on NR", subbands(10, "nr"), FAIR),
+        ("lcpa-ahead, 400 devices", devices(10, each=20, coherence_s=0.5), "lcpa-ahead"),
+        ("sum-rate, 1,000 pairs", pairs(10), "sum-rate"),
+        ("the same with caps of 0.01 mW", pairs(10, max_power_mw=0.01), "sum-rate"),
+        ("sum-rate, 1,000 links in cells", links(10), "sum-rate"),
+        ("max-min, 1,000 pairs", pairs(10), "max-min"),
+    )
 }
 FIRST_RUNS = {
     "pra, edf": "pra --policy edf",
@@ -75,7 +93,7 @@ def checkout(commit, folder):
     return os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{folder}/policies", "NETSIM_CACHE": f"{folder}/cache"}
 
 
-def loops(versions, scratch):
+def loops(versions, scratch, cases=LOOPS, repeats=ROUNDS):
     """CPU time, the best of several rounds."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": scratch}
     timers = {name: subprocess.Popen([sys.executable, "-c", TIMER], env=env, **pipes) for name, env in versions.items()}
@@ -84,11 +102,20 @@ def loops(versions, scratch):
         print(json.dumps(case), file=timer.stdin, flush=True)
         return float(timer.stdout.readline())
 
-    for title, case in LOOPS.items():
-        rounds = [{name: seconds(timer, case) for name, timer in timers.items()} for _ in range(ROUNDS)]
+    for title, case in cases.items():
+        rounds = [{name: seconds(timer, case) for name, timer in timers.items()} for _ in range(repeats)]
         show(title, {name: min(each[name] for each in rounds) for name in timers})
     for timer in timers.values():
         timer.communicate()
+
+
+def commands(versions, _):
+    """Wall-clock time: the median of several short runs after one that compiles, and one sweep."""
+    rounds = [{name: command_s(*SHORT_RUN.split(), env=env) for name, env in versions.items()} for _ in range(10)]
+    show("the short run", {name: statistics.median(each[name] for each in rounds[1:]) for name in versions})
+    for jobs in (1, 2):
+        arguments = "run", *SWEEP, "--trials=1650", f"--jobs={jobs}"
+        show(f"a sweep with --jobs {jobs}", {name: command_s(*arguments, env=env) for name, env in versions.items()})
 
 
 def first_run(versions, scratch):
@@ -117,4 +144,6 @@ if __name__ == "__main__":
     with contextlib.ExitStack() as folders:
         scratch, *own = (folders.enter_context(tempfile.TemporaryDirectory()) for _ in range(len(commits) + 1))
         versions = {commit: checkout(commit, folder) for commit, folder in zip(commits, own, strict=True)}
-        {"loops": loops, "first-run": first_run}[what](versions | {"now": dict(os.environ)}, scratch)
+        large = partial(loops, cases=LARGE, repeats=3)
+        compare = {"loops": loops, "large": large, "commands": commands, "first-run": first_run}[what]
+        compare(versions | {"now": dict(os.environ)}, scratch)
