@@ -1,4 +1,6 @@
 import compileall
+import gc
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import netsim
-from netsim.runtime.children import collect_seldom
+from netsim.runtime.children import collect_seldom, idle_quietly
 from netsim.scenario.load import load
 from netsim.world.models import model_of
 
@@ -16,9 +18,15 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 def pytest_configure(config):
     """As pip would. Under PYTHONDONTWRITEBYTECODE, each process that a test starts would spend 0.8 s on the sources."""
     collect_seldom()
+    idle_quietly()
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # the same for torch's and scikit-learn's threads
     if not hasattr(config, "workerinput"):  # xdist's workers start later
         for folder in ("netsim", "policies"):
             compileall.compile_dir(config.rootpath / folder, quiet=2)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries and the tests' modules, which each full collection would go through
 
 
 @pytest.fixture(autouse=True)

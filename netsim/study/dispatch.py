@@ -7,12 +7,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, replace
 
-from threadpoolctl import threadpool_limits
-
 from netsim.errors import InputError
 from netsim.results.store import Piece, Store
 from netsim.runtime import progress
 from netsim.runtime.children import can_fork
+from netsim.runtime.threads import one_thread
 from netsim.study.trainings import announce_trainings
 from netsim.study.work import Done, Failure, Job, work
 from netsim.study.workers import Cluster, Processes, Workers, pack
@@ -142,8 +141,7 @@ class _Dispatcher:
         self._parcel: tuple[Job, bytes] | None = None
 
     def run_here(self, crew: Crew) -> None:
-        # One thread here as in the workers, because a sum split over threads can differ in its last digits.
-        with threadpool_limits(1):
+        with one_thread():  # as in the workers
             total = sum(each.size for each in self.queue)
             budgets_s = iter((0.0, _PROBE_S) if crew.forks else ())  # the first trial loads the code
             while self.queue:

@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import cloudpickle
-from threadpoolctl import threadpool_limits
 
 from netsim.errors import InputError
 from netsim.runtime import progress, versions
 from netsim.runtime.children import ONE_THREAD, fork_context, start_worker
 from netsim.runtime.sources import is_library
+from netsim.runtime.threads import one_thread
 from netsim.study.work import Done, Job, work
 
 _BACKLOG = 12
@@ -186,5 +186,5 @@ def _work_on(parcel: bytes, keys: tuple[str, ...], trials: range, budget_s: floa
         ]:
             raise InputError(f"a worker has another {', '.join(other)}, whose numbers might differ. Install the same.")
         last = _last_job = parcel, pickle.loads(job)
-        threadpool_limits(1)
+        one_thread()
     return work(last[1], keys, trials, budget_s)

@@ -104,8 +104,26 @@ def test_both_give_the_same_grants_and_scores(seed):
 
 
 def test_the_scenarios_exercise_every_feature():
+    wanted = [
+        *("retransmissions", "retransmissions put off", "exhausted HARQ", "full HARQ", "several code blocks"),
+        *("blocks returned at a handover", "bits freed by a drop", "reports out of reach", "interruptions"),
+        *("partly busy interferers", "far interferers", "shared slots"),
+        *("fading interferers", "wideband reports", "subband reports", "a warm-up in a stay"),
+        *("late files", "charged files", "dropped packets", "satisfied users", "full buffers"),
+        *(
+            "stalls",
+            "videos that never start",
+            "three levels",
+            "films that end",
+            "changes of level by mpc",
+            "handovers",
+        ),
+        *("waking cells", "users with no cell", "handovers by a controller", "muted subbands", "dim subbands left out"),
+        *("users out of reach", "a warm-up", "later users", "work past the window"),
+        *("cells that linger and sleep", "cells that never wake", "nr in slots of 1 ms", "nr in slots of 0.5 ms"),
+    ]
     trials = Counter()
-    for seed in SEEDS:
+    for seed in sorted(SEEDS, key=lambda seed: seed % 11):  # some of each kind first, so that it can stop early
         _, run, rows, found = textbook_run(seed)
         world, scored = run.world, [user for user in run.users if user.request.scored]
         features = run.seen | Counter(
@@ -136,22 +154,6 @@ def test_the_scenarios_exercise_every_feature():
             }
         )
         trials.update(name for name, count in features.items() if count)
-    wanted = [
-        *("retransmissions", "retransmissions put off", "exhausted HARQ", "full HARQ", "several code blocks"),
-        *("blocks returned at a handover", "bits freed by a drop", "reports out of reach", "interruptions"),
-        *("partly busy interferers", "far interferers", "shared slots"),
-        *("fading interferers", "wideband reports", "subband reports", "a warm-up in a stay"),
-        *("late files", "charged files", "dropped packets", "satisfied users", "full buffers"),
-        *(
-            "stalls",
-            "videos that never start",
-            "three levels",
-            "films that end",
-            "changes of level by mpc",
-            "handovers",
-        ),
-        *("waking cells", "users with no cell", "handovers by a controller", "muted subbands", "dim subbands left out"),
-        *("users out of reach", "a warm-up", "later users", "work past the window"),
-        *("cells that linger and sleep", "cells that never wake", "nr in slots of 1 ms", "nr in slots of 0.5 ms"),
-    ]
+        if all(trials[name] >= 3 for name in wanted):
+            break
     assert {name: trials[name] for name in wanted if trials[name] < 3} == {}
