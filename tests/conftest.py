@@ -1,5 +1,4 @@
 import compileall
-import gc
 import os
 import subprocess
 import sys
@@ -23,10 +22,6 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):  # xdist's workers start later
         for folder in ("netsim", "policies"):
             compileall.compile_dir(config.rootpath / folder, quiet=2)
-
-
-def pytest_collection_finish():
-    gc.freeze()  # the libraries and the tests' modules, which each full collection would go through
 
 
 @pytest.fixture(autouse=True)
