@@ -38,6 +38,8 @@ class Standing:
     def difference(self, label: str) -> Estimate:
         if self.best_built_in is None or label not in self.group.trials:
             return UNKNOWN
+        if label == self.best_built_in:  # the allowance for rare misses would give even this an interval
+            return Estimate(0.0, 0.0, 0.0, self.score(label).trials)
         return self.group.difference(label, self.best_built_in, self.metric)
 
     @property

@@ -19,7 +19,16 @@ _first_seen: dict[Path, tuple[object, str]] = {}
 def is_library(filename: str) -> bool:
     path = Path(filename)
     installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    return installed or filename.startswith("<frozen") or not {PACKAGE, _STANDARD_LIBRARY}.isdisjoint(path.parents)
+    if installed or filename.startswith("<frozen") or not {PACKAGE, _STANDARD_LIBRARY}.isdisjoint(path.parents):
+        return True
+    return any(each.name in _installed_in(each.parent) for each in (path, *path.parents))
+
+
+@functools.cache
+def _installed_in(folder: Path) -> frozenset[str]:
+    """What an installer has put there, as `pip install --target` does. Parsing it as a user's would take minutes."""
+    lines = (line for record in folder.glob("*.dist-info/RECORD") for line in record.read_text("utf-8").splitlines())
+    return frozenset(line.partition(",")[0].partition("/")[0] for line in lines)
 
 
 def imported_digests(files: Iterable[Path], names: Iterable[str], counted: Collection[Path]) -> list[tuple[str, str]]:
