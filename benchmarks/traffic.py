@@ -1,4 +1,4 @@
-"""Video against proportional-fair, and the cost of packets and full buffers: python benchmarks/traffic.py [TRIALS]"""
+"""Video against proportional-fair, and the cost of packets and full buffers: python benchmarks/traffic.py [PART...]"""
 
 import resource
 import sys
@@ -9,7 +9,7 @@ import netsim
 MILLISECONDS = {"slot_ms": 1, "slots_per_frame": 1000}
 
 
-def video(trials):
+def video(trials=40):
     for bitrate_mbps in (2, 4):
         policies, change = (
             ["proportional-fair", "optimal", "opportunistic"],
@@ -54,6 +54,6 @@ def full_buffers():
 
 
 if __name__ == "__main__":
-    packets()
-    full_buffers()
-    video(int(sys.argv[1]) if sys.argv[1:] else 40)
+    parts = {each.__name__: each for each in (packets, full_buffers, video)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

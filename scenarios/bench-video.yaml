@@ -7,4 +7,4 @@ downlink:
 policies:
   - {use: opportunistic, label: opportunistic-tuned, last_frame: 0.349, risk: 0.0773}
   - optimal
-  - {use: exp-pf, label: exp-pf-tuned, forget: 0.00614, average: capacity, violation: 0.329}
+  - {use: proportional-fair, label: proportional-fair-tuned, forget: 0.00504, average: capacity}
