@@ -20,11 +20,19 @@ class Recipe(NamedTuple):
     """Python's arguments. {out} is the folder to work in, and {data} that of other people's files."""
     kept: tuple[str, ...] = (PRINTED,)
     """Patterns of the files that go to results/reference."""
+    mnist: str = ""
+    """Its option for a folder that holds MNIST, which it would otherwise download."""
 
 
 def run(scenario, *figures, options=""):
     kept = "scenario.yaml", "summary.csv", *(f"figures/{name}.png" for name in figures)
     return Recipe(f"-m netsim run {scenario} {options} --out {{out}}", kept)
+
+
+def measured(scenario, *figures):
+    """Without scenario.yaml, which would name that folder."""
+    recipe = run(scenario, *figures)
+    return recipe._replace(kept=recipe.kept[1:], mnist="--set uplink.mnist={data}/mnist")
 
 
 def reproduce(name, options=""):
@@ -46,8 +54,8 @@ RECIPES = {
     "lcpa-robustness": run("lcpa-robustness"),
     "lcpa-feedback": run("lcpa-feedback", "uplink-scores"),
     "lcpa-skewed": run("lcpa-skewed", "uplink-scores"),
-    "lcpa-measured": run("lcpa-measured"),
-    "lcpa-measured-feedback": run("lcpa-measured-feedback", "uplink-scores"),
+    "lcpa-measured": measured("lcpa-measured"),
+    "lcpa-measured-feedback": measured("lcpa-measured-feedback", "uplink-scores"),
     "opportunistic": Recipe("benchmarks/conditions.py opportunistic"),
     "planning-under-load": Recipe("benchmarks/conditions.py load"),
     "video": Recipe("benchmarks/traffic.py video"),
@@ -63,13 +71,17 @@ RECIPES = {
     ),
     "lcpa-table1": reproduce("lcpa-table1", "--channels {data}/lcpa/channels_100_antennas.csv"),
     **{name: reproduce(name) for name in ("cell-pairs", "tr38901", "imt-a", "pra-fig2", "pra-table2", "pra-table3")},
-    **{name: reproduce(name) for name in ("lcpa-fig2", "lcpa-fig3b", "lcpa-fig3c")},
+    **{
+        name: reproduce(name)._replace(mnist="--mnist {data}/mnist")
+        for name in ("lcpa-fig2", "lcpa-fig3b", "lcpa-fig3c")
+    },
 }
 
 
 def rebuild(name, data):
     recipe, out, reference = RECIPES[name], ROOT / "results/rebuilt" / name, ROOT / "results/reference" / name
-    arguments = [word.format(out=out, data=data) for word in shlex.split(recipe.command)]
+    command = f"{recipe.command} {recipe.mnist}" if data and (data / "mnist").is_dir() else recipe.command
+    arguments = [word.format(out=out, data=data) for word in shlex.split(command)]
     printed = subprocess.run([sys.executable, *arguments], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
     out.mkdir(parents=True, exist_ok=True)
     (out / PRINTED).write_bytes(printed)
