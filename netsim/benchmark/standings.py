@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from netsim.benchmark import suite
 from netsim.benchmark.standing import Standing
-from netsim.benchmark.suite import TASKS, VERSION
 from netsim.report.latex import latex
 from netsim.report.results import Results
 from netsim.report.scoreboard import Board, Row, Section
@@ -31,13 +31,13 @@ class Standings:
     def __init__(self, results: Mapping[str, Results], built_ins: Mapping[str, Sequence[str]]) -> None:
         self.results = dict(results)
         """Each task's own results, by its name."""
-        self.tasks = {task: Standing(each, built_ins[task], TASKS[task].limits) for task, each in results.items()}
+        self.tasks = {task: Standing(each, built_ins[task], suite.TASKS[task].limits) for task, each in results.items()}
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each task and policy, as in `bench.csv`."""
         rows = [
-            {"task": task, **_record(each, label), "suite": VERSION, "netsim": NETSIM_VERSION}
+            {"task": task, **_record(each, label), "suite": suite.VERSION, "netsim": NETSIM_VERSION}
             for task, each in self.tasks.items()
             for label in each.labels
         ]
@@ -76,7 +76,7 @@ def board_of(standings: Standings) -> Board:
     if unbounded := [task for task, each in tasks.items() if math.isnan(each.bound)]:
         shown.append(f"No bound is known for {listed(unbounded)}.")
     headers = ["score", "minus the best built-in", "bound", "must stay safe"]
-    return Board(f"netsim's benchmark, version {VERSION}", headers, sections, notes=shown)
+    return Board(f"netsim's benchmark, version {suite.VERSION}", headers, sections, notes=shown)
 
 
 def _rows(task: Standing) -> Iterator[Row]:
