@@ -8,7 +8,7 @@ downlink:
     layout: hex
     count: 7
     sectors: 3
-    antenna: {elements: 10, tilt_deg: 12.0}
+    antenna: {elements: 10, tilt_deg: 12.0, spread_deg: 0.0}
     wrap_around: true
     radius_m: 250.0
     antennas: 1
@@ -27,6 +27,7 @@ downlink:
     noise_dbm: -95.0
     fading: none
     indoor: 0.0
+    in_car: 0.0
     shadowing: {sd_db: 8.0}
     interference: true
   users:
@@ -42,7 +43,7 @@ downlink:
     file_mbyte: 1.0
     deadline_s: 30.0
     grace_s: 30.0
-  link: {model: shannon, subbands: 3, data_symbols: 12, mcs_table: 2, csi_period_ms: 5.0, csi_delay_ms: 2.0, 
+  link: {model: shannon, subbands: 3, data_symbols: 12, mcs_table: 2, cqi: exact, csi_period_ms: 5.0, csi_delay_ms: 2.0, 
       interference_average_ms: 100.0, bler_target: 0.1, harq_attempts: 4, harq_delay_ms: 4.0, loss_db: 0.0}
   forecast: {by: oracle, gain_error_db: 0.0, bandwidth_error: 0.0, correlation_s: 5.0}
   rank:
