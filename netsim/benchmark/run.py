@@ -15,11 +15,11 @@ from netsim.scenario.load import load
 from netsim.scenario.merge import label_of
 from netsim.study.api import run
 from netsim.study.layout import check
+from netsim.study.search import RETRIAL
 from netsim.study.tune import tune
 
 BUDGET = 16
 """The settings that are tried for a policy on a task, whether it is a built-in or a user's."""
-_SEARCH_PART = 5  # the finalists meet this many times as many worlds, and so as many as the task has
 
 Entries = dict[str, list[dict[str, Any]]]
 """The policies of each task."""
@@ -71,7 +71,7 @@ def tuned(
     """The entry with its best arguments for this task."""
     scenario = suite.scenario_of(task)
     task_scenario = load(scenario).points[0].scenario
-    worlds = task_scenario.trials // _SEARCH_PART
+    worlds = task_scenario.trials // RETRIAL  # so that the finalists meet as many as the task has
     if "controller" in entry:
         vary = {f"controller.{name.removeprefix('controller.')}": values for name, values in vary.items()}
     # A setting has to be as safe as the baseline. The task's own policies can't say that, as they come from tuning.

@@ -31,7 +31,7 @@ def check(
     from netsim.policy.registry import registered
     from netsim.scenario.forecasters import CAUSAL
     from netsim.scenario.load import load
-    from netsim.scenario.source import bundled, parse_value
+    from netsim.scenario.source import bundled
 
     is_scenario = target in bundled() or (Path(target).suffix != ".py" and Path(target).is_file())
     names = [*registered(), *registered("controller")]
@@ -50,7 +50,7 @@ def check(
     if is_policy:
         from netsim.tools import check_forecaster, check_policy
 
-        entry = parse_value(target, "TARGET") if target.startswith("{") else target
+        entry = options.parse_policy(target, "TARGET")
         found = (check_forecaster if check_forecaster.is_forecaster(entry) else check_policy).examine(entry)
         typer.echo(str(found))
         raise typer.Exit(0 if found.passed else 1)

@@ -41,10 +41,10 @@ def parse_sweeps(texts: list[str] | None) -> dict[str, Any]:
     return {key: each[0] if len(each) == 1 and isinstance(each[0], list) else each for key, each in swept.items()}
 
 
-def parse_policy(text: str) -> Any:
+def parse_policy(text: str, option: str = "--policy") -> Any:
     from netsim.scenario.source import parse_value
 
-    return parse_value(text, "--policy") if text.startswith("{") else text
+    return parse_value(text, option) if text.startswith("{") else text
 
 
 def parse_ranges(texts: list[str] | None) -> dict[str, Any]:

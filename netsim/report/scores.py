@@ -17,11 +17,8 @@ from netsim.report.titles import value_words
 from netsim.report.words import listed
 from netsim.results.metrics import SOLVER_NOISE
 
-_BOUND_LOOK: dict[str, Any] = {
-    "color": "#BDBDBD",
-    "linewidth": 2.8,
-    "zorder": 1.5,
-}  # a band, which shows behind a line that meets it
+_BOUND_LOOK: dict[str, Any] = {"color": "#BDBDBD", "linewidth": 2.8, "zorder": 1.5}
+"""A band, which shows behind a line that meets it."""
 _LINE: dict[str, Any] = {"linewidth": 1.1, "markersize": 4.5, "markeredgewidth": 0.9}
 _CROSS: dict[str, Any] = {"marker": "x", "s": 48, "color": "black", "linewidths": 0.7, "zorder": 3}
 _HATCH: dict[str, Any] = {"hatch": "///", "fill": False, "linewidth": 0}
